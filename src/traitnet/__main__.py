@@ -1,0 +1,3 @@
+from traitnet.cli import main
+
+main()

@@ -1,0 +1,61 @@
+"""The `traitnet` command. Each module parses one command's options, calls the API and prints."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from traitnet import __version__
+from traitnet.errors import InputError, log
+
+COMMANDS = (
+    "demo",
+    "inspect",
+    "learn",
+    "fit",
+    "edges",
+    "perturb",
+    "sweep",
+    "screen",
+    "predict",
+    "sample",
+    "simulate",
+    "convert",
+)
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    notes = logging.StreamHandler(sys.stderr)
+    log.addHandler(notes)
+    log.setLevel(logging.INFO)
+    try:
+        _app()(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except (InputError, CycloptsError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wanted; spare it a complaint at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    finally:
+        log.removeHandler(notes)
+
+
+def _app() -> App:
+    app = App(
+        name="traitnet",
+        help="Learn a network of genotypes and traits, and ask what changing one gene does.",
+        version=__version__,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for position, name in enumerate(COMMANDS):
+        app.command(f"traitnet.cli.{name}:{name}", name=name, sort_key=position)
+    return app

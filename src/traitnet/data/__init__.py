@@ -1,0 +1,1 @@
+"""Individuals by variables, with types and roles."""

@@ -1,0 +1,102 @@
+"""The Dataset: one column per variable, already typed and joined."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from traitnet.arrays import Bools, Floats
+from traitnet.data.transforms import Transform
+from traitnet.errors import unknown
+
+Role = Literal["genotype", "covariate", "trait", "outcome"]
+
+# float64 with NaN for a gap, or state numbers (int8 or int16) with MISSING for a gap.
+Column = NDArray[Any]
+MISSING = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+    role: Role = "trait"
+    states: tuple[str, ...] = ()  # empty for a continuous variable
+    role_known: bool = False  # from the user or the file, rather than "trait" by default
+    note: str = ""
+    chromosome: str | None = None
+    position: float | None = None
+    transform: Transform | None = None
+
+    @property
+    def discrete(self) -> bool:
+        return bool(self.states)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Individuals by variables. `samples` is None where the input has no ids."""
+
+    variables: tuple[Variable, ...]
+    columns: tuple[Column, ...]
+    samples: tuple[str, ...] | None = None
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else len(self.samples or ())
+
+    def __repr__(self) -> str:
+        return f"<Dataset of {len(self):,} individuals and {len(self.variables):,} variables>"
+
+    @cached_property
+    def names(self) -> dict[str, int]:
+        """The position of each variable."""
+        return {variable.name: i for i, variable in enumerate(self.variables)}
+
+    def index(self, name: str) -> int:
+        if name not in self.names:
+            raise unknown("column", name, self.names, "the data")
+        return self.names[name]
+
+    def gaps(self, i: int) -> Bools:
+        column = self.columns[i]
+        return np.asarray(column == MISSING if self.variables[i].discrete else np.isnan(column))
+
+    def matrix(self) -> Floats:
+        """(variables, individuals): values and state numbers, NaN for every gap."""
+        matrix = np.array(self.columns, dtype=np.float64).reshape(len(self.columns), len(self))
+        discrete = np.array([variable.discrete for variable in self.variables], dtype=bool)
+        matrix[(matrix == MISSING) & discrete[:, None]] = np.nan
+        return matrix
+
+    def keep(self, positions: Iterable[int]) -> Self:
+        """The dataset with these variables only, in this order."""
+        kept = list(positions)
+        variables = tuple(self.variables[i] for i in kept)
+        return replace(self, variables=variables, columns=tuple(self.columns[i] for i in kept))
+
+    def sorted(self) -> Self:
+        """Variables in the order of their names, so that column order cannot change a result."""
+        return self.keep(self.names[name] for name in sorted(self.names, key=natural_key))
+
+    def to_frame(self) -> pd.DataFrame:
+        """A copy with categorical columns for discrete variables, indexed by sample id."""
+        cells = {
+            variable.name: pd.Categorical.from_codes(column, pd.Index(variable.states))
+            if variable.discrete
+            else column
+            for variable, column in zip(self.variables, self.columns, strict=True)
+        }
+        index = None if self.samples is None else pd.Index(self.samples, name="id")
+        return pd.DataFrame(cells, index=index)
+
+
+def natural_key(name: str) -> tuple[list[str], str]:
+    """Sort `Q2` before `Q10`."""
+    return [part.zfill(24) if part.isdigit() else part for part in _DIGITS.split(name)], name
+
+
+_DIGITS = re.compile(r"(\d+)")

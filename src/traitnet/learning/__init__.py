@@ -1,0 +1,1 @@
+"""Scores, searches, ensembles, parameter fitting and variable selection."""

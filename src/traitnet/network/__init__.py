@@ -1,0 +1,1 @@
+"""Graphs, local distributions and the frozen Network."""

@@ -1,0 +1,80 @@
+"""The frozen Network and its ensemble."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from traitnet.errors import counted, unknown
+from traitnet.network.graph import topological_order
+from traitnet.network.nodes import Node
+from traitnet.network.structure import Edge, Structure
+
+EnsembleKind = Literal["bootstrap", "mcmc", "pc"]
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Other plausible networks, each with its own parameters and its nodes in the same order."""
+
+    kind: EnsembleKind
+    members: tuple[Network, ...]
+
+    @property
+    def gives_intervals(self) -> bool:
+        """A range of significance levels is no sample from a distribution."""
+        return self.kind != "pc"
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A conditional Gaussian network. Build one from outside input with `checks.checked`."""
+
+    nodes: tuple[Node, ...]
+    undirected: frozenset[Edge] = frozenset()  # edges that could equally point the other way
+    strengths: Mapping[Edge, float] = field(default_factory=dict)
+    ensemble: Ensemble | None = None
+    provenance: Mapping[str, Any] = field(default_factory=dict)  # settings, seed and version
+
+    def __repr__(self) -> str:
+        size = f"{counted(len(self.nodes), 'node')} and {counted(len(self.edges), 'edge')}"
+        if self.ensemble:
+            size += f", with a {self.ensemble.kind} ensemble of {len(self.ensemble.members):,}"
+        return f"<Network of {size}>"
+
+    def __getitem__(self, name: str) -> Node:
+        return self.nodes[self.index(name)]
+
+    def index(self, name: str) -> int:
+        if name not in self.names:
+            raise unknown("node", name, self.names, "the model")
+        return self.names[name]
+
+    @cached_property
+    def names(self) -> dict[str, int]:
+        """The position of each node."""
+        return {node.name: i for i, node in enumerate(self.nodes)}
+
+    @cached_property
+    def parents(self) -> list[tuple[int, ...]]:
+        return [tuple(self.names[parent] for parent in node.parents) for node in self.nodes]
+
+    @cached_property
+    def order(self) -> list[int]:
+        """Positions with parents before children."""
+        return topological_order(self.parents, list(self.names))
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        """Each node's number of states; 0 for a continuous node."""
+        return [len(node.states) for node in self.nodes]
+
+    @cached_property
+    def edges(self) -> tuple[Edge, ...]:
+        return tuple((parent, node.name) for node in self.nodes for parent in node.parents)
+
+    @property
+    def structure(self) -> Structure:
+        return Structure(tuple(self.names), self.edges, self.undirected)

@@ -1,0 +1,49 @@
+"""Local distributions. Configurations of parents are row-major: the last parent varies fastest."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from traitnet.arrays import Floats
+from traitnet.data.dataset import Role
+from traitnet.data.transforms import Transform
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class DiscreteNode:
+    name: str
+    states: tuple[str, ...]
+    parents: tuple[str, ...]
+    table: Floats  # (configurations, states): P(state | configuration)
+    role: Role = "trait"
+    transform: Transform | None = None
+    borrowed: tuple[int, ...] = ()  # configurations with too few rows for a fit of their own
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class ContinuousNode:
+    """Gaussian around intercept + coefficients . continuous parents + one shift per `shifts` key.
+
+    Each configuration of `discrete_parents` has its own regression.
+    """
+
+    name: str
+    discrete_parents: tuple[str, ...]
+    continuous_parents: tuple[str, ...]
+    intercepts: Floats  # (configurations,)
+    coefficients: Floats  # (configurations, continuous parents)
+    variances: Floats  # (configurations,)
+    shifts: Mapping[str, Floats] = field(default_factory=dict)  # parent -> (its states,)
+    role: Role = "trait"
+    transform: Transform | None = None
+    borrowed: tuple[int, ...] = ()
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return (*self.discrete_parents, *self.shifts, *self.continuous_parents)
+
+
+Node = DiscreteNode | ContinuousNode
