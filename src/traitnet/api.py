@@ -1,8 +1,166 @@
 """The public functions, where paths and frames are accepted."""
 
-from traitnet.data.dataset import Dataset
-from traitnet.errors import InputError
-from traitnet.formats.networks import load, save
-from traitnet.network.network import Network
+from collections.abc import Sequence
+from typing import Unpack
 
-__all__ = ["Dataset", "InputError", "Network", "load", "save"]
+import pandas as pd
+
+from traitnet.data.dataset import Dataset
+from traitnet.errors import InputError, log
+from traitnet.experiments import perturb as perturbing
+from traitnet.experiments import predict as predicting
+from traitnet.experiments import screen as screening
+from traitnet.experiments import sweep as sweeping
+from traitnet.experiments.findings import Findings
+from traitnet.experiments.perturb import Effect
+from traitnet.experiments.screen import Screen
+from traitnet.experiments.sweep import Sweep
+from traitnet.figures.plot import plot
+from traitnet.files import PathLike
+from traitnet.formats.networks import load, save
+from traitnet.formats.study import ReadOptions, Source, inspect, read, read_for
+from traitnet.inference.engine import DEFAULT_MEMORY, Budget, parse_memory
+from traitnet.inference.junction import JunctionTree, strong_junction_tree
+from traitnet.network.edges import blanket_table, edge_table
+from traitnet.network.network import Network
+from traitnet.parallel import Workers
+
+__all__ = [
+    "Dataset",
+    "Effect",
+    "InputError",
+    "JunctionTree",
+    "Network",
+    "Screen",
+    "Sweep",
+    "blanket",
+    "edges",
+    "inspect",
+    "junction_tree",
+    "load",
+    "perturb",
+    "plot",
+    "predict",
+    "read",
+    "sample",
+    "save",
+    "screen",
+    "sweep",
+]
+
+Model = Network | PathLike
+Sources = Source | Sequence[Source]
+
+
+def edges(model: Model, *, around: str | None = None) -> pd.DataFrame:
+    """Each edge with its strength and support; with `around`, those of one Markov blanket."""
+    return edge_table(_network(model), around)
+
+
+def blanket(model: Model, target: str) -> pd.DataFrame:
+    """The nodes of a Markov blanket, each with the share of the ensemble that has it there."""
+    return blanket_table(_network(model), target)
+
+
+def perturb(
+    model: Model,
+    given: Findings = None,
+    do: Findings = None,
+    *,
+    memory: str | float = DEFAULT_MEMORY,
+    draws: int | None = None,
+    seed: int = 0,
+) -> Effect:
+    """Every node's belief before and after observing (`given`) or setting (`do`) some nodes.
+
+    A finding is a state or a number, a pair (value, measurement SD), or a likelihood per state.
+    Answers are exact unless their tables would pass `memory`; then discrete states are sampled.
+    """
+    effect = perturbing.perturb(_network(model), given, do, _budget(memory, draws, seed))
+    _tell(effect.notes)
+    return effect
+
+
+def sweep(
+    model: Model,
+    *nodes: str,
+    sd: float = 2.0,
+    points: int = 21,
+    intervene: bool = False,
+    given: Findings = None,
+    do: Findings = None,
+    memory: str | float = DEFAULT_MEMORY,
+    draws: int | None = None,
+    seed: int = 0,
+) -> Sweep:
+    """`perturb` at each value of one node, or on the grid of two.
+
+    A continuous node takes `points` equal steps within `sd` prior SDs of its mean; a discrete
+    one takes each of its states. `given` and `do` hold at every point.
+    """
+    budget = _budget(memory, draws, seed)
+    result = sweeping.sweep(_network(model), nodes, sd, points, intervene, given, do, budget)
+    _tell(result.notes)
+    return result
+
+
+def screen(
+    model: Model,
+    *,
+    sources: str | Sequence[str] | None = None,
+    sd: float = 2.0,
+    intervene: bool = False,
+    memory: str | float = DEFAULT_MEMORY,
+    draws: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Screen:
+    """Lower and raise each node in turn by `sd` prior SDs, or put it in each of its states."""
+    chosen = [sources] if isinstance(sources, str) else sources
+    budget = _budget(memory, draws, seed)
+    result = screening.screen(_network(model), chosen, sd, intervene, budget, Workers(threads))
+    _tell(result.notes)
+    return result
+
+
+def predict(
+    model: Model,
+    *data: Sources,
+    target: str,
+    memory: str | float = DEFAULT_MEMORY,
+    draws: int | None = None,
+    seed: int = 0,
+    **reading: Unpack[ReadOptions],
+) -> pd.DataFrame:
+    """For each individual, the probability of each state of `target`, or its mean and variance.
+
+    All else that is known of the individual is evidence; the target's own column is not.
+    """
+    network = _network(model)
+    network.index(target)
+    others = [variable for variable in predicting.variables_of(network) if variable.name != target]
+    individuals = read_for(others, *data, **reading)
+    return predicting.predict(network, individuals, target, _budget(memory, draws, seed))
+
+
+def sample(model: Model, samples: int, *, do: Findings = None, seed: int = 0) -> Dataset:
+    """Individuals drawn from the model, with some nodes set by `do`."""
+    return predicting.sample(_network(model), samples, do, seed)
+
+
+def junction_tree(model: Model) -> JunctionTree:
+    """The strong junction tree: moral graph, fill-in edges, cliques, separators and root."""
+    return strong_junction_tree(_network(model))
+
+
+def _network(model: Model) -> Network:
+    return model if isinstance(model, Network) else load(model)
+
+
+def _budget(memory: str | float, draws: int | None, seed: int) -> Budget:
+    return Budget(parse_memory(memory), draws, seed)
+
+
+def _tell(notes: list[str]) -> None:
+    for note in notes:
+        log.warning(note)

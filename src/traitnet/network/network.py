@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from traitnet.errors import counted, unknown
-from traitnet.network.graph import topological_order
+from traitnet.network.graph import lineages, topological_order
 from traitnet.network.nodes import Node
 from traitnet.network.structure import Edge, Structure
 
@@ -67,6 +67,11 @@ class Network:
         return topological_order(self.parents, list(self.names))
 
     @cached_property
+    def lineages(self) -> list[int]:
+        """For each node, the set of itself and its ancestors."""
+        return lineages(self.parents, self.order)
+
+    @cached_property
     def sizes(self) -> list[int]:
         """Each node's number of states; 0 for a continuous node."""
         return [len(node.states) for node in self.nodes]
@@ -78,3 +83,8 @@ class Network:
     @property
     def structure(self) -> Structure:
         return Structure(tuple(self.names), self.edges, self.undirected)
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """Where higher layers keep what they derive from this network, such as its prior."""
+        return {}

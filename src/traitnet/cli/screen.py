@@ -1,0 +1,58 @@
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import traitnet as tn
+from traitnet.cli.options import DEFAULT_SAMPLING, Intervene, Model, Sampling, Spread, Threads
+from traitnet.cli.output import Output, Plot, check_output, emit
+from traitnet.cli.reading import Names
+from traitnet.errors import listing, log
+
+
+def screen(
+    model: Model,
+    /,
+    *,
+    intervene: Intervene = False,
+    sd: Spread = 2.0,
+    sources: Names = (),
+    summary: Annotated[bool, Parameter(show_default=False)] = False,
+    target: str | None = None,
+    output: Output = None,
+    plot: Plot = None,
+    threads: Threads = None,
+    sampling: Sampling = DEFAULT_SAMPLING,
+) -> None:
+    """Lower and raise every node in turn, and find those that move the network most.
+
+    Parameters
+    ----------
+    sources
+        Screen only this node. Repeatable.
+    summary
+        Rank the sources by how far they move the network, instead of listing every effect.
+    target
+        Rank the sources by how far they move this node.
+    """
+    check_output(output)
+    network = tn.load(model)
+    if target is not None:
+        network.index(target)
+    result = tn.screen(
+        network,
+        sources=sources or None,
+        sd=sd,
+        intervene=intervene,
+        threads=threads,
+        **sampling.options(),
+    )
+    if target is not None:
+        emit(result.movers(target), output)
+    elif summary:
+        emit(result.summary, output)
+    else:
+        emit(result.table, output)
+        leaders = listing(result.summary.query("influence > 0")["source"].head(5)) or "none"
+        log.info("Move the network most: %s. Rank all with --summary or --target NODE.", leaders)
+    if plot:
+        tn.plot(result, plot)

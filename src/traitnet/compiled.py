@@ -1,0 +1,97 @@
+"""Numba's options and cache, in one place.
+
+A kernel allocates nothing and returns only numbers: callers pass in the space that it needs. That
+lets it run without reference counts, which makes calls cheap and compilation quick.
+"""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from functools import cache, cached_property, update_wrapper
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from traitnet.errors import log
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_lock = threading.RLock()
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on the first call, and only then import Numba."""
+    return cast(_Function, _Kernel(function))
+
+
+def summing_kernel(function: _Function) -> _Function:
+    """A kernel whose sums may be reordered, so that they can use vector instructions."""
+    return cast(_Function, _Kernel(function, fastmath={"reassoc", "contract"}))
+
+
+class _Kernel:
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        self.function, self.options = function, options
+        update_wrapper(self, function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.dispatcher(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets one kernel call another."""
+        return self.dispatcher._numba_type_
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        with _lock:
+            # Numba's cache notices edits to a function's own file only, so its name carries a
+            # digest of every file whose kernels it calls.
+            digest = hashlib.sha256()
+            for source in sorted({__file__, *self._sources()}):
+                digest.update(Path(source).read_bytes())
+            self.function.__qualname__ = f"{self.function.__name__}_{digest.hexdigest()[:12]}"
+            return _compile_lazily(self.function, self.options)
+
+    def _sources(self) -> set[str]:
+        code = self.function.__code__
+        called = (self.function.__globals__.get(name) for name in code.co_names)
+        kernels = (other for other in called if isinstance(other, _Kernel))
+        return {code.co_filename}.union(*(other._sources() for other in kernels))
+
+
+def _compile_lazily(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    numba = _numba()
+    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)
+    dispatcher = jit(function)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        log.debug("No folder can be written to, so compiled code is not kept.")
+
+    # Left alone, Numba compiles a function again for each literal argument, such as -1 or True.
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda types, keywords: resolve(
+        [numba.types.unliteral(kind) for kind in types], keywords
+    )
+    return dispatcher
+
+
+@cache
+def _numba() -> Any:
+    import numba
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        def on_start(self, compiling: Any) -> None:
+            if compiling.data["dispatcher"].py_func.__module__.startswith("traitnet."):
+                _announce()
+
+        def on_end(self, compiled: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+    return numba
+
+
+@cache
+def _announce() -> None:
+    log.info("Compiling for this machine. That takes some seconds, and is kept for later runs.")

@@ -1,0 +1,136 @@
+"""The same distribution under other directions of its unoriented edges.
+
+They agree on every observation, but not on interventions.
+"""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from traitnet.arrays import Floats
+from traitnet.errors import InputError, listing
+from traitnet.inference.gaussian import Regression, local_regression, reverse_arc
+from traitnet.network.equivalence import Pattern
+from traitnet.network.network import Network
+from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
+from traitnet.network.structure import Edge
+
+MOST_ORIENTATIONS = 4096
+
+
+def unsettled_edges(network: Network, cut: int) -> list[Edge]:
+    """The unoriented edges at the nodes that are set. No other edge's direction matters."""
+    names = network.names
+    return sorted(edge for edge in network.undirected if any(cut >> names[n] & 1 for n in edge))
+
+
+def orientations(network: Network, cut: int) -> list[Network]:
+    """One equivalent network for each choice of parents for the nodes that are set."""
+    unsettled = unsettled_edges(network, cut)
+    if not unsettled:
+        return [network]
+    arcs = {edge: (network.names[edge[0]], network.names[edge[1]]) for edge in network.edges}
+    arrows = [arc for edge, arc in arcs.items() if edge not in network.undirected]
+    pattern = Pattern.of(len(network.nodes), arrows, map(arcs.__getitem__, network.undirected))
+    choices = list(islice(pattern.close().settled_at(cut), MOST_ORIENTATIONS + 1))
+    if len(choices) > MOST_ORIENTATIONS:
+        raise InputError(
+            f"The edges at the nodes that are set can point in more than {MOST_ORIENTATIONS:,} "
+            f"ways. Settle some with --require: {edge_listing(unsettled)}."
+        )
+    return [_reoriented(network, choice.extension(network.order)) for choice in choices]
+
+
+def edge_listing(edges: list[Edge]) -> str:
+    return listing(f"{one} - {other}" for one, other in edges)
+
+
+def _reoriented(network: Network, dag: list[list[int]] | None) -> Network:
+    """Between equivalent DAGs, some edge that differs is always covered (Chickering 1995)."""
+    wrong = [
+        (parent, child)
+        for child, own in enumerate(network.parents)
+        for parent in own
+        if dag is None or parent not in dag[child]
+    ]
+    nodes = list(network.nodes)
+    while wrong:
+        covered = (
+            (p, c) for p, c in wrong if {*nodes[p].parents, nodes[p].name} == set(nodes[c].parents)
+        )
+        arc = next(covered, None)
+        if dag is None or arc is None or bool(nodes[arc[0]].states) != bool(nodes[arc[1]].states):
+            raise InputError("The model marks edges as undirected that cannot be reversed.")
+        family = Network(
+            (*(network[name] for name in nodes[arc[0]].parents), *(nodes[i] for i in arc))
+        )
+        nodes[arc[0]], nodes[arc[1]] = _reversed(family)
+        wrong.remove(arc)
+    return network if nodes == list(network.nodes) else Network(tuple(nodes))
+
+
+def _reversed(family: Network) -> tuple[Node, Node]:
+    """Reverse the edge between the last two nodes, which share all the others as parents."""
+    *shared, parent, child = family.nodes
+    if isinstance(parent, DiscreteNode) and isinstance(child, DiscreteNode):
+        sizes = [family.sizes[family.names[name]] for name in child.parents]
+        axes = [child.parents.index(name) for name in (*parent.parents, parent.name)]
+        given = child.table.reshape(*sizes, -1).transpose(*axes, -1)
+        joint = parent.table[:, None, :] * given.reshape(*parent.table.shape, -1).swapaxes(1, 2)
+        margin = joint.sum(axis=2, keepdims=True)
+        table = np.where(margin > 0, joint, parent.table[:, None, :]).reshape(margin.size, -1)
+        table /= table.sum(axis=1, keepdims=True)
+        return (
+            replace(parent, parents=(*parent.parents, child.name), table=table, borrowed=()),
+            replace(child, parents=parent.parents, table=margin[:, :, 0], borrowed=()),
+        )
+    assert isinstance(parent, ContinuousNode)
+    assert isinstance(child, ContinuousNode)
+    # Stand-ins without parents keep the family a network of its own.
+    family = Network((*map(_without_parents, shared), parent, child))
+    upper, lower = len(shared), len(shared) + 1
+    discrete = [i for i, node in enumerate(shared) if node.states]
+    switches = discrete if parent.discrete_parents or child.discrete_parents else []
+    grid = (
+        np.indices([family.sizes[i] for i in switches]).reshape(len(switches), -1)
+        if switches
+        else []
+    )
+    states = dict.fromkeys(discrete, 0) | dict(zip(switches, grid, strict=True))
+    equations = [local_regression(family, i, states, {}, known=0) for i in (upper, lower)]
+    for equation, node in zip(equations, (parent, child), strict=True) if not switches else ():
+        # A shift is a slope on its genotype's indicators, and is reversed like one.
+        equation.slopes |= {family.names[name]: s - s[0] for name, s in node.shifts.items()}
+    equations[0].slopes[lower] = reverse_arc(upper, *equations)
+    return (
+        _continuous(parent, equations[0], family, switches),
+        _continuous(child, equations[1], family, switches),
+    )
+
+
+def _without_parents(node: Node) -> Node:
+    if isinstance(node, DiscreteNode):
+        return replace(node, parents=())
+    return replace(node, discrete_parents=(), continuous_parents=(), shifts={})
+
+
+def _continuous(
+    node: ContinuousNode, equation: Regression, family: Network, switches: list[int]
+) -> ContinuousNode:
+    count = int(np.prod([family.sizes[i] for i in switches]))
+
+    def column(values: Floats) -> Floats:
+        return np.broadcast_to(values, count).astype(float)
+
+    inputs = [i for i in equation.slopes if not family.sizes[i]]
+    return replace(
+        node,
+        discrete_parents=tuple(family.nodes[i].name for i in switches),
+        continuous_parents=tuple(family.nodes[i].name for i in inputs),
+        intercepts=column(equation.intercept),
+        coefficients=np.array([column(equation.slopes[i]) for i in inputs]).reshape(-1, count).T,
+        variances=column(equation.variance),
+        shifts={family.nodes[i].name: s for i, s in equation.slopes.items() if family.sizes[i]},
+        borrowed=(),
+    )

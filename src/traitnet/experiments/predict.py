@@ -1,0 +1,102 @@
+"""One answer per new individual, and new individuals from the model."""
+
+import numpy as np
+import pandas as pd
+
+from traitnet.arrays import Floats
+from traitnet.data.dataset import MISSING, Dataset, Variable
+from traitnet.errors import InputError, listing, log, require_range
+from traitnet.experiments.findings import Findings, by_name, impossible, on_model_scale, to_evidence
+from traitnet.experiments.orientations import edge_listing, unsettled_edges
+from traitnet.experiments.response import sampling_note
+from traitnet.inference.ancestral import draw_individuals
+from traitnet.inference.beliefs import MEAN, MEAN_ERROR, VARIANCE, VARIANCE_ERROR, first_lines
+from traitnet.inference.engine import Budget, infer
+from traitnet.inference.evidence import Evidence
+from traitnet.network.network import Network
+
+MOST_CELLS = 10**9
+_LINES_AT_ONCE = 2**22
+
+
+def variables_of(network: Network) -> list[Variable]:
+    return [
+        Variable(node.name, node.role, node.states, role_known=True, transform=node.transform)
+        for node in network.nodes
+    ]
+
+
+def findings_in(network: Network, data: Dataset) -> Evidence:
+    """Each individual as a row of evidence. The dataset must have the model's states."""
+    nodes = tuple(network.index(variable.name) for variable in data.variables)
+    values = data.matrix()
+    for row, node in enumerate(nodes):
+        if not data.variables[row].discrete:
+            values[row] = on_model_scale(network.nodes[node], values[row])
+    return Evidence(nodes, values)
+
+
+def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.DataFrame:
+    index = network.index(target)
+    node, first = network.nodes[index], first_lines(network)
+    known = data.keep(i for name, i in data.names.items() if name != target)
+    if not known.variables:
+        others = listing(name for name in network.names if name != target)
+        raise InputError(
+            f"The data have no column to predict {target} from. The model has {others}."
+        )
+    if absent := [name for name in network.names if name not in data.names and name != target]:
+        log.info("Not in the data, and so treated as unknown: %s.", listing(absent))
+    ids = data.samples or [str(row) for row in range(1, len(data) + 1)]
+
+    evidence, parts, draws = findings_in(network, known), [], 0
+    step = max(1, _LINES_AT_ONCE // first[-1])
+    for start in range(0, len(data), step):
+        beliefs = infer(network, evidence.take(slice(start, start + step)), budget, 1 << index)
+        if (refused := np.flatnonzero(beliefs.log_evidence == -np.inf)).size:
+            raise impossible(f"of individual {listing(ids[start + row] for row in refused)}")
+        parts.append(beliefs.figures[:, first[index] : first[index + 1]].copy())
+        draws = max(draws, beliefs.draws)
+    figures = np.concatenate(parts, axis=2)
+
+    table: dict[str, object] = {"id": pd.array(ids, dtype="str")}
+    columns: dict[str, tuple[Floats, Floats]]
+    if node.states:
+        table["predicted"] = pd.array(node.states, dtype="str").take(figures[MEAN].argmax(axis=0))
+        columns = {
+            f"p_{state}": (figures[MEAN, i], figures[MEAN_ERROR, i])
+            for i, state in enumerate(node.states)
+        }
+    else:
+        columns = {
+            "mean": (figures[MEAN, 0], figures[MEAN_ERROR, 0]),
+            "variance": (figures[VARIANCE, 0], figures[VARIANCE_ERROR, 0]),
+        }
+    table |= {name: values for name, (values, _) in columns.items()}
+    if draws:
+        log.warning(sampling_note(draws))
+        table |= {f"se_{name}": errors for name, (_, errors) in columns.items()}
+    return pd.DataFrame(table)
+
+
+def sample(network: Network, count: int, do: Findings, seed: int) -> Dataset:
+    """Individuals drawn from the model. Traits are in their original units, except binned ones."""
+    require_range("--samples", count, 1, MOST_CELLS // len(network.nodes))
+    require_range("--seed", seed, 0, 2**63 - 1)
+    interventions = to_evidence(network, {}, by_name(network, do))
+    if unsettled := unsettled_edges(network, interventions.cut):
+        raise InputError(
+            "What this intervention does depends on arrows that the data cannot orient. Settle "
+            f"them with --require: {edge_listing(unsettled)}."
+        )
+    values = draw_individuals(network, interventions, count, seed)
+    variables, columns = [], []
+    for node, column in zip(network.nodes, values, strict=True):
+        variables.append(Variable(node.name, node.role, node.states, role_known=True))
+        if node.states:
+            columns.append(column.astype(np.min_scalar_type(MISSING * len(node.states))))
+        else:
+            columns.append(node.transform.undo(column) if node.transform else column)
+    width = len(str(count))
+    ids = tuple(f"s{number:0{width}}" for number in range(1, count + 1))
+    return Dataset(tuple(variables), tuple(columns), ids)

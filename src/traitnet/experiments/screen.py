@@ -1,0 +1,142 @@
+"""Every node lowered and raised in turn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from traitnet.errors import InputError, counted, listing
+from traitnet.experiments.response import SEPARATED, Lines, respond, sampling_note, to_table
+from traitnet.experiments.sweep import check_table_rows, levels, shown_values
+from traitnet.inference.beliefs import first_lines
+from traitnet.inference.engine import Budget
+from traitnet.inference.evidence import Evidence
+from traitnet.inference.sampled import default_draws
+from traitnet.network.network import Network
+from traitnet.parallel import Workers
+
+_FULL_SHARES = 32  # past this many sources, they share the budget so that time stays in bounds
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """What `screen` found. `table` has the rows of `perturb` that each source and level can move."""
+
+    network: Network
+    intervene: bool
+    table: pd.DataFrame
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        return f"Screen\n{self.summary!r}"
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """Sources by how far they move the rest of the network."""
+        return _ranked(self.table)
+
+    def movers(self, target: str) -> pd.DataFrame:
+        """Sources by how far they move one node."""
+        self.network.index(target)
+        rows = self.table[(self.table["node"] == target) & (self.table["source"] != target)]
+        return _ranked(rows).drop(columns=["reached", "strongest"])
+
+
+def _ranked(table: pd.DataFrame) -> pd.DataFrame:
+    """`influence` is the absolute jsi summed over nodes, and averaged over the source's levels."""
+    moved = table["relation"] == "connected"
+    figures = pd.DataFrame({"size": table["jsi"].abs(), "unsettled": table["after"].isna()})
+    keys = [table["source"], table["node"]]
+    lines = figures.groupby([*keys, table["state"]], sort=False, dropna=False).mean()
+    by_node = lines.groupby(level=["source", "node"], sort=False).sum().reset_index()
+    by_node["unsettled"] = by_node["unsettled"] > 0
+    by_node["reached"] = moved.groupby(keys, sort=False).any().to_numpy()
+    by_source = by_node.groupby("source", sort=False)
+    summary = (
+        by_source[["size", "reached", "unsettled"]].sum().rename(columns={"size": "influence"})
+    )
+    strongest = by_node.loc[by_source["size"].idxmax(), "node"].to_numpy()
+    summary["strongest"] = pd.Series(strongest, summary.index, "str").where(
+        summary["influence"] > 0
+    )
+    return summary.sort_values("influence", ascending=False, kind="stable").reset_index()
+
+
+class _Job(NamedTuple):
+    network: Network
+    sd: float
+    intervene: bool
+    budget: Budget
+
+
+class _Part(NamedTuple):
+    columns: dict[str, Any]
+    draws: int
+    unsettled: bool
+
+
+def screen(
+    network: Network,
+    sources: Sequence[str] | None,
+    sd: float,
+    intervene: bool,
+    budget: Budget,
+    workers: Workers,
+) -> Screen:
+    chosen = [
+        network.index(n) for n in dict.fromkeys(network.names if sources is None else sources)
+    ]
+    if not chosen:
+        raise InputError("A screen needs at least one source.")
+    runs = sum(network.sizes[node] or 2 for node in chosen)
+    check_table_rows(runs * first_lines(network)[-1], "--sources")
+    share = min(1, _FULL_SHARES / len(chosen))
+    if share < 1:
+        draws = budget.draws or default_draws(int(len(network.nodes) / share))
+        budget = replace(budget, memory=budget.memory * share, draws=draws)
+    parts = workers.map(_one_source, _Job(network, sd, intervene, budget), chosen, "Screening")
+
+    columns = {
+        name: np.concatenate([part.columns.get(name, _no_error(part, name)) for part in parts])
+        for name in max((part.columns for part in parts), key=len)
+    }
+    first = np.repeat(
+        np.array(first_lines(network))[chosen], [len(p.columns["line"]) for p in parts]
+    )
+    leading = {
+        "source": Lines.of(network).labels["node"].take(first),
+        "value": columns.pop("value"),
+    }
+    notes = [sampling_note(draws) for draws in [max(part.draws for part in parts)] if draws]
+    if unsettled := [
+        network.nodes[n].name for n, p in zip(chosen, parts, strict=True) if p.unsettled
+    ]:
+        notes.append(
+            f"The effects of {counted(len(unsettled), 'source')} ({listing(unsettled)}) depend on "
+            "arrows that the data cannot orient, so they have a range (do_low to do_high). "
+            "`traitnet edges` lists those edges; settle them with --require."
+        )
+    return Screen(network, intervene, to_table(network, leading, columns), notes)
+
+
+def _one_source(job: _Job, source: int) -> _Part:
+    network, node = job.network, job.network.nodes[source]
+    values = levels(network, source, job.sd, 2, job.budget)
+    evidence = Evidence((source,), values[None], cut=1 << source if job.intervene else 0)
+    response = respond(network, evidence, job.budget)
+    lines, rows = np.flatnonzero(response.relation != SEPARATED), np.flatnonzero(response.possible)
+    columns = response.columns(lines, rows)
+    shown = np.asarray(
+        shown_values(node, values[rows]), dtype=object if any(network.sizes) else float
+    )
+    columns["value"] = shown.repeat(len(lines))
+    draws = max(response.before.draws, response.after.draws)
+    return _Part(columns, draws, bool(np.isnan(columns["after"]).any()))
+
+
+def _no_error(part: _Part, name: str) -> Any:
+    """The standard errors of a source that was answered exactly, where others were sampled."""
+    return part.columns[name.removeprefix("se_")] * 0 if name.startswith("se_") else None

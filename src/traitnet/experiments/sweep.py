@@ -1,0 +1,141 @@
+"""One or two nodes taken through their range."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from traitnet.arrays import Floats, Ints
+from traitnet.errors import InputError, counted, require_range
+from traitnet.experiments.findings import (
+    Finding,
+    Findings,
+    by_name,
+    describe,
+    impossible,
+    to_evidence,
+)
+from traitnet.experiments.groups import response_groups
+from traitnet.experiments.response import CONNECTED, Lines, Response, prior, respond, to_table
+from traitnet.inference.beliefs import MEAN, VARIANCE, first_lines
+from traitnet.inference.engine import Budget
+from traitnet.network.graph import as_set
+from traitnet.network.network import Network
+from traitnet.network.nodes import Node
+
+MOST_TABLE_ROWS = 30_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """What `sweep` found. `table` has the rows of `perturb` for each point."""
+
+    network: Network
+    nodes: tuple[str, ...]
+    intervene: bool
+    given: Mapping[str, Finding]
+    do: Mapping[str, Finding]
+    points: Floats  # (nodes, points), on the model's scale
+    response: Response
+
+    def __repr__(self) -> str:
+        return f"Sweep of {' and '.join(self.nodes)}\n{self.table!r}"
+
+    @property
+    def notes(self) -> list[str]:
+        return self.response.notes
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        lines, rows = np.arange(len(self.response.relation)), np.flatnonzero(self.response.possible)
+        values = {
+            column: shown_values(self.network[name], own[rows]).repeat(len(lines))
+            for column, name, own in zip(("value", "value2"), self.nodes, self.points, strict=False)
+        }
+        columns = self.response.columns(lines, rows)
+        if len(self.nodes) == 1:
+            labels = pd.array(
+                [self.groups.get(node.name) for node in self.network.nodes], dtype="str"
+            )
+            columns["group"] = labels.take(Lines.of(self.network).node[columns["line"]])
+        return to_table(self.network, values, columns)
+
+    @cached_property
+    def groups(self) -> dict[str, str]:
+        """The label of each continuous trait that responds: those that move together share one."""
+        response, lines = self.response, Lines.of(self.network)
+        variances = response.before.figures[VARIANCE]
+        change = response.change[:, response.possible]
+        traits = (response.relation == CONNECTED) & (variances[:, 0] > 0)
+        traits &= ~np.isnan(change).any(axis=1)
+        curves = change[traits] / np.sqrt(variances[traits])
+        labels = response_groups(curves, self.points[0, response.possible])
+        names = (self.network.nodes[node].name for node in lines.node[traits])
+        return {name: label for name, label in zip(names, labels, strict=True) if label}
+
+
+def sweep(
+    network: Network,
+    nodes: Sequence[str],
+    sd: float,
+    points: int,
+    intervene: bool,
+    given: Findings,
+    do: Findings,
+    budget: Budget,
+) -> Sweep:
+    if not 1 <= len(nodes) <= 2 or len(set(nodes)) < len(nodes):
+        raise InputError(f"A sweep takes one node or two different ones, not {list(nodes)}.")
+    given, do = by_name(network, given), by_name(network, do)
+    swept = [network.index(name) for name in nodes]
+    for name in nodes:
+        if name in given or name in do:
+            raise InputError(f"{name} is being swept, so it cannot also be given a value.")
+    require_range("--points", points, 2, 100_000)
+    ranges = [levels(network, node, sd, points, budget) for node in swept]
+    check_table_rows(
+        int(np.prod([len(own) for own in ranges])) * first_lines(network)[-1], "--points"
+    )
+    grid = np.array(np.meshgrid(*ranges, indexing="ij")).reshape(len(swept), -1)
+
+    evidence = to_evidence(network, given, do)
+    evidence = replace(
+        evidence,
+        nodes=(*swept, *evidence.nodes),
+        values=np.vstack([grid, evidence.values.repeat(grid.shape[1], axis=1)]),
+        cut=evidence.cut | (as_set(swept) if intervene else 0),
+    )
+    response = respond(network, evidence, budget)
+    if not response.possible.any():
+        raise impossible(f"{describe(given, do)} at every point of the sweep".strip())
+    if not response.possible.all():
+        left_out = counted(int((~response.possible).sum()), "point")
+        response.notes.append(f"Left out as impossible in this model: {left_out}.")
+    return Sweep(network, tuple(nodes), intervene, given, do, grid, response)
+
+
+def levels(network: Network, node: int, sd: float, points: int, budget: Budget) -> Floats:
+    """Every state of a discrete node; or equal steps within `sd` prior SDs of the prior mean."""
+    require_range("--sd", sd, 1e-6, 1000)
+    if network.sizes[node]:
+        return np.arange(network.sizes[node], dtype=float)
+    figures = prior(network, budget).figures[:, first_lines(network)[node], 0]
+    return np.asarray(figures[MEAN] + np.sqrt(figures[VARIANCE]) * np.linspace(-sd, sd, points))
+
+
+def shown_values(node: Node, levels: Floats | Ints) -> Any:
+    """Levels as users would give them: states by name, numbers in the original units."""
+    if node.states:
+        return pd.array(node.states, dtype="str").take(levels.astype(np.intp))
+    return node.transform.undo(levels.astype(float)) if node.transform else levels
+
+
+def check_table_rows(count: int, option: str) -> None:
+    if count > MOST_TABLE_ROWS:
+        raise InputError(
+            f"The table would have {count:,} rows, and the limit is {MOST_TABLE_ROWS:,}. "
+            f"Ask for less with {option}."
+        )

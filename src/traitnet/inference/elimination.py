@@ -1,0 +1,85 @@
+"""Triangulation: the order in which to sum variables out decides the size of every table."""
+
+import heapq
+import math
+import random
+from collections.abc import Iterable, Sequence
+
+from traitnet.network.graph import members
+
+# Each variable in turn, with the set of its neighbours when it goes.
+Elimination = list[tuple[int, int]]
+
+_CELLS_PER_TRY = 2_000  # per variable: the table work that costs as much as one more try
+_MOST_TRIES = 24
+
+
+def best_elimination(
+    scopes: Iterable[int], sizes: Sequence[int], limit: float = math.inf
+) -> Elimination | None:
+    """The smallest of several greedy orders, or None if each needs more than `limit` cells."""
+    neighbours = moral_graph(scopes)
+    best, fewest = None, limit
+    for attempt in range(_MOST_TRIES):
+        noise = random.Random(attempt) if attempt else None
+        steps, cells = eliminate(neighbours, sizes, limit=min(64 * limit, 64 * fewest), noise=noise)
+        if cells <= fewest:
+            best, fewest = steps, cells
+        if best is None and cells > 64 * limit and attempt:
+            break
+        if best is not None and fewest <= (attempt + 1) * _CELLS_PER_TRY * len(neighbours) / 4:
+            break
+    return best
+
+
+def moral_graph(scopes: Iterable[int]) -> dict[int, int]:
+    """Each variable's neighbours, when all that share a scope are linked."""
+    neighbours: dict[int, int] = {}
+    for scope in scopes:
+        for node in members(scope):
+            neighbours[node] = neighbours.get(node, 0) | (scope ^ 1 << node)
+    return neighbours
+
+
+def eliminate(
+    graph: dict[int, int],
+    sizes: Sequence[int],
+    *,
+    first: int = 0,
+    limit: float = math.inf,
+    noise: random.Random | None = None,
+) -> tuple[Elimination, int]:
+    """Greedy minimum fill, with the set `first` before all others. Also counts the cells."""
+    neighbours = dict(graph)
+    jitter = {node: 1 + noise.random() / 2 if noise else 1.0 for node in neighbours}
+
+    def priority(node: int) -> tuple[int, float, int, int]:
+        near, fill, cells = neighbours[node], 0, sizes[node]
+        for other in members(near):
+            fill += ((near & ~neighbours[other]).bit_count() - 1) * sizes[other]
+            cells *= sizes[other]
+        return ~first >> node & 1, fill * jitter[node], cells, node
+
+    current = {node: priority(node) for node in neighbours}
+    queue = sorted(current.values())
+    steps, total = [], 0
+    while queue and total <= limit:
+        entry = heapq.heappop(queue)
+        node = entry[-1]
+        if current.get(node) != entry:
+            continue
+        del current[node]
+        near = neighbours.pop(node)
+        steps.append((node, near))
+        total += entry[2]
+        seen, changed = 0, near
+        for other in members(near):
+            if near & ~neighbours[other] != 1 << other:
+                # A variable next to both ends of a new link has less fill than before.
+                changed |= seen & neighbours[other]
+                seen |= neighbours[other]
+            neighbours[other] = (neighbours[other] | near) & ~(1 << other | 1 << node)
+        for other in members(changed & ~(1 << node)):
+            current[other] = priority(other)
+            heapq.heappush(queue, current[other])
+    return steps, total

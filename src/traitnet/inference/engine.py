@@ -1,0 +1,113 @@
+"""The way into inference: exact if the tables fit the memory budget, otherwise sampled."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from traitnet.arrays import Floats, Ints
+from traitnet.errors import InputError, require_range
+from traitnet.inference.beliefs import Beliefs
+from traitnet.inference.evidence import Evidence
+from traitnet.inference.exact import Exact, TooLargeError
+from traitnet.inference.particles import ISLANDS
+from traitnet.inference.query import Query
+from traitnet.inference.sampled import MOST_ROWS, sampled_beliefs
+from traitnet.network.network import Network
+
+DEFAULT_MEMORY = "1GB"
+_CELLS_AT_ONCE = 2**23  # more rows at once than this gain nothing, and leave the processor's cache
+_PLANNING_CELLS = 3_000  # per node: the table work that takes as long as making a new plan
+_UNITS = {"": 2**30, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
+
+
+@dataclass(frozen=True)
+class Budget:
+    memory: float = 2**30  # bytes, for the tables of one query
+    draws: int | None = None  # by default, as many as the network's size allows
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_range("--seed", self.seed, 0, 2**63 - 1)
+        if self.draws is not None:
+            require_range("--draws", self.draws, 2 * ISLANDS, 10**7)
+
+
+def parse_memory(size: str | float) -> float:
+    """Bytes, from a size such as `500MB` or a plain number of gigabytes."""
+    found = re.fullmatch(r"(\d*\.?\d+(?:e[-+]?\d+)?) *(?:([kmgt])i?b?)?", str(size).strip().lower())
+    if not found:
+        raise InputError(f"--memory is {size!r}. Give a size such as 500MB or 4GB.")
+    return float(found[1]) * _UNITS[found[2] or ""]
+
+
+def infer(
+    network: Network, evidence: Evidence, budget: Budget, targets: int | None = None
+) -> Beliefs:
+    """Beliefs about the targets for each row; by default, about all that the evidence can move."""
+    beliefs = None
+    for rows, part, plan in batches(network, evidence, budget.memory, targets):
+        if plan:
+            found = plan.beliefs(part)
+        else:
+            query = Query.of(network, part, targets)
+            found = sampled_beliefs(query, part, budget.draws, budget.seed)
+        if len(rows) == evidence.rows:
+            return found
+        beliefs = beliefs or Beliefs.blank(network, evidence.rows)
+        beliefs.put(rows, found)
+    return beliefs or Beliefs.blank(network, 0)
+
+
+def batches(
+    network: Network,
+    evidence: Evidence,
+    memory: float,
+    targets: int | None,
+    families: Sequence[int] | None = None,
+) -> Iterator[tuple[Ints, Evidence, Exact | None]]:
+    """Rows to answer together, their evidence, and their exact plan if one fits the memory."""
+    query = Query.of(network, evidence, targets)
+    has_gaps = evidence.rows > 1 and np.isnan(evidence.values).any()
+    # One plan can serve rows with different gaps, but its tables are as large as all gaps together.
+    limit = min(memory / 8, _PLANNING_CELLS * len(query.order)) if has_gaps else memory / 8
+    plan = _plan(query, limit, families)
+    if has_gaps and not plan:
+        for rows in _alike(np.isnan(evidence.values)):
+            for own, *rest in batches(network, evidence.take(rows), memory, targets, families):
+                yield rows[own], *rest  # type: ignore[misc]
+    elif plan:
+        at_once = max(1, int(min(memory / 8, _CELLS_AT_ONCE) // max(plan.cells, 1)))
+        if at_once >= evidence.rows:
+            yield np.arange(evidence.rows), evidence, plan
+            return
+        for start in range(0, evidence.rows, at_once):
+            rows = np.arange(start, min(start + at_once, evidence.rows))
+            yield rows, evidence.rows_at(rows), plan
+    else:
+        discrete = [bool(network.sizes[node]) for node in evidence.nodes]
+        for alike in _alike(evidence.values[discrete]):
+            for start in range(0, len(alike), MOST_ROWS):
+                rows = alike[start : start + MOST_ROWS]
+                yield rows, evidence.rows_at(rows), None
+
+
+def _plan(query: Query, limit: float, families: Sequence[int] | None) -> Exact | None:
+    key = limit, None if families is None else tuple(families)
+    if key not in query.plans:
+        try:
+            # With nothing to sample, every table is one number and any budget will do.
+            query.plans[key] = Exact(query, limit if query.free else np.inf, families)
+        except TooLargeError:
+            query.plans[key] = None
+    plan: Exact | None = query.plans[key]
+    return plan
+
+
+def _alike(columns: Floats) -> list[Ints]:
+    """The numbers of the columns that are equal, group by group."""
+    groups: dict[bytes, list[int]] = {}
+    for number, column in enumerate(columns.T):
+        groups.setdefault(column.tobytes(), []).append(number)
+    return [np.array(group) for group in groups.values()]

@@ -1,0 +1,173 @@
+"""The continuous nodes, given the discrete ones.
+
+Every number here may be an array over states, and broadcasting keeps each over no more discrete
+nodes than it depends on. The same code serves tables of all states and lists of sampled ones.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from traitnet.inference.query import Component, Query, States
+from traitnet.network.graph import members
+from traitnet.network.network import Network
+from traitnet.network.nodes import ContinuousNode
+
+# The log density given to a value that hits a point of zero variance: it outweighs any spread.
+POINT_MASS = 2.0**14
+
+
+@dataclass(slots=True)
+class Regression:
+    """intercept + slopes . hidden nodes + noise: the value of a node, or 0 for a finding."""
+
+    intercept: Any
+    slopes: dict[int, Any]
+    variance: Any
+
+
+class Findings(NamedTuple):
+    values: Mapping[int, Any]  # NaN where a row has none
+    errors: Mapping[int, float]
+    point_mass: float = POINT_MASS
+
+
+class Conditioned(NamedTuple):
+    log_likelihood: Any
+    posterior: dict[int, Regression]  # of the hidden nodes, parents first
+
+
+def configuration(network: Network, parents: Iterable[int], states: States) -> Any:
+    """The row of a node's table that these states of its parents select."""
+    row = None
+    for parent in parents:
+        row = states[parent] if row is None else row * network.sizes[parent] + states[parent]
+    return 0 if row is None else row
+
+
+def local_regression(
+    network: Network, index: int, states: States, values: Mapping[int, Any], known: int
+) -> Regression:
+    """A node's regression under these states, with its known parents folded into the intercept."""
+    node, parents = network.nodes[index], network.parents[index]
+    assert isinstance(node, ContinuousNode)
+    switches = len(node.discrete_parents)
+    row = configuration(network, parents[:switches], states)
+    intercept, slopes = node.intercepts[row], {}
+    for parent, shift in zip(parents[switches:], node.shifts.values(), strict=False):
+        intercept = intercept + shift[states[parent]]
+    for column, parent in enumerate(parents[switches + len(node.shifts) :]):
+        slope = node.coefficients[:, column][row]
+        if known >> parent & 1:
+            intercept = intercept + slope * values[parent]
+        else:
+            slopes[parent] = slope
+    return Regression(intercept, slopes, node.variances[row])
+
+
+def condition(
+    query: Query, component: Component, states: States, findings: Findings
+) -> Conditioned:
+    """Absorb a component's findings by reversing arcs (Shachter and Kenley 1989).
+
+    A variance is only ever added, multiplied or divided, so zero and tiny ones stay exact.
+    """
+    network, values = query.network, findings.values
+    hidden = [node for node in query.order if component.hidden >> node & 1]
+    observed = members(component.observed)
+    equations = [local_regression(network, node, states, values, query.known) for node in hidden]
+    for node in observed:
+        if query.known >> node & 1:
+            equations.append(local_regression(network, node, states, values, query.known))
+            equations[-1].intercept = equations[-1].intercept - values[node]
+        else:
+            equations.append(_measurement(node, values[node], findings.errors.get(node, 0.0)))
+
+    own = {node: number for number, node in enumerate(hidden)}
+    users: dict[int, set[int]] = {node: set() for node in reversed(hidden)}
+    for number, equation in enumerate(equations):
+        for node in equation.slopes:
+            users[node].add(number)
+    eliminated = []
+    while users:
+        node = min(users, key=lambda n: len(users[n]) + len(equations[own[n]].slopes))
+        pivot = equations[own[node]]
+        for parent in pivot.slopes:
+            users[parent].remove(own[node])
+        # Hidden children come first, in the graph's order, so that no cycle can arise.
+        for number in sorted(users.pop(node)):
+            gain = reverse_arc(node, pivot, equations[number])
+            for parent in equations[number].slopes:
+                users[parent].add(number)
+            if number < len(hidden):
+                pivot.slopes[hidden[number]] = gain
+        eliminated.append((node, pivot))
+
+    residuals = zip(observed, equations[len(hidden) :], strict=True)
+    log_likelihood = sum(_log_density(e, values[n], findings.point_mass) for n, e in residuals)
+    return Conditioned(log_likelihood, dict(reversed(eliminated)))
+
+
+def _measurement(node: int, values: Any, error: float) -> Regression:
+    """A reading of a hidden node. Where a row has none, it says nothing and has density 1."""
+    if isinstance(values, float):
+        return Regression(-values, {node: 1.0}, error**2)
+    present = ~np.isnan(values)
+    if present.all():
+        return Regression(-values, {node: 1.0}, error**2)
+    variance = np.where(present, error**2, 1 / math.tau)
+    return Regression(np.where(present, -values, 0), {node: present.astype(float)}, variance)
+
+
+def reverse_arc(node: int, parent: Regression, child: Regression) -> Any:
+    """Take `node` out of its child's equation, and condition it on that equation instead."""
+    slope = child.slopes.pop(node)
+    variance = child.variance + slope * slope * parent.variance
+    certain = variance == 0  # then the child has nothing to tell
+    gain = slope * parent.variance / (variance + certain)
+    keep = (child.variance + certain) / (variance + certain)
+    for other in parent.slopes.keys() | child.slopes.keys():
+        ours, theirs = parent.slopes.get(other), child.slopes.get(other)
+        if ours is None:
+            parent.slopes[other] = -gain * theirs
+        elif theirs is None:
+            parent.slopes[other], child.slopes[other] = keep * ours, slope * ours
+        else:
+            parent.slopes[other] = keep * ours - gain * theirs
+            child.slopes[other] = theirs + slope * ours
+    parent.intercept, child.intercept = (
+        keep * parent.intercept - gain * child.intercept,
+        child.intercept + slope * parent.intercept,
+    )
+    parent.variance, child.variance = keep * parent.variance, variance
+    return gain
+
+
+def _log_density(residual: Regression, value: Any, point_mass: float) -> Any:
+    gap, variance = residual.intercept, residual.variance
+    point = variance == 0
+    variance = variance + point
+    density = gap * gap * (-0.5 / variance) - 0.5 * np.log(math.tau * variance)
+    if not np.any(point):
+        return density
+    hit = np.abs(gap) <= 1e-9 * (1 + np.abs(value))
+    return np.where(point, np.where(hit, point_mass, -np.inf), density)
+
+
+def posterior(
+    query: Query, support: int, states: States, findings: Findings
+) -> dict[int, Regression]:
+    """The regressions of the hidden nodes in `support` after the findings, parents first."""
+    equations: dict[int, Regression] = {}
+    for component in query.components:
+        if component.hidden & support:
+            equations |= condition(query, component, states, findings).posterior
+    wanted = support & query.hidden
+    for node in query.order:
+        if wanted >> node & 1 and node not in equations:
+            network, values = query.network, findings.values
+            equations[node] = local_regression(network, node, states, values, query.known)
+    return equations

@@ -1,0 +1,151 @@
+"""What a question involves, worked out from the graph alone, before any number is touched."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from traitnet.inference.evidence import Evidence
+from traitnet.network.graph import as_set, lineages, members
+from traitnet.network.network import Network
+from traitnet.network.nodes import ContinuousNode
+
+# Each discrete node's state: a number, or an array. The arrays broadcast against each other, as the
+# axes of a table or as one axis of draws.
+States = dict[int, Any]
+
+_KEPT_QUERIES = 16
+
+
+class Component(NamedTuple):
+    """Continuous findings that are tied together by their unobserved continuous ancestors."""
+
+    hidden: int
+    observed: int
+    scope: int  # the free discrete nodes on which their likelihood depends
+
+
+class Query:
+    """A pattern of evidence, and the set of nodes whose beliefs are wanted.
+
+    Discrete nodes are `fixed` or `free`; continuous ones are `known` or `hidden`. Nodes that are
+    not ancestors of a target or a finding are none of these, and are never visited.
+    """
+
+    def __init__(self, network: Network, pattern: tuple[int, int, int], targets: int | None):
+        self.network = network
+        self.certain, self.uncertain, self.cut = pattern
+        self.parents, ancestry = network.parents, network.lineages
+        if self.cut:
+            self.parents = [() if self.cut >> i & 1 else own for i, own in enumerate(self.parents)]
+            ancestry = lineages(self.parents, network.order)
+
+        upstream = union(ancestry, self.certain | self.uncertain)
+        # A node is d-separated from the evidence exactly when they have no ancestor in common.
+        self.connected = as_set(i for i, own in enumerate(ancestry) if own & upstream)
+        self.targets = (self.connected if targets is None else targets) & ~self.certain
+        relevant = upstream | union(ancestry, self.targets)
+
+        self.discrete = relevant & as_set(i for i, size in enumerate(network.sizes) if size)
+        one_state = as_set(i for i, size in enumerate(network.sizes) if size == 1)
+        self.fixed = self.discrete & (self.certain | one_state)
+        self.free = self.discrete & ~self.fixed
+        self.known = self.certain & ~self.discrete
+        self.hidden = relevant & ~self.discrete & ~self.known
+        self.order = [node for node in network.order if relevant >> node & 1]
+        self.plans: dict[Any, Any] = {}
+
+    @classmethod
+    def of(cls, network: Network, evidence: Evidence, targets: int | None = None) -> "Query":
+        """The query for this evidence; by default, about every node that it can affect."""
+        pattern = evidence.certain, evidence.everything & ~evidence.certain, evidence.cut
+        kept: dict[Any, Query] = network.memo.setdefault("queries", {})
+        query = kept.get((pattern, targets))
+        if query is None:
+            if len(kept) >= _KEPT_QUERIES:
+                kept.clear()
+            query = kept[pattern, targets] = cls(network, pattern, targets)
+        return query
+
+    def fixed_states(self, evidence: Evidence) -> States:
+        states = ((node, evidence.by_node.get(node, 0.0)) for node in self._fixed_nodes)
+        return {n: int(s) if isinstance(s, float) else s.astype(np.intp) for n, s in states}
+
+    @cached_property
+    def _fixed_nodes(self) -> list[int]:
+        return members(self.fixed)
+
+    @cached_property
+    def components(self) -> list[Component]:
+        found: list[Component] = []
+        upstream: dict[int, int] = {}
+        findings = (self.known & ~self.cut) | (self.uncertain & self.hidden)
+        for node in self.order if findings else ():
+            if self.discrete >> node & 1:
+                continue
+            reach = 1 << node
+            for parent in self.parents[node]:
+                if self.hidden >> parent & 1:
+                    reach |= upstream[parent]
+                elif self.free >> parent & 1:
+                    reach |= 1 << parent
+            upstream[node] = reach
+            if findings >> node & 1:
+                hidden, observed, scope = reach & self.hidden, 1 << node, reach & self.free
+                for other in [other for other in found if other.hidden & hidden]:
+                    found.remove(other)
+                    hidden |= other.hidden
+                    observed |= other.observed
+                    scope |= other.scope
+                found.append(Component(hidden, observed, scope))
+        return found
+
+    @cached_property
+    def supports(self) -> list[int]:
+        """For each node, the hidden, observed and free nodes on which its moments depend."""
+        found = [0] * len(self.parents)
+        for component in self.components:
+            for node in members(component.hidden):
+                found[node] = component.hidden | component.observed | component.scope
+        for node in self.order:
+            if self.free >> node & 1:
+                found[node] = 1 << node
+            elif self.hidden >> node & 1 and not found[node]:
+                found[node] = 1 << node
+                for parent in self.parents[node]:
+                    found[node] |= found[parent]
+        return found
+
+    @cached_property
+    def switching(self) -> int:
+        """The continuous nodes whose regression changes with a free node."""
+        nodes = self.network.nodes
+        return as_set(
+            i
+            for i in self.order
+            if isinstance(node := nodes[i], ContinuousNode)
+            and as_set(self.parents[i][: len(node.discrete_parents)]) & self.free
+        )
+
+    def cells(self, scope: int) -> int:
+        count = 1
+        for node in members(scope):
+            count *= self.network.sizes[node]
+        return count
+
+    def mesh(self, axes: Iterable[int]) -> States:
+        """States that give each of these nodes an axis, and leave the last axis for rows."""
+        nodes = list(axes)
+        return {
+            node: np.arange(self.network.sizes[node]).reshape(-1, *[1] * (len(nodes) - axis))
+            for axis, node in enumerate(nodes)
+        }
+
+
+def union(sets: list[int], nodes: int) -> int:
+    """The union of the sets that belong to these nodes."""
+    bits = 0
+    for node in members(nodes):
+        bits |= sets[node]
+    return bits

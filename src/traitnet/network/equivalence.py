@@ -1,0 +1,109 @@
+"""Partly directed graphs: which arrows the data can orient, and the DAGs that fit the rest."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from traitnet.network.graph import Parents, as_set, members
+
+Arc = tuple[int, int]
+
+
+@dataclass
+class Pattern:
+    """For each node, the sets of its parents, its children and its neighbours by a plain line."""
+
+    parents: list[int]
+    children: list[int]
+    lines: list[int]
+
+    @classmethod
+    def of(cls, count: int, arrows: Iterable[Arc], lines: Iterable[Arc]) -> Self:
+        pattern = cls([0] * count, [0] * count, [0] * count)
+        for one, other in lines:
+            pattern.lines[one] |= 1 << other
+            pattern.lines[other] |= 1 << one
+        for parent, child in arrows:
+            pattern.orient(parent, child)
+        return pattern
+
+    def copy(self) -> "Pattern":
+        return Pattern(list(self.parents), list(self.children), list(self.lines))
+
+    def near(self, node: int) -> int:
+        return self.parents[node] | self.children[node] | self.lines[node]
+
+    def orient(self, parent: int, child: int) -> None:
+        self.lines[parent] &= ~(1 << child)
+        self.lines[child] &= ~(1 << parent)
+        self.parents[child] |= 1 << parent
+        self.children[parent] |= 1 << child
+
+    def close(self) -> Self:
+        """Orient each line whose other direction would need a cycle or a new collider."""
+        changed = True
+        while changed:
+            changed = False
+            for node, lines in enumerate(self.lines):
+                for other in members(lines) if lines else ():
+                    if self.compels(node, other):
+                        self.orient(node, other)
+                        changed = True
+        return self
+
+    def compels(self, a: int, b: int) -> bool:
+        """Meek's (1995) four rules, for the line a - b."""
+        if self.parents[a] & ~self.near(b) or self.children[a] & self.parents[b]:
+            return True
+        between = self.lines[a] & self.parents[b]
+        if between and any(between & ~self.near(c) & ~(1 << c) for c in members(between)):
+            return True
+        far = self.lines[a] & ~self.near(b) & ~(1 << b)
+        return bool(far) and any(
+            self.parents[c] & far for c in members(self.near(a) & self.parents[b])
+        )
+
+    def extension(self, order: Sequence[int]) -> list[list[int]] | None:
+        """The parents in a DAG with no new collider (Dor and Tarsi 1992), as near `order` as can be."""
+        left, waiting = as_set(order), list(order)
+        parents: list[list[int]] = [[] for _ in order]
+        while waiting:
+            for place in reversed(range(len(waiting))):
+                node = waiting[place]
+                near = self.near(node) & left
+                if not self.children[node] & left and all(
+                    near & ~self.near(other) == 1 << other
+                    for other in members(self.lines[node] & left)
+                ):
+                    break
+            else:
+                return None
+            parents[node] = members(near)
+            left ^= 1 << waiting.pop(place)
+        return parents
+
+    def settled_at(self, nodes: int) -> Iterator["Pattern"]:
+        """Every way to orient the lines at these nodes. The pattern must be closed."""
+        node = next((node for node in members(nodes) if self.lines[node]), None)
+        if node is None:
+            yield self
+            return
+        other = members(self.lines[node])[0]
+        for arrow in ((node, other), (other, node)):
+            choice = self.copy()
+            choice.orient(*arrow)
+            yield from choice.close().settled_at(nodes)
+
+
+def equivalence_class(dag: Parents, known: Callable[[int, int], bool] | None = None) -> Pattern:
+    """Keep the arrows of colliders, those that are `known`, and all that these compel."""
+    parents = [as_set(own) for own in dag]
+    arrows, lines = [], []
+    for child, own in enumerate(dag):
+        for parent in own:
+            unlinked = parents[child] & ~parents[parent] & ~(1 << parent)
+            collides = unlinked and any(not parents[o] >> parent & 1 for o in members(unlinked))
+            (arrows if collides or (known and known(parent, child)) else lines).append(
+                (parent, child)
+            )
+    return Pattern.of(len(dag), arrows, lines).close()
