@@ -41,8 +41,8 @@ _WORDS = re.compile(r'"([^"]*)"|([^\s,|"]+)')
 _WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
 
 
-def parse(text: str) -> Network:
-    blocks = parse_blocks(text, _GRAMMAR, _COMMENTS)
+def parse(content: bytes) -> Network:
+    blocks = parse_blocks(content, _GRAMMAR, _COMMENTS)
     declared = by_name([_declaration(block) for block in blocks if block.data == "variable"])
     given = [_distribution(block, declared) for block in blocks if block.data == "probability"]
     return assemble(declared, given, _node)

@@ -9,7 +9,7 @@ import numpy as np
 from lark import Token
 
 from traitnet.arrays import Floats
-from traitnet.errors import InputError, log
+from traitnet.errors import InputError, counted, log
 from traitnet.formats.aliases import aliases, own_attributes
 from traitnet.formats.declarations import Declaration, Declared, Distribution, assemble, by_name
 from traitnet.formats.syntax import Block, error_at, numbers, parse_blocks
@@ -55,8 +55,8 @@ _TERM = re.compile(
 _UNQUOTABLE = re.compile(r'["\\\x00-\x1f]')
 
 
-def parse(text: str) -> Network:
-    blocks = parse_blocks(text, _GRAMMAR, _COMMENTS)
+def parse(content: bytes) -> Network:
+    blocks = parse_blocks(content, _GRAMMAR, _COMMENTS)
     declared = by_name([_declaration(block) for block in blocks if block.data == "node"])
     given = [_distribution(block) for block in blocks if block.data == "potential"]
     return assemble(declared, given, _node)
@@ -119,7 +119,8 @@ def _node(given: Distribution, declared: Declared) -> Node:
     if states:
         return DiscreteNode(name, states, discrete, _table(given, rows, len(states)))
     if len(given.entries) != rows:
-        raise error_at(given.place, f"{name} needs {rows} normals, not {len(given.entries)}.")
+        message = f"{name} needs {counted(rows, 'normal')}, not {len(given.entries)}."
+        raise error_at(given.place, message)
     continuous = tuple(parent for parent in given.parents if parent not in discrete)
     fits = np.array([_regression(entry, name, continuous) for entry in given.entries])
     intercepts, coefficients, variances = (

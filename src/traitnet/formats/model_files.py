@@ -5,7 +5,6 @@ from typing import Protocol, cast
 
 from traitnet.errors import InputError, counted, log
 from traitnet.files import PathLike, extension, read_bytes, write_bytes
-from traitnet.formats.table import decode
 from traitnet.network.network import Network
 
 # Modules by name, so that the parser library loads only for the files that need it.
@@ -13,7 +12,7 @@ MODEL_FORMATS = {".json": "model_json", ".bif": "bif", ".net": "hugin"}
 
 
 class _Format(Protocol):
-    def parse(self, text: str) -> Network: ...
+    def parse(self, content: bytes) -> Network: ...
     def render(self, network: Network) -> str: ...
 
 
@@ -26,7 +25,7 @@ def load(path: PathLike) -> Network:
     """Read a model: traitnet's JSON, BIF or Hugin `.net`, gzipped or plain."""
     content = read_bytes(path)
     try:
-        return _format(path).parse(decode(content))
+        return _format(path).parse(content)
     except InputError as error:
         advice = (
             ""

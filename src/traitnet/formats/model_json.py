@@ -66,14 +66,15 @@ class _Model(_Header, omit_defaults=True):
     ensemble: _Ensemble | None = None
 
 
-def parse(text: str) -> Network:
+def parse(content: bytes) -> Network:
     try:
+        text = content.decode("utf-8-sig")
         version = msgspec.json.decode(text, type=_Header).format
         if version != FORMAT:
             advice = " Please upgrade traitnet." if version > FORMAT else ""
             raise InputError(f"It uses format {version}; this release reads {FORMAT}.{advice}")
         model = msgspec.json.decode(text, type=_Model)
-    except (msgspec.DecodeError, RecursionError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"It is damaged, or is not a traitnet model: {error}.") from error
     network = checked([_to_node(node) for node in model.nodes])
     figures = {(edge.parent, edge.child): edge for edge in model.edges}
@@ -101,7 +102,12 @@ def render(network: Network) -> str:
     ]
     nodes = [_from_node(network.nodes[i]) for i in network.order]
     model = _Model(FORMAT, nodes, edges, dict(network.provenance), ensemble)
-    return msgspec.json.encode(model).decode() + "\n"
+    return msgspec.json.encode(model, enc_hook=_plain).decode() + "\n"
+
+
+def _plain(setting: object) -> object:
+    """Settings in the provenance may be NumPy values or paths."""
+    return setting.tolist() if isinstance(setting, np.generic | np.ndarray) else str(setting)
 
 
 def _check_edges(edges: Sequence[tuple[str, str]], network: Network) -> None:
@@ -126,7 +132,11 @@ def _to_ensemble(stored: _Ensemble, network: Network) -> Ensemble:
 
 def _to_node(node: _Node) -> Node:
     _check_transform(node)
-    if node.states is not None and node.table is not None and node.regressions is None:
+    rows = len(node.table or node.regressions or ())
+    if not all(0 <= row < rows for row in node.borrowed):
+        raise InputError(f"`borrowed` of {node.name} must count its rows, from 0 to {rows - 1}.")
+    gaussian = node.regressions or node.discrete_parents or node.continuous_parents or node.shifts
+    if node.states is not None and node.table is not None and not gaussian:
         return DiscreteNode(
             node.name,
             tuple(node.states),
@@ -136,7 +146,7 @@ def _to_node(node: _Node) -> Node:
             node.transform,
             tuple(node.borrowed),
         )
-    if node.regressions is None or node.states is not None or node.parents:
+    if node.regressions is None or node.states or node.parents or node.table:
         raise InputError(
             f"{node.name} needs either `states`, `parents` and `table`, or `discrete_parents`, "
             "`continuous_parents` and `regressions`."
@@ -160,8 +170,8 @@ def _check_transform(node: _Node) -> None:
         return
     knots, scores = node.transform.knots, node.transform.scores
     fits = {
-        "log": node.states is None,
-        "rank-normal": node.states is None and len(knots) == len(scores) > 1,
+        "log": not node.states,
+        "rank-normal": not node.states and len(knots) == len(scores) > 1,
         "bins": len(node.states or ()) == len(knots) + 1,
     }
     rising = all(list(points) == sorted(set(points)) for points in (knots, scores))

@@ -4,18 +4,24 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, Protocol
 
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
 from traitnet.errors import InputError
+from traitnet.formats.table import decode
 
-Block = Tree[Any]
+
+class Block(Protocol):
+    """A parsed rule: its name, and the tokens and blocks that the grammar gives it."""
+
+    data: str
+    children: list[Any]
 
 
-def parse_blocks(text: str, grammar: str, comments: re.Pattern[str]) -> list[Any]:
+def parse_blocks(content: bytes, grammar: str, comments: re.Pattern[str]) -> list[Any]:
     """The file's top-level blocks. `comments` captures them, and passes over what can hide one."""
-    text = comments.sub(lambda m: " " + "\n" * m[1].count("\n") if m[1] else m[0], text)
+    text = comments.sub(lambda m: " " + "\n" * m[1].count("\n") if m[1] else m[0], decode(content))
     try:
         return _parser(grammar).parse(text).children
     except (UnexpectedCharacters, UnexpectedToken) as error:
