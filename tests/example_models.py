@@ -13,7 +13,7 @@ from traitnet.network.nodes import ContinuousNode, DiscreteNode
 AWKWARD_STATES = {
     "MF(ALPHA)1": ("+/+", "+/-", "-/-"),
     "MF_ALPHA_1": ("A/G", "A_G", "A G"),
-    "IFN-\N{GREEK SMALL LETTER GAMMA}": ("01", "1", "1.5", "élevé"),
+    "IFN-\N{GREEK SMALL LETTER GAMMA}": ("01", "1", "1.5", "≥5"),
     "table": ("default", 'say "hi"', "back\\slash"),
     "%fat; {x} // <b>&amp;": ("(0,1]", "50%", "a=b", ""),
     "node": ("two\nlines", " padded "),

@@ -190,11 +190,16 @@ def _check_expansion(network: Network) -> None:
                 )
 
 
+def _is_state(text: str) -> bool:
+    """The format does not declare its encoding, so only ASCII is sure to come back the same."""
+    return bool(text) and text.isascii() and not _UNQUOTABLE.search(text)
+
+
 def _lines(network: Network) -> Iterator[str]:
     names = aliases(network.names)
     yield "net\n{\n  node_size = (100 40);\n}"
     for node, (x, y) in zip(network.nodes, _positions(network), strict=True):
-        states = aliases(node.states, lambda state: bool(state) and not _UNQUOTABLE.search(state))
+        states = aliases(node.states, _is_state)
         yield f"\n{'node' if states else 'continuous node'} {names[node.name]}\n{{"
         yield f'  label = "{_UNQUOTABLE.sub("_", node.name)}";\n  position = ({x} {y});'
         if states:
