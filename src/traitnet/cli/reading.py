@@ -39,7 +39,7 @@ class Reading:
     drop: Names = ()
     """Leave these columns out."""
     missing: Words = ()
-    """Another way in which the tables write a missing value, such as -9."""
+    """A value that means missing, such as -9; or for one column, such as status=0."""
     map: Annotated[tuple[Path, ...], Parameter(show_default=False)] = ()
     """A table of marker or gene positions. Repeatable."""
     id_map: Path | None = None
@@ -50,6 +50,8 @@ class Reading:
     """Keep these markers: a name, a pattern, or a file with one name on each line."""
     min_maf: float | None = None
     """Keep the markers whose minor allele has at least this frequency."""
+    pass_only: Annotated[bool, Parameter(show_default=False)] = False
+    """Leave out the VCF records that failed a filter."""
     hard_calls: Annotated[bool, Parameter(show_default=False)] = False
     """Use the called genotypes of a file that also holds imputed dosages."""
     sex: str | None = None

@@ -30,6 +30,7 @@ class ReadOptions(TypedDict, total=False):
     region: Names
     markers: Names
     min_maf: float
+    pass_only: bool
     hard_calls: bool
     sex: str
     sheet: str
@@ -44,10 +45,6 @@ def names(options: ReadOptions, option: str) -> list[str]:
         return []
     several = given if isinstance(given, list | tuple | set | range | pd.Index) else [given]
     return [os.fspath(one) if isinstance(one, os.PathLike) else str(one) for one in several]
-
-
-def flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
 
 
 def check(options: ReadOptions) -> None:

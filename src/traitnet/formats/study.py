@@ -1,21 +1,28 @@
 """A study's files as one Dataset."""
 
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
-from typing import Unpack
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Unpack, cast
 
 import numpy as np
 import pandas as pd
 
-from traitnet.data.dataset import Dataset, Role, Variable, natural_key
-from traitnet.files import PathLike
-from traitnet.formats.options import ReadOptions, names
-from traitnet.formats.table import read_cells
+from traitnet.data import roles
+from traitnet.data.cells import Entry
+from traitnet.data.conform import conformed
+from traitnet.data.dataset import MISSING, Dataset, Role, Variable
+from traitnet.data.sex import code_x_by_sex, is_on_x
+from traitnet.data.summary import summarise
+from traitnet.data.types import Type, settle
+from traitnet.errors import InputError, counted, listing, log
+from traitnet.formats.loading import Loaded, find_sex, load, without_repeats
+from traitnet.formats.options import ReadOptions, check, names
+from traitnet.formats.selection import Selection
+from traitnet.formats.sources import Source, Sources, flattened
 
-__all__ = ["ReadOptions", "Source", "inspect", "read", "read_for"]
+__all__ = ["ReadOptions", "Source", "Sources", "inspect", "read", "read_for"]
 
-Source = PathLike | pd.DataFrame | Dataset
-ROLES: dict[str, Role] = {
+_ROLES: dict[str, Role] = {
     "genotypes": "genotype",
     "covariates": "covariate",
     "outcome": "outcome",
@@ -23,60 +30,153 @@ ROLES: dict[str, Role] = {
 }
 
 
-def read(*sources: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> Dataset:
-    """Read files or data frames."""
-    source = sources[0][0] if isinstance(sources[0], list | tuple) else sources[0]
-    if isinstance(source, Dataset):
-        return source
-    frame = source if isinstance(source, pd.DataFrame) else read_cells(str(source))
-    samples = tuple(frame["id"].astype(str)) if "id" in frame else None
-    variables, columns = [], []
-    for name in frame.columns.drop("id", errors="ignore"):
-        chosen = [o for o in options if any(fnmatchcase(name, p) for p in names(options, o))]
-        if "drop" in chosen:
-            continue
-        role = next((ROLES[option] for option in chosen if option in ROLES), None)
-        cells = frame[name].astype(object).replace(["", "NA"], None)
-        values = pd.to_numeric(cells, errors="coerce").astype(float)
-        text = values.isna().sum() > cells.isna().sum()
-        few = values.nunique() <= 5 and (values.dropna() % 1 == 0).all()
-        states: tuple[str, ...] = ()
-        column = values.to_numpy()
-        if "continuous" not in chosen and (text or few or "discrete" in chosen):
-            labels = cells if text else values.map("{:g}".format, na_action="ignore")
-            states = tuple(sorted(labels.dropna().unique(), key=natural_key))
-            column = pd.Index(states).get_indexer(pd.Index(labels)).astype(np.int16)
-        variables.append(Variable(name, role or "trait", states, role is not None))
-        columns.append(column)
-    return Dataset(tuple(variables), tuple(columns), samples)
+def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
+    """Read files, data frames or datasets, and join them by sample id.
+
+    Tables, R/qtl and R/qtl2 crosses, VCF, BCF and PLINK files are told apart by name and layout.
+    The options are those of the command line, described in docs/input.md:
+
+        read("cross.csv", genotypes="Qchr*", covariates=["sex", "age"])
+    """
+    check(options)
+    given = flattened(sources)
+    if len(given) == 1 and isinstance(given[0], Dataset) and not options:
+        return given[0]
+    selection = Selection(options)
+    samples, inputs = load(given, options, selection)
+    sex = find_sex(inputs, options)
+    claims = _claims(inputs, options)
+    dropped = claims.pop("drop")
+    for loaded in inputs:
+        loaded.entries = [e for e in loaded.entries if e.variable.name not in dropped]
+    without_repeats(inputs)
+    types = cast(
+        dict[str, Type],
+        roles.decide({kind: claims.pop(kind) for kind in ("discrete", "continuous")}),
+    )
+    chosen = {name: _ROLES[option] for name, option in roles.decide(claims, "traits").items()}
+    entries: list[Entry] = []
+    for loaded in inputs:
+        found = _with_roles(loaded, chosen, types, len(inputs) > 1)
+        if names(options, "traits"):
+            found = [e for e in found if e.variable.role != "trait" or e.variable.name in chosen]
+        found = settle(found, types, loaded.writing)
+        narrowed = selection.narrows and not loaded.part.selected
+        entries += filter(selection.keeps, found) if narrowed else found
+    selection.report([entry.variable for entry in entries])
+    if not entries:
+        raise InputError(f"No variable is left in {listing(x.part.source for x in inputs)}.")
+    for entry in entries:
+        if entry.variable.role == "outcome":
+            _check_outcome(entry)
+    return _dataset(code_x_by_sex(entries, sex), samples)
 
 
 def read_for(
-    variables: Sequence[Variable],
-    *sources: Source | Sequence[Source],
-    **options: Unpack[ReadOptions],
+    variables: Sequence[Variable], *sources: Sources, **options: Unpack[ReadOptions]
 ) -> Dataset:
-    """Read new individuals with a model's types and states."""
-    data = read(*sources, **options)
-    present = [variable for variable in variables if variable.name in data.names]
-    frame = data.to_frame()
-    columns = [
-        pd.Index(v.states).get_indexer(pd.Index(frame[v.name])).astype(np.int16)
-        if v.discrete and not v.transform
-        else frame[v.name].to_numpy(dtype=float)
-        for v in present
-    ]
-    return Dataset(tuple(present), tuple(columns), data.samples)
+    """Read new individuals: those of a model's variables that they have, as the model has them.
+
+    A variable with a transform comes as continuous raw values. If none of the variables is in
+    the input, the dataset has no columns.
+    """
+    check(options)
+    samples, inputs = load(flattened(sources), options, Selection(options, variables), variables)
+    sex = find_sex(inputs, options)
+    dropped = names(options, "drop")
+    wanted = {v.name: v for v in variables if not any(roles.matches(w, v.name) for w in dropped)}
+    for loaded in inputs:
+        loaded.entries = [entry for entry in loaded.entries if entry.variable.name in wanted]
+    without_repeats(inputs)
+    found = {}
+    for loaded in inputs:
+        markers = {name for name, variable in wanted.items() if variable.role == "genotype"}
+        entries = [
+            roles.with_role(e, "genotype") if e.variable.name in markers else e
+            for e in loaded.entries
+        ]
+        entries = roles.without_no_calls(entries, loaded.part.source)
+        on_x = settle([entry for entry in entries if is_on_x(entry.variable)], {}, loaded.writing)
+        for name, entry in {e.variable.name: e for e in entries + code_x_by_sex(on_x, sex)}.items():
+            found[name] = conformed(entry, wanted[name], loaded.writing)
+    return _dataset([found[name] for name in wanted if name in found], samples)
 
 
-def inspect(*sources: Source | Sequence[Source], **options: Unpack[ReadOptions]) -> pd.DataFrame:
-    """How the files were understood: one row per variable."""
+def inspect(*sources: Sources, **options: Unpack[ReadOptions]) -> pd.DataFrame:
+    """How the input was understood: each variable's role, type, gaps and values."""
     data = read(*sources, **options)
-    rows = []
-    for i, v in enumerate(data.variables):
-        gaps = int(data.gaps(i).sum())
-        kind = "discrete" if v.discrete else "continuous"
-        rows.append((v.name, v.role, kind, len(data) - gaps, gaps, ", ".join(v.states), v.note))
-    return pd.DataFrame(
-        rows, columns=["variable", "role", "type", "n", "missing", "summary", "note"]
-    )
+    ids = "no ids" if data.samples is None else f"ids {listing(data.samples, 3)}"
+    size = counted(len(data), "individual"), counted(len(data.variables), "variable")
+    log.info("%s (%s) and %s.", size[0], ids, size[1])
+    return summarise(data)
+
+
+def _claims(inputs: Sequence[Loaded], options: ReadOptions) -> dict[str, dict[str, int]]:
+    """The variables that each option names."""
+    known = dict.fromkeys(entry.variable.name for loaded in inputs for entry in loaded.entries)
+    claims = {}
+    for option in (*_ROLES, "discrete", "continuous", "drop"):
+        words = names(options, option)
+        files: dict[str, list[str]] = {}
+        for loaded in inputs:
+            for word in (word for word in words if word not in known and loaded.is_named_by(word)):
+                # Naming a file does not undo what its format says of a column, such as its sex.
+                files.setdefault(word, []).extend(
+                    entry.variable.name
+                    for entry in loaded.entries
+                    if option not in _ROLES or not _has_other_role(entry, _ROLES[option])
+                )
+        if option == "drop":  # ids are no variable, but may well be named here
+            columns = [name for loaded in inputs for name in loaded.part.bookkeeping]
+            known |= dict.fromkeys(columns)
+        claims[option] = roles.named(f"--{option}", words, known, files)
+    return claims
+
+
+def _has_other_role(entry: Entry, role: Role) -> bool:
+    return entry.variable.role_known and entry.variable.role != role
+
+
+def _with_roles(
+    loaded: Loaded, chosen: Mapping[str, Role], types: Mapping[str, Type], beside_others: bool
+) -> list[Entry]:
+    entries = []
+    for entry in loaded.entries:
+        name = entry.variable.name
+        if saved := loaded.part.saved.get(name):
+            entry = _as_saved(entry, saved, loaded, retyped=name in types)
+        entries.append(roles.with_role(entry, chosen[name]) if name in chosen else entry)
+    return roles.find_genotypes(entries, loaded.writing, loaded.part.source, beside_others)
+
+
+def _as_saved(entry: Entry, saved: Variable, loaded: Loaded, retyped: bool) -> Entry:
+    if entry.variable.chromosome is not None:  # --map outranks the saved position
+        saved = replace(
+            saved, chromosome=entry.variable.chromosome, position=entry.variable.position
+        )
+    if retyped:
+        return Entry(replace(saved, states=()), entry.cells)
+    try:
+        column = conformed(entry, replace(saved, transform=None), loaded.writing).cells
+    except InputError as error:
+        raise InputError(
+            f"{error} If the table was changed on purpose, delete {loaded.path}.roles.json."
+        ) from error
+    return Entry(saved, column, True)
+
+
+def _check_outcome(entry: Entry) -> None:
+    name, states = entry.variable.name, entry.variable.states
+    if len(states) != 2:
+        values = listing(states) if states else "continuous"
+        raise InputError(
+            f"An outcome needs two values, such as case and control, but {name} is {values}. "
+            f"Recode it, or say which value means missing, as in --missing {name}=0."
+        )
+    counts = np.bincount(entry.column - MISSING, minlength=3).tolist()
+    log.info("%s: %s=%d, %s=%d, %d missing.", name, states[0], counts[1], states[1], *counts[::-2])
+
+
+def _dataset(entries: Sequence[Entry], samples: tuple[str, ...] | None) -> Dataset:
+    variables = tuple(entry.variable for entry in entries)
+    return Dataset(variables, tuple(entry.column for entry in entries), samples)

@@ -1,19 +1,63 @@
 """Tables of any format."""
 
-from io import StringIO
+from collections.abc import Callable
+from dataclasses import replace
 
 import pandas as pd
-from charset_normalizer import from_bytes
 
-from traitnet.files import PathLike, read_bytes
+from traitnet.files import PathLike, extension
+from traitnet.formats import frames
+from traitnet.formats.delimited import Delimited
+from traitnet.formats.grid import Grid, grid_of_frame
+from traitnet.formats.text import decode, read_limited
+
+__all__ = ["decode", "grid_of", "open_table", "parse_table", "read_cells", "text_rows"]
+
+Table = Delimited | Grid
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def decode(content: bytes) -> str:
-    return str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
+def open_table(source: PathLike | pd.DataFrame, sheet: str | None = None) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return grid_of_frame(source, "the data frame")
+    return parse_table(read_limited(source), str(source), sheet)
 
 
-def read_cells(path: PathLike) -> pd.DataFrame:
-    """Every cell as text, with the header as columns."""
-    text = decode(read_bytes(path))
-    separator = "\t" if "\t" in text.partition("\n")[0] else ","
-    return pd.read_csv(StringIO(text), sep=separator, dtype=str, keep_default_na=False)
+def parse_table(content: bytes, name: str, sheet: str | None = None) -> Table:
+    kind = extension(name)
+    # Many programs name tab-separated text .xls, so that Excel opens it.
+    if kind in _WORKBOOKS and (kind != ".xls" or content.startswith((b"\xd0\xcf", b"PK"))):
+        from traitnet.formats.workbook import read_sheet
+
+        return read_sheet(content, name, sheet)
+    if kind in (".parquet", ".pq"):
+        return grid_of_frame(frames.read_parquet(content, name), name)
+    if kind in (".rds", ".rda", ".rdata"):
+        return grid_of_frame(frames.read_r(content, name, sheet), name)
+    return Delimited(content, name)
+
+
+def grid_of(table: Table, is_text: Callable[[str], bool], decimal: str | None = None) -> Grid:
+    """The table's columns. `is_text` tells which of them must keep their digits as written."""
+    if isinstance(table, Delimited):
+        return table.grid(is_text, decimal)
+    return replace(table, decimal=decimal) if decimal else table
+
+
+def text_rows(source: PathLike | pd.DataFrame) -> list[list[str]]:
+    """The header and the rows, as text."""
+    table = open_table(source)
+    if isinstance(table, Delimited):
+        return table.rows()
+    columns = map(table.text, range(len(table.columns)))
+    return [table.header, *map(list, zip(*columns, strict=True))]
+
+
+def read_cells(path: PathLike | pd.DataFrame) -> pd.DataFrame:
+    """Every cell as text, with the header as columns. An empty cell is ''."""
+    header, *rows = text_rows(path)
+    cells = pd.DataFrame(rows, columns=header, dtype="str")
+    return cells.loc[
+        :, [bool(name) or any(row[i] for row in rows) for i, name in enumerate(header)]
+    ]

@@ -1,0 +1,143 @@
+"""Columns as they come from a file, before their types are settled."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from traitnet.arrays import Ints
+from traitnet.data.dataset import MISSING, Column, Variable
+from traitnet.errors import InputError
+
+PLAIN_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+
+_DASHES = ("-", "--", "---", "\N{EN DASH}", "\N{EM DASH}")
+_SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!")
+_WORDS = ("NA", "na", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NULL")
+GAPS = frozenset(
+    ("", ".", "?", "./.", ".|.", "missing", "Missing", *_WORDS, *_DASHES, *_SPREADSHEET_ERRORS)
+)
+# Among words these can be meant: no treatment, a null allele, sodium.
+GAPS_AMONG_NUMBERS = GAPS | {"None", "none", "null", "Null", "Na", "MISSING", "unknown", "Unknown"}
+
+
+class Words(NamedTuple):
+    """A column of text, as positions in a list of distinct labels. An empty cell is ''."""
+
+    codes: Ints
+    labels: tuple[str, ...]
+    categorical: bool = False  # the source says that these are categories
+    ordered: bool = False  # and that their order means something
+
+    def text(self) -> list[str]:
+        return list(np.array(self.labels, dtype=object)[self.codes])
+
+    def counts(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self.labels))
+
+    def take(self, rows: Ints | slice) -> "Words":
+        """These rows, and only the labels that they use."""
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.labels)) > 0
+        if used.all():
+            return self._replace(codes=codes)
+        labels = tuple(self.labels[i] for i in np.flatnonzero(used).tolist())
+        return self._replace(codes=(used.cumsum() - 1).astype(codes.dtype)[codes], labels=labels)
+
+    def first_row(self, labels: Iterable[str]) -> tuple[int, str]:
+        """The first cell that holds one of these labels."""
+        wanted = set(labels)
+        row = int(np.array([label in wanted for label in self.labels])[self.codes].argmax())
+        return row, self.labels[self.codes[row]]
+
+    def recode(self, numbers: Sequence[int]) -> Column:
+        """State numbers, given that of each label."""
+        small = max(numbers, default=0) < 128
+        return np.array(numbers, dtype=np.int8 if small else np.int16).take(self.codes)
+
+
+Cells = Words | NDArray[Any]  # text, or numbers with NaN for a gap
+
+
+class Entry(NamedTuple):
+    """A variable with what is known of it. Once `settled`, `cells` is a column of a Dataset."""
+
+    variable: Variable
+    cells: Cells
+    settled: bool = False
+
+    def take(self, rows: Ints) -> "Entry":
+        return Entry(self.variable, self.cells.take(rows), self.settled)
+
+    @property
+    def column(self) -> Column:
+        assert not isinstance(self.cells, Words)
+        return self.cells
+
+    def words(self) -> Words:
+        """The cells as text."""
+        if self.variable.discrete:
+            states = self.variable.states
+            codes = np.where(self.column == MISSING, len(states), self.column)
+            return Words(codes, (*states, "")).take(slice(None))
+        return as_words(self.cells)
+
+    def without(self, values: Collection[str]) -> "Entry":
+        """The entry with these values made missing; -9 also stands for -9.0."""
+        numbers = [float(value) for value in values if PLAIN_NUMBER.fullmatch(value)]
+        if not isinstance(self.cells, Words) and not self.variable.discrete:
+            found = np.isin(self.cells, numbers)
+            return self._replace(cells=np.where(found, np.nan, self.cells)) if found.any() else self
+        words = self.words()
+        labels = [
+            "" if x in values or (PLAIN_NUMBER.fullmatch(x) and float(x) in numbers) else x
+            for x in words.labels
+        ]
+        if tuple(labels) == words.labels:
+            return self
+        codes, distinct, *_ = merged(words.codes, labels)
+        return Entry(
+            replace(self.variable, states=()), words._replace(codes=codes, labels=distinct)
+        )
+
+
+@dataclass(frozen=True)
+class Writing:
+    """How an input writes its cells, and where a user can find one."""
+
+    place: Callable[[str, int], str]  # from a variable's name and an individual's position
+    decimal: str | None = None
+    literal: bool = False  # among words, only an empty cell is missing
+
+    def gaps(self, labels: Sequence[str]) -> frozenset[str]:
+        """What stands for a missing value in a column of words with these labels."""
+        if self.literal:
+            return frozenset([""])
+        return GAPS.difference(_DASHES) if "+" in labels else GAPS
+
+    def bad_cell(self, name: str, words: Words, labels: Iterable[str], why: str) -> InputError:
+        row, label = words.first_row(labels)
+        return InputError(f"{self.place(name, row)} holds {label[:60]!r}, {why}")
+
+
+def number_label(value: float) -> str:
+    return "" if value != value else repr(value + 0).removesuffix(".0")
+
+
+def as_words(cells: Cells) -> Words:
+    if isinstance(cells, Words):
+        return cells
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    return Words(codes, tuple(map(number_label, values.tolist())))
+
+
+def merged(codes: Ints, labels: Sequence[str]) -> Words:
+    """Words from labels that may repeat."""
+    if len(set(labels)) == len(labels):
+        return Words(codes, tuple(labels))
+    numbers, distinct = pd.factorize(np.array(labels, dtype=object))
+    return Words(numbers[codes], tuple(distinct))

@@ -1,0 +1,184 @@
+"""Genotype calls in their many spellings, and the alleles behind them."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet.data.cells import Entry, Words
+from traitnet.data.dataset import MISSING, Dataset, Variable
+from traitnet.errors import InputError, counted
+
+CROSS_NOTE = "marker of a cross"
+NUCLEOTIDES = frozenset("ACGT")
+
+_PAIR = re.compile(r"([^/|\s]+)[/|]([^/|\s]+)|([A-Za-z])[ :_]?([A-Za-z])")
+_NO_CALLS = frozenset({"NN", "N/N", "00", "0 0", "NC", "NoCall", "??", "?/?", "N", "U"})
+_PARENTAL = {"A": ("A", "A"), "H": ("A", "B"), "B": ("B", "B")}
+_PARTIAL = frozenset({"C", "D"})  # R/qtl's "not AA" and "not BB"
+_COUNTED = re.compile(r"dosage of ([^;\s]+)")
+
+
+class Coding(NamedTuple):
+    states: tuple[str, ...]
+    numbers: tuple[int, ...]  # the state of each label
+    evident: bool  # whether such labels can hardly be anything but genotypes
+    partial: tuple[str, ...] = ()
+
+
+def alleles_of(label: str) -> tuple[str, str] | None:
+    """The two alleles of AG, A/G or A|G, in the order written."""
+    match = _PAIR.fullmatch(label)
+    return (match[1] or match[3], match[2] or match[4]) if match else None
+
+
+def call_label(first: str, second: str, alleles: Collection[str]) -> str:
+    letters = all(len(allele) == 1 and allele.isalpha() for allele in alleles)
+    return f"{first}{'' if letters else '/'}{second}"
+
+
+def is_no_call(label: str, states: Collection[str] = ()) -> bool:
+    """Whether the label marks a call that failed, or that only rules out one of the states."""
+    partial = label.startswith("not ") or (label in _PARTIAL and "H" in states)
+    return partial or label in _NO_CALLS or label == "-9"
+
+
+@lru_cache(maxsize=4096)
+def coding(labels: tuple[str, ...], gaps: frozenset[str]) -> Coding | None:
+    """Read labels as genotypes, homozygote, heterozygote, homozygote; None if they are not."""
+    calls = [label for label in labels if label not in gaps]
+    # NN is a failed call, unless N is an allele, as for the NZB mouse.
+    n_is_allele = any(len(set(p)) == 2 and "N" in p for p in map(alleles_of, calls) if p)
+    calls = [call for call in calls if call not in _NO_CALLS or (n_is_allele and call == "NN")]
+    partial = [call for call in calls if call.startswith("not ")]
+    if "H" in calls:
+        partial += _PARTIAL.intersection(calls)
+    calls = [call for call in calls if call not in partial]
+    if calls and _PARENTAL.keys() >= set(calls):
+        states = tuple(state for state in _PARENTAL if state in calls)
+        state_of = {call: call for call in calls}
+        evident = "H" in calls and len(calls) > 1
+    elif paired := _paired(calls):
+        states, state_of, evident = paired
+    elif calls and (partial or set(calls) <= NUCLEOTIDES):  # such as 1/2/3, or inbred A and G
+        states, state_of, evident = tuple(sorted(calls)), {call: call for call in calls}, False
+    else:
+        return None
+    numbers = tuple(states.index(state_of[x]) if x in state_of else MISSING for x in labels)
+    return Coding(states, numbers, evident, tuple(partial))
+
+
+def _paired(calls: list[str]) -> tuple[tuple[str, ...], dict[str, str], bool] | None:
+    pairs = {call: pair for call in sorted(calls) if (pair := alleles_of(call))}
+    if not calls or len(pairs) < len(calls):
+        return None
+    letters = {allele for pair in pairs.values() for allele in pair}
+    capitals = {allele.upper() for allele in letters}
+    if len(letters) > 2 and capitals <= NUCLEOTIDES:
+        pairs = {call: (a.upper(), b.upper()) for call, (a, b) in pairs.items()}
+        letters = capitals
+    if "0" in letters and letters & NUCLEOTIDES:  # PLINK's missing allele
+        pairs = {call: pair for call, pair in pairs.items() if "0" not in pair}
+        letters.remove("0")
+    spelling: dict[frozenset[str], str] = {}
+    for call, pair in pairs.items():
+        spelling.setdefault(frozenset(pair), call)
+    # The heterozygote's spelling gives the order of the alleles: SB lies between SS and BB.
+    heterozygotes = [pairs[call] for alleles, call in spelling.items() if len(alleles) == 2]
+    order = heterozygotes[0] if len(letters) == 2 and heterozygotes else sorted(letters)
+    ranked = sorted(spelling, key=lambda alleles: _rank([order.index(a) for a in alleles]))
+    familiar = any(letters <= set(kind) for kind in ("ACGT", "AB", "01", "+-"))
+    evident = len(letters) <= 2 and (familiar or len(spelling) == 3)
+    state_of = {call: spelling[frozenset(pair)] for call, pair in pairs.items()}
+    return tuple(spelling[alleles] for alleles in ranked), state_of, evident
+
+
+def _rank(alleles: list[int]) -> tuple[int, int]:
+    return max(alleles), min(alleles)
+
+
+def called(variable: Variable, words: Words, found: Coding) -> Entry:
+    """The settled genotype that a coding makes of a column."""
+    if found.partial:
+        count = sum(words.counts()[words.labels.index(label)] for label in found.partial)
+        variable = noted(variable, f"{counted(count, 'partly informative call')} left missing")
+    return Entry(replace(variable, states=found.states), words.recode(found.numbers), True)
+
+
+def noted(variable: Variable, note: str) -> Variable:
+    return replace(variable, note=f"{variable.note}; {note}" if variable.note else note)
+
+
+@lru_cache(maxsize=4096)
+def state_alleles(states: tuple[str, ...]) -> tuple[tuple[str, str], ...] | None:
+    """The alleles of each state, also of A/H/B, 0/1/2 and 1/2/3; None for other codes."""
+    codes = _PARENTAL
+    if len(states) == 3 and states in (("0", "1", "2"), ("1", "2", "3"), ("-1", "0", "1")):
+        codes = dict(zip(states, _PARENTAL.values(), strict=True))
+    elif "0" in states:
+        codes = dict(zip("012", _PARENTAL.values(), strict=True))
+    pairs = [codes.get(state) or alleles_of(state) for state in states]
+    return tuple(pair for pair in pairs if pair) if all(pairs) else None
+
+
+def dosage_note(allele: str) -> str:
+    return f"dosage of {allele}"
+
+
+def counted_allele(variable: Variable) -> str | None:
+    """The allele whose copies a continuous genotype counts, where the input named it."""
+    match = _COUNTED.search(variable.note)
+    return match[1] if match else None
+
+
+def as_dosage(entry: Entry, allele: str | None = None) -> Entry:
+    """Called genotypes as copies of an allele, by default that of the last homozygote."""
+    variable = entry.variable
+    pairs = state_alleles(variable.states)
+    if pairs is None or len({one for pair in pairs for one in pair}) > 2:
+        raise InputError(
+            f"{variable.name} cannot be continuous: its states {', '.join(variable.states)} are "
+            "neither numbers nor genotypes of two alleles."
+        )
+    allele = allele or pairs[-1][1]
+    copies = np.array([*(pair.count(allele) for pair in pairs), np.nan])
+    variable = noted(replace(variable, states=()), dosage_note(allele))
+    return Entry(variable, copies[entry.column], True)
+
+
+def minor_frequency(entry: Entry) -> float:
+    """The share of alleles other than the commonest. Codes such as 1/2 count as haploid."""
+    states, column = entry.variable.states, entry.column
+    if not states:
+        known = column[~np.isnan(column)]
+        return float(0.5 - abs(known.mean() / 2 - 0.5)) if len(known) else 0.0
+    counts = np.bincount(column[column != MISSING], minlength=len(states)).tolist()
+    copies: Counter[str] = Counter()
+    for pair, count in zip(state_alleles(states) or [(s, s) for s in states], counts, strict=True):
+        for allele in pair:
+            copies[allele] += count
+    return (copies.total() - max(copies.values())) / max(copies.total(), 1)
+
+
+def chromosome_name(written: str) -> str:
+    """The name without `chr`, so that files which differ in that still agree."""
+    name = written[3:].lstrip("_") if written[:3].lower() == "chr" else written
+    name = name if name[:2].lower() != "om" else written  # "chromosome_1" is a name of its own
+    return name.upper() if name.lower() in ("x", "y", "mt") else name or written
+
+
+def is_cross(data: Dataset) -> bool:
+    """Whether the genotypes are those of a designed cross, rather than of a population.
+
+    They are if they came from R/qtl files, or are coded by parent: A/H/B, AA/AB/BB, 1/2 or 1/2/3.
+    """
+    markers = [variable for variable in data.variables if variable.role == "genotype"]
+    if any(CROSS_NOTE in marker.note for marker in markers):
+        return True
+    states = {state for marker in markers for state in marker.states}
+    codings = ({"A", "H", "B"}, {"AA", "AB", "BA", "BB"}, {"1", "2", "3"})
+    return len(states) > 1 and any(states <= codes for codes in codings)

@@ -1,0 +1,85 @@
+"""Bytes to text, and text to records."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from traitnet.errors import InputError
+from traitnet.files import PathLike, read_bytes
+from traitnet.formats.results import unguarded
+
+MAX_TABLE_BYTES = 2 * 2**30
+
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_INVISIBLE = "\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}\0"
+
+
+def read_limited(path: PathLike) -> bytes:
+    if Path(path).is_file():
+        check_size(path, Path(path).stat().st_size)
+    return read_bytes(path, MAX_TABLE_BYTES)
+
+
+def check_size(source: object, size: int) -> None:
+    if size > MAX_TABLE_BYTES:
+        raise InputError(
+            f"{source} holds {size / 2**20:,.0f} MB, but the limit for a table is "
+            f"{MAX_TABLE_BYTES / 2**20:,.0f} MB. Split it, or give genotypes as PLINK or VCF files."
+        )
+
+
+def decode(content: bytes) -> str:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, without any byte-order mark."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(
+        content,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=100,  # names and numbers look like noise to a test made for prose
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return str(match)
+
+
+def as_utf8(content: bytes, source: str) -> bytes:
+    """The same text in UTF-8, with accents composed so that equal names compare equal."""
+    if content.isascii() and b"\0" not in content:
+        return content
+    try:
+        text = unicodedata.normalize("NFC", decode(content))
+    except InputError as error:
+        raise InputError(f"Cannot read {source}. {error}") from error
+    for letter in _INVISIBLE:
+        text = text.replace(letter, "")
+    return text.encode()
+
+
+def lines(content: bytes, start: int = 0) -> Iterator[bytes]:
+    return (match[0] for match in _LINE.finditer(content, start))
+
+
+def find_separator(sample: Iterable[bytes]) -> str:
+    """The separator of these lines; a space stands for any run of spaces."""
+    text = "\n".join(line[:2000].decode(errors="ignore").rstrip("\r\n") for line in sample)
+    candidates = [mark for mark in "\t;," if mark in text] or [m for m in "| " if m in text]
+    if len(candidates) < 2:  # nothing to choose, so spare the import
+        return candidates[0] if candidates else ","
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect(text, delimiters=candidates, method="consistency")
+    return (dialect.delimiter if dialect else "") or candidates[0]
+
+
+def records(some_lines: Iterable[bytes], separator: str) -> Iterator[list[str]]:
+    """The tidied cells of each record."""
+    text = (line.decode().strip() if separator == " " else line.decode() for line in some_lines)
+    for record in csv.reader(text, delimiter=separator, skipinitialspace=True):
+        yield tidy(record)
+
+
+def tidy(cells: Iterable[str]) -> list[str]:
+    return [unguarded(cell) if cell[:1] == "'" else cell for cell in map(str.strip, cells)]
