@@ -8,7 +8,9 @@ from example_models import AWKWARD_STATES, assert_same_nodes, awkward_discrete, 
 
 from traitnet.errors import InputError
 from traitnet.formats.networks import load, save
+from traitnet.formats.results import write_table
 from traitnet.formats.structures import read_edge_values, read_structure
+from traitnet.network.edges import edge_table
 from traitnet.network.structure import Structure
 
 EDGES = {("a", "b"), ("a", "c"), ("b", "c")}
@@ -38,6 +40,8 @@ def file(tmp_path):
         "gene,c,a,b\nb,1,,\nc,,,\na,1,,1\n",
         "a,b,c\n0,0.5,-2\n0,0,1.0\n0,0,0\n",
         '"","a","b","c"\n"1",FALSE,TRUE,TRUE\n"2",FALSE,FALSE,TRUE\n"3",FALSE,FALSE,FALSE\n',
+        '"from" "to"\n"1" "a" "b"\n"2" "a" "c"\n"3" "b" "c"\n',
+        "a\tb\tc\na\t0\t1\t1\nb\t0\t0\t1\nc\t0\t0\t0\n",
         "[a][b|a][c|a:b]\n",
         '[1] "[c|a:b][a]\n  [b|a]"\n',
     ],
@@ -66,6 +70,13 @@ def test_structures_from_python():
         assert set(read_structure(source).edges) == EDGES
 
 
+def test_no_edges_and_a_result_table_saved_as_json(tmp_path):
+    assert read_structure([]) == Structure((), ())
+    write_table(edge_table(with_everything()), tmp_path / "edges.json")
+    found, expected = read_structure(tmp_path / "edges.json"), with_everything()
+    assert (found.edges, found.undirected) == (expected.edges, expected.undirected)
+
+
 def test_a_model_gives_its_structure(tmp_path):
     save(with_everything(), tmp_path / "model.json")
     for source in (with_everything(), tmp_path / "model.json"):
@@ -76,6 +87,7 @@ def test_a_model_gives_its_structure(tmp_path):
     ("text", "edges"),
     [
         ("from,to\n", ()),
+        ("from,to\n0,1\n2,0\n", (("0", "1"), ("2", "0"))),
         ("a,b\n", (("a", "b"),)),
         ("1,2\n2,3\n3,4\n", (("1", "2"), ("2", "3"), ("3", "4"))),
         ("V1,V2\nV2,V3\n", (("V1", "V2"), ("V2", "V3"))),

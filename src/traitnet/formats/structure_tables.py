@@ -25,7 +25,6 @@ _END_COLUMNS = (
 _TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "0.0"), False
 )
-_ROW_NAMES = re.compile(r"|Unnamed: 0")
 _UNNAMED_PAIRS = (["v1", "v2"], ["x1", "x2"], ["0", "1"])  # the defaults of R and pandas
 
 
@@ -65,6 +64,7 @@ def table_structure(table: Cells, merge_opposites: bool) -> Structure:
             for row, edge in _edges(table, *ends)
         ]
     elif len(keys) == 2 and not table.header_is_certain:
+        log.info("%s has no `from` and `to`, so its first row is taken as an edge.", table.place)
         listed = Cells(["from", "to"], [table.header, *table.rows], table.place)
         links = [_Link(edge) for _, edge in _edges(listed, 0, 1)]
     else:
@@ -118,15 +118,13 @@ def _end_columns(table: Cells) -> tuple[int, int] | None:
     for parent, child in _END_COLUMNS:
         if parent in keys and child in keys:
             return keys.index(parent), keys.index(child)
-    if len(keys) == 3 and _ROW_NAMES.fullmatch(table.header[0]) and keys[1:] in _UNNAMED_PAIRS:
+    if len(keys) == 3 and not keys[0] and keys[1:] in _UNNAMED_PAIRS:
         return 1, 2
     return None
 
 
 def _edges(table: Cells, parent: int, child: int) -> Iterator[tuple[int, Edge]]:
     for row, cells in enumerate(table.rows):
-        if not any(cells):
-            continue
         for column in (parent, child):
             if not cells[column].strip():
                 raise InputError(f"{table.cell(row, column)} must name a node.")
@@ -136,23 +134,24 @@ def _edges(table: Cells, parent: int, child: int) -> Iterator[tuple[int, Edge]]:
 def _matrix_nodes(table: Cells) -> list[str]:
     """The nodes of an adjacency matrix, in the order of its rows; none for any other table."""
     size = len(table.rows)
-    if size > 1 and len(table.header) == size + 1:
-        names, columns = [row[0] for row in table.rows], table.header[1:]
-        if sorted(names) == sorted(columns):
-            return names
-        if all(not math.isnan(_entry(cell)) for row in table.rows for cell in row[1:]):
-            if names == [str(i) for i in range(size)] or names == [str(i + 1) for i in range(size)]:
-                return columns if _ROW_NAMES.fullmatch(table.header[0]) else []
-            if size > 2:
-                raise InputError(
-                    f"The rows and columns of the matrix in {table.place} must name the same "
-                    f"nodes, but differ in {listing(sorted(set(names) ^ set(columns)))}."
-                )
-    if len(table.header) == size > 0:
+    names, columns = [row[0] for row in table.rows], table.header[1:]
+    if size > 1 and sorted(names) == sorted(columns):
+        return names
+    if not size or _end_columns(table):
+        return []
+    if size == len(table.header):
         diagonal = [_entry(row[i]) for i, row in enumerate(table.rows)]
-        # Two edges under a header are square too, even if their nodes are numbers.
-        if not any(diagonal) and not math.isnan(_entry(table.rows[-1][0])):
-            return table.header
+        # Three edges without a header are square too, even if their nodes are numbers.
+        return [] if any(diagonal) or math.isnan(_entry(names[-1])) else table.header
+    if size == len(columns) > 1 and not math.isnan(_entry(table.rows[0][1])):
+        row_numbers = [list(map(str, range(first, first + size))) for first in (0, 1)]
+        if not table.header[0] and names in row_numbers:
+            return columns
+        if set(names) & set(columns):
+            raise InputError(
+                f"The rows and columns of the matrix in {table.place} must name the same nodes, "
+                f"but differ in {listing(sorted(set(names) ^ set(columns)))}."
+            )
     return []
 
 

@@ -12,13 +12,14 @@ from traitnet.errors import InputError
 from traitnet.files import PathLike, extension, opened, read_bytes
 from traitnet.formats.model_files import MODEL_FORMATS, load
 from traitnet.formats.structure_tables import Cells, table_structure, table_values
-from traitnet.formats.table import decode, read_cells
+from traitnet.formats.table import decode, text_rows
 from traitnet.network.network import Network
 from traitnet.network.structure import Edge, Structure
 
 StructureSource = PathLike | pd.DataFrame | Network | Structure | Iterable[Sequence[str]]
 
-# R prints a string after `[1]` and between quotes, and people paste that.
+# R prints a string after `[1]` and between quotes, and people paste that. A separator after a
+# bracket means a table whose first name is bracketed.
 _MODEL_STRING = re.compile(r'\s*+(?:\[1\] +(?="))?"?(\[(?!.*\]"?[,;\t])[^"]*+)"?\s*')
 _FAMILY = re.compile(r"\[([^\[\]|]+)(?:\|([^\[\]|]+))?\]\s*")
 
@@ -37,7 +38,7 @@ def read_graph(source: StructureSource, *, merge_opposites: bool = True) -> Netw
     """As `read_structure`, but a model stays whole."""
     if isinstance(source, Network | Structure):
         return source
-    if isinstance(source, str) and source.rstrip()[-1:] in ']"' and _MODEL_STRING.fullmatch(source):
+    if isinstance(source, str) and _is_model_string(source):
         return _model_string(source, "the model string")
     if isinstance(source, str | os.PathLike):
         bracket = _opens_with_bracket(source)
@@ -53,6 +54,11 @@ def read_graph(source: StructureSource, *, merge_opposites: bool = True) -> Netw
 def read_edge_values(source: PathLike | pd.DataFrame, column: str) -> dict[Edge, float]:
     """One number per edge, from a table with the columns `from`, `to` and `column`."""
     return table_values(_cells(source), column)
+
+
+def _is_model_string(text: str) -> bool:
+    """A file's name may open with a bracket too, but it will not end in one."""
+    return text.rstrip().endswith(("]", '"')) and bool(_MODEL_STRING.fullmatch(text))
 
 
 def _opens_with_bracket(path: PathLike) -> bool:
@@ -83,24 +89,18 @@ def _model_string(text: str, place: str) -> Structure:
 
 
 def _cells(source: PathLike | pd.DataFrame | Iterable[Sequence[str]]) -> Cells:
-    if isinstance(source, pd.DataFrame):
-        return _frame_cells(source, "the table of edges")
-    if not isinstance(source, str | os.PathLike):
-        return _frame_cells(_pairs(source), "the list of edges")
-    if extension(source) == ".json":
-        return _frame_cells(_records(source), str(source))
-    return _frame_cells(read_cells(source), str(source))._replace(header_is_certain=False)
-
-
-def _frame_cells(frame: pd.DataFrame, place: str) -> Cells:
-    header = [str(name) for name in frame.columns]
-    if isinstance(frame.columns, pd.RangeIndex) and len(header) == 2:
+    place = "the table of edges"
+    if isinstance(source, str | os.PathLike):
+        place = str(source)
+        if extension(source) == ".json":
+            source = _records(source)
+    elif not isinstance(source, pd.DataFrame):
+        source, place = _pairs(source), "the list of edges"
+    header, *rows = text_rows(source)
+    is_frame = isinstance(source, pd.DataFrame)
+    if is_frame and header == ["0", "1"]:
         header = ["from", "to"]
-    if frame.index.dtype.kind not in "iu":
-        header = [str(name or "") for name in frame.index.names] + header
-        frame = frame.reset_index(allow_duplicates=True)
-    cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
-    return Cells(header, [list(map(str, row)) for row in cells], place)
+    return Cells(header, rows, place, header_is_certain=is_frame)
 
 
 def _pairs(source: object) -> pd.DataFrame:
