@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ class Words(NamedTuple):
     ordered: bool = False  # and that their order means something
 
     def text(self) -> list[str]:
-        return list(np.array(self.labels, dtype=object)[self.codes])
+        return list(np.array(self.labels, dtype=object)[self.codes].tolist())
 
     def counts(self) -> Ints:
         return np.bincount(self.codes, minlength=len(self.labels))
@@ -45,7 +46,7 @@ class Words(NamedTuple):
         used = np.bincount(codes, minlength=len(self.labels)) > 0
         if used.all():
             return self._replace(codes=codes)
-        labels = tuple(self.labels[i] for i in np.flatnonzero(used).tolist())
+        labels = tuple(compress(self.labels, used.tolist()))
         return self._replace(codes=(used.cumsum() - 1).astype(codes.dtype)[codes], labels=labels)
 
     def first_row(self, labels: Iterable[str]) -> tuple[int, str]:

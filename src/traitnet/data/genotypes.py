@@ -36,6 +36,13 @@ def alleles_of(label: str) -> tuple[str, str] | None:
     return (match[1] or match[3], match[2] or match[4]) if match else None
 
 
+def familiar_calls(labels: Collection[str]) -> list[str]:
+    """Those labels that are spelt as genotypes commonly are: AG, AB, or A/H/B."""
+    if "H" in labels:
+        return sorted(_PARENTAL.keys() & labels)
+    return sorted(x for x in labels if set(alleles_of(x) or "?") <= NUCLEOTIDES | {"B"})
+
+
 def call_label(first: str, second: str, alleles: Collection[str]) -> str:
     letters = all(len(allele) == 1 and allele.isalpha() for allele in alleles)
     return f"{first}{'' if letters else '/'}{second}"
@@ -55,13 +62,15 @@ def coding(labels: tuple[str, ...], gaps: frozenset[str]) -> Coding | None:
     n_is_allele = any(len(set(p)) == 2 and "N" in p for p in map(alleles_of, calls) if p)
     calls = [call for call in calls if call not in _NO_CALLS or (n_is_allele and call == "NN")]
     partial = [call for call in calls if call.startswith("not ")]
-    if "H" in calls:
-        partial += _PARTIAL.intersection(calls)
+    letters = str.lower if "h" in calls or calls in (["a", "b"], ["b", "a"]) else str.upper
+    parental = list(map(letters, _PARENTAL))
+    if letters("H") in calls:
+        partial += sorted(set(map(letters, _PARTIAL)).intersection(calls))
     calls = [call for call in calls if call not in partial]
-    if calls and _PARENTAL.keys() >= set(calls):
-        states = tuple(state for state in _PARENTAL if state in calls)
+    if calls and set(parental) >= set(calls):
+        states = tuple(state for state in parental if state in calls)
         state_of = {call: call for call in calls}
-        evident = "H" in calls and len(calls) > 1
+        evident = letters("H") in calls and len(calls) > 1
     elif paired := _paired(calls):
         states, state_of, evident = paired
     elif calls and (partial or set(calls) <= NUCLEOTIDES):  # such as 1/2/3, or inbred A and G
@@ -121,7 +130,7 @@ def state_alleles(states: tuple[str, ...]) -> tuple[tuple[str, str], ...] | None
         codes = dict(zip(states, _PARENTAL.values(), strict=True))
     elif "0" in states:
         codes = dict(zip("012", _PARENTAL.values(), strict=True))
-    pairs = [codes.get(state) or alleles_of(state) for state in states]
+    pairs = [codes.get(state.upper()) or alleles_of(state) for state in states]
     return tuple(pair for pair in pairs if pair) if all(pairs) else None
 
 

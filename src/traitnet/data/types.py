@@ -110,11 +110,11 @@ def _check_spelling(name: str, words: Words, counts: Mapping[str, int], writing:
         if commonest.setdefault(key, label) != label:
             why = f"while other cells hold {commonest[key]!r}. {way_out}"
             raise writing.bad_cell(name, words, [label], why)
-    calls = [x for x in counts if set(genotypes.alleles_of(x) or "?") <= genotypes.NUCLEOTIDES]
-    if len(calls) < len(counts) and sum(map(counts.__getitem__, calls)) > 0.7 * len(words.codes):
+    calls = genotypes.familiar_calls(counts)
+    mostly = sum(counts[call] for call in calls) > 0.7 * sum(counts.values())
+    if mostly and 1 < len(calls) < len(counts):
         why = f"which is not a genotype like {calls[0]}. {way_out}"
-        if len(calls) > 1:
-            raise writing.bad_cell(name, words, counts.keys() - calls, why)
+        raise writing.bad_cell(name, words, counts.keys() - calls, why)
 
 
 def _in_order(labels: list[str]) -> tuple[str, ...]:

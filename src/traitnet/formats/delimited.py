@@ -4,7 +4,8 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
-from itertools import chain, islice
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,14 @@ _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 class Delimited:
     """A table's text, with its separator and header found."""
 
-    def __init__(self, content: bytes, source: str, separator: str | None = None) -> None:
+    def __init__(
+        self, content: bytes, source: str, separator: str | None = None, path: Path | None = None
+    ) -> None:
+        """`path` is a file that holds exactly this content, if there is one."""
         self.source = source
-        self._content = content = text.as_utf8(content, source)
+        self._content = text.as_utf8(content, source)
+        self._path = path if self._content is content else None
+        content = self._content
         if len(_CONTROL.findall(content, 0, 2000)) > 4:
             raise InputError(
                 f"{source} is not a table of text. If it is a workbook or is compressed, end its "
@@ -126,16 +132,20 @@ class Delimited:
         }
         # Each spelling costs pandas time in every column, so a wide table gets those that it shows.
         gaps = list(GAPS_AMONG_NUMBERS & (seen | {"", "NA"}) if width > _WIDE else GAPS)
-        dtypes = {i: _text_dtype(previews[i]) for i in as_text}
+        # Naming a dtype slows pandas down, so it is left to infer text wherever it safely can.
+        words = set(filter(_is_word, worded))
+        dtypes = {i: object if words.isdisjoint(previews[i]) else None for i in as_text}
         columns = self._parse(range(width), dtypes, gaps, decimal)
         if later_words := [i for i, cells in columns.items() if cells is None]:
-            columns |= self._parse(later_words, dict.fromkeys(later_words, "object"), gaps, decimal)
+            columns |= self._parse(later_words, dict.fromkeys(later_words, object), gaps, decimal)
         cells = [column for column in columns.values() if column is not None]
         kept = self._named_columns(header, cells)
         count = len(_is_empty(cells[0]))
         rows = np.arange(count) + self._first_number
         grid = Grid(self.source, [header[i] for i in kept], [cells[i] for i in kept], rows, decimal)
         blank = self._blank_rows(np.flatnonzero(_is_empty(cells[kept[-1]])), count, kept[-1] + 1)
+        if blank and blank[0] == count - len(blank):
+            return grid.take(slice(blank[0]))
         return grid.take(np.delete(np.arange(count), blank)) if blank else grid
 
     def _decimal(self, seen: set[str], previews: list[set[str]]) -> str | None:
@@ -152,21 +162,25 @@ class Delimited:
     def _parse(
         self, wanted: Iterable[int], as_text: dict[int, Any], gaps: list[str], decimal: str | None
     ) -> dict[int, Cells | None]:
-        """These columns; None for one that was to be numbers but is not."""
+        """These columns; None for one that is not what its first rows promised."""
         positions = list(wanted)
         stream = BytesIO(self._content)
         stream.seek(self._body)
+        # Given the file itself, pandas can read it on several cores.
+        direct = self._path is not None and self._first_number == 2
         spellings: Any = {i: gaps for i in positions if i not in as_text} if as_text else gaps
         with reading_as("a table", self.source), warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             try:
                 frame = pd.read_csv(
-                    stream,
+                    self._path if self._path and direct else stream,
+                    skiprows=int(direct),
+                    compression=None,
                     sep=r"\s+" if self._separator == " " else self._separator,
                     header=None,
                     names=range(self._width),
                     usecols=positions if len(positions) < self._width else None,
-                    dtype=as_text,
+                    dtype={i: dtype for i, dtype in as_text.items() if dtype} or None,
                     na_values=spellings,
                     keep_default_na=False,
                     decimal=decimal or ".",
@@ -175,18 +189,19 @@ class Delimited:
                     low_memory=self._width < _WIDE,
                 )
             except pd.errors.ParserError as error:
-                raise self._explained(str(error)) from error
+                raise self._explained(str(error), self._first_number - direct) from error
         return {
             i: _cells(column, i in as_text)
             for i, (_, column) in zip(positions, frame.items(), strict=True)
         }
 
-    def _explained(self, complaint: str) -> InputError:
+    def _explained(self, complaint: str, first: int) -> InputError:
+        """pandas counts rows from where it began, which is row `first` of the file."""
         if match := re.search(r"line (\d+), saw (\d+)", complaint):
-            return self._ragged(self._first_number + int(match[1]) - 1, int(match[2]))
+            return self._ragged(first + int(match[1]) - 1, int(match[2]))
         if match := re.search(r"EOF inside string starting at row (\d+)", complaint):
             return InputError(
-                f"{self.source}, row {self._first_number + int(match[1])}: a quotation mark is "
+                f"{self.source}, row {first + int(match[1])}: a quotation mark is "
                 "never closed. Close it or remove it."
             )
         return InputError(f"Cannot read {self.source} as a table: {complaint.strip()}")
@@ -224,21 +239,21 @@ class Delimited:
             yield from ((i, record) for i, record in enumerate(self._records()) if i in wanted)
             return
         mark = self._separator.encode()
-        for row in rows.tolist():
-            line = self._content[starts[row] : starts[row + 1]]
+        for row, start, end in np.column_stack([rows, starts[rows], starts[rows + 1]]).tolist():
+            line = self._content[start:end]
             plain = mark != b" " and b'"' not in line and line[:1].isalnum()
             if not plain or line.count(mark) < width - 1:
                 yield row, next(text.records([line], self._separator), [])
 
-    def _line_starts(self) -> list[int]:
+    def _line_starts(self) -> Ints:
         content, step = np.frombuffer(self._content, dtype=np.uint8), 2**18
         end = self._content[self._body - 1]  # the header's own line end
         found = (
-            (np.flatnonzero(content[start : start + step] == end) + start + 1).tolist()
+            np.flatnonzero(content[start : start + step] == end) + (start + 1)
             for start in range(self._body, len(content), step)
         )
-        starts = [self._body, *chain.from_iterable(found)]
-        return starts if starts[-1] == len(content) else [*starts, len(content)]
+        starts = np.concatenate([[self._body], *found])
+        return starts if starts[-1] == len(content) else np.append(starts, len(content))
 
     def _records(self) -> Iterator[list[str]]:
         return text.records(text.lines(self._content, self._body), self._separator)
@@ -251,21 +266,21 @@ class Delimited:
         )
 
 
-def _text_dtype(preview: set[str]) -> str:
-    """Categories are quickest for a few words, but pandas would turn 007 or TRUE into values."""
-    few = len(preview) <= 6
-    words = (x for x in preview - GAPS if x.lower() not in ("true", "false") and not is_number(x))
-    return "category" if few and any(words) else "object"
+def _is_word(cell: str) -> bool:
+    """Whether pandas leaves a column with this cell as text. It would convert TRUE or 007."""
+    return cell not in GAPS and cell.lower() not in ("true", "false") and not is_number(cell)
 
 
 def _cells(column: pd.Series, is_text: bool) -> Cells | None:
     if not is_text:
         return column.to_numpy() if column.dtype.kind in "fiu" else None
-    array = column.array
-    if isinstance(array, pd.Categorical):
-        return merged(array.codes, text.tidy(array.categories.tolist()))
-    codes, labels = pd.factorize(column.to_numpy())
-    return merged(codes, text.tidy(labels.tolist()))
+    codes, distinct = column.array.factorize()
+    labels = np.asarray(distinct).tolist()
+    if set(map(type, labels)) != {str}:
+        return None
+    tidied = text.tidy(labels)
+    codes = codes.astype(np.int8) if len(labels) < 128 else codes
+    return Words(codes, tuple(labels)) if tidied == labels else merged(codes, tidied)
 
 
 def _is_empty(cells: Cells) -> Bools:

@@ -22,8 +22,9 @@ class Grid:
     decimal: str | None = None
     row_word: str = "row"  # "column" once the table has been turned
 
-    def take(self, rows: Ints) -> "Grid":
-        return replace(self, columns=[c.take(rows) for c in self.columns], rows=self.rows[rows])
+    def take(self, rows: Ints | slice) -> "Grid":
+        columns = [c.take(rows) if isinstance(c, Words) else c[rows] for c in self.columns]
+        return replace(self, columns=columns, rows=self.rows[rows])
 
     def text(self, column: int) -> list[str]:
         return as_words(self.columns[column]).text()

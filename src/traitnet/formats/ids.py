@@ -75,7 +75,7 @@ def sample_ids(grid: Grid, column: int) -> list[str]:
             f"{grid.source}, {grid.row_word} {grid.rows[ids.index('')]} has no id in "
             f"{name or 'the first column'}. Add one, or delete the row if it holds units or notes."
         )
-    if repeat := first_repeat(ids):
+    if not _all_differ(grid, column) and (repeat := first_repeat(ids)):
         first, second = grid.rows[list(repeat)]
         raise InputError(
             f"{grid.source} has the id {ids[repeat[0]]!r} in both {grid.row_word} {first} and "

@@ -5,8 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-
 from traitnet.data import genotypes
 from traitnet.data.cells import GAPS, Entry, Words, Writing, as_words
 from traitnet.data.dataset import Variable
@@ -44,7 +42,10 @@ class Layout:
                 return i
             if key and not headings.ANNOTATION.fullmatch(key):
                 break
-        return None
+        last = len(self.grid.header) - 1
+        named = headings.VARIABLE.fullmatch(headings.key(self.grid.header[last]))
+        alone = named and not any(isinstance(cells, Words) for cells in self.grid.columns[:last])
+        return last if alone and self._holds_names(last, numbers=False) else None
 
     def possible_ids(self) -> list[Sequence[str]]:
         """The ids if the samples are in rows, and if they are in columns."""
@@ -135,7 +136,7 @@ def checked(grid: Grid) -> Grid:
             keep -= 1
             log.warning("%s: left out row %d, %r.", grid.source, grid.rows[keep], label)
         if keep < len(grid.rows):
-            return grid.take(np.arange(keep))
+            return grid.take(slice(keep))
     return grid
 
 

@@ -46,8 +46,11 @@ def turned_phenotypes(table: Delimited) -> Grid | None:
     if firsts[0] == "id" or not ("id" in firsts or lacks_header(table.header)):
         return None
     rows = table.rows()
-    has_ids = any(headings.key(row[0]) == "id" for row in rows)
-    return turned_rows(rows, table.source) if has_ids else None
+    samples = next((row[1:] for row in rows if headings.key(row[0]) == "id"), None)
+    # Under a row of group names, a row that starts with id is the header of an ordinary table.
+    numbered = samples and all(one[-1:].isdigit() for one in samples) and len(samples) > len(rows)
+    data_above = samples and any(map(is_number, table.header))
+    return turned_rows(rows, table.source) if numbered or data_above else None
 
 
 def marker(name: str, calls: Words) -> Entry:

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import msgspec
-import pandas as pd
 
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.errors import InputError

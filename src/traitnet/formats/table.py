@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
-from traitnet.files import PathLike, extension
+from traitnet.files import PathLike, extension, is_gzipped
 from traitnet.formats import frames
 from traitnet.formats.delimited import Delimited
 from traitnet.formats.grid import Grid, grid_of_frame
@@ -21,10 +22,12 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 def open_table(source: PathLike | pd.DataFrame, sheet: str | None = None) -> Table:
     if isinstance(source, pd.DataFrame):
         return grid_of_frame(source, "the data frame")
-    return parse_table(read_limited(source), str(source), sheet)
+    plain = Path(source).is_file() and not is_gzipped(source)
+    path = Path(source).absolute() if plain else None
+    return parse_table(read_limited(source), str(source), sheet, path)
 
 
-def parse_table(content: bytes, name: str, sheet: str | None = None) -> Table:
+def parse_table(content: bytes, name: str, sheet: str | None, path: Path | None = None) -> Table:
     kind = extension(name)
     # Many programs name tab-separated text .xls, so that Excel opens it.
     if kind in _WORKBOOKS and (kind != ".xls" or content.startswith((b"\xd0\xcf", b"PK"))):
@@ -35,7 +38,7 @@ def parse_table(content: bytes, name: str, sheet: str | None = None) -> Table:
         return grid_of_frame(frames.read_parquet(content, name), name)
     if kind in (".rds", ".rda", ".rdata"):
         return grid_of_frame(frames.read_r(content, name, sheet), name)
-    return Delimited(content, name)
+    return Delimited(content, name, path=path)
 
 
 def grid_of(table: Table, is_text: Callable[[str], bool], decimal: str | None = None) -> Grid:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from traitnet.errors import InputError
-from traitnet.files import PathLike, read_bytes
+from traitnet.files import PathLike, opened
 from traitnet.formats.results import unguarded
 
 MAX_TABLE_BYTES = 2 * 2**30
@@ -17,16 +17,23 @@ _INVISIBLE = "\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}\0"
 
 
 def read_limited(path: PathLike) -> bytes:
-    if Path(path).is_file():
-        check_size(path, Path(path).stat().st_size)
-    return read_bytes(path, MAX_TABLE_BYTES)
+    with opened(path) as stream:
+        size = Path(path).stat().st_size
+        check_size(path, size)
+        pieces = [stream.read(size)]
+        size = len(pieces[0])
+        while piece := stream.read(2**24):  # the rest of a pipe or a gzipped file
+            pieces.append(piece)
+            size += len(piece)
+            check_size(path, size)
+    return b"".join(pieces)
 
 
 def check_size(source: object, size: int) -> None:
     if size > MAX_TABLE_BYTES:
         raise InputError(
-            f"{source} holds {size / 2**20:,.0f} MB, but the limit for a table is "
-            f"{MAX_TABLE_BYTES / 2**20:,.0f} MB. Split it, or give genotypes as PLINK or VCF files."
+            f"{source} holds more than the {MAX_TABLE_BYTES / 2**20:,.0f} MB that a table may. "
+            "Split it, or give genotypes as PLINK or VCF files."
         )
 
 
@@ -34,12 +41,14 @@ def decode(content: bytes) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, without any byte-order mark."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(
+    matches = from_bytes(
         content,
         cp_isolation=["utf_8", "utf_16", "cp1252"],
         threshold=100,  # names and numbers look like noise to a test made for prose
         preemptive_behaviour=False,
-    ).best()
+    )
+    # Text that is valid as UTF-8 is UTF-8, however the library ranks it.
+    match = min(matches, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
     if match is None:
         raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(match)
@@ -47,15 +56,25 @@ def decode(content: bytes) -> str:
 
 def as_utf8(content: bytes, source: str) -> bytes:
     """The same text in UTF-8, with accents composed so that equal names compare equal."""
-    if content.isascii() and b"\0" not in content:
+    end = _end_of_special_bytes(content)
+    if not end:
         return content
     try:
-        text = unicodedata.normalize("NFC", decode(content))
+        text = unicodedata.normalize("NFC", decode(content[:end]))
     except InputError as error:
         raise InputError(f"Cannot read {source}. {error}") from error
     for letter in _INVISIBLE:
         text = text.replace(letter, "")
-    return text.encode()
+    return text.replace("\N{NO-BREAK SPACE}", " ").encode() + memoryview(content)[end:]
+
+
+def _end_of_special_bytes(content: bytes, step: int = 2**16) -> int:
+    """Where only ASCII follows. A large table is mostly that, which needs no decoding."""
+    for start in reversed(range(0, len(content), step)):
+        piece = content[start : start + step]
+        if not piece.isascii() or b"\0" in piece:
+            return start + step
+    return 0
 
 
 def lines(content: bytes, start: int = 0) -> Iterator[bytes]:
@@ -82,4 +101,5 @@ def records(some_lines: Iterable[bytes], separator: str) -> Iterator[list[str]]:
 
 
 def tidy(cells: Iterable[str]) -> list[str]:
-    return [unguarded(cell) if cell[:1] == "'" else cell for cell in map(str.strip, cells)]
+    stripped = list(map(str.strip, cells))
+    return list(map(unguarded, stripped)) if "'" in "".join(stripped) else stripped

@@ -64,12 +64,20 @@ def _rows(columns: Sequence[Cells], decimal: str | None) -> list[Cells]:
     worded = [flags for _, flags in parsed if flags is not None]
     texts = np.flatnonzero(np.any(worded, axis=0)) if worded else np.arange(0)
     if worded and len(texts) == len(worded[0]):
-        return list(_text_rows(columns, texts))
-    rows: list[Cells] = list(np.stack([values for values, _ in parsed], axis=1, dtype=np.float64))
+        return list(_text_rows(columns, texts, decimal))
+    rows: list[Cells] = list(_transposed([values for values, _ in parsed]))
     if len(texts):
-        for i, words in zip(texts.tolist(), _text_rows(columns, texts), strict=True):
+        for i, words in zip(texts.tolist(), _text_rows(columns, texts, decimal), strict=True):
             rows[i] = words
     return rows
+
+
+def _transposed(columns: Sequence[Floats], step: int = 32) -> Floats:
+    """A few columns at a time, since writing one alone would touch a cache line for each cell."""
+    matrix = np.empty((len(columns[0]), len(columns)))
+    for start in range(0, len(columns), step):
+        matrix[:, start : start + step] = np.array(columns[start : start + step]).T
+    return matrix
 
 
 def _plain_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Bools | None]:
@@ -85,12 +93,13 @@ def _plain_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Bools | N
     return values[cells.codes], worded[cells.codes]
 
 
-def _text_rows(columns: Sequence[Cells], rows: Ints) -> list[Words]:
+def _text_rows(columns: Sequence[Cells], rows: Ints, decimal: str | None) -> list[Words]:
     numbers: dict[str, int] = {}
     matrix = np.empty((len(rows), len(columns)), dtype=np.int32)
     for i, cells in enumerate(columns):
         words = as_words(cells.take(rows))
-        known = [numbers.setdefault(label, len(numbers)) for label in words.labels]
+        mark = "." if isinstance(cells, Words) else decimal or "."
+        known = [numbers.setdefault(x.replace(".", mark), len(numbers)) for x in words.labels]
         matrix[:, i] = np.array(known)[words.codes]
     labels = np.array(list(numbers), dtype=object)
     factors = (pd.factorize(row, sort=True) for row in matrix)

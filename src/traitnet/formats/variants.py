@@ -89,7 +89,7 @@ class Collector:
     def add_alleles(self, site: Site, calls: Ints) -> None:
         """(individuals, ploidy) allele numbers: -1 or less for a gap, ABSENT past the last."""
         if calls.max(initial=0) >= len(site.alleles):
-            strange = (calls >= len(site.alleles)).any(axis=1)
+            strange = calls.max(axis=1) >= len(site.alleles)
             site = self._tallied(site, "unlisted-allele call", strange)
             calls = np.where(strange[:, None] & (calls != ABSENT), -1, calls)
         first = calls[:, 0]

@@ -23,7 +23,7 @@ def read_sheet(content: bytes, source: str, sheet: str | None) -> Delimited:
             raise unknown("sheet", sheet, book.sheet_names, source)
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = {
-            name: book.get_sheet_by_name(name)
+            name: book.get_sheet_by_name(name, load_merged_cells=False)
             for name in ([sheet] if sheet in book.sheet_names else shown)
         }
         tables = [name for name, cells in sheets.items() if cells.height > 1 and cells.width > 1]
