@@ -2,7 +2,7 @@
 
     python benchmarks/reading.py [MEGABYTES]
 
-Seconds are CPU time, the best of three. Memory is the peak that Python's allocator saw.
+Seconds are CPU time, the better of two. Memory is the peak that Python's allocator saw.
 """
 
 import logging
@@ -19,7 +19,7 @@ import pandas as pd
 
 from traitnet.formats.study import read
 
-REPEATS = 3
+REPEATS = 2
 DISTINCT_ROWS = 500
 
 

@@ -142,6 +142,14 @@ def test_mismatched_damaged_and_oversized_variant_files_are_refused(tmp_path, mo
         read(tmp_path / "p.bed")
 
 
+def test_a_blank_line_in_a_vcf_is_skipped_and_an_unfinished_one_is_refused(tmp_path):
+    whole = vcf(tmp_path, "a b", "1 5 v A T GT 0/0 0/1").read_text()
+    for content in (whole + "\n", (whole + "\n").replace("\n", "\r\n")):
+        assert cells(read(written(tmp_path, "blank.vcf", content)), "v") == ["AA", "AT"]
+    with pytest.raises(InputError, match="after 1:5"):
+        read(written(tmp_path, "cut.vcf", whole + "1\t20"))
+
+
 def test_dosages_are_kept_unless_calls_are_asked_for(tmp_path):
     path = vcf(tmp_path, "a b c d", "1 5 d A T GT:DS 0/0:0.05 0/1:1.37 1/1:. ./.:.")
     data = read(path)

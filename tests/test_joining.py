@@ -93,7 +93,7 @@ def test_a_wide_matrix_of_codes_beside_another_file_holds_genotypes(tmp_path):
 
 
 def test_a_tables_markers_are_chosen_by_region_name_and_frequency():
-    calls = frame("a b c d", m1=[0, 0, 0, 1], m2=[0, 1, 2, 2], m3=[1, 1, 0, 2], y=[0.5] * 4)
+    calls = frame("a b c d", m1=[2, 2, 2, 1], m2=[0, 1, 2, 2], m3=[1, 1, 0, 2], y=[0.5] * 4)
     places = pd.DataFrame({"snp": ["m1", "m2", "m3"], "chr": ["chr1", 1, 2], "pos": [5, 9, 5]})
 
     def kept(**options):

@@ -118,6 +118,7 @@ LONG = "a,b\n" + "".join(f"{i}.5,{i}.25\n" for i in range(100))
         ("a,b\n1,2\n3,4,5\n6,7\n", "row 3 has 3 cells, but the header has 2"),
         ("a,b\n1,2,3\n", "row 2 has 3 cells"),
         ("a,b\n1,5,2,5\n3,5,4,5\n", "row 2 has 4 cells"),
+        ("a\n1,5\n2,5\n", "row 2 has 2 cells"),
         (LONG + "1\n", "row 102 has 1 cell"),
         (LONG + "1,2,3\n", "row 102 has 3 cells"),
         (LONG + '1,"2\n3,4\n', "row 102: a quotation mark"),
@@ -159,6 +160,7 @@ def test_a_long_table_may_change_after_its_first_rows(tmp_path):
     [
         ("10 2 -1 2", "-1 2 10", "trait"),
         ("02 10 01 02", "01 02 10", "trait"),
+        ("0 2+ 1 0", "0 1 2+", "trait"),
         ("T10 T2 T1 T2", "T1 T2 T10", "trait"),
         ("case control case", "control case", "trait"),
         ("+ - NA +", "+ -", "trait"),

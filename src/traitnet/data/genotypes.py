@@ -159,16 +159,21 @@ def as_dosage(entry: Entry, allele: str | None = None) -> Entry:
     return Entry(variable, copies[entry.column], True)
 
 
-def minor_frequency(entry: Entry) -> float:
-    """The share of alleles other than the commonest. Codes such as 1/2 count as haploid."""
+def minor_frequency(entry: Entry, codes: tuple[str, ...]) -> float:
+    """The share of alleles other than the commonest.
+
+    `codes` are the states of all the table's markers: 1 and 2 are haploid unless 0 or 3 occurs.
+    """
     states, column = entry.variable.states, entry.column
     if not states:
         known = column[~np.isnan(column)]
         return float(0.5 - abs(known.mean() / 2 - 0.5)) if len(known) else 0.0
     counts = np.bincount(column[column != MISSING], minlength=len(states)).tolist()
+    known_states = codes if state_alleles(codes) else states
+    alleles = dict(zip(known_states, state_alleles(known_states) or (), strict=False))
     copies: Counter[str] = Counter()
-    for pair, count in zip(state_alleles(states) or [(s, s) for s in states], counts, strict=True):
-        for allele in pair:
+    for state, count in zip(states, counts, strict=True):
+        for allele in alleles.get(state, (state, state)):
             copies[allele] += count
     return (copies.total() - max(copies.values())) / max(copies.total(), 1)
 

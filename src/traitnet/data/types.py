@@ -96,9 +96,13 @@ def _holds_numbers(words: Words, counts: Mapping[str, int], asked: Type | None) 
         return bool(values) and not factor and (asked is None or len(values) == len(counts))
     if asked == "discrete" or (words.categorical and len(values) <= FEW_VALUES):
         return False
+    total = sum(counts[label] for label in values)
+    measures = list(filter(is_quantity, values))
     if len(values) > FEW_VALUES:
-        numbers = list(filter(is_quantity, values))
-    return 2 * sum(counts[label] for label in numbers) >= sum(counts[label] for label in values)
+        return 2 * sum(counts[label] for label in measures) >= total
+    share = sum(counts[label] for label in numbers) / total
+    graded = measures == values and share < 0.9 and not any(map(is_fraction, values))  # 0, 1, 2+
+    return share >= 0.5 and not graded
 
 
 def _check_spelling(name: str, words: Words, counts: Mapping[str, int], writing: Writing) -> None:

@@ -18,7 +18,9 @@ def require(module: str, extra: str, path: object) -> ModuleType:
 
 
 @contextmanager
-def reading_as(kind: str, path: object) -> Iterator[None]:
+def reading_as(
+    kind: str, path: object, advice: str = "Check that it is whole and rightly named."
+) -> Iterator[None]:
     """Report a library's failure as bad input; some of them raise a bare Exception."""
     try:
         yield
@@ -26,6 +28,4 @@ def reading_as(kind: str, path: object) -> Iterator[None]:
         raise
     except Exception as error:
         reason = " ".join(str(error).split()).rstrip(".") or type(error).__name__
-        raise InputError(
-            f"Cannot read {path} as {kind}: {reason}. Check that it is whole and rightly named."
-        ) from error
+        raise InputError(f"Cannot read {path} as {kind}: {reason}. {advice}") from error

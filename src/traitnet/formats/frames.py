@@ -39,12 +39,9 @@ def read_r(content: bytes, source: str, name: str | None) -> pd.DataFrame:
 
 
 def _tables(value: Any, name: str) -> dict[str, pd.DataFrame]:
-    if isinstance(value, dict):
+    if isinstance(value, dict) and not isinstance(value.get("geno"), dict):  # a list, not a cross
         inner = (_tables(v, f"{name}${key}".lstrip("$")) for key, v in value.items())
         return {key: table for tables in inner for key, table in tables.items()}
     if getattr(value, "ndim", 0) == 2 and hasattr(value, "to_pandas"):  # a matrix with names
         value = value.to_pandas().rename_axis(index=None, columns=None)
-    if not isinstance(value, pd.DataFrame):
-        return {}
-    numbered = not isinstance(value.index, pd.RangeIndex) and value.index.dtype.kind in "iu"
-    return {name: value.rename_axis("") if numbered else value}
+    return {name: value} if isinstance(value, pd.DataFrame) else {}

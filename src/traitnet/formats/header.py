@@ -19,7 +19,7 @@ def find_header(rows: Sequence[Row]) -> int:
     # What looked like a title above a row of data is a header that is too short.
     if passed and _is_data(rows[header]) and not any(map(is_number, rows[passed[-1]])):
         several = _count(rows[passed[-1]]) > 1
-        return passed[-1] if several else header
+        return passed[-1] if several or all(map(is_number, rows[header])) else header
     return header
 
 

@@ -12,7 +12,7 @@ from traitnet.data.numbers import is_fraction, is_number
 from traitnet.errors import InputError, counted, log
 from traitnet.formats import headings, ids
 from traitnet.formats.grid import Grid
-from traitnet.formats.options import ReadOptions
+from traitnet.formats.options import ReadOptions, names
 from traitnet.formats.part import Part, loader
 from traitnet.formats.turning import turned
 
@@ -76,7 +76,8 @@ class Layout:
                 return across > down
         if asked := self.options.get("samples_in"):
             return asked == "columns"
-        if self.id_column is not None and headings.SAMPLE.fullmatch(self._id_key()):
+        named = not set(names(self.options, "id")).isdisjoint(grid.header)
+        if named or headings.SAMPLE.fullmatch(self._id_key()):
             return False
         if self.name_column is not None:
             return not headings.ID.fullmatch(self._id_key())

@@ -10,7 +10,8 @@ import pandas as pd
 from traitnet.arrays import Ints
 from traitnet.data.cells import Entry, Writing
 from traitnet.data.dataset import Dataset, Variable
-from traitnet.data.roles import matches
+from traitnet.data.genotypes import CROSS_NOTE
+from traitnet.data.roles import matches, with_role
 from traitnet.data.sex import SEX_COLUMNS
 from traitnet.errors import InputError, unknown
 from traitnet.formats.join import join, read_id_map
@@ -56,6 +57,7 @@ def load(
         inputs.append(Loaded(part, path, entries, _writing(part.writing, kept, options)))
     _blank(inputs, [word for word in names(options, "missing") if word])
     _place(inputs, options)
+    _mark_cross_covariates(inputs)
     return samples, inputs
 
 
@@ -119,6 +121,15 @@ def _blank(inputs: Sequence[Loaded], words: list[str]) -> None:
                 else entry
                 for entry in loaded.entries
             ]
+
+
+def _mark_cross_covariates(inputs: Sequence[Loaded]) -> None:
+    """R/qtl reserves two columns for sex and the direction of the cross, in whichever file."""
+    if any(entry.variable.note == CROSS_NOTE for loaded in inputs for entry in loaded.entries):
+        for loaded in inputs:
+            for i, entry in enumerate(loaded.entries):
+                if entry.variable.name.lower() in ("sex", "pgm") and not entry.settled:
+                    loaded.entries[i] = with_role(entry, "covariate")
 
 
 def _place(inputs: Sequence[Loaded], options: ReadOptions) -> None:

@@ -10,7 +10,6 @@ from traitnet.data.cells import GAPS, Entry, Words, Writing, as_words, merged
 from traitnet.data.dataset import Variable
 from traitnet.data.genotypes import CROSS_NOTE
 from traitnet.data.numbers import decimal_mark, is_number, to_numbers
-from traitnet.data.roles import with_role
 from traitnet.formats import headings, ids
 from traitnet.formats.delimited import Delimited
 from traitnet.formats.grid import Grid, turned_rows
@@ -104,9 +103,5 @@ def _cross(grid: Grid, first: int, height: int, options: ReadOptions) -> Part:
     ]
     traits = replace(grid, header=grid.header[:first], columns=grid.columns[:first]).take(body)
     part = upright(traits, ids.find_id_column(traits, options))
-    entries = [
-        with_role(entry, "covariate") if entry.variable.name.lower() in ("sex", "pgm") else entry
-        for entry in part.load(None)
-    ]
-    entries += positioned(markers, places(names, chromosomes, positions))
+    entries = part.load(None) + positioned(markers, places(names, chromosomes, positions))
     return replace(part, load=loader(entries))

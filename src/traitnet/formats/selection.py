@@ -75,13 +75,18 @@ class Selection:
                 return alias if self.for_model else aliases[0]
         return None
 
-    def keeps(self, entry: Entry) -> bool:
-        """For the settled entries of a table, which is read whole."""
+    def among(self, entries: Sequence[Entry]) -> list[Entry]:
+        """What is kept of the settled entries of a table, which is read whole."""
+        markers = (entry.variable for entry in entries if entry.variable.role == "genotype")
+        codes = tuple(sorted({state for marker in markers for state in marker.states}))
+        return [entry for entry in entries if self._keeps(entry, codes)]
+
+    def _keeps(self, entry: Entry, codes: tuple[str, ...]) -> bool:
         variable = entry.variable
         return variable.role != "genotype" or (
             self.chosen_name([variable.name]) is not None
             and self.covers(variable.chromosome, variable.position)
-            and (not self.min_maf or minor_frequency(entry) >= self.min_maf)
+            and (not self.min_maf or minor_frequency(entry, codes) >= self.min_maf)
         )
 
     def report(self, kept: Collection[Variable]) -> None:

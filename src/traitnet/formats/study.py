@@ -62,7 +62,7 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
             found = [e for e in found if e.variable.role != "trait" or e.variable.name in chosen]
         found = settle(found, types, loaded.writing)
         narrowed = selection.narrows and not loaded.part.selected
-        entries += filter(selection.keeps, found) if narrowed else found
+        entries += selection.among(found) if narrowed else found
     selection.report([entry.variable for entry in entries])
     if not entries:
         raise InputError(f"No variable is left in {listing(x.part.source for x in inputs)}.")

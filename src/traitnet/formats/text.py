@@ -84,7 +84,11 @@ def lines(content: bytes, start: int = 0) -> Iterator[bytes]:
 def find_separator(sample: Iterable[bytes]) -> str:
     """The separator of these lines; a space stands for any run of spaces."""
     text = "\n".join(line[:2000].decode(errors="ignore").rstrip("\r\n") for line in sample)
-    candidates = [mark for mark in "\t;," if mark in text] or [m for m in "| " if m in text]
+    # One line's spaces may be those of a name; a separator is in most lines.
+    rare = [
+        m for m in "| " if 2 * sum(m in line for line in text.split("\n")) > text.count("\n") + 1
+    ]
+    candidates = [mark for mark in "\t;," if mark in text] or rare
     if len(candidates) < 2:  # nothing to choose, so spare the import
         return candidates[0] if candidates else ","
     import clevercsv

@@ -58,7 +58,8 @@ def _reader(path: Path) -> Iterator[Any]:
             "and save the file as plain UTF-8 with no byte-order mark."
         )
     cyvcf2.cyvcf2.set_htslib_log_level(0)
-    with reading_as("VCF", path):
+    advice = "Check that it is whole, has tabs in its #CHROM line, and names no sample twice."
+    with reading_as("VCF", path, advice):
         # An absolute path, since htslib would take some names for web addresses.
         reader = cyvcf2.VCF(str(path.absolute()))
         try:
@@ -95,13 +96,17 @@ def _collect(
     site = None
     try:
         for record in records:
+            # cyvcf2 crashes if asked for the alleles of a blank or unfinished line.
+            if not (fields := record.FORMAT):
+                if record.CHROM.strip():
+                    raise ValueError("no FORMAT")
+                continue
             alleles = tuple(a if "<" in a else a.upper() for a in (record.REF, *record.ALT))
             remark = f"failed {record.FILTER}" if record.FILTER else ""
             site = Site(record.ID or ".", record.CHROM, record.POS, alleles, remark)
             wanted = None if remark and choice.pass_only else collector.chosen(site)
             if wanted is None:
                 continue
-            fields = record.FORMAT
             calls = record.genotype.array()[kept, :-1] if "GT" in fields else None
             imputed = "DS" in fields and len(alleles) == 2 and not choice.wants_calls(wanted.name)
             dosages = _dosages(record, path)[kept] if imputed else None
@@ -119,8 +124,8 @@ def _collect(
             f"the record after {site.chromosome}:{site.position}" if site else "its first record"
         )
         raise InputError(
-            f"{path} is damaged or cut short at {where}. Check that the record has a tab before "
-            "every field, and a call for every sample."
+            f"{path} is damaged or cut short at {where}. Check that each line is a record, "
+            "with tabs between its fields and a call for every sample."
         ) from error
     if failed:
         kept_anyway = counted(failed, "record")
