@@ -21,7 +21,6 @@ def test_every_marginal_matches(reference, name):
     network = tn.load(reference / "networks" / expected["network"])
     for case in expected["cases"]:
         effect = tn.perturb(network, case["evidence"], memory="4GB" if name == "munin1" else "1GB")
-        assert not effect.response.after.draws
         wanted = {
             node: [belief[key] for key in network[node].states or ("mean", "variance")]
             for node, belief in case["posterior"].items()

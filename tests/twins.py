@@ -54,7 +54,7 @@ def random_findings(network, random, names):
 
 
 def gaussians(network, do):
-    """For each state of all discrete nodes: it, its probability, and the traits' mean and covariance."""
+    """Each state of all discrete nodes, its probability, and the traits' mean and covariance."""
     discrete = [node for node in network.nodes if node.states]
     traits = [node for node in network.nodes if not node.states]
     place = {node.name: i for i, node in enumerate(traits)}

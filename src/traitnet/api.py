@@ -3,24 +3,40 @@
 from collections.abc import Sequence
 from typing import Unpack
 
+import numpy as np
 import pandas as pd
 
 from traitnet.data.dataset import Dataset
 from traitnet.errors import InputError, log
 from traitnet.experiments import perturb as perturbing
 from traitnet.experiments import predict as predicting
+from traitnet.experiments import recovery as recovering
 from traitnet.experiments import screen as screening
 from traitnet.experiments import sweep as sweeping
 from traitnet.experiments.findings import Findings
 from traitnet.experiments.perturb import Effect
+from traitnet.experiments.recovery import Recovery
 from traitnet.experiments.screen import Screen
 from traitnet.experiments.sweep import Sweep
 from traitnet.figures.plot import plot
 from traitnet.files import PathLike
-from traitnet.formats.networks import load, save
+from traitnet.formats.networks import convert, load, save
+from traitnet.formats.recipes import (
+    FitOptions,
+    LearnOptions,
+    RecipeOptions,
+    prepared,
+    recipe_from,
+    split,
+)
+from traitnet.formats.simulated import simulate
+from traitnet.formats.structures import StructureSource, read_structure
 from traitnet.formats.study import ReadOptions, Source, inspect, read, read_for
 from traitnet.inference.engine import DEFAULT_MEMORY, Budget, parse_memory
 from traitnet.inference.junction import JunctionTree, strong_junction_tree
+from traitnet.learning import assessment
+from traitnet.learning import given as fitting
+from traitnet.learning import learn as learning
 from traitnet.network.edges import blanket_table, edge_table
 from traitnet.network.network import Network
 from traitnet.parallel import Workers
@@ -31,25 +47,81 @@ __all__ = [
     "InputError",
     "JunctionTree",
     "Network",
+    "Recovery",
     "Screen",
     "Sweep",
     "blanket",
+    "compare",
+    "convert",
     "edges",
+    "fit",
+    "heldout",
     "inspect",
     "junction_tree",
+    "learn",
     "load",
     "perturb",
     "plot",
     "predict",
     "read",
+    "recovery",
     "sample",
     "save",
     "screen",
+    "simulate",
     "sweep",
 ]
 
 Model = Network | PathLike
 Sources = Source | Sequence[Source]
+
+
+def learn(*data: Sources, threads: int | None = None, **options: Unpack[LearnOptions]) -> Network:
+    """Learn a network's structure and parameters. The options are listed in docs/learning.md."""
+    reading, own = split(options)
+    dataset = prepared(read(*data, **reading), own)
+    return learning.learn(dataset, recipe_from(own), Workers(threads))
+
+
+def fit(data: Sources, structure: StructureSource, **options: Unpack[FitOptions]) -> Network:
+    """Fit the parameters of a given structure: edges, an adjacency matrix or another model."""
+    reading, own = split(options, FitOptions)
+    edges, recipe = read_structure(structure), recipe_from(own)
+    dataset = prepared(read(data, **reading), own)
+    return fitting.fit(dataset, edges, recipe.score, recipe.prior, recipe.seed)
+
+
+def compare(found: StructureSource, truth: StructureSource) -> pd.DataFrame:
+    """Precision and recall of the links, and the structural Hamming distance between the classes."""
+    return assessment.compare(read_structure(found), read_structure(truth))
+
+
+def heldout(
+    model: Model,
+    *data: Sources,
+    memory: str | float = DEFAULT_MEMORY,
+    draws: int | None = None,
+    seed: int = 0,
+    **reading: Unpack[ReadOptions],
+) -> pd.DataFrame:
+    """The log likelihood of each individual, for comparing models on data that they have not seen."""
+    network = _network(model)
+    individuals = read_for(predicting.variables_of(network), *data, **reading)
+    return predicting.heldout(network, individuals, _budget(memory, draws, seed))
+
+
+def recovery(
+    model: Model,
+    samples: int | Sequence[int],
+    *,
+    replicates: int = 20,
+    threads: int | None = None,
+    **options: Unpack[RecipeOptions],
+) -> Recovery:
+    """Draw studies of these sizes from the model, learn each again, and report what is found."""
+    sizes = np.atleast_1d(samples).tolist()
+    recipe = recipe_from(split(options, RecipeOptions)[1])
+    return recovering.recovery(_network(model), sizes, replicates, recipe, Workers(threads))
 
 
 def edges(model: Model, *, around: str | None = None) -> pd.DataFrame:

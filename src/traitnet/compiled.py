@@ -27,9 +27,30 @@ def summing_kernel(function: _Function) -> _Function:
     return cast(_Function, _Kernel(function, fastmath={"reassoc", "contract"}))
 
 
+def address_of(function: Callable[..., float], *arguments: Any) -> int:
+    """Where a kernel's code lies, for `call_address` with arguments always of these types."""
+    assert isinstance(function, _Kernel)
+    if function.address is None:
+        types = tuple(map(_numba().typeof, arguments))
+        function.dispatcher.compile(types)
+        compiled = function.dispatcher.overloads[types]
+        function.address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    return function.address
+
+
+def call_address(address: int, arguments: tuple[Any, ...]) -> float:
+    """Within a kernel, call another by its address.
+
+    Numba optimises a function again as part of each caller. This way a search and a score are
+    each compiled once, and only when they are used.
+    """
+    raise NotImplementedError("only kernels can call by address")
+
+
 class _Kernel:
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         self.function, self.options = function, options
+        self.address: int | None = None
         update_wrapper(self, function)
 
     def __call__(self, *arguments: Any) -> Any:
@@ -89,7 +110,24 @@ def _numba() -> Any:
             pass
 
     event.register("numba:compile", Announcer())
+    _define_call_address()
     return numba
+
+
+def _define_call_address() -> None:
+    from numba import types
+    from numba.core import cgutils
+    from numba.extending import lower_builtin, type_callable
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kinds, convention = signature.args[1].types, context.call_conv
+        pointer = convention.get_function_type(types.float64, kinds).as_pointer()
+        function, arguments = builder.inttoptr(values[0], pointer), values[1]
+        unpacked = cgutils.unpack_tuple(builder, arguments)
+        return convention.call_function(builder, function, types.float64, kinds, unpacked)[1]
+
+    type_callable(call_address)(lambda _: lambda address, arguments: types.float64)
+    lower_builtin(call_address, types.int64, types.BaseTuple)(generate)
 
 
 @cache

@@ -69,5 +69,12 @@ def write_bytes(path: PathLike, content: bytes) -> None:
         scratch.write_bytes(gzip.compress(content, 6, mtime=0) if is_gzipped(path) else content)
 
 
+def make_folder(path: PathLike) -> None:
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {path}: {_reason(error)}.") from error
+
+
 def _reason(error: Exception) -> str:
     return (getattr(error, "strerror", None) or str(error)).rstrip(".").lower()

@@ -1,4 +1,4 @@
-"""Independent tasks on several cores. Each task has its own seed, so results never depend on how."""
+"""Independent tasks on several cores. Each has its own seed, so results never depend on how."""
 
 import os
 import sys

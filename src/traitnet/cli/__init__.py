@@ -21,6 +21,9 @@ COMMANDS = (
     "screen",
     "predict",
     "sample",
+    "recovery",
+    "compare",
+    "heldout",
     "simulate",
     "convert",
 )
@@ -30,6 +33,8 @@ INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Our own threads use the cores, and results must not depend on how many the BLAS would take.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     notes = logging.StreamHandler(sys.stderr)
     log.addHandler(notes)
     log.setLevel(logging.INFO)

@@ -137,13 +137,7 @@ def _likelihood(node: Node, finding: Any) -> Floats:
 def _measurement(node: Node, finding: Finding) -> tuple[float, float]:
     parts = re.split(r"\+/?-|±", finding) if isinstance(finding, str) else finding
     numbers = [_number(part) for part in (parts if isinstance(parts, list | tuple) else [parts])]
-    value, error = (
-        numbers
-        if len(numbers) == 2
-        else [*numbers, 0.0]
-        if numbers[1:] == [] and numbers
-        else [None, None]
-    )
+    value, error = (*numbers, 0.0)[:2] if len(numbers) in (1, 2) else (None, None)
     if value is None or error is None or error < 0:
         raise InputError(
             f"{node.name} is continuous, so it needs a number such as -1.5, or a number with its "

@@ -92,16 +92,13 @@ def _reversed(family: Network) -> tuple[Node, Node]:
     upper, lower = len(shared), len(shared) + 1
     discrete = [i for i, node in enumerate(shared) if node.states]
     switches = discrete if parent.discrete_parents or child.discrete_parents else []
-    grid = (
-        np.indices([family.sizes[i] for i in switches]).reshape(len(switches), -1)
-        if switches
-        else []
-    )
-    states = dict.fromkeys(discrete, 0) | dict(zip(switches, grid, strict=True))
+    grid = np.indices([family.sizes[i] for i in switches])
+    states = dict.fromkeys(discrete, 0) | dict(zip(switches, map(np.ravel, grid), strict=True))
     equations = [local_regression(family, i, states, {}, known=0) for i in (upper, lower)]
-    for equation, node in zip(equations, (parent, child), strict=True) if not switches else ():
+    if not switches:
         # A shift is a slope on its genotype's indicators, and is reversed like one.
-        equation.slopes |= {family.names[name]: s - s[0] for name, s in node.shifts.items()}
+        for equation, node in zip(equations, (parent, child), strict=True):
+            equation.slopes |= {family.names[name]: s - s[0] for name, s in node.shifts.items()}
     equations[0].slopes[lower] = reverse_arc(upper, *equations)
     return (
         _continuous(parent, equations[0], family, switches),

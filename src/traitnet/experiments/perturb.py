@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from traitnet.errors import InputError
 from traitnet.experiments.findings import (
     Finding,
     Findings,
@@ -16,7 +17,10 @@ from traitnet.experiments.findings import (
     to_evidence,
 )
 from traitnet.experiments.response import Response, respond, to_table
+from traitnet.inference.beliefs import first_lines
 from traitnet.inference.engine import Budget
+from traitnet.inference.evidence import Evidence
+from traitnet.inference.shapes import Gaussians, gaussians
 from traitnet.network.network import Network
 
 
@@ -27,6 +31,7 @@ class Effect:
     network: Network
     given: Mapping[str, Finding]
     do: Mapping[str, Finding]
+    budget: Budget
     response: Response
 
     def __repr__(self) -> str:
@@ -54,10 +59,23 @@ class Effect:
     def log_evidence_se(self) -> float:
         return float(self.response.after.log_evidence_error[0])
 
+    def mixtures(self, name: str) -> tuple[Gaussians, Gaussians]:
+        """A continuous node's whole belief, before and after."""
+        node = self.network.index(name)
+        if self.network.sizes[node]:
+            raise InputError(f"{name} is discrete: its belief is the probabilities in the table.")
+        if np.isnan(self.response.after.figures[:2, first_lines(self.network)[node]]).any():
+            raise InputError(f"The belief of {name} depends on arrows that the data cannot orient.")
+        evidence = to_evidence(self.network, self.given, self.do)
+        before, after = (
+            gaussians(self.network, e, node, self.budget) for e in (Evidence(), evidence)
+        )
+        return before, after
+
 
 def perturb(network: Network, given: Findings, do: Findings, budget: Budget) -> Effect:
     given, do = by_name(network, given), by_name(network, do)
     response = respond(network, to_evidence(network, given, do), budget)
     if not response.possible[0]:
         raise impossible(describe(given, do))
-    return Effect(network, given, do, response)
+    return Effect(network, given, do, budget, response)

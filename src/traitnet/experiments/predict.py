@@ -1,5 +1,8 @@
 """One answer per new individual, and new individuals from the model."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -10,9 +13,18 @@ from traitnet.experiments.findings import Findings, by_name, impossible, on_mode
 from traitnet.experiments.orientations import edge_listing, unsettled_edges
 from traitnet.experiments.response import sampling_note
 from traitnet.inference.ancestral import draw_individuals
-from traitnet.inference.beliefs import MEAN, MEAN_ERROR, VARIANCE, VARIANCE_ERROR, first_lines
+from traitnet.inference.beliefs import (
+    MEAN,
+    MEAN_ERROR,
+    VARIANCE,
+    VARIANCE_ERROR,
+    Beliefs,
+    first_lines,
+    lines_of,
+)
 from traitnet.inference.engine import Budget, infer
 from traitnet.inference.evidence import Evidence
+from traitnet.network.graph import members
 from traitnet.network.network import Network
 
 MOST_CELLS = 10**9
@@ -38,7 +50,7 @@ def findings_in(network: Network, data: Dataset) -> Evidence:
 
 def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.DataFrame:
     index = network.index(target)
-    node, first = network.nodes[index], first_lines(network)
+    node = network.nodes[index]
     known = data.keep(i for name, i in data.names.items() if name != target)
     if not known.variables:
         others = listing(name for name in network.names if name != target)
@@ -47,17 +59,12 @@ def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.
         )
     if absent := [name for name in network.names if name not in data.names and name != target]:
         log.info("Not in the data, and so treated as unknown: %s.", listing(absent))
-    ids = data.samples or [str(row) for row in range(1, len(data) + 1)]
+    ids = _ids(data)
 
-    evidence, parts, draws = findings_in(network, known), [], 0
-    step = max(1, _LINES_AT_ONCE // first[-1])
-    for start in range(0, len(data), step):
-        beliefs = infer(network, evidence.take(slice(start, start + step)), budget, 1 << index)
-        if (refused := np.flatnonzero(beliefs.log_evidence == -np.inf)).size:
-            raise impossible(f"of individual {listing(ids[start + row] for row in refused)}")
-        parts.append(beliefs.figures[:, first[index] : first[index + 1]].copy())
-        draws = max(draws, beliefs.draws)
-    figures = np.concatenate(parts, axis=2)
+    beliefs = _for_each_individual(network, known, 1 << index, budget)
+    if (refused := np.flatnonzero(beliefs.log_evidence == -np.inf)).size:
+        raise impossible(f"of individual {listing(ids[row] for row in refused)}")
+    figures, draws = beliefs.figures, beliefs.draws
 
     table: dict[str, object] = {"id": pd.array(ids, dtype="str")}
     columns: dict[str, tuple[Floats, Floats]]
@@ -77,6 +84,42 @@ def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.
         log.warning(sampling_note(draws))
         table |= {f"se_{name}": errors for name, (_, errors) in columns.items()}
     return pd.DataFrame(table)
+
+
+def heldout(network: Network, data: Dataset, budget: Budget) -> pd.DataFrame:
+    """Each individual's log likelihood: of what was observed, on the model's scale."""
+    if not data.variables:
+        raise InputError(f"The data have none of the model's nodes: {listing(network.names)}.")
+    beliefs = _for_each_individual(network, data, 0, budget)
+    table = {
+        "id": pd.array(_ids(data), dtype="str"),
+        "n": np.count_nonzero(~np.isnan(data.matrix()), axis=0),
+        "log_likelihood": beliefs.log_evidence,
+    }
+    if beliefs.log_evidence_error.any():
+        log.warning(sampling_note(beliefs.draws))
+        table["se_log_likelihood"] = beliefs.log_evidence_error
+    return pd.DataFrame(table)
+
+
+def _ids(data: Dataset) -> Sequence[str]:
+    return data.samples or [str(row) for row in range(1, len(data) + 1)]
+
+
+def _for_each_individual(network: Network, data: Dataset, targets: int, budget: Budget) -> Beliefs:
+    """Beliefs with only the targets' lines."""
+    evidence, lines, count = (
+        findings_in(network, data),
+        lines_of(network, members(targets)),
+        len(data),
+    )
+    beliefs = Beliefs(np.empty((4, len(lines), count)), np.empty(count), np.empty(count))
+    step = max(1, _LINES_AT_ONCE // first_lines(network)[-1])
+    for start in range(0, count, step):
+        rows = slice(start, start + step)
+        part = infer(network, evidence.take(rows), budget, targets)
+        beliefs.put(rows, replace(part, figures=part.figures[:, lines]))
+    return beliefs
 
 
 def sample(network: Network, count: int, do: Findings, seed: int) -> Dataset:

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from traitnet.arrays import Bools, Floats, Ints
+from traitnet.errors import listing
 from traitnet.experiments.orientations import edge_listing, orientations, unsettled_edges
 from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs, first_lines, lines_of
 from traitnet.inference.engine import Budget, infer
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.query import Query
+from traitnet.network.edges import twin_note
 from traitnet.network.graph import members
 from traitnet.network.network import Network
 
@@ -75,7 +77,8 @@ class Response:
     def rounding(self) -> Floats:
         mean, variance = self.before.figures[:2]
         noise = np.abs(mean) * 8 * np.finfo(float).eps
-        return np.maximum(STILL * np.where(variance > 0, np.sqrt(variance), 1e-4), noise)
+        spread = np.where(variance > 0, np.sqrt(variance), 1e-4)
+        return np.asarray(np.maximum(STILL * spread, noise))
 
     @cached_property
     def jsi(self) -> Floats:
@@ -89,7 +92,7 @@ class Response:
             return np.where(defined, np.sign(change) * size + 0.0, np.nan)
 
     def columns(self, lines: Ints, rows: Ints) -> dict[str, Any]:
-        """The figures of these lines for each of these rows in turn, with lines still as numbers."""
+        """The figures of these lines for each of these rows in turn, not yet labelled."""
         discrete = Lines.of(self.network).discrete[lines]
         before = np.tile(self.before.figures[:, lines, 0], len(rows))
         blank = np.tile(np.where(discrete, np.nan, 0), len(rows))
@@ -169,6 +172,13 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
                 "(do_low to do_high) and no single value. If you know the directions, settle them "
                 f"with --require: {edge_listing(unsettled_edges(network, evidence.cut))}."
             )
+    involved = [network.nodes[node].name for node in members(evidence.everything)]
+    if network.twins and (note := twin_note(network, involved)):
+        notes.append(f"In the data, {note}: this result holds for either.")
+    if scaled := [
+        f"{n.name} ({n.transform.kind})" for n in network.nodes if n.transform and not n.states
+    ]:
+        notes.append(f"Means and variances are on a transformed scale for {listing(scaled)}.")
     if network.ensemble:
         response.more |= _spread(response, evidence, budget)
     if draws := max(response.before.draws, response.after.draws):
@@ -287,7 +297,7 @@ def _borrowing_notes(response: Response) -> list[str]:
         parents = [network.index(name) for name in names]
         shape = [network.sizes[parent] for parent in parents]
         rows = np.array(node.borrowed)
-        if not parents or rows.min() < 0 or rows.max() >= np.prod(shape):
+        if not parents:
             continue
         states = np.unravel_index(rows, shape)
         beliefs = response.after.figures[MEAN]

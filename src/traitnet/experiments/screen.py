@@ -23,7 +23,7 @@ _FULL_SHARES = 32  # past this many sources, they share the budget so that time 
 
 @dataclass(frozen=True, eq=False)
 class Screen:
-    """What `screen` found. `table` has the rows of `perturb` that each source and level can move."""
+    """What `screen` found. `table` has the rows of `perturb` that each source can move."""
 
     network: Network
     intervene: bool

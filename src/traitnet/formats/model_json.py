@@ -62,6 +62,7 @@ class _Header(msgspec.Struct):
 class _Model(_Header, omit_defaults=True):
     nodes: list[_Node]
     edges: list[_Edge] = []
+    twins: dict[str, tuple[str, ...]] = {}
     provenance: dict[str, Any] = {}
     ensemble: _Ensemble | None = None
 
@@ -84,6 +85,7 @@ def parse(content: bytes) -> Network:
         undirected=frozenset(pair for pair, edge in figures.items() if not edge.directed),
         strengths={p: edge.strength for p, edge in figures.items() if edge.strength is not None},
         ensemble=_to_ensemble(model.ensemble, network) if model.ensemble else None,
+        twins=model.twins,
         provenance=model.provenance,
     )
 
@@ -101,7 +103,7 @@ def render(network: Network) -> str:
         for edge in network.edges
     ]
     nodes = [_from_node(network.nodes[i]) for i in network.order]
-    model = _Model(FORMAT, nodes, edges, dict(network.provenance), ensemble)
+    model = _Model(FORMAT, nodes, edges, dict(network.twins), dict(network.provenance), ensemble)
     return msgspec.json.encode(model, enc_hook=_plain).decode() + "\n"
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from traitnet.arrays import Floats
 from traitnet.inference.gaussian import Findings, posterior
 from traitnet.inference.moments import Moments
-from traitnet.inference.query import Query, States, union
+from traitnet.inference.query import Query, States
 from traitnet.inference.tree import Calibrated, Tree
-from traitnet.network.graph import members
+from traitnet.network.graph import members, union
 
 
 class Additive:

@@ -8,17 +8,19 @@ import numpy as np
 
 from traitnet.arrays import Floats, Ints
 from traitnet.errors import InputError, require_range
-from traitnet.inference.beliefs import Beliefs
+from traitnet.inference.beliefs import Beliefs, lines_of
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.exact import Exact, TooLargeError
 from traitnet.inference.particles import ISLANDS
 from traitnet.inference.query import Query
 from traitnet.inference.sampled import MOST_ROWS, sampled_beliefs
+from traitnet.network.graph import members
 from traitnet.network.network import Network
 
 DEFAULT_MEMORY = "1GB"
 _CELLS_AT_ONCE = 2**23  # more rows at once than this gain nothing, and leave the processor's cache
 _PLANNING_CELLS = 3_000  # per node: the table work that takes as long as making a new plan
+_SIDE_SHARE = 1 / 8  # of the budget, for exact answers beside sampled ones
 _UNITS = {"": 2**30, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 
 
@@ -51,13 +53,32 @@ def infer(
         if plan:
             found = plan.beliefs(part)
         else:
-            query = Query.of(network, part, targets)
-            found = sampled_beliefs(query, part, budget.draws, budget.seed)
+            found = _partly_sampled(Query.of(network, part, targets), part, budget)
         if len(rows) == evidence.rows:
             return found
         beliefs = beliefs or Beliefs.blank(network, evidence.rows)
         beliefs.put(rows, found)
     return beliefs or Beliefs.blank(network, 0)
+
+
+def _partly_sampled(query: Query, evidence: Evidence, budget: Budget) -> Beliefs:
+    """Targets whose own tables are small stay exact."""
+    network, limit = query.network, budget.memory / 8 * _SIDE_SHARE / evidence.rows
+    shifted, small = query.targets & query.discrete, 0
+    for node in members(query.targets & query.hidden):
+        if not query.supports[node] & query.switching:
+            shifted |= 1 << node
+        elif query.cells(query.supports[node] & query.free) * query.targets.bit_count() <= limit:
+            small |= 1 << node
+    for easy in dict.fromkeys((shifted | small, shifted, shifted & query.discrete)):
+        if easy and (plan := _plan(Query.of(network, evidence, easy), limit, None)):
+            rest = Query.of(network, evidence, query.targets & ~easy)
+            beliefs = plan.beliefs(evidence)
+            sampled = sampled_beliefs(rest, evidence, budget.draws, budget.seed)
+            lines = lines_of(network, members(rest.targets))
+            beliefs.figures[:, lines], beliefs.draws = sampled.figures[:, lines], sampled.draws
+            return beliefs
+    return sampled_beliefs(query, evidence, budget.draws, budget.seed)
 
 
 def batches(

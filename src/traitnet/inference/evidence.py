@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -30,9 +31,8 @@ class Evidence:
     def take(self, rows: slice | Ints) -> Self:
         """The evidence of some rows, without the nodes that none of them has."""
         values = self.values[:, rows]
-        present = ~np.isnan(values).all(axis=1)
-        nodes = tuple(node for node, kept in zip(self.nodes, present, strict=True) if kept)
-        return replace(self, nodes=nodes, values=values[present])
+        present = np.count_nonzero(~np.isnan(values), axis=1) > 0
+        return replace(self, nodes=tuple(compress(self.nodes, present)), values=values[present])
 
     @cached_property
     def everything(self) -> int:
@@ -41,9 +41,8 @@ class Evidence:
     @cached_property
     def certain(self) -> int:
         """The set of nodes that have an exact value in every row."""
-        whole = (~np.isnan(self.values).any(axis=1)).tolist()
-        pairs = zip(self.nodes, whole, strict=True)
-        return as_set(node for node, kept in pairs if kept and node not in self.errors)
+        whole = np.count_nonzero(np.isnan(self.values), axis=1) == 0
+        return as_set(compress(self.nodes, whole.tolist())) & ~as_set(self.errors)
 
     @cached_property
     def by_node(self) -> dict[int, Any]:

@@ -5,6 +5,7 @@ rest is a discrete junction tree. A trait's mean and variance are then tables ov
 ancestors only, mixed by those ancestors' joint posterior.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -18,11 +19,12 @@ from traitnet.inference.evidence import Evidence
 from traitnet.inference.factors import log_table, safe_log
 from traitnet.inference.gaussian import POINT_MASS, Findings, condition, posterior
 from traitnet.inference.moments import Moments, mixture
-from traitnet.inference.query import Query, States, union
+from traitnet.inference.query import Query, States
 from traitnet.inference.tree import Calibrated, Tree
-from traitnet.network.graph import as_set, members
+from traitnet.network.graph import as_set, members, union
 
 _MOST_AXES = 20  # NumPy slows down with many axes, so wider sets of tables are made in turns
+_OVERHEAD = 500  # cells: what any table costs, however small
 _COPIES = 6  # the arrays behind one trait's table: mean, variance, covariances, temporaries
 _LAST_AXIS = np.zeros(1, dtype=np.intp)  # as an index, it broadcasts to the rows if states vary
 
@@ -103,7 +105,8 @@ class Exact:
             steps = tree.steps(support & query.free)
             for joint in list(tree.route(steps, joints)):
                 joints.add(joint)
-                self._spend(query.cells(as_set(tree.nodes[step] for step in members(joint))))
+                cells = math.prod(tree.sizes[step] for step in members(joint))
+                self._spend(cells + _OVERHEAD)
             if not turns or (steps & ~axes and (axes | steps).bit_count() > _MOST_AXES):
                 turns.append([])
                 axes = 0

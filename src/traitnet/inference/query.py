@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from traitnet.inference.evidence import Evidence
-from traitnet.network.graph import as_set, lineages, members
+from traitnet.network.graph import as_set, lineages, members, union
 from traitnet.network.network import Network
 from traitnet.network.nodes import ContinuousNode
 
@@ -141,11 +141,3 @@ class Query:
             node: np.arange(self.network.sizes[node]).reshape(-1, *[1] * (len(nodes) - axis))
             for axis, node in enumerate(nodes)
         }
-
-
-def union(sets: list[int], nodes: int) -> int:
-    """The union of the sets that belong to these nodes."""
-    bits = 0
-    for node in members(nodes):
-        bits |= sets[node]
-    return bits

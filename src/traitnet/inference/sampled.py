@@ -18,8 +18,8 @@ from traitnet.inference.particles import (
     row_findings,
     tempered,
 )
-from traitnet.inference.query import Query, union
-from traitnet.network.graph import members
+from traitnet.inference.query import Query
+from traitnet.network.graph import members, union
 
 FEWEST_DRAWS, MOST_DRAWS = 2**11, 2**17
 _WORK = 2**25  # draws times nodes, by default

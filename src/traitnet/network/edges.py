@@ -1,11 +1,12 @@
 """What a network says about each edge, and about a node's Markov blanket."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
+from traitnet.errors import listing
 from traitnet.network.graph import markov_blanket
 from traitnet.network.network import Network
 from traitnet.network.structure import Edge
@@ -33,7 +34,14 @@ def edge_table(network: Network, around: str | None = None) -> pd.DataFrame:
         shares = blanket_table(network, around).set_index("node")["support"]
         table["member"] = table["from"].where(table["from"] != around, table["to"])
         table["member_support"] = shares.reindex(table["member"]).to_numpy()
+    if any(name in network.twins for edge in edges for name in edge):
+        table["note"] = pd.array([twin_note(network, edge) or None for edge in edges], dtype="str")
     return table
+
+
+def twin_note(network: Network, names: Iterable[str]) -> str:
+    twins = ((name, network.twins.get(name)) for name in names)
+    return "; ".join(f"{listing(own)} cannot be told from {name}" for name, own in twins if own)
 
 
 def edge_support(network: Network, edges: Sequence[Edge]) -> tuple[list[float], list[float]]:

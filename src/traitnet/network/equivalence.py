@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
-from traitnet.network.graph import Parents, as_set, members
+from traitnet.network.graph import Parents, as_set, members, union
 
 Arc = tuple[int, int]
 
@@ -33,9 +34,20 @@ class Pattern:
     def near(self, node: int) -> int:
         return self.parents[node] | self.children[node] | self.lines[node]
 
+    def leads(self, start: int, end: int) -> bool:
+        """Whether arrows lead from start to end."""
+        reached, fresh = 0, self.children[start]
+        while fresh:
+            reached |= fresh
+            fresh = union(self.children, fresh) & ~reached
+        return bool(reached >> end & 1)
+
+    def unlink(self, one: int, other: int) -> None:
+        self.lines[one] &= ~(1 << other)
+        self.lines[other] &= ~(1 << one)
+
     def orient(self, parent: int, child: int) -> None:
-        self.lines[parent] &= ~(1 << child)
-        self.lines[child] &= ~(1 << parent)
+        self.unlink(parent, child)
         self.parents[child] |= 1 << parent
         self.children[parent] |= 1 << child
 
@@ -63,23 +75,28 @@ class Pattern:
             self.parents[c] & far for c in members(self.near(a) & self.parents[b])
         )
 
-    def extension(self, order: Sequence[int]) -> list[list[int]] | None:
-        """The parents in a DAG with no new collider (Dor and Tarsi 1992), as near `order` as can be."""
-        left, waiting = as_set(order), list(order)
+    def extension(self, order: Sequence[int], force: bool = False) -> list[list[int]] | None:
+        """The parents in a DAG with no new collider (Dor and Tarsi 1992), kept near `order`.
+
+        Where there is none, `force` accepts new colliders.
+        """
+        left, waiting = as_set(order), list(reversed(order))
         parents: list[list[int]] = [[] for _ in order]
+
+        def sinks() -> Iterator[int]:
+            return (node for node in waiting if not self.children[node] & left)
+
+        def is_safe(node: int) -> bool:
+            near, lines = self.near(node) & left, members(self.lines[node] & left)
+            return all(near & ~self.near(other) == 1 << other for other in lines)
+
         while waiting:
-            for place in reversed(range(len(waiting))):
-                node = waiting[place]
-                near = self.near(node) & left
-                if not self.children[node] & left and all(
-                    near & ~self.near(other) == 1 << other
-                    for other in members(self.lines[node] & left)
-                ):
-                    break
-            else:
+            node = next(chain(filter(is_safe, sinks()), sinks() if force else ()), None)
+            if node is None:
                 return None
-            parents[node] = members(near)
-            left ^= 1 << waiting.pop(place)
+            parents[node] = members(self.near(node) & left)
+            waiting.remove(node)
+            left ^= 1 << node
         return parents
 
     def settled_at(self, nodes: int) -> Iterator["Pattern"]:
@@ -98,7 +115,7 @@ class Pattern:
 def equivalence_class(dag: Parents, known: Callable[[int, int], bool] | None = None) -> Pattern:
     """Keep the arrows of colliders, those that are `known`, and all that these compel."""
     parents = [as_set(own) for own in dag]
-    arrows, lines = [], []
+    arrows, lines = list[Arc](), list[Arc]()
     for child, own in enumerate(dag):
         for parent in own:
             unlinked = parents[child] & ~parents[parent] & ~(1 << parent)

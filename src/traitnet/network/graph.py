@@ -25,6 +25,14 @@ def members(bits: int) -> list[int]:
     return nodes
 
 
+def union(sets: Sequence[int], nodes: int) -> int:
+    """The union of the sets that belong to these nodes."""
+    bits = 0
+    for node in members(nodes):
+        bits |= sets[node]
+    return bits
+
+
 def children_of(parents: Parents) -> list[list[int]]:
     children: list[list[int]] = [[] for _ in parents]
     for child, own in enumerate(parents):

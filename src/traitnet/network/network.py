@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from traitnet.errors import counted, unknown
+from traitnet.errors import InputError, counted, unknown
 from traitnet.network.graph import lineages, topological_order
 from traitnet.network.nodes import Node
 from traitnet.network.structure import Edge, Structure
@@ -35,6 +35,8 @@ class Network:
     nodes: tuple[Node, ...]
     undirected: frozenset[Edge] = frozenset()  # edges that could equally point the other way
     strengths: Mapping[Edge, float] = field(default_factory=dict)
+    # Columns that were set aside because the data cannot tell them from a node.
+    twins: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     ensemble: Ensemble | None = None
     provenance: Mapping[str, Any] = field(default_factory=dict)  # settings, seed and version
 
@@ -49,6 +51,9 @@ class Network:
 
     def index(self, name: str) -> int:
         if name not in self.names:
+            for kept, twins in self.twins.items():
+                if name in twins:
+                    raise InputError(f"{name} cannot be told from {kept} in the data. Use {kept}.")
             raise unknown("node", name, self.names, "the model")
         return self.names[name]
 

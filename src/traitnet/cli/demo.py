@@ -1,0 +1,62 @@
+import shlex
+from pathlib import Path
+
+import traitnet as tn
+from traitnet.cli.output import emit
+from traitnet.errors import log
+
+
+def demo(folder: Path = Path("traitnet-demo"), /) -> None:
+    """Simulate a mouse cross, learn its network, and knock a gene down.
+
+    Parameters
+    ----------
+    folder
+        Gets the data, the model and the figures.
+    """
+    from traitnet.simulation.cross import HUB
+
+    def step(what: str, *command: object) -> None:
+        log.info("\n%s\n  $ traitnet %s", what, shlex.join(map(str, command)))
+
+    data, model = folder / "data.csv", folder / "model.json"
+    step("1. Simulate an F2 cross whose true network we know.", "simulate", "cross", folder)
+    truth = tn.simulate("cross", folder).truth
+
+    step(
+        "2. Learn the network, and how sure each edge is.",
+        "learn",
+        data,
+        "--bootstrap",
+        100,
+        "-o",
+        model,
+    )
+    network = tn.learn(data, bootstrap=100)
+    tn.save(network, model)
+    found = tn.compare(network, truth).iloc[0]
+    log.info(
+        "Found %d of the %d true edges, and %d false.",
+        found.true_edges - found.missing,
+        found.true_edges,
+        found.extra,
+    )
+
+    picture = folder / "effect.png"
+    step(
+        f"3. If {HUB} is low, what happens to the rest?",
+        "perturb",
+        model,
+        "--given",
+        f"{HUB}=-1.5",
+        "--plot",
+        picture,
+    )
+    effect = tn.perturb(network, given={HUB: -1.5})
+    emit(effect.table.query("relation != 'separated'").drop(columns=["var_before", "var_after"]))
+    tn.plot(effect, picture)
+
+    curves = folder / "sweep.png"
+    step(f"4. Take {HUB} through its range.", "sweep", model, HUB, "--plot", curves)
+    tn.plot(tn.sweep(network, HUB), curves)
+    log.info("\nLook at %s and %s.", picture, curves)

@@ -1,0 +1,47 @@
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import traitnet as tn
+from traitnet.cli.learning import (
+    CONSTRAINING,
+    MODELLING,
+    SEARCHING,
+    Constraining,
+    Flag,
+    Modelling,
+    Searching,
+    given,
+)
+from traitnet.cli.options import Model, Threads
+from traitnet.cli.output import Output, check_output, emit
+
+
+def recovery(
+    model: Model,
+    /,
+    *,
+    samples: Annotated[list[int], Parameter(consume_multiple=True)],
+    replicates: int = 20,
+    edges: Flag = False,
+    output: Output = None,
+    threads: Threads = None,
+    modelling: Modelling = MODELLING,
+    searching: Searching = SEARCHING,
+    constraining: Constraining = CONSTRAINING,
+) -> None:
+    """Would a study of this size find this network? Simulate some, and learn each again.
+
+    Parameters
+    ----------
+    samples
+        The sizes of study to try.
+    replicates
+        How many studies of each size.
+    edges
+        Show how often each edge is found, instead of the overall figures.
+    """
+    check_output(output)
+    options = given(modelling, searching, constraining)
+    result = tn.recovery(model, samples, replicates=replicates, threads=threads, **options)
+    emit(result.edges if edges else result.table, output)

@@ -1,0 +1,153 @@
+"""The options of `learn`, `fit` and `recovery`, and the files that they name."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypedDict, cast
+
+import numpy as np
+
+from traitnet.data.dataset import Dataset
+from traitnet.data.rescale import rescaled
+from traitnet.errors import InputError, listing, unknown
+from traitnet.formats.options import Names, ReadOptions, TableSource
+from traitnet.formats.structures import StructureSource, read_edge_values, read_structure
+from traitnet.learning.learn import Recipe
+from traitnet.learning.scoring.score import Local, Score, ScoreName
+from traitnet.learning.search.methods import Method, Search
+from traitnet.network.constraints import Constraints, matching
+from traitnet.network.structure import Edge
+
+_LEVELS = 21  # of a range of significance levels
+
+
+class _ModelOptions(TypedDict, total=False):
+    local: Local
+    prior: float
+    score: ScoreName
+    penalty: float
+    iss: float
+    seed: int
+
+
+class RecipeOptions(_ModelOptions, total=False):
+    method: Method
+    restarts: int
+    width: int
+    bootstrap: int
+    cutoff: float
+    alpha: float | str | Sequence[float | str]
+    test: Literal["mi", "x2", "zf", "cor"]
+    members: int
+    chains: int
+    steps: int
+    require: StructureSource | Sequence[StructureSource]
+    forbid: StructureSource | Sequence[StructureSource]
+    edge_odds: TableSource | Mapping[Edge, float]
+    tier: Sequence[Names]
+    max_parents: int
+    max_genotype_parents: int
+    adjust: bool
+    no_genotype_edges: bool
+    unconstrained: bool
+
+
+class FitOptions(ReadOptions, _ModelOptions, total=False):
+    log: Names
+    rank_normal: Names
+    discretise: int
+
+
+class LearnOptions(FitOptions, RecipeOptions, total=False):
+    pass
+
+
+def split(
+    options: Mapping[str, Any], kind: type = LearnOptions
+) -> tuple[ReadOptions, dict[str, Any]]:
+    """The options for reading, and the rest. None stands for the default."""
+    for name in options:
+        if name not in kind.__annotations__:
+            raise unknown("option", name, kind.__annotations__)
+    given = {name: value for name, value in options.items() if value is not None}
+    reading = {name: given.pop(name) for name in ReadOptions.__annotations__ if name in given}
+    return cast(ReadOptions, reading), given
+
+
+def prepared(data: Dataset, options: Mapping[str, Any]) -> Dataset:
+    def columns(option: str) -> set[int]:
+        patterns, place = _several(options.get(option, ())), "--" + option.replace("_", "-")
+        found = {i for pattern in patterns for i in matching(pattern, list(data.names), place)}
+        if found and all(data.variables[i].discrete for i in found):
+            raise InputError(f"{place} is for continuous columns, and {listing(patterns)} is not.")
+        return found
+
+    return rescaled(data, columns("log"), columns("rank_normal"), options.get("discretise"))
+
+
+def recipe_from(options: Mapping[str, Any]) -> Recipe:
+    def pick(*names: str) -> dict[str, Any]:
+        return {name: options[name] for name in names if name in options}
+
+    odds = options.get("edge_odds", {})
+    return Recipe(
+        Score(options.get("score", Score.name), **pick("penalty", "iss", "local")),
+        Search(**pick("method", "restarts", "width")),
+        Constraints(
+            _edges(options.get("require", ()), required=True),
+            _edges(options.get("forbid", ()), required=False),
+            [
+                tier.split(",") if isinstance(tier, str) else list(tier)
+                for tier in _several(options.get("tier", ()))
+            ],
+            genotype_edges=not options.get("no_genotype_edges"),
+            use_roles=not options.get("unconstrained"),
+            **pick("max_parents", "max_genotype_parents", "adjust"),
+        ),
+        odds if isinstance(odds, Mapping) else read_edge_values(odds, "odds"),
+        alphas=_levels(options.get("alpha", Recipe.alphas)),
+        **pick("prior", "bootstrap", "cutoff", "test", "members", "chains", "steps", "seed"),
+    )
+
+
+def _several(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple | set | np.ndarray) else [value]
+
+
+def _edges(sources: Any, required: bool) -> list[Edge]:
+    """From tables and models, from pairs, and from text such as `A->B`."""
+    edges: list[Edge] = []
+    for source in _several(sources):
+        if isinstance(source, str) and "->" in source and not Path(source).exists():
+            parent, _, child = source.partition("->")
+            source = (parent.strip(), child.strip())
+        is_pair = isinstance(source, tuple | list) and all(isinstance(end, str) for end in source)
+        structure = read_structure(
+            [source] if is_pair and source else source, merge_opposites=False
+        )
+        if required and structure.undirected:
+            open_edges = listing(f"{one} - {other}" for one, other in sorted(structure.undirected))
+            raise InputError(
+                f"A required edge needs a direction, and these have none: {open_edges}."
+            )
+        edges += [
+            *structure.edges,
+            *((child, parent) for parent, child in sorted(structure.undirected)),
+        ]
+    return edges
+
+
+def _levels(alpha: Any) -> tuple[float, ...]:
+    levels: list[float] = []
+    for given in _several(alpha):
+        try:
+            low, *high = map(float, str(given).split(":", 1))
+            levels += (
+                np.geomspace(low, high[0], _LEVELS).tolist()
+                if high and min(low, *high) > 0
+                else [low, *high]
+            )
+        except ValueError:
+            raise InputError(
+                f"--alpha is {given!r}. Give a level, or a range such as 0.001:0.1."
+            ) from None
+    return tuple(levels)

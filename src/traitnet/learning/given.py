@@ -1,0 +1,99 @@
+"""A network from data and a structure that the user gives."""
+
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from traitnet.data.dataset import Dataset
+from traitnet.errors import InputError, listing, log, unknown
+from traitnet.learning.assembly import assemble, parents_first, provenance_of
+from traitnet.learning.estimation import Fitting
+from traitnet.learning.redundancy import redundancy
+from traitnet.learning.scoring.score import Score
+from traitnet.network.checks import check_node_count, continuous_parent_error
+from traitnet.network.equivalence import Pattern
+from traitnet.network.graph import Parents, topological_order
+from traitnet.network.network import Network
+from traitnet.network.structure import Edge, Structure
+
+
+def fit(data: Dataset, structure: Structure, score: Score, prior: float, seed: int) -> Network:
+    """Columns that the structure does not name become nodes without edges."""
+    for name in structure.nodes:
+        if name not in data.names:
+            raise unknown("column", name, data.names, "the data, but the structure names it")
+    check_node_count(len(data.variables))
+    data, fitting = data.sorted(), Fitting(score.local, prior)
+    reasons = redundancy(data.variables, data.matrix(), structure.nodes).reasons
+    unfit = [
+        name
+        for name, why in reasons.items()
+        if why == "has no values"
+        or (why == "is constant" and not data.variables[data.names[name]].states)
+    ]
+    if named := [f"{name} {reasons[name]}" for name in unfit if name in structure.nodes]:
+        raise InputError(f"Cannot fit the structure: {listing(named)}. Take out its edges.")
+    if reasons:
+        told = (f"{name} {why}{' (left out)' * (name in unfit)}" for name, why in reasons.items())
+        log.warning("Redundant columns: %s.", listing(told, 30))
+    data = data.keep(i for name, i in data.names.items() if name not in unfit)
+    if not data.variables:
+        raise InputError("No column varies, so there is nothing to fit.")
+    if apart := [name for name in data.names if name not in {*structure.nodes}]:
+        log.info("Not in the structure, and so without edges: %s.", listing(apart))
+
+    dag, undirected = _oriented(structure, data)
+    matrix = data.matrix()
+    matrix = matrix[:, ~np.isnan(matrix).all(axis=0)]
+    network = assemble(data.variables, matrix, dag, score, fitting, seed)
+    provenance = provenance_of(matrix, {"score": asdict(score), "prior": prior, "seed": seed})
+    return parents_first(replace(network, undirected=undirected, provenance=provenance))
+
+
+def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[Edge]]:
+    """A DAG that adds no collider, and the edges whose direction in it is arbitrary."""
+    names, variables = list(data.names), data.variables
+    arrows, lines = [], []
+    for edge in structure.edges:
+        arc = data.names[edge[0]], data.names[edge[1]]
+        # A discrete node comes before a continuous one, and a genotype or covariate before a trait.
+        ranks = [
+            (not variables[i].states, variables[i].role not in ("genotype", "covariate"))
+            for i in arc
+        ]
+        if edge in structure.undirected and arc[0] != arc[1]:
+            if ranks[0] == ranks[1]:
+                lines.append(arc)
+            else:
+                arrows.append(arc if ranks[0] < ranks[1] else (arc[1], arc[0]))
+        elif ranks[0][0] > ranks[1][0]:
+            raise continuous_parent_error(edge[1], edge[0])
+        else:
+            arrows.append(arc)
+
+    def parents(arcs: list[tuple[int, int]]) -> list[list[int]]:
+        found: list[list[int]] = [[] for _ in names]
+        for parent, child in arcs:
+            found[child].append(parent)
+        return found
+
+    order = topological_order(parents(arrows), names)
+    pattern = Pattern.of(len(names), arrows, lines)
+    dag = pattern.extension(order)
+    if dag is None:
+        raise InputError(
+            f"The undirected edges ({listing(f'{names[a]} - {names[b]}' for a, b in lines)}) cannot "
+            "be oriented without a cycle or a new collider. Give some of them a direction."
+        )
+    pattern.close()
+    undirected = frozenset(
+        (names[parent], names[child])
+        for child, own in enumerate(dag)
+        for parent in own
+        if pattern.lines[child] >> parent & 1
+    )
+    if undirected:
+        log.info(
+            "These arrows are arbitrary: %s.", listing(f"{a} -> {b}" for a, b in sorted(undirected))
+        )
+    return dag, undirected

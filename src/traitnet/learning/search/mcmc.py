@@ -1,0 +1,89 @@
+"""Graphs drawn from their posterior by several chains, and whether the chains agree."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet.arrays import Floats
+from traitnet.learning.problem import Problem
+from traitnet.learning.search.methods import Search, run
+from traitnet.learning.search.metropolis import walk
+from traitnet.network.graph import Parents
+from traitnet.parallel import Workers, task_random
+
+_DRAWS_PER_MEMBER = 8
+_TRACE_POINTS = 250
+_MOST_STEPS = 4 * 10**8  # by default, per chain
+
+
+class Diagnostics(NamedTuple):
+    r_hat: float  # split R-hat of the score: near 1 when the chains agree
+    disagreement: float  # the largest standard error, between chains, of a link's probability
+    traces: list[list[float]]  # each chain's score along the way
+
+    @property
+    def converged(self) -> bool:
+        return self.r_hat < 1.1 and self.disagreement < 0.1
+
+
+class _Job(NamedTuple):
+    problem: Problem
+    draws: int
+    steps: int
+    seed: int
+
+
+def posterior_dags(
+    problem: Problem, members: int, chains: int, steps: int | None, seed: int, workers: Workers
+) -> tuple[list[Parents], Diagnostics]:
+    draws = max(4, -(-members * _DRAWS_PER_MEMBER // chains))
+    steps = steps or min(max(10_000 * len(problem.variables) ** 2, 10**6), _MOST_STEPS)
+    results = workers.map(
+        _chain, _Job(problem, draws, steps, seed), range(chains), "Sampling graphs"
+    )
+    links = [[_links(dag) for dag in dags] for dags, _ in results]
+    counts = [Counter(link for own in chain for link in own) for chain in links]
+    seen = sorted(set().union(*counts))
+    shares = np.array([[count[link] for link in seen] for count in counts]) / draws
+    scores = np.array([own for _, own in results])
+    diagnostics = Diagnostics(
+        _split_r_hat(scores),
+        float(shares.std(axis=0, ddof=1).max(initial=0) / chains**0.5),
+        scores[:, :: -(-draws // _TRACE_POINTS)].round(2).tolist(),
+    )
+
+    # Every draw is as likely to be kept, but sorting by the doubtful links first makes the few
+    # that are kept agree with all the draws on those.
+    doubt = np.abs(shares.mean(axis=0) - 0.5)
+    doubtful = [seen[i] for i in np.argsort(doubt, kind="stable")[:32]]
+    keys = [[link in own for link in doubtful] for chain in links for own in chain]
+    dags = [dag for own, _ in results for dag in own]
+    order = sorted(range(len(dags)), key=keys.__getitem__)
+    return [
+        dags[order[(2 * i + 1) * len(dags) // (2 * members)]] for i in range(members)
+    ], diagnostics
+
+
+def _chain(job: _Job, chain: int) -> tuple[list[Parents], list[float]]:
+    """Each chain starts from its own local optimum, and burns in for a quarter as long as it runs."""
+    space, random = job.problem.space(), task_random(job.seed, 2, chain)
+    run(space, Search(restarts=50), random)
+    dags, scores = list[Parents](), []
+    for draw in range(-job.draws // 4, job.draws):
+        score = walk(space.rows, space.graph, max(1, job.steps // job.draws), 1.0)
+        if draw >= 0:
+            dags.append(space.dag)
+            scores.append(score)
+    return dags, scores
+
+
+def _links(dag: Parents) -> set[tuple[int, int]]:
+    return {(min(p, child), max(p, child)) for child, parents in enumerate(dag) for p in parents}
+
+
+def _split_r_hat(traces: Floats) -> float:
+    length = traces.shape[1] // 2
+    halves = traces[:, : 2 * length].reshape(-1, length)
+    within = halves.var(axis=1, ddof=1).mean() + 1e-9
+    return float(np.sqrt((length - 1) / length + halves.mean(axis=1).var(ddof=1) / within))

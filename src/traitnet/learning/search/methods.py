@@ -1,0 +1,113 @@
+"""The searches by name, and how hard each tries."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from traitnet.errors import require_choice, require_range
+from traitnet.learning.search.climb import best_move, climb
+from traitnet.learning.search.exact import best_dag
+from traitnet.learning.search.metropolis import walk
+from traitnet.learning.search.order import order_search
+from traitnet.learning.search.space import Space
+from traitnet.learning.search.state import GAIN, flip, keep, restore
+from traitnet.network.graph import Parents
+
+Method = Literal["order", "hc", "tabu", "anneal", "beam", "exact", "pc", "mcmc"]
+
+_HOTTEST, _COLDEST, _COOLING_STAGES = 30.0, 0.3, 40
+
+
+@dataclass(frozen=True)
+class Search:
+    method: Method = "order"
+    restarts: int | None = None  # by default, as suits the method and the number of nodes
+    width: int = 10  # the length of the tabu list, or the graphs in a beam
+
+    def __post_init__(self) -> None:
+        require_choice("method", self.method, get_args(Method))
+        require_range("--restarts", self.restarts or 0, 0, 10**6)
+        require_range("--width", self.width, 1, 1000)
+
+
+def run(
+    space: Space, search: Search, random: np.random.Generator, start: Parents | None = None
+) -> None:
+    """Leave the best graph found in the space."""
+    space.start(random, None if search.method == "exact" else start)
+    rows, graph, restarts = space.rows, space.graph, search.restarts
+    if search.method == "exact":
+        space.start(random, best_dag(space))
+    elif search.method in ("hc", "tabu"):
+        tabu = np.zeros(search.width if search.method == "tabu" else 0, dtype=np.int64)
+        climb(
+            rows,
+            graph,
+            (0 if len(tabu) else 10) if restarts is None else restarts,
+            tabu,
+            space.best,
+        )
+    elif search.method == "anneal":
+        _anneal(space, restarts or 0)
+    elif search.method == "beam":
+        _beam(space, search.width)
+    else:
+        restarts = default_restarts(space.nodes) if restarts is None else restarts
+        jumps = min(restarts, max(4, restarts // 25))
+        kicks = (restarts - jumps) // (jumps + 1)
+        order_search(rows, graph, space.rules.tiers, start is None, jumps, kicks, space.best)
+
+
+def default_restarts(nodes: int) -> int:
+    return max(20, min(500, 40_000 // nodes))
+
+
+def _anneal(space: Space, restarts: int) -> None:
+    rows, graph = space.rows, space.graph
+    record, best = -np.inf, np.zeros_like(space.best)
+    for _ in range(restarts + 1):
+        for temperature in np.geomspace(_HOTTEST, _COLDEST, _COOLING_STAGES):
+            walk(rows, graph, 10 * space.nodes**2 + 2000, temperature)
+        if climb(rows, graph, 0, np.zeros(0, dtype=np.int64), space.best) > record:
+            record = space.score
+            keep(graph, best)
+    restore(rows, graph, best)
+
+
+def _beam(space: Space, width: int) -> None:
+    """Each graph of the beam offers its best moves uphill, and the best results form the next."""
+    rows, graph = space.rows, space.graph
+    record, best = space.score, graph.families.copy()
+    beam = [(best, 0)]
+    while beam:
+        offers, keys = [], list[int]()
+        for families, key in beam:
+            restore(rows, graph, families)
+            score = space.score
+            for _ in range(width):
+                least = (
+                    max(0.0, sorted(o[0] for o in offers)[-width] - score)
+                    if len(offers) >= width
+                    else 0.0
+                )
+                gain, parent, child, reverse, after = best_move(
+                    graph, rows.codes, key, np.array(keys, dtype=np.int64), least
+                )
+                if parent < 0:
+                    break
+                offers.append((score + gain, score, families, parent, child, reverse, after))
+                keys.append(after)
+        beam = []
+        for _, before, families, parent, child, reverse, key in sorted(offers, key=lambda o: -o[0])[
+            :width
+        ]:
+            restore(rows, graph, families)
+            flip(rows, graph, parent, child)
+            if reverse:
+                flip(rows, graph, child, parent)
+            if space.score > before:  # so that rounding cannot lead in circles
+                beam.append((graph.families.copy(), key))
+            if space.score > record + GAIN:
+                record, best = space.score, graph.families.copy()
+    restore(rows, graph, best)

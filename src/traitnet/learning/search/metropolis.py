@@ -1,0 +1,65 @@
+"""A Metropolis walk over graphs: cooled for annealing, at temperature 1 for MCMC."""
+
+import math
+
+from traitnet.compiled import kernel
+from traitnet.learning.search.state import (
+    COUNT,
+    FIRST,
+    OTHER_TRIAL,
+    Graph,
+    Rows,
+    below,
+    copy_family,
+    find,
+    flip,
+    has_detour,
+    toggle,
+    total_score,
+)  # fmt: skip
+
+_UNIT = 2**31
+_NEVER = -22.0  # below the logarithm of any random number that we draw
+
+
+@kernel
+def walk(rows: Rows, graph: Graph, steps: int, temperature: float) -> float:
+    """Each step draws an ordered pair and a coin. Every proposal is as likely as its undoing.
+
+    An edge is removed or reversed; a missing one is added, or swapped for one of the child's.
+    """
+    nodes, gains, linked, luck = len(graph.gains), graph.gains, graph.linked, graph.luck
+    trial = graph.work[OTHER_TRIAL]
+    for _ in range(steps):
+        child, pick = below(luck, nodes), below(luck, 2 * nodes)
+        parent, simple, swapped = pick >> 1, pick & 1, -1
+        if parent == child or linked[parent, child]:
+            continue
+        gain, exists = gains[child, parent], linked[child, parent]
+        if exists and not simple:
+            gain += gains[parent, child]
+        elif not simple:
+            family = graph.families[child]
+            if not family[COUNT]:
+                continue
+            swapped = family[FIRST + below(luck, family[COUNT])]
+            if gains[child, swapped] == -math.inf:
+                continue
+            copy_family(family, trial)
+            toggle(trial, swapped, rows.codes)
+            gain = gains[child, swapped] + rows.gains[find(rows, child, trial), parent]
+        gain /= temperature
+        if gain < 0 and (gain < _NEVER or below(luck, _UNIT) >= _UNIT * math.exp(gain)):
+            continue
+        if (
+            has_detour(graph, parent, child)
+            if exists and not simple
+            else not exists and has_detour(graph, child, parent)
+        ):
+            continue
+        if swapped >= 0:
+            flip(rows, graph, swapped, child)
+        flip(rows, graph, parent, child)
+        if exists and not simple:
+            flip(rows, graph, child, parent)
+    return total_score(graph)

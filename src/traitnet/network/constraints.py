@@ -1,0 +1,141 @@
+"""Which edges a learned network must have, and which it may not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet.arrays import Bools, Ints
+from traitnet.data.dataset import Variable
+from traitnet.errors import InputError, listing, log, require_range, unknown
+from traitnet.network.checks import continuous_parent_error
+from traitnet.network.graph import topological_order
+from traitnet.network.structure import Edge
+
+MOST_PARENTS = 64
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """By default no trait is a parent of a genotype or covariate. Names may be glob patterns."""
+
+    required: Sequence[Edge] = ()
+    forbidden: Sequence[Edge] = ()
+    tiers: Sequence[Sequence[str]] = ()  # no edge leads from a later tier to an earlier one
+    max_parents: int | None = None
+    max_genotype_parents: int | None = None
+    adjust: bool = False  # every covariate is a parent of every trait
+    genotype_edges: bool = True
+    use_roles: bool = True
+
+    @property
+    def named(self) -> set[str]:
+        return {name for edge in self.required for name in edge}
+
+
+class Rules(NamedTuple):
+    """Constraints by node number. The matrices are [child, parent]."""
+
+    allowed: Bools
+    required: Bools
+    most_parents: int
+    most_genotypes: int
+    genotypes: Bools
+    tiers: Ints  # a rough order of the nodes, from which searches start
+
+    def settles(self, parent: int, child: int) -> bool:
+        """Whether an edge between these two could only point this way."""
+        return bool(self.required[child, parent] or not self.allowed[parent, child])
+
+    def has_room(self, parents: Sequence[int], another: int) -> bool:
+        loci = int(self.genotypes[[*parents, another]].sum())
+        return len(parents) < self.most_parents and loci <= self.most_genotypes
+
+
+def matching(pattern: str, names: Sequence[str], place: str) -> list[int]:
+    """The positions of the names that a name or a glob pattern stands for."""
+    if pattern in names:
+        return [names.index(pattern)]
+    found = [i for i, name in enumerate(names) if fnmatchcase(name, pattern)]
+    if not found:
+        raise unknown("column", pattern, names, f"the data, but {place} names it")
+    return found
+
+
+def rules_for(
+    constraints: Constraints, variables: Sequence[Variable], set_aside: Sequence[str] = ()
+) -> Rules:
+    names, count = [variable.name for variable in variables], len(variables)
+    roles = np.array([variable.role for variable in variables])
+    discrete = np.array([variable.discrete for variable in variables])
+    genotypes, covariates = roles == "genotype", roles == "covariate"
+    upstream = genotypes | covariates
+
+    def nodes(pattern: str, place: str) -> list[int]:
+        return [i for i in matching(pattern, [*names, *set_aside], place) if i < count]
+
+    allowed = ~np.outer(discrete, ~discrete) & ~np.eye(count, dtype=bool)
+    if constraints.use_roles:
+        allowed &= ~np.outer(upstream, ~upstream)
+    if not constraints.genotype_edges:
+        allowed &= ~np.outer(genotypes, genotypes)
+    tiers = np.full(count, -1)
+    for tier, patterns in enumerate(constraints.tiers):
+        own = [node for pattern in patterns for node in nodes(pattern, "a tier")]
+        if twice := [names[node] for node in own if 0 <= tiers[node] < tier]:
+            raise InputError(f"{listing(twice)} cannot be in two tiers.")
+        allowed[np.ix_(tiers >= 0, own)] = False
+        tiers[own] = tier
+    for parent, child in constraints.forbidden:
+        allowed[np.ix_(nodes(child, "--forbid"), nodes(parent, "--forbid"))] = False
+
+    required = np.zeros((count, count), dtype=bool)
+    for parent, child in constraints.required:
+        required[np.ix_(nodes(child, "--require"), nodes(parent, "--require"))] = True
+    for child_node, parent_node in np.argwhere(required & ~allowed).tolist():
+        raise _conflict(variables[parent_node], variables[child_node], constraints)
+    if constraints.adjust:
+        wanted = np.outer(~upstream, covariates)
+        if not covariates.any():
+            raise InputError("--adjust needs covariates. Name them with --covariates.")
+        if len(barred := np.argwhere(wanted & ~allowed)):
+            edges = listing(f"{names[parent]} -> {names[child]}" for child, parent in barred)
+            log.warning("Not adjusted, as the edge is forbidden or of the wrong type: %s.", edges)
+        required |= wanted & allowed
+    if required.any():
+        topological_order([np.flatnonzero(own).tolist() for own in required], names)
+
+    most = _limit("--max-parents", constraints.max_parents, required, names)
+    loci = _limit(
+        "--max-genotype-parents", constraints.max_genotype_parents, required & genotypes, names
+    )
+    order = 4 * (tiers + 1) + 2 * (~upstream & constraints.use_roles) + ~discrete
+    return Rules(allowed, required, most, loci, genotypes, order)
+
+
+def _limit(option: str, limit: int | None, required: Bools, names: Sequence[str]) -> int:
+    needed = required.sum(axis=1)
+    if limit is None:
+        return min(len(names), int(needed.max()) + MOST_PARENTS)
+    require_range(option, limit, 0, 10**6)
+    if needed.max() > limit:
+        name = names[int(needed.argmax())]
+        raise InputError(
+            f"{name} is required to have {needed.max()} parents, but {option} is {limit}."
+        )
+    return min(limit, len(names))
+
+
+def _conflict(parent: Variable, child: Variable, constraints: Constraints) -> InputError:
+    if child.discrete and not parent.discrete:
+        return continuous_parent_error(child.name, parent.name)
+    reason = "it is also forbidden. Take it out of one or the other"
+    if parent.name == child.name:
+        reason = "no node can be its own parent"
+    elif (
+        constraints.use_roles and parent.role == "trait" and child.role in ("genotype", "covariate")
+    ):
+        reason = f"a trait cannot be a parent of a {child.role}. Reverse it, or use --unconstrained"
+    return InputError(f"The edge {parent.name} -> {child.name} is required, but {reason}.")
