@@ -1,20 +1,18 @@
+from dataclasses import replace
+
 import traitnet as tn
+from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.options import Model
-from traitnet.cli.output import Output, Plot, check_output, emit
+from traitnet.cli.output import Output, check_output, emit
 
 
-def edges(
-    model: Model, /, *, around: str | None = None, output: Output = None, plot: Plot = None
-) -> None:
+def edges(model: Model, /, *, output: Output = None, figure: Drawing = NO_DRAWING) -> None:
     """List a model's edges, with how sure each one is.
 
-    Parameters
-    ----------
-    around
-        Only the Markov blanket of this node: its parents, children and their other parents.
+    --around also cuts the table down. Kinds of figure: network (default), junction-tree, moral.
     """
     check_output(output)
     network = tn.load(model)
-    emit(tn.edges(network, around=around), output)
-    if plot:
-        tn.plot(network, plot, around=around)
+    (figure if figure.plot else replace(figure, around=None)).check("network", network)
+    emit(tn.edges(network, around=figure.around), output)
+    figure.draw(network)

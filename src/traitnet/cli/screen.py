@@ -3,8 +3,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import traitnet as tn
+from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.options import DEFAULT_SAMPLING, Intervene, Model, Sampling, Spread, Threads
-from traitnet.cli.output import Output, Plot, check_output, emit
+from traitnet.cli.output import Output, check_output, emit
 from traitnet.cli.reading import Names
 from traitnet.errors import listing, log
 
@@ -19,11 +20,13 @@ def screen(
     summary: Annotated[bool, Parameter(show_default=False)] = False,
     target: str | None = None,
     output: Output = None,
-    plot: Plot = None,
+    figure: Drawing = NO_DRAWING,
     threads: Threads = None,
     sampling: Sampling = DEFAULT_SAMPLING,
 ) -> None:
     """Lower and raise every node in turn, and find those that move the network most.
+
+    Kinds of figure: heatmap.
 
     Parameters
     ----------
@@ -36,6 +39,7 @@ def screen(
     """
     check_output(output)
     network = tn.load(model)
+    figure.check("screen", network)
     if target is not None:
         network.index(target)
     result = tn.screen(
@@ -54,5 +58,4 @@ def screen(
         emit(result.table, output)
         leaders = listing(result.summary.query("influence > 0")["source"].head(5)) or "none"
         log.info("Move the network most: %s. Rank all with --summary or --target NODE.", leaders)
-    if plot:
-        tn.plot(result, plot)
+    figure.draw(result)

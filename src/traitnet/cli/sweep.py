@@ -1,6 +1,8 @@
 import traitnet as tn
+from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.options import DEFAULT_SAMPLING, Do, Given, Intervene, Model, Sampling, Spread
-from traitnet.cli.output import Output, Plot, check_output, emit
+from traitnet.cli.output import Output, check_output, emit
+from traitnet.figures.kinds import sweep_subject
 
 
 def sweep(
@@ -14,10 +16,13 @@ def sweep(
     given: Given = (),
     do: Do = (),
     output: Output = None,
-    plot: Plot = None,
+    figure: Drawing = NO_DRAWING,
     sampling: Sampling = DEFAULT_SAMPLING,
 ) -> None:
     """Take one node, or two, through their range and follow all the others.
+
+    Kinds of figure for one node: curves (default), change, states. For two: heatmap (default),
+    surface, states.
 
     Parameters
     ----------
@@ -27,8 +32,10 @@ def sweep(
         How many values a continuous node takes.
     """
     check_output(output)
+    network = tn.load(model)
+    figure.check(sweep_subject(len(nodes)), network)
     result = tn.sweep(
-        model,
+        network,
         *nodes,
         sd=sd,
         points=points,
@@ -38,5 +45,4 @@ def sweep(
         **sampling.options(),
     )
     emit(result.table, output)
-    if plot:
-        tn.plot(result, plot)
+    figure.draw(result)

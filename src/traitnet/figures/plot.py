@@ -1,9 +1,50 @@
-"""The figure that suits each kind of result."""
+"""The figure that suits each kind of result. Matplotlib loads only when one is drawn."""
 
-from typing import Any
+from __future__ import annotations
 
+from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from traitnet.errors import InputError
+from traitnet.figures.focus import Focus
+from traitnet.figures.kinds import KINDS, check_figure_path, drawer_of, sweep_subject
 from traitnet.files import PathLike
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def plot(result: Any, file: PathLike | None = None, **options: Any) -> Any:
-    raise NotImplementedError
+
+def plot(
+    result: Any,
+    file: PathLike | None = None,
+    *,
+    kind: str | None = None,
+    ax: Axes | None = None,
+    around: str | None = None,
+    nodes: str | Sequence[str] | None = None,
+) -> Axes:
+    """Draw a network, a junction tree, or the result of `perturb`, `sweep` or `screen`.
+
+    `nodes` (names or patterns) says what to show, and `around` picks one Markov blanket. With
+    `file` (.png, .svg or .pdf) the figure is saved; without, pyplot holds it for display.
+    Returns the first panel, which is `ax` if that is given; `.figure.axes` has them all.
+    """
+    subject = type(result).__name__.lower()
+    if subject not in KINDS:
+        raise InputError(
+            f"Cannot draw a {type(result).__name__}. Give a network (tn.load reads one from a "
+            "file) or a result itself, such as that of tn.perturb, and not its table."
+        )
+    if subject == "sweep":
+        subject = sweep_subject(len(result.nodes))
+    module, function = drawer_of(subject, kind).split(":")
+    if file is not None:
+        check_figure_path(file)
+    focus = Focus.of(getattr(result, "network", result), nodes, around)
+
+    from traitnet.figures.canvas import drawing
+
+    with drawing(ax, file) as canvas:
+        getattr(import_module(f"traitnet.figures.{module}"), function)(result, canvas, focus)
+    return canvas.first

@@ -1,0 +1,118 @@
+"""Which nodes a figure shows: those asked for, or as many of the most telling as can be read."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import TypeVar
+
+from traitnet.errors import unknown
+from traitnet.network.graph import markov_blanket
+from traitnet.network.network import Network
+
+MOST_NODES = 60
+MOST_EDGES = 130
+_NEIGHBOURHOOD = 40  # nodes shown of a network that is too large
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Focus:
+    """What the user asked to see."""
+
+    nodes: tuple[str, ...] = ()
+    around: str | None = None
+    blanket: tuple[str, ...] = ()  # `around`, then its Markov blanket
+
+    @classmethod
+    def of(cls, network: Network, nodes: str | Sequence[str] | None, around: str | None) -> "Focus":
+        patterns = [nodes] if isinstance(nodes, str) else [] if nodes is None else nodes
+        named = dict.fromkeys(name for own in patterns for name in _matching(network, own))
+        if around is None:
+            return cls(tuple(named))
+        others = sorted(markov_blanket(network.parents, network.index(around)))
+        return cls(tuple(named), around, (around, *(network.nodes[i].name for i in others)))
+
+    @property
+    def asked(self) -> tuple[str, ...]:
+        return self.nodes or self.blanket
+
+    def pick(self, sizes: Mapping[str, float], most: int) -> list[str]:
+        """The nodes named, in that order; or else the largest, within the blanket if any."""
+        if self.nodes:
+            return list(self.nodes)
+        names = [name for name in sizes if not self.blanket or name in self.blanket]
+        return sorted(names, key=lambda name: (name != self.around, -sizes[name]))[:most]
+
+
+def neighbours_in(nodes: Iterable[T], links: Iterable[tuple[T, T]]) -> dict[T, list[T]]:
+    neighbours: dict[T, list[T]] = {node: [] for node in nodes}
+    for one, other in links:
+        neighbours[one].append(other)
+        neighbours[other].append(one)
+    return neighbours
+
+
+def spreading(neighbours: Mapping[T, Sequence[T]], starts: Iterable[T]) -> dict[T, T | None]:
+    """What can be reached from the starts, nearest first, each with the step back."""
+    back: dict[T, T | None] = dict.fromkeys(starts)
+    queue = deque(back)
+    while queue:
+        node = queue.popleft()
+        for other in neighbours[node]:
+            if other not in back:
+                back[other] = node
+                queue.append(other)
+    return back
+
+
+def is_readable(neighbours: Mapping[str, Sequence[str]]) -> bool:
+    return len(neighbours) <= MOST_NODES and sum(map(len, neighbours.values())) <= 2 * MOST_EDGES
+
+
+def first_readable(neighbours: Mapping[str, Sequence[str]], wanted: Iterable[str]) -> list[str]:
+    """The first of the wanted nodes, until they or their edges would crowd the page."""
+    shown: dict[str, None] = {}
+    edges = 0
+    for name in dict.fromkeys(wanted):
+        edges += sum(other in shown for other in neighbours[name])
+        if len(shown) == _NEIGHBOURHOOD or edges > 2 * _NEIGHBOURHOOD:
+            break
+        shown[name] = None
+    return list(shown)
+
+
+def graph_view(neighbours: Mapping[str, Sequence[str]], focus: Focus) -> tuple[list[str], str]:
+    """The nodes to draw, and a sentence about any that are left out."""
+    everything = list(neighbours)
+    if focus.nodes:
+        shown = list(dict.fromkeys([*focus.nodes, *focus.blanket[:1]]))
+        return shown, showing(len(shown), len(everything), "as chosen")
+    if is_readable(neighbours):
+        return everything, ""
+    linked = {name: own for name, own in neighbours.items() if own or name == focus.around}
+    if linked and is_readable(linked):
+        return list(linked), showing(len(linked), len(everything), "as the rest have no edges")
+    hubs = sorted(everything, key=lambda name: -len(neighbours[name]))
+    starts = focus.blanket or hubs[:1]
+    wanted = spreading(neighbours, starts)
+    why = f"the neighbourhood of {starts[0]}"
+    if not focus.around and len(wanted) < _NEIGHBOURHOOD:
+        why = "the parts with the busiest nodes"
+        for hub in hubs[:MOST_NODES]:
+            wanted |= spreading(neighbours, [hub])
+    shown = first_readable(neighbours, wanted)
+    return shown, showing(len(shown), len(everything), why)
+
+
+def showing(shown: int, total: int, why: str, noun: str = "nodes") -> str:
+    return f"Showing {shown:,} of {total:,} {noun}, {why}." if shown < total else ""
+
+
+def _matching(network: Network, pattern: str) -> list[str]:
+    if pattern in network.names:
+        return [pattern]
+    if found := [name for name in network.names if fnmatchcase(name, str(pattern))]:
+        return found
+    raise unknown("node", pattern, network.names, "the model")

@@ -1,0 +1,46 @@
+"""Which figures there are. Nothing heavy is imported, so a request can be checked at once."""
+
+from pathlib import Path
+
+from traitnet.errors import InputError, listing, unknown
+from traitnet.files import PathLike
+
+FORMATS = (".png", ".svg", ".pdf")
+
+_TREE = {"junction-tree": "junction:cliques", "moral": "junction:moral"}
+
+# Result -> kind -> module:function, the default first. A result goes by its class's name in lower
+# case, and the function takes the result, a Canvas and a Focus.
+KINDS = {
+    "network": {"network": "network:network", **_TREE},
+    "effect": {
+        "network": "effect:on_network",
+        "ranked": "ranked:ranked",
+        "belief": "belief:belief",
+    },
+    "sweep": {"curves": "curves:curves", "change": "bands:change", "states": "bands:states"},
+    "grid": {"heatmap": "grid:heatmap", "surface": "grid:surface", "states": "grid:states"},
+    "screen": {"heatmap": "screen:heatmap"},
+    "junctiontree": _TREE,
+}
+
+
+def sweep_subject(swept: int) -> str:
+    return "sweep" if swept == 1 else "grid"
+
+
+def drawer_of(subject: str, kind: str | None) -> str:
+    kinds = KINDS[subject]
+    if kind is not None and kind not in kinds:
+        raise unknown("kind of figure", kind, kinds, f"those of this {subject}")
+    return kinds[kind or next(iter(kinds))]
+
+
+def check_figure_path(path: PathLike) -> None:
+    file = Path(path)
+    if file.suffix.lower() not in FORMATS:
+        raise InputError(f"Cannot save a figure as {path}. End the name in {listing(FORMATS)}.")
+    if not file.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {file.parent}.")
+    if file.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")

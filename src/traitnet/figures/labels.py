@@ -1,0 +1,74 @@
+"""Names, numbers and findings as a figure writes them."""
+
+import re
+from collections.abc import Mapping
+
+from traitnet.errors import listing
+from traitnet.experiments.findings import Finding
+from traitnet.network.network import Network
+from traitnet.network.nodes import Node
+
+JSI = "Signed Jeffreys information"
+MINUS = "\N{MINUS SIGN}"
+
+
+def short(name: str, most: int = 40) -> str:
+    """A long name loses its middle, since names in a family tend to differ at the end."""
+    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    if len(name) <= most:
+        return name
+    return f"{name[: most // 2]}…{name[most // 2 + 1 - most :]}"
+
+
+def folded(name: str, width: int = 20) -> list[str]:
+    """The lines of a name, broken after punctuation where there is some."""
+    rest, lines = short(name, 3 * width), []
+    while len(rest) > width:
+        breaks = [found.end() for found in re.finditer(r"[ _.:/|,;-]", rest[:width])]
+        end = breaks[-1] if breaks and breaks[-1] > width // 3 else min(width, len(rest) - 4)
+        lines.append(rest[:end].rstrip())
+        rest = rest[end:]
+    return [*lines, rest]
+
+
+def number(value: float, digits: int = 3) -> str:
+    text = f"{value:,.0f}" if 10**digits <= abs(value) < 1e10 else f"{value + 0.0:.{digits}g}"
+    return text.replace("-", MINUS)
+
+
+def signed(value: float) -> str:
+    if abs(value) < 0.005:
+        return "≈ 0" if value else "0"
+    return (f"{value:+.2f}" if abs(value) < 100 else f"{value:+.3g}").replace("-", MINUS)
+
+
+def percent(probability: float) -> str:
+    """Only certainty reads as 0% or 100%."""
+    if 1e-12 < probability < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= probability < 1 - 1e-12 else f"{probability:.0%}"
+
+
+def on_scale(node: Node) -> str:
+    """A continuous node's name, with the scale that the model has it on."""
+    return f"{short(node.name)} ({node.transform.kind})" if node.transform else short(node.name)
+
+
+def finding_text(node: Node, finding: Finding) -> str:
+    if isinstance(finding, Mapping):
+        return short(", ".join(f"{state}:{weight}" for state, weight in finding.items()), 24)
+    if node.states:
+        return short(str(finding), 24)
+    parts = finding if isinstance(finding, list | tuple) else re.split(r"\+/?-|±", str(finding))
+    return " ± ".join(number(float(str(part).replace(MINUS, "-")), 4) for part in parts)
+
+
+def conditions(network: Network, given: Mapping[str, Finding], do: Mapping[str, Finding]) -> str:
+    """Such as "observing Tlr12 = 1 and setting Ak2 = 0"."""
+
+    def some(findings: Mapping[str, Finding]) -> str:
+        pairs = (f"{short(n)} = {finding_text(network[n], own)}" for n, own in findings.items())
+        return listing(pairs, 3)
+
+    verbs = {"observing": given, "setting": do}
+    return " and ".join(f"{verb} {some(own)}" for verb, own in verbs.items() if own)

@@ -1,0 +1,49 @@
+"""What the figures of a sweep have in common."""
+
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from traitnet.arrays import Floats
+from traitnet.experiments.sweep import Sweep, shown_values
+from traitnet.figures.canvas import FONT_SIZE, size_in_points, text_width
+from traitnet.figures.labels import conditions, folded, short
+from traitnet.network.nodes import Node
+
+UNSETTLED = "depends on unknown directions"
+
+
+def sweep_title(sweep: Sweep) -> str:
+    verb = "setting" if sweep.intervene else "observing"
+    fixed = conditions(sweep.network, sweep.given, sweep.do)
+    swept = " and ".join(map(short, sweep.nodes))
+    return f"Effect of {verb} {swept}" + (f", while {fixed}" if fixed else "")
+
+
+def positions(node: Node, levels: Floats) -> Floats:
+    """Where levels lie on an axis: states by number, values in their original units."""
+    return levels if node.states else np.asarray(shown_values(node, levels), dtype=float)
+
+
+def label_axis(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    axis.set_label_text("\n".join(folded(node.name, 28)))
+    if node.states:
+        label_states(ax, node, which)
+    else:
+        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+
+
+def label_states(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
+    names = [short(state, 18) for state in node.states]
+    width, height = size_in_points(ax)
+    step = int(len(names) * FONT_SIZE * 1.4 / (width if which == "x" else height)) + 1
+    ticks = range(0, len(names), step)
+    if which == "y":
+        ax.set_yticks(ticks, names[::step])
+    elif max(text_width(name, FONT_SIZE) for name in names) * len(ticks) > 0.8 * width:
+        ax.set_xticks(ticks, names[::step], rotation=90)
+    else:
+        ax.set_xticks(ticks, names[::step])

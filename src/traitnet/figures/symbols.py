@@ -1,0 +1,69 @@
+"""The shapes and lines that every picture of a network shares, with their legend."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from traitnet.figures.colours import ROLES, WHITE
+from traitnet.figures.diagram import Key, Mark, Shape, Stroke
+from traitnet.figures.labels import folded, number, percent
+from traitnet.network.edges import edge_support
+from traitnet.network.network import Network
+from traitnet.network.nodes import Node
+from traitnet.network.structure import Edge
+
+_SHAPES: dict[str, Shape] = {
+    "genotype": "box",
+    "covariate": "hexagon",
+    "discrete trait": "rounded",
+    "trait": "ellipse",
+    "outcome": "double",
+}
+_THINNEST, _THICKEST = 0.45, 2.2
+
+
+def plain_mark(node: Node) -> Mark:
+    return Mark(folded(node.name), shape=_SHAPES[_sort_of(node)], fill=ROLES[node.role])
+
+
+def shape_keys(nodes: Collection[Node], filled: bool) -> list[Key]:
+    fills = {_sort_of(node): ROLES[node.role] if filled else WHITE for node in nodes}
+    return [
+        (Mark(shape=own, fill=fills[sort]), sort) for sort, own in _SHAPES.items() if sort in fills
+    ]
+
+
+def strokes_among(network: Network, shown: Collection[str]) -> tuple[dict[Edge, Stroke], list[Key]]:
+    """Width shows support where there is an ensemble, and otherwise strength if that is known."""
+    inside = set(shown)
+    edges = [edge for edge in network.edges if inside.issuperset(edge)]
+    strengths = np.array([network.strengths.get(edge, np.nan) for edge in edges])
+    keys: list[Key] = []
+    shares = np.full(len(edges), np.nan)
+    if network.ensemble and edges:
+        shares = np.array(edge_support(network, edges)[0])
+        keys += [(None, f"Support in the {network.ensemble.kind} ensemble")]
+        keys += [(_stroke(share), percent(share)) for share in (1, 0.6, 0.2)]
+    elif np.isfinite(strengths).any():
+        # Strengths span orders of magnitude, and most of them are small.
+        top = float(f"{max(strengths[np.isfinite(strengths)].max(), 4):.1g}")
+        shares = np.sqrt(np.clip(strengths / top, 0, 1))
+        keys += [(None, "Edge strength (log10 odds)")]
+        keys += [(_stroke(1), f"{number(top)} or more"), (_stroke(0.5), number(top / 4))]
+        keys += [(_stroke(0), "0 or less")]
+    strokes = {
+        edge: replace(_stroke(share), arrow=edge not in network.undirected)
+        for edge, share in zip(edges, shares, strict=True)
+    }
+    if not all(stroke.arrow for stroke in strokes.values()):
+        keys.insert(0, (Stroke(arrow=False), "direction not known"))
+    return strokes, keys
+
+
+def _stroke(share: float) -> Stroke:
+    return Stroke() if np.isnan(share) else Stroke(_THINNEST + (_THICKEST - _THINNEST) * share)
+
+
+def _sort_of(node: Node) -> str:
+    return "discrete trait" if node.role == "trait" and node.states else node.role
