@@ -96,6 +96,28 @@ def test_every_format_gives_the_clean_result(tmp_path, name):
     assert_same(read(path), read(FRAME))
 
 
+@pytest.mark.parametrize("seed", range(150))
+def test_random_mixtures_of_untidiness_lose_and_shift_no_cell(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(random.choice([4, 90]), random.integers(2, 6))).round(3)
+    values[random.random(values.shape) < 0.2] = np.nan
+    values = values[~np.isnan(values).all(axis=1)]
+    separator = random.choice([",", ";", "\t", ", "])
+    mark = "." if "," in separator else random.choice([".", ","])
+    gap, quote = random.choice(["", "NA"]), random.choice(["", '"'])
+    rows = [[f"t {i}" for i in range(values.shape[1])]]
+    rows += [[gap if x != x else f"{x:.4f}".replace(".", mark) for x in row] for row in values]
+    lines = [separator.join(quote + cell + quote for cell in row) for row in rows]
+    for _ in range(random.integers(3)):
+        blank = random.choice(["", " ", separator * (values.shape[1] - 1)])
+        lines.insert(random.integers(len(lines) + 1), blank)
+    ends = random.choice(["\n", "\r\n", "\r"], random.choice([1, len(lines)]))
+    content = "".join(np.char.add(lines, ends))
+    data = read_text(tmp_path, random.choice(["", "A title\n"]) + content)
+    assert list(data.names) == rows[0]
+    np.testing.assert_array_equal(data.matrix().T, values)
+
+
 def test_a_workbook_with_two_tables_asks_which(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
         FRAME[:2].to_excel(book, sheet_name="pilot", index=False)

@@ -19,6 +19,7 @@ Plot = Annotated[Path | None, Parameter(help="Save a figure: .png, .svg or .pdf.
 
 # Rich lays out about 2,000 rows a second, and nobody reads more than this on a screen.
 MOST_ROWS_SHOWN = 400
+_GAP = 2
 
 
 def check_output(output: Path | None) -> None:
@@ -49,26 +50,37 @@ def _show(table: pd.DataFrame) -> None:
 
     from traitnet.formats.results import as_text
 
-    view = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    columns = []
-    for name, column in table.iloc[:MOST_ROWS_SHOWN].items():
-        cells = as_text(column, _word, _rounded)
-        if any(cells) or not cells:
-            numeric = column.dtype.kind in "fiu"
-            view.add_column(
-                Text(_word(name)),
-                justify="right" if numeric else "left",
-                overflow="fold",
-                min_width=max(map(len, cells), default=0) if numeric else None,
-            )
-            columns.append(cells)
-    for row in zip(*columns, strict=True):
-        view.add_row(*map(Text, row))
     console = Console(highlight=False)
-    console.print(view, crop=False)
+    shown = table.iloc[:MOST_ROWS_SHOWN]
+    texts = [([_word(name), *as_text(c, _word, _rounded)], c) for name, c in shown.items()]
+    texts = [(cells, column) for cells, column in texts if any(cells[1:]) or shown.empty]
+    widths = _widths([cells for cells, _ in texts], console.width)
+    roomy = sum(widths) + _GAP * (len(widths) - 1) <= console.width
+    console.width = max(console.width, sum(widths) + _GAP * len(widths))
+    view = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, int(roomy), 0, 0)
+    )
+    for (cells, column), width in zip(texts, widths, strict=True):
+        numeric = column.dtype.kind in "fiu"
+        view.add_column(Text(cells[0]), justify="right" if numeric else "left", width=width)
+    for row in zip(*(cells[1:] for cells, _ in texts), strict=True):
+        view.add_row(*map(Text, row))
+    console.print(view)
     if len(table) > MOST_ROWS_SHOWN:
         rest = len(table) - MOST_ROWS_SHOWN
         console.print(f"... and {rest:,} more rows. Save all with -o FILE, or pipe them.")
+
+
+def _widths(columns: list[list[str]], room: int) -> list[int]:
+    """Narrow the widest columns until the table fits, but never so that a word must be split."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, cells)) for cells in columns]
+    least = [max(map(cell_len, " ".join(cells).split()), default=0) for cells in columns]
+    while sum(widths) + _GAP * (len(widths) - 1) > room and widths != least:
+        widest = max((i for i, w in enumerate(widths) if w > least[i]), key=widths.__getitem__)
+        widths[widest] -= 1
+    return widths
 
 
 def _word(value: object) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 from traitnet.data.dataset import MISSING, Column, Dataset, Variable
 from traitnet.errors import listing
 
-COLUMNS = ["variable", "role", "type", "n", "missing", "summary", "note", "chromosome", "position"]
+COLUMNS = ["variable", "role", "type", "n", "missing", "summary", "note", "position"]
 
 
 def summarise(data: Dataset) -> pd.DataFrame:
@@ -22,11 +22,10 @@ def summarise(data: Dataset) -> pd.DataFrame:
                 len(column) - len(known),
                 _values(variable, known),
                 "; ".join(filter(None, [variable.note, _remark(variable, known)])),
-                variable.chromosome,
-                variable.position,
+                _position(variable),
             )
         )
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"chromosome": "str", "position": float})
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _values(variable: Variable, known: Column) -> str:
@@ -38,6 +37,11 @@ def _values(variable: Variable, known: Column) -> str:
     with np.errstate(over="ignore", invalid="ignore"):
         spread = f", sd {known.std(ddof=1):.4g}" if len(known) > 1 else ""
         return f"mean {known.mean():.4g}{spread}, {known.min():.4g} to {known.max():.4g}"
+
+
+def _position(variable: Variable) -> str:
+    at = "" if variable.position is None else f":{variable.position:.10g}"
+    return f"{variable.chromosome}{at}" if variable.chromosome else ""
 
 
 def _remark(variable: Variable, known: Column) -> str:

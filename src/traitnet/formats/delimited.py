@@ -37,6 +37,9 @@ class Delimited:
         """`path` is a file that holds exactly this content, if there is one."""
         self.source = source
         self._content = text.as_utf8(content, source)
+        # On skipping a header that ends in a lone CR, pandas would swallow an empty first cell.
+        if next(text.lines(self._content), b"").endswith(b"\r"):
+            self._content = self._content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         self._path = path if self._content is content else None
         content = self._content
         if len(_CONTROL.findall(content, 0, 2000)) > 4:
@@ -57,6 +60,8 @@ class Delimited:
         at = find_header(rows)
         self.header, self.head = rows[at], [row for row in rows[at + 1 :] if any(row)]
         self._body = ends[at]
+        # Skipping spaces takes pandas off its fast path. Any that we miss are stripped later.
+        self._spaced = f"{self._separator} ".encode() in content[self._body : ends[-1]]
         self._first_number = len(content[:start].splitlines()) + at + 2
         self._width = max(map(len, rows[at:]))
         if self._width > MAX_COLUMNS:
@@ -131,7 +136,7 @@ class Delimited:
             if is_text(header[i]) or cells <= GAPS or not worded.isdisjoint(cells)
         }
         # Each spelling costs pandas time in every column, so a wide table gets those that it shows.
-        gaps = list(GAPS_AMONG_NUMBERS & (seen | {"", "NA"}) if width > _WIDE else GAPS)
+        gaps = list(GAPS_AMONG_NUMBERS & (seen | {"", "NA"}) if width > 30 else GAPS)
         # Naming a dtype slows pandas down, so it is left to infer text wherever it safely can.
         words = set(filter(_is_word, worded))
         dtypes = {i: object if words.isdisjoint(previews[i]) else None for i in as_text}
@@ -184,7 +189,7 @@ class Delimited:
                     na_values=spellings,
                     keep_default_na=False,
                     decimal=decimal or ".",
-                    skipinitialspace=True,
+                    skipinitialspace=self._spaced,
                     skip_blank_lines=False,
                     low_memory=self._width < _WIDE,
                 )
@@ -247,9 +252,8 @@ class Delimited:
 
     def _line_starts(self) -> Ints:
         content, step = np.frombuffer(self._content, dtype=np.uint8), 2**18
-        end = self._content[self._body - 1]  # the header's own line end
         found = (
-            np.flatnonzero(content[start : start + step] == end) + (start + 1)
+            np.flatnonzero(content[start : start + step] == ord("\n")) + (start + 1)
             for start in range(self._body, len(content), step)
         )
         starts = np.concatenate([[self._body], *found])
@@ -273,7 +277,9 @@ def _is_word(cell: str) -> bool:
 
 def _cells(column: pd.Series, is_text: bool) -> Cells | None:
     if not is_text:
-        return column.to_numpy() if column.dtype.kind in "fiu" else None
+        values = column.to_numpy()
+        values.flags.writeable = True  # Numba would compile anew for a read-only view
+        return values if values.dtype.kind in "fiu" else None
     codes, distinct = column.array.factorize()
     labels = np.asarray(distinct).tolist()
     if set(map(type, labels)) != {str}:

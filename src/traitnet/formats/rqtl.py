@@ -72,7 +72,7 @@ def _shape(rows: Rows) -> tuple[int, int] | None:
     has_positions = not any(rows[2][:first]) and bool(positions) and all(map(is_number, positions))
     height = 1 + has_positions
     calls = {cell for row in rows[1 + height :] for cell in row[first:width]} - GAPS
-    if not 0 < len(calls) <= _MOST_CODES:
+    if not 0 < len(calls) <= _MOST_CODES or any(len(x) > 2 and is_number(x) for x in calls):
         return None
     # Otherwise this may be a plain table, whose first individual lacks its first few values.
     mapped = set(positions if has_positions else chromosomes)
