@@ -1,5 +1,7 @@
 """A sweep with one panel per node: its change in mean, or the probabilities of its states."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -13,10 +15,10 @@ from traitnet.figures.canvas import FONT_SIZE, Canvas
 from traitnet.figures.changes import Changes
 from traitnet.figures.colours import FAINT, MUTED, group_key, state_colour
 from traitnet.figures.ends import End, label_ends
-from traitnet.figures.focus import Focus, showing
-from traitnet.figures.furniture import caption, figure_legend, nothing_responds, panel_title
+from traitnet.figures.focus import Focus
+from traitnet.figures.furniture import INTERVAL, caption, nothing_responds, panel_title, range_key
 from traitnet.figures.labels import short
-from traitnet.figures.sweeps import UNSETTLED, label_axis, positions, sweep_title
+from traitnet.figures.sweeps import label_axis, positions, sweep_title
 
 _MOST_PANELS = 12
 _MOST_STATES = 8
@@ -57,9 +59,9 @@ def draw_states(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
 def band_keys(changes: Changes, names: list[str]) -> list[tuple[Artist, str]]:
     keys: list[tuple[Artist, str]] = []
     if changes.interval is not None:
-        keys.append((Patch(fc=MUTED, alpha=_BAND), "95% interval over the ensemble"))
+        keys.append((Patch(fc=MUTED, alpha=_BAND), INTERVAL))
     if any(changes.unsettled[changes.lines(name)].any() for name in names):
-        keys.append((Patch(fill=False, ec=MUTED, hatch="////", lw=0.6), f"range: {UNSETTLED}"))
+        keys.append(range_key())
     return keys
 
 
@@ -82,9 +84,8 @@ def _panels(
         scale = f" ({node.transform.kind})" if node.transform else ""
         ax.set_ylabel(f"Change in mean{scale}", size=FONT_SIZE - (2 if scale else 0))
         panel_title(ax, name)
-    figure_legend(canvas, group_keys(groups) + band_keys(changes, names))
-    why = "as chosen" if focus.asked else "those that move most"
-    caption(canvas, sweep_title(sweep), showing(len(names), len(sizes), why, "responding nodes"))
+    keys = group_keys(groups) + band_keys(changes, names)
+    caption(canvas, sweep_title(sweep), focus.left_out(len(names), len(sizes)), keys=keys)
     return None
 
 
@@ -113,11 +114,11 @@ def _curve(
         label=changes.label(line),
     )
 
-    def band(ends: Floats, **style: object) -> None:
+    def band(ends: Floats, **style: Any) -> None:
         if swept.states:
-            ax.bar(x, ends[1] - ends[0], 0.22, base + ends[0], **style)  # type: ignore[arg-type]
+            ax.bar(x, ends[1] - ends[0], 0.22, base + ends[0], **style)
         else:
-            ax.fill_between(x, base + ends[0], base + ends[1], **style)  # type: ignore[arg-type]
+            ax.fill_between(x, base + ends[0], base + ends[1], **style)
 
     if changes.interval is not None:
         band(changes.interval[:, line], facecolor=colour, alpha=_BAND, linewidth=0)

@@ -57,7 +57,6 @@ class Canvas:
 
     def __init__(self, figure: Figure, given: Axes | None) -> None:
         self.figure, self.given = figure, given
-        self._head = self._foot = 0.0
 
     @property
     def first(self) -> Axes:
@@ -73,12 +72,11 @@ class Canvas:
         self.reserve()
         return self.figure
 
-    def reserve(self, head: float = 0, foot: float = 0) -> None:
-        """Add a strip of so many points above or below the panels."""
-        self._head, self._foot = self._head + head, self._foot + foot
-        height = self.figure.get_figheight() * 72 + head + foot
+    def reserve(self, head: float = 0) -> None:
+        """Add a strip of so many points above the panels."""
+        height = self.figure.get_figheight() * 72 + head
         self.figure.set_figheight(height / 72)
-        rect = (0, self._foot / height, 1, 1 - (self._head + self._foot) / height)
+        rect = (0, 0, 1, 1 - head / height)
         self.figure.set_layout_engine("constrained", w_pad=0.08, h_pad=0.06, rect=rect)
 
     def panel(self, width: float, height: float) -> Axes:

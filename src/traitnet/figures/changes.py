@@ -28,6 +28,9 @@ class Changes:
     def relation(self, name: str) -> int:
         return int(self.response.relation[self.lines(name)[0]])
 
+    def is_state(self, line: int) -> bool:
+        return bool(self._lines.discrete[line])
+
     def label(self, line: int, most: int = 40) -> str:
         node = self.network.nodes[self._lines.node[line]]
         state = node.states[line - self.lines(node.name)[0]] if node.states else None

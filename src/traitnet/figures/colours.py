@@ -19,13 +19,15 @@ ACCENT = "#f2b134"
 PALE_ACCENT = "#fdeec9"
 UP = "#c4472c"
 DOWN = "#2f74b0"
+BEFORE = "#8b939b"
+AFTER = "#5b3fa8"
 ROLES = {"genotype": "#d9d3ec", "covariate": "#e3e3df", "trait": "#dcebf5", "outcome": "#f8d5c0"}
 
 # Blue through grey to red. The middle is not white, which is kept for separated nodes.
-DIVERGING = ("#14447e", "#3a80ba", "#93bedc", "#e4e3e1", "#f0ab88", "#d55c3a", "#8f1d1a")
+DIVERGING = ("#14447e", "#4f93c7", "#a3c9e3", "#e4e3e1", "#f3b897", "#e0714b", "#9c221b")
 _GROUPS = {
-    "up": ("#8f1d1a", "#dd5f1b", "#e3a600", "#cc79a7"),
-    "down": ("#14306e", "#1f78c1", "#5bbbe8", "#3d9c8c"),
+    "up": ("#b5301f", "#e99b1c", "#cc79a7", "#7a5230"),
+    "down": ("#1c5aa3", "#5bbbe8", "#2a9d8a", "#2b2350"),
 }
 _STATES = ("#3b2a78", "#1f9e89", "#e39b00", "#cc79a7", "#56b4e9", "#8f1d1a", "#66707a", "#000000")
 
@@ -71,7 +73,7 @@ class Scale:
 def ink_on(fill: str) -> str:
     """Dark or white text, whichever has more contrast."""
     red, green, blue = ((channel / 255) ** 2.2 for channel in _channels(fill))
-    return INK if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.23 else WHITE
+    return INK if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.25 else WHITE
 
 
 def group_key(group: str | None) -> tuple[str, str]:

@@ -11,9 +11,9 @@ from traitnet.figures.canvas import FONT_SIZE, Canvas, size_in_points, text_widt
 from traitnet.figures.changes import Changes
 from traitnet.figures.colours import FAINT, group_key
 from traitnet.figures.ends import LABEL_PITCH, End, label_ends
-from traitnet.figures.focus import Focus, showing
-from traitnet.figures.furniture import caption, figure_legend
-from traitnet.figures.labels import JSI, number, short
+from traitnet.figures.focus import Focus
+from traitnet.figures.furniture import caption
+from traitnet.figures.labels import JSI, UNKNOWN_DIRECTIONS, number, short
 from traitnet.figures.sweeps import label_axis, positions, sweep_title
 
 _MOST_LABELS = 24
@@ -36,30 +36,26 @@ def curves(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     ax = canvas.given
     if ax is None:
         widest = max(text_width(short(name), FONT_SIZE) for name in drawn) / 72
-        figure = canvas.sized(max(5.6 + widest, 2.4 * len(panels)), 4.7 + 2 * bool(panels))
+        figure = canvas.sized(max(5.4 + widest, 2.4 * len(panels)), 4.3 + 1.7 * bool(panels))
         rows = figure.add_gridspec(1 + bool(panels), 1, height_ratios=(2.6, 1)[: 1 + bool(panels)])
         ax = figure.add_subplot(rows[0])
-        cells = rows[-1].subgridspec(1, max(len(panels), 2))
+        cells = rows[-1].subgridspec(1, max(len(panels), 1))
         for i, name in enumerate(panels):
             below = figure.add_subplot(cells[i])
             bands.draw_states(below, sweep, changes, name)
     most = min(_MOST_LABELS, int(size_in_points(ax)[1] / LABEL_PITCH) + 1)
     labelled = sorted(drawn, key=lambda name: -np.nanmax(np.abs(drawn[name])))[:most]
     groups = _draw_curves(ax, sweep, drawn, labelled)
-    figure_legend(
-        canvas, bands.group_keys(groups) + (bands.band_keys(changes, panels) if panels else [])
-    )
+    keys = bands.group_keys(groups) + (bands.band_keys(changes, panels) if panels else [])
 
-    blank = [short(name) for name in traits if name not in drawn]
-    caption(
-        canvas,
-        sweep_title(sweep),
-        f"The strongest {most} of {counted(len(drawn), 'curve')} are named." * (len(drawn) > most),
-        showing(len(panels), len(discrete), "those that move most", "discrete nodes")
-        * bool(panels),
-        f'No curve for {listing(blank, 4)}: unmoved, or without a single value (see kind "change").'
-        * bool(blank),
-    )
+    notes = []
+    if len(drawn) > most:
+        notes.append(f"The strongest {most} of {counted(len(drawn), 'curve')} are named.")
+    if panels:
+        notes.append(focus.left_out(len(panels), len(discrete), "discrete nodes"))
+    if flat := [short(name) for name in traits if name not in drawn]:
+        notes.append(f"No curve for {listing(flat, 4)}: the effect is 0 or {UNKNOWN_DIRECTIONS}.")
+    caption(canvas, sweep_title(sweep), *notes, keys=keys)
     return None
 
 

@@ -20,7 +20,15 @@ from traitnet.figures.focus import (
     showing,
     spreading,
 )
-from traitnet.figures.labels import conditions, finding_text, number, percent, short, signed
+from traitnet.figures.labels import (
+    UNKNOWN_DIRECTIONS,
+    effect_title,
+    finding_text,
+    number,
+    percent,
+    short,
+    signed,
+)
 from traitnet.figures.sheet import draw_diagram
 from traitnet.figures.symbols import plain_mark, shape_keys, strokes_among
 
@@ -28,7 +36,7 @@ _LOOKS = {
     "observed": Mark(fill=colours.OBSERVED, bold=True),
     "set by intervention": Mark(fill=colours.SET, bold=True),
     "separated: cannot respond": Mark(ink=colours.MUTED, dashed=True),
-    "depends on unknown directions (range of the change)": Mark(fill=colours.UNSETTLED),
+    f"{UNKNOWN_DIRECTIONS} (range of the change)": Mark(fill=colours.UNSETTLED),
 }
 _OBSERVED, _SET, _SEPARATED, _UNSETTLED = _LOOKS
 _CUT = Stroke(colour="#98a0a8", dashed=True, crossed=True)
@@ -37,11 +45,6 @@ _MOST_FINDINGS = 12  # shown of a large network ahead of the nodes that respond
 
 def on_network(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     draw_diagram(effect_diagram(effect, focus), canvas)
-
-
-def effect_title(effect: Effect) -> str:
-    findings = conditions(effect.network, effect.given, effect.do)
-    return f"Effect of {findings}" if findings else "Beliefs without evidence"
 
 
 def effect_diagram(effect: Effect, focus: Focus) -> Diagram:
@@ -127,7 +130,8 @@ def _detail(effect: Effect, changes: Changes, name: str, line: int) -> list[str]
     if node.states:
         state = short(node.states[line - changes.lines(name)[0]], 20)
         chances = ends + changes.before[line] if unsettled else changes.after[line]
-        return [f"{state} ({' to '.join(map(percent, chances))})"]
+        state = f"state {state}:" if state[:1].isdigit() else f"{state}:"
+        return [f"{state} {' to '.join(map(percent, chances))}"]
     if unsettled:
         return [
             " to ".join(number(round(end / changes.spread[line, 0], 2)) for end in ends) + " SD"

@@ -45,6 +45,13 @@ class Focus:
         names = [name for name in sizes if not self.blanket or name in self.blanket]
         return sorted(names, key=lambda name: (name != self.around, -sizes[name]))[:most]
 
+    def left_out(self, shown: int, total: int, noun: str = "responding nodes") -> str:
+        """The note for a figure of what `pick` chose."""
+        if self.nodes:
+            return ""
+        within = f" in the Markov blanket of {self.around}" if self.blanket else ""
+        return showing(shown, total, f"those that move most{within}", noun)
+
 
 def neighbours_in(nodes: Iterable[T], links: Iterable[tuple[T, T]]) -> dict[T, list[T]]:
     neighbours: dict[T, list[T]] = {node: [] for node in nodes}

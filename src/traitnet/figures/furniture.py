@@ -10,14 +10,23 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LinearSegmentedColormap, Normalize
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.patches import Patch
+from matplotlib.transforms import ScaledTranslation, Transform
 
 from traitnet.figures.canvas import FONT_SIZE, SMALL_FONT_SIZE, Canvas, size_in_points, text_width
 from traitnet.figures.colours import DIVERGING, INK, MUTED, Scale
-from traitnet.figures.labels import JSI, folded, number
+from traitnet.figures.labels import JSI, UNKNOWN_DIRECTIONS, folded, number
 
 TITLE_SIZE = FONT_SIZE + 2
 EFFECT_COLOURS = LinearSegmentedColormap.from_list("effect", DIVERGING, 255)
+INTERVAL = "95% interval over the ensemble"
+_LEGEND_SPACING = {
+    "columnspacing": 1.2,
+    "handlelength": 1.6,
+    "handletextpad": 0.5,
+    "borderpad": 0,
+    "borderaxespad": 0,
+}
 
 Keys = Sequence[tuple[Artist, str]]
 
@@ -33,44 +42,42 @@ def wrapped(text: str, width: float, size: float) -> list[str]:
     return lines
 
 
-def caption(canvas: Canvas, title: str, *notes: str) -> None:
-    """The title, and under it what the reader should know."""
+def caption(canvas: Canvas, title: str, *notes: str, keys: Keys = ()) -> None:
+    """The title; under it, what the reader should know and one legend for all the panels."""
     note, ax = " ".join(filter(None, notes)), canvas.given
     if ax:
+        width, size = size_in_points(ax)[0], FONT_SIZE - 1
         parts = (title, note, ax.get_title("left").replace("\n", " "))
-        lines = [
-            line for part in parts for line in wrapped(part, size_in_points(ax)[0], FONT_SIZE - 1)
-        ]
-        ax.set_title("\n".join(lines), size=FONT_SIZE - 1, weight="normal", loc="left")
+        lines = [line for part in parts for line in wrapped(part, width, size)]
+        ax.set_title("\n".join(lines), size=size, weight="normal", loc="left")
+        if keys:
+            ax.legend(*zip(*keys, strict=True), fontsize=size - 1.5, frameon=True, edgecolor="none")
         return
-    figure = canvas.figure
-    place, down = figure.transFigure, 8.0
+
+    figure, down = canvas.figure, 4.0
+    width = figure.get_figwidth() * 72 - 16
+
+    def below_corner() -> Transform:
+        return figure.transFigure + ScaledTranslation(8 / 72, -down / 72, figure.dpi_scale_trans)
+
     for text, size, colour in ((title, TITLE_SIZE, INK), (note, SMALL_FONT_SIZE, MUTED)):
-        for line in wrapped(text, figure.get_figwidth() * 72 - 16, size):
-            down += 1.3 * size
-            corner = place + ScaledTranslation(8 / 72, (4 - down) / 72, figure.dpi_scale_trans)
-            figure.text(0, 1, line, size=size, color=colour, transform=corner)
-    canvas.reserve(head=down + 2)
+        for line in wrapped(text, width, size):
+            down += 1.35 * size
+            figure.text(0, 1, line, size=size, color=colour, transform=below_corner())
+    down += 7
+    if keys:
+        widths = np.array([text_width(label, FONT_SIZE - 1) + 28 for _, label in keys])
+        columns = len(keys)
+        while columns > 1 and sum(map(np.max, np.array_split(widths, columns))) > width:
+            columns -= 1
+        place = {"loc": "upper left", "bbox_to_anchor": (0, 1), "bbox_transform": below_corner()}
+        figure.legend(*zip(*keys, strict=True), ncols=columns, **place, **_LEGEND_SPACING)
+        down += 12 * math.ceil(len(keys) / columns)
+    canvas.reserve(down)
 
 
-def figure_legend(canvas: Canvas, keys: Keys) -> None:
-    """One legend for all the panels, in as many columns as fit."""
-    if not keys:
-        return
-    handles, labels = zip(*keys, strict=True)
-    if canvas.given:
-        canvas.given.legend(handles, labels, fontsize=SMALL_FONT_SIZE - 1, ncols=1 + len(keys) // 5)
-        return
-    width = canvas.figure.get_figwidth() * 72 - 16
-    widths = [text_width(label, FONT_SIZE - 1) + 28 for label in labels]
-    columns = max(
-        count
-        for count in range(1, len(keys) + 1)
-        if count == 1 or sum(part.max() for part in np.array_split(widths, count)) <= width
-    )
-    spacing = {"columnspacing": 1.2, "handlelength": 1.6, "handletextpad": 0.5, "borderpad": 0}
-    canvas.figure.legend(handles, labels, loc="lower center", ncols=columns, **spacing)
-    canvas.reserve(foot=12 * math.ceil(len(keys) / columns) + 6)
+def range_key() -> tuple[Artist, str]:
+    return Patch(fill=False, ec=MUTED, hatch="////", lw=0.6), f"range: {UNKNOWN_DIRECTIONS}"
 
 
 def panel_title(ax: Axes, name: str, more: str = "") -> None:

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 
 from traitnet.errors import listing
 from traitnet.experiments.findings import Finding
+from traitnet.experiments.perturb import Effect
 from traitnet.network.network import Network
 from traitnet.network.nodes import Node
 
 JSI = "Signed Jeffreys information"
+UNKNOWN_DIRECTIONS = "depends on unknown directions"
 MINUS = "\N{MINUS SIGN}"
 
 
@@ -49,11 +51,6 @@ def percent(probability: float) -> str:
     return ">99%" if 0.995 <= probability < 1 - 1e-12 else f"{probability:.0%}"
 
 
-def on_scale(node: Node) -> str:
-    """A continuous node's name, with the scale that the model has it on."""
-    return f"{short(node.name)} ({node.transform.kind})" if node.transform else short(node.name)
-
-
 def finding_text(node: Node, finding: Finding) -> str:
     if isinstance(finding, Mapping):
         return short(", ".join(f"{state}:{weight}" for state, weight in finding.items()), 24)
@@ -61,6 +58,11 @@ def finding_text(node: Node, finding: Finding) -> str:
         return short(str(finding), 24)
     parts = finding if isinstance(finding, list | tuple) else re.split(r"\+/?-|±", str(finding))
     return " ± ".join(number(float(str(part).replace(MINUS, "-")), 4) for part in parts)
+
+
+def effect_title(effect: Effect) -> str:
+    findings = conditions(effect.network, effect.given, effect.do)
+    return f"Effect of {findings}" if findings else "Beliefs without evidence"
 
 
 def conditions(network: Network, given: Mapping[str, Finding], do: Mapping[str, Finding]) -> str:

@@ -13,7 +13,12 @@ from traitnet.figures.diagram import Diagram, Measure, outline
 # Past this, routing takes minutes and the page is too large to read.
 MOST_PARTS = 1500
 _QUICK_PARTS = 300
+_EFFORT = 80_000  # tries times the square of the parts
 _PAGE_SHAPE = 1.1  # width over height
+_GAP = 10
+_CROSSING = 70  # points of edge that are as bad as one crossing
+
+Sizes = dict[str, tuple[float, float]]
 
 
 class Place(NamedTuple):
@@ -45,21 +50,80 @@ def lay_out(diagram: Diagram, measure: Measure) -> Layout:
             "`traitnet convert` to open the whole network in Cytoscape."
         )
     sizes = {name: mark.size(measure) for name, mark in diagram.marks.items()}
-    if parts > _QUICK_PARTS:
-        return _dot(diagram, sizes, rankdir="LR", nslimit=1, mclimit=0.2)
-    down, across = (_dot(diagram, sizes, rankdir=way, mclimit=4) for way in ("TB", "LR"))
-    return across if _page(down) > max(1.25 * _page(across), 520) else down
+    ends = {name for edge in diagram.strokes for name in edge}
+    linked = {name: size for name, size in sizes.items() if name in ends}
+    if not linked:
+        layout = Layout(0, 0, {}, {})
+    elif parts > _QUICK_PARTS:
+        layout = _dot(diagram, linked, rankdir="LR", nslimit=1, mclimit=0.2)
+    else:
+        layout = _tidiest(diagram, linked, int(np.clip(_EFFORT / parts**2, 1, 24)))
+    return _with_loose(layout, {name: size for name, size in sizes.items() if name not in ends})
+
+
+def _tidiest(diagram: Diagram, sizes: Sizes, tries: int) -> Layout:
+    """The order in which dot meets the nodes decides much, so try several."""
+    down, across = (_dot(diagram, sizes, rankdir=way) for way in ("TB", "LR"))
+    way, best = ("LR", across) if _page(down) > max(1.25 * _page(across), 520) else ("TB", down)
+    random, names = np.random.default_rng(0), sorted(sizes)
+    for _ in range(tries - 1):
+        shuffled = {names[i]: sizes[names[i]] for i in random.permutation(len(names))}
+        best = min(best, _dot(diagram, shuffled, rankdir=way), key=_clutter)
+    return best
+
+
+def _clutter(layout: Layout) -> float:
+    """The length of the edges and of the page's sides, and something for each crossing."""
+    paths = [along(route.points, 3) for route in layout.routes.values()]
+    starts = np.concatenate([path[:-1] for path in paths]) @ (1, 1j)
+    steps = np.concatenate([np.diff(path, axis=0) for path in paths]) @ (1, 1j)
+    sides = [(steps.conj() * (end[:, None] - starts)).imag for end in (starts, starts + steps)]
+    straddles = sides[0] * sides[1] < -1e-6
+    crossings = (straddles & straddles.T).sum() / 2
+    return float(np.abs(steps).sum() + _CROSSING * crossings + 2 * (layout.width + layout.height))
+
+
+def along(points: Floats, steps: int) -> Floats:
+    """Places on a route, so many to each Bezier piece, and its end."""
+    t = np.linspace(0, 1, steps, endpoint=False)[:, None]
+    weights = np.array([1, 3, 3, 1]) * t ** np.arange(4) * (1 - t) ** np.arange(3, -1, -1)
+    pieces = [weights @ points[i : i + 4] for i in range(0, len(points) - 1, 3)]
+    return np.vstack([*pieces, points[-1]])
+
+
+def _with_loose(layout: Layout, sizes: Sizes) -> Layout:
+    """Nodes without edges go in rows under the rest."""
+    if not sizes:
+        return layout
+    pitch = max(height for _, height in sizes.values()) + _GAP
+    room = max(layout.width, 200, np.sqrt(pitch * sum(width for width, _ in sizes.values())))
+    places, x, y, widest = dict(layout.places), 0.0, -pitch / 2 - _GAP / 2, layout.width
+    for name, (width, height) in sizes.items():
+        if x and x + width > room:
+            x, y = 0, y - pitch
+        places[name] = Place(np.array([x + width / 2, y]), width, height)
+        widest, x = max(widest, x + width), x + width + _GAP
+    lift = np.array([0, pitch / 2 - _GAP / 2 - y])
+    return Layout(
+        widest,
+        layout.height + lift[1],
+        {name: place._replace(centre=place.centre + lift) for name, place in places.items()},
+        {
+            edge: Route(points + lift, None if tip is None else tip + lift)
+            for edge, (points, tip) in layout.routes.items()
+        },
+    )
 
 
 def _page(layout: Layout) -> float:
     return max(layout.width / _PAGE_SHAPE, layout.height)
 
 
-def _dot(diagram: Diagram, sizes: dict[str, tuple[float, float]], **settings: Any) -> Layout:
-    """Graphviz sees only numbers and sizes: names can crash it, and any text makes it seek fonts."""
+def _dot(diagram: Diagram, sizes: Sizes, **settings: Any) -> Layout:
+    """Graphviz sees only numbers and sizes: names can crash it, and text makes it seek fonts."""
     graph = pygraphviz.AGraph(directed=True, strict=False)
     gap = 0.3 if settings["rankdir"] == "TB" else 0.45
-    graph.graph_attr.update(ranksep=gap, nodesep=0.16, pack=12, **settings)
+    graph.graph_attr.update(ranksep=gap, nodesep=0.16, pack=12, packmode="array_t", **settings)
     graph.node_attr.update(label="", fixedsize="true")
     numbers = {name: i for i, name in enumerate(sizes)}
     for name, (width, height) in sizes.items():

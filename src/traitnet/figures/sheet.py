@@ -14,7 +14,7 @@ from traitnet.figures.colours import INK, MUTED, Scale
 from traitnet.figures.diagram import DETAIL_SIZE, LEADING, Diagram, Mark, Stroke, emphasis, outline
 from traitnet.figures.furniture import TITLE_SIZE, effect_bar, wrapped
 from traitnet.figures.labels import JSI
-from traitnet.figures.layout import Place, Route, lay_out
+from traitnet.figures.layout import Place, Route, along, lay_out
 
 _MARGIN = 10
 _KEY_WIDTH = 138
@@ -119,7 +119,7 @@ class _Pen:
             head = [points[-1] + across, route.tip, points[-1] - across]
             self._add(Polygon(head, color=stroke.colour), 0.3, False, name and f"{name} head")
         if stroke.crossed:
-            middle = np.array([1, 3, 3, 1]) @ points[-4:] / 8
+            middle = along(points[-4:], 2)[1]
             arms = middle + 3 * np.array([(-1, -1), (1, 1), (-1, 1), (1, -1)])
             cross = Path(arms, [Path.MOVETO, Path.LINETO] * 2)
             self._add(PathPatch(cross, ec=INK, zorder=2), 1.3, False, name and f"{name} cut")

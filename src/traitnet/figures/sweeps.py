@@ -12,8 +12,6 @@ from traitnet.figures.canvas import FONT_SIZE, size_in_points, text_width
 from traitnet.figures.labels import conditions, folded, short
 from traitnet.network.nodes import Node
 
-UNSETTLED = "depends on unknown directions"
-
 
 def sweep_title(sweep: Sweep) -> str:
     verb = "setting" if sweep.intervene else "observing"
@@ -33,7 +31,7 @@ def label_axis(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
     if node.states:
         label_states(ax, node, which)
     else:
-        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(4 if ax.name == "3d" else "auto", steps=[1, 2, 5, 10]))
 
 
 def label_states(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
