@@ -51,7 +51,7 @@ def draw_states(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
         end = _curve(ax, sweep, changes, line, changes.before[line, 0], colour)
         ends.append(End(*end, short(node.states[state], 14), colour))
     ax.set(ylim=(-0.03, 1.03), yticks=(0, 0.5, 1), ylabel="Probability")
-    cut = f" ({_MOST_STATES} of {len(lines)} states)" if len(lines) > _MOST_STATES else ""
+    cut = f"({_MOST_STATES} of {len(lines)} states)" if len(lines) > _MOST_STATES else ""
     panel_title(ax, name, cut)
     label_ends(ax, ends)
 

@@ -14,6 +14,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from traitnet.errors import InputError, log
@@ -146,7 +147,12 @@ def drawing(ax: Axes | None, file: PathLike | None) -> Iterator[Canvas]:
     with _shown() if figure is None else nullcontext(figure) as own, _styled():
         if ax is None:
             own.set_facecolor("white")
+        earlier = {text: text.get_text() for text in ax.findobj(Text)} if ax else {}
         yield Canvas(own, ax)
+        # The titles and labels of a caller's panel were made before our style could reach them.
+        for text, words in earlier.items():
+            if text.get_text() != words:
+                text.set_parse_math(False)
         if file is not None:
             _save(own, file)
 

@@ -36,8 +36,8 @@ def curves(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     ax = canvas.given
     if ax is None:
         widest = max(text_width(short(name), FONT_SIZE) for name in drawn) / 72
-        figure = canvas.sized(max(5.4 + widest, 2.4 * len(panels)), 4.3 + 1.7 * bool(panels))
-        rows = figure.add_gridspec(1 + bool(panels), 1, height_ratios=(2.6, 1)[: 1 + bool(panels)])
+        figure = canvas.sized(max(5.4 + widest, 2.4 * len(panels)), 4.3 + 2 * bool(panels))
+        rows = figure.add_gridspec(1 + bool(panels), 1, height_ratios=(2.9, 1)[: 1 + bool(panels)])
         ax = figure.add_subplot(rows[0])
         cells = rows[-1].subgridspec(1, max(len(panels), 1))
         for i, name in enumerate(panels):
@@ -92,7 +92,7 @@ def _draw_curves(
         linear = 10 ** np.round(np.log10(typical))
         ax.set_yscale("symlog", linthresh=linear)
         ax.yaxis.set_major_formatter(lambda value, _: number(value))
-        ax.set_ylabel(f"{JSI}\n(logarithmic beyond ±{number(linear)})")
+        ax.set_ylabel(f"{JSI}\n(logarithmic beyond ±{number(float(linear))})")
     ax.margins(x=0.04 if swept.states else 0.005)
     label_axis(ax, swept)
     label_ends(ax, ends)

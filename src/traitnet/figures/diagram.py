@@ -86,7 +86,7 @@ def outline(shape: Shape, width: float, height: float) -> Floats:
     turns = np.linspace(0, 2 * np.pi, 72, endpoint=False) + np.pi / 72
     circle = np.column_stack([np.cos(turns), np.sin(turns)])
     if shape == "ellipse":
-        return circle * half
+        return np.asarray(circle * half)
     if shape == "rounded":
         radius = min(6, height / 3)
         return np.asarray(circle * radius + np.sign(circle) * (half - radius))

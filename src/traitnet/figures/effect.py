@@ -63,8 +63,8 @@ def effect_diagram(effect: Effect, focus: Focus) -> Diagram:
         marks[name] = replace(style, lines=plain.lines, shape=plain.shape, detail=detail)
     strokes, edge_keys = strokes_among(network, shown)
     keys: list[Key] = [(_LOOKS[look], look) for look in _LOOKS if look in looks.values()]
-    if cut := [edge for edge in strokes if edge[1] in effect.do]:
-        strokes |= {edge: replace(_CUT, arrow=strokes[edge].arrow) for edge in cut}
+    if cut := [edge for edge in strokes if edge[1] in effect.do and strokes[edge].arrow]:
+        strokes |= dict.fromkeys(cut, _CUT)
         keys.append((_CUT, "cut by the intervention"))
     nodes = [network[name] for name in shown]
     keys += shape_keys(nodes, filled=False) + edge_keys

@@ -70,8 +70,9 @@ def caption(canvas: Canvas, title: str, *notes: str, keys: Keys = ()) -> None:
         columns = len(keys)
         while columns > 1 and sum(map(np.max, np.array_split(widths, columns))) > width:
             columns -= 1
-        place = {"loc": "upper left", "bbox_to_anchor": (0, 1), "bbox_transform": below_corner()}
-        figure.legend(*zip(*keys, strict=True), ncols=columns, **place, **_LEGEND_SPACING)
+        handles, labels = zip(*keys, strict=True)
+        legend = figure.legend(handles, labels, loc="upper left", ncols=columns, **_LEGEND_SPACING)
+        legend.set_bbox_to_anchor((0, 1), below_corner())
         down += 12 * math.ceil(len(keys) / columns)
     canvas.reserve(down)
 
@@ -81,7 +82,9 @@ def range_key() -> tuple[Artist, str]:
 
 
 def panel_title(ax: Axes, name: str, more: str = "") -> None:
-    ax.set_title("\n".join(folded(name, 26)) + more, size=FONT_SIZE, weight="bold", loc="left")
+    lines = folded(name, 22)
+    size = FONT_SIZE if len(name + more) <= 16 else FONT_SIZE - 2
+    ax.set_title("\n".join(filter(None, [*lines, more])), size=size, weight="bold", loc="left")
 
 
 def nothing_responds(canvas: Canvas, title: str) -> None:

@@ -60,7 +60,7 @@ def surface(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     grid = _Grid(sweep, canvas, focus)
     if lines := grid.strongest_lines(_MOST_SURFACES):
         scale = Scale.covering(grid.changes.jsi[lines])
-        axes = canvas.panels(len(lines), 3.4, 3.1, projection="3d")
+        axes = canvas.panels(len(lines), 3.5, 3.3, projection="3d")
         azimuth = grid.best_view(lines[0])
         for ax, line in zip(axes, lines, strict=True):
             grid.surface(ax, line, scale, azimuth)
@@ -117,7 +117,7 @@ class _Grid:
             faces = ax.plot_surface(x, y, heights, cmap=EFFECT_COLOURS, vmin=-1, vmax=1, **lined)
             faces.set_array(scale.position(faces.get_array()))
         ax.view_init(24, azimuth)
-        ax.set_box_aspect((1, 1, 0.9), zoom=0.86)
+        ax.set_box_aspect((1, 1, 0.9), zoom=0.84)
         ax.set_zlabel("jsi", labelpad=-2)
         ax.tick_params(labelsize=SMALL_FONT_SIZE, pad=0)
         self._label(ax, line)

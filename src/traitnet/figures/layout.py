@@ -11,7 +11,7 @@ from traitnet.errors import InputError
 from traitnet.figures.diagram import Diagram, Measure, outline
 
 # Past this, routing takes minutes and the page is too large to read.
-MOST_PARTS = 1500
+MOST_PARTS = 1000
 _QUICK_PARTS = 300
 _EFFORT = 80_000  # tries times the square of the parts
 _PAGE_SHAPE = 1.1  # width over height
@@ -54,11 +54,42 @@ def lay_out(diagram: Diagram, measure: Measure) -> Layout:
     linked = {name: size for name, size in sizes.items() if name in ends}
     if not linked:
         layout = Layout(0, 0, {}, {})
+    elif _is_dense(diagram, len(linked)):
+        layout = _ring(diagram, linked)
     elif parts > _QUICK_PARTS:
-        layout = _dot(diagram, linked, rankdir="LR", nslimit=1, mclimit=0.2)
+        limits = {"nslimit": 2, "mclimit": 0.2} if parts > 2 * _QUICK_PARTS else {}
+        layout = _dot(diagram, linked, rankdir="LR", **limits)
     else:
         layout = _tidiest(diagram, linked, int(np.clip(_EFFORT / parts**2, 1, 24)))
     return _with_loose(layout, {name: size for name, size in sizes.items() if name not in ends})
+
+
+def _is_dense(diagram: Diagram, nodes: int) -> bool:
+    """Layers are worth more clutter where there are arrows for them to show."""
+    arrows = any(stroke.arrow for stroke in diagram.strokes.values())
+    return len(diagram.strokes) > (4 if arrows else 2.2) * nodes
+
+
+def _ring(diagram: Diagram, sizes: Sizes) -> Layout:
+    """Nodes on a circle, and edges bowed towards its middle."""
+    widest = max(np.hypot(*size) for size in sizes.values())
+    radius = max(widest + 4, 44) / (2 * np.sin(np.pi / len(sizes)))
+    middle = radius + np.max(list(sizes.values()), axis=0) / 2
+    places, doors, inwards = {}, {}, {}
+    for i, (name, size) in enumerate(sizes.items()):
+        turn = 2 * np.pi * i / len(sizes)
+        inwards[name] = -np.array([np.sin(turn), np.cos(turn)])
+        places[name] = Place(middle - radius * inwards[name], *size)
+        outside = inwards[name] * np.hypot(*size) / 2
+        border = outline(diagram.marks[name].shape, *size)
+        doors[name] = places[name].centre + outside + _step_to(border, outside)
+    routes = {}
+    for (tail, head), stroke in diagram.strokes.items():
+        bow = max(0.33 * float(np.hypot(*(doors[head] - doors[tail]))), 16)
+        steps = ((tail, 0), (tail, bow), (head, bow), (head, 6 * stroke.arrow))
+        points = np.array([doors[name] + inwards[name] * step for name, step in steps])
+        routes[tail, head] = Route(points, doors[head] if stroke.arrow else None)
+    return Layout(2 * middle[0], 2 * middle[1], places, routes)
 
 
 def _tidiest(diagram: Diagram, sizes: Sizes, tries: int) -> Layout:
@@ -96,7 +127,7 @@ def _with_loose(layout: Layout, sizes: Sizes) -> Layout:
     if not sizes:
         return layout
     pitch = max(height for _, height in sizes.values()) + _GAP
-    room = max(layout.width, 200, np.sqrt(pitch * sum(width for width, _ in sizes.values())))
+    room = max(layout.width, 260, np.sqrt(pitch * sum(width for width, _ in sizes.values())))
     places, x, y, widest = dict(layout.places), 0.0, -pitch / 2 - _GAP / 2, layout.width
     for name, (width, height) in sizes.items():
         if x and x + width > room:

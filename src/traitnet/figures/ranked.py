@@ -57,7 +57,7 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     ax.grid(color="#eceef0", lw=0.6)
     figures = ax.secondary_yaxis("right")
     figures.set_yticks(rows, [_before_and_after(changes, line) for line in lines], color=MUTED)
-    figures.set_ylabel("Before → after", color=MUTED)
+    figures.set_ylabel("Before → after", color=MUTED, labelpad=8)
     for side_of_chart in (ax, figures):
         side_of_chart.tick_params(axis="y", length=0)
         side_of_chart.spines[["left", "right"]].set_visible(False)
@@ -76,7 +76,7 @@ def _telling_lines(changes: Changes, name: str) -> list[int]:
 def _before_and_after(changes: Changes, line: int) -> str:
     before = changes.before[line, 0]
     # Digits far below the SD say nothing, and those of a mean far above it must still differ.
-    places = 1 - int(np.floor(np.log10(changes.spread[line, 0] / 1.1)))
+    places = 1 - int(np.floor(np.log10(changes.spread[line, 0] / 3)))
 
     def text(value: float) -> str:
         if changes.is_state(line):

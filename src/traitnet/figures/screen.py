@@ -50,7 +50,7 @@ def heatmap(screen: Screen, canvas: Canvas, focus: Focus) -> None:
 
     left, below = (max(text_width(n, SMALL_FONT_SIZE) for n in own) for own in (sources, nodes))
     width, height = ((len(own) + _TREE) * _CELL for own in (columns, rows))
-    ax = canvas.panel(max((width + left + 115) / 72, 4.6), max((height + below + 40) / 72, 2.8))
+    ax = canvas.panel(max((width + left + 115) / 72, 4.6), max((height + below + 40) / 72, 2.4))
     x, y, order = np.arange(len(columns)), np.arange(len(rows)), np.ix_(rows, columns)
     cells: dict[str, Any] = {"shading": "nearest", "edgecolors": "#eceef0", "linewidth": 0.3}
     ax.pcolormesh(x, y, shades[order], cmap=EFFECT_COLOURS, vmin=-1, vmax=1, **cells)
@@ -111,12 +111,13 @@ def _matrix(screen: Screen, table: pd.DataFrame) -> tuple[Floats, Floats, list[s
     special[row, column] = np.select([own, ~settled], [_SOURCE, _UNSETTLED], np.nan)
 
     network, sources = screen.network, []
-    for i, (source, value) in enumerate(levels):
+    lowered = set()
+    for source, value in levels:
         if network[source].states:
             sources.append(line_label(source, value))
         else:
-            second = i and levels[i - 1][0] == source
-            sources.append(f"{short(source)} {'high' if second else 'low'}")
+            sources.append(f"{short(source)} {'high' if source in lowered else 'low'}")
+            lowered.add(source)
     nodes = [line_label(node, state if network[node].states else None) for node, state in lines]
     return jsi, special, sources, nodes
 
@@ -130,7 +131,9 @@ def _clustered(shades: Floats) -> tuple[list[int], list[tuple[Floats, Floats]]]:
     links = linkage(np.nan_to_num(shades), "average", optimal_ordering=True)
     tree = dendrogram(links, no_plot=True)
     places, heights = (np.array(tree["icoord"]) - 5) / 10, np.array(tree["dcoord"])
-    return tree["leaves"], list(zip(places, heights * _TREE / (heights.max() or 1), strict=True))
+    return tree["leaves"] or [], list(
+        zip(places, heights * _TREE / (heights.max() or 1), strict=True)
+    )
 
 
 def _fit_labels(ax: Axes) -> None:

@@ -157,4 +157,5 @@ def _resize_ticks(cax: Axes, size: float) -> None:
 
 
 def _across(direction: Floats) -> Floats:
-    return np.array([-direction[1], direction[0]]) / max(float(np.hypot(*direction)), 1e-9)
+    x, y = direction / max(float(np.hypot(*direction)), 1e-9)
+    return np.array([-y, x])

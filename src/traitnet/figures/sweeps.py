@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from traitnet.arrays import Floats
 from traitnet.experiments.sweep import Sweep, shown_values
 from traitnet.figures.canvas import FONT_SIZE, size_in_points, text_width
-from traitnet.figures.labels import conditions, folded, short
+from traitnet.figures.labels import conditions, short
 from traitnet.network.nodes import Node
 
 
@@ -27,7 +27,9 @@ def positions(node: Node, levels: Floats) -> Floats:
 
 def label_axis(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
     axis = ax.xaxis if which == "x" else ax.yaxis
-    axis.set_label_text("\n".join(folded(node.name, 28)))
+    # A small panel has room for part of a long name; the figure's title has more of it.
+    room = size_in_points(ax)[which == "y"] * (0.6 if ax.name == "3d" else 1)
+    axis.set_label_text(short(node.name, max(int(room / FONT_SIZE / 0.8), 14)))
     if node.states:
         label_states(ax, node, which)
     else:
@@ -41,7 +43,7 @@ def label_states(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
     ticks = range(0, len(names), step)
     if which == "y":
         ax.set_yticks(ticks, names[::step])
-    elif max(text_width(name, FONT_SIZE) for name in names) * len(ticks) > 0.8 * width:
+    elif max(text_width(name, FONT_SIZE - 1) for name in names) * len(ticks) > 0.8 * width:
         ax.set_xticks(ticks, names[::step], rotation=90)
     else:
         ax.set_xticks(ticks, names[::step])

@@ -16,7 +16,7 @@ from traitnet.network.structure import Edge
 _SHAPES: dict[str, Shape] = {
     "genotype": "box",
     "covariate": "hexagon",
-    "discrete trait": "rounded",
+    "discrete node": "rounded",
     "trait": "ellipse",
     "outcome": "double",
 }
@@ -66,4 +66,4 @@ def _stroke(share: float) -> Stroke:
 
 
 def _sort_of(node: Node) -> str:
-    return "discrete trait" if node.role == "trait" and node.states else node.role
+    return "discrete node" if node.role == "trait" and node.states else node.role
