@@ -98,7 +98,6 @@ class _Grid:
         if unsettled.any():
             cells = self._cells(np.where(unsettled, 0, np.nan))
             ax.pcolormesh(self.x, self.y, cells, cmap=ListedColormap([UNSETTLED]), rasterized=True)
-        ax.set_box_aspect(1)
         ax.spines[:].set_visible(True)
         self._label(ax, line)
         return mesh
@@ -118,7 +117,7 @@ class _Grid:
             faces.set_array(scale.position(faces.get_array()))
         ax.view_init(24, azimuth)
         ax.set_box_aspect((1, 1, 0.9), zoom=0.84)
-        ax.set_zlabel("jsi", labelpad=-2)
+        ax.set_zlabel("jsi", labelpad=2)
         ax.tick_params(labelsize=SMALL_FONT_SIZE, pad=0)
         self._label(ax, line)
         for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
@@ -146,11 +145,11 @@ class _Grid:
     def _label(self, ax: Axes, line: int) -> None:
         label_axis(ax, self.swept[0], "x")
         label_axis(ax, self.swept[1], "y")
-        panel_title(ax, self.changes.label(line))
+        panel_title(ax, self.changes.label(line, 60))
 
 
 def _map_size(count: int) -> tuple[float, float]:
-    return (3.6, 3.3) if count == 1 else (2.4, 2.35)
+    return (3.6, 3.3) if count == 1 else (2.3, 2.3)
 
 
 def _bar_beside(axes: list[Axes], colours: Any, **options: Any) -> Any:

@@ -31,7 +31,8 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
         names = [name for name in names if set(changes.lines(name)) & set(lines)]
     labels, rows = [changes.label(line) for line in lines], np.arange(len(lines))
     widest = max(text_width(label, FONT_SIZE) for label in labels)
-    ax = canvas.panel(5 + widest / 72, 0.75 + max(len(lines), 2) * _ROW / 72)
+    room = max(len(lines), 5)
+    ax = canvas.panel(5 + widest / 72, 0.75 + room * _ROW / 72)
 
     spread = changes.spread[lines, 0]
     change = changes.change[lines, 0] / spread
@@ -53,7 +54,8 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     ax.axvline(0, color=MUTED, lw=0.7)
     ax.use_sticky_edges = False
     ax.set_yticks(rows, labels)
-    ax.set(ylim=(len(lines) - 0.4, -0.6), xlabel="Change, in prior SDs", axisbelow=True)
+    ax.set(xlabel="Change, in prior SDs", axisbelow=True)
+    ax.set_ylim((len(lines) + room) / 2 - 0.4, (len(lines) - room) / 2 - 0.6)
     ax.grid(color="#eceef0", lw=0.6)
     figures = ax.secondary_yaxis("right")
     figures.set_yticks(rows, [_before_and_after(changes, line) for line in lines], color=MUTED)

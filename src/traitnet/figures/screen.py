@@ -61,7 +61,8 @@ def heatmap(screen: Screen, canvas: Canvas, focus: Focus) -> None:
     ax.add_collection(LineCollection(branches, colors=MUTED, linewidths=0.6))
     ax.set_xticks(x, [nodes[i] for i in columns], rotation=90)
     ax.set_yticks(y, [sources[i] for i in rows])
-    ax.set(xlim=(-0.5, len(columns) + _TREE), ylim=(len(rows) - 0.5, -1 - _TREE))
+    legend_room = 1 + len(rows) / 6 if canvas.given else 0
+    ax.set(xlim=(-0.5, len(columns) + _TREE), ylim=(len(rows) - 0.5, -1 - _TREE - legend_room))
     ax.set(xlabel="Response", ylabel="Source")
     ax.spines[:].set_visible(False)
     _fit_labels(ax)
