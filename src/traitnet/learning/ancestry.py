@@ -1,0 +1,194 @@
+"""Ancestry, as the principal components of the genotypes (Price et al. 2006)."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from traitnet.arrays import Floats, Ints
+from traitnet.data.dataset import Dataset, Variable
+from traitnet.data.genotypes import is_cross
+from traitnet.errors import InputError, counted, listing, log, require_range
+from traitnet.learning.markers import dosages_of, markers_in_order
+from traitnet.parallel import task_random
+
+Singles = NDArray[np.float32]
+
+MOST_COMPONENTS = 100
+FEWEST_MARKERS = 100  # fewer are taken for candidate loci
+_MOST_FOUND = 20
+_MOST_MARKERS = 8_000  # enough to tell populations apart at an Fst of 1 / sqrt(8,000 n)
+_MOST_LOOKED_AT = 3 * _MOST_MARKERS
+_LEAST_VARIANCE = 0.04  # that of a minor allele frequency of 2%
+_LEAST_CALLED = 0.8
+_LINKAGE_SAMPLE = 800
+_BLOCK = 512
+_NOISE_MARGIN = 1.15
+_NOT_AUTOSOMES = ("X", "Y", "XY", "MT", "M")
+
+
+def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
+    """The data with ancestry components as covariates: `pcs` of them, or as many as are needed."""
+    if pcs is not None:
+        require_range("--pcs", pcs, 0, MOST_COMPONENTS)
+    present = [variable.name for variable in data.variables if variable.ancestry]
+    if present and pcs in (None, len(present)):
+        log.info("Ancestry: adjusting for %s, which came with the data.", listing(present))
+        return data
+    if present:
+        if pcs and pcs > len(present):
+            raise InputError(
+                f"--pcs is {pcs}, but the data came with {listing(present)}. Compute more from the "
+                "whole genome, with `traitnet select --pcs`."
+            )
+        data = data.keep(i for name, i in data.names.items() if name not in present[pcs:])
+        log.info("Ancestry: leaving out %s, as --pcs asks.", listing(present[pcs:]))
+        return data
+    count = sum(variable.role == "genotype" for variable in data.variables)
+    if not count and not pcs:
+        return data
+    if reason := _reason_to_leave(data, count, pcs):
+        log.info("Ancestry: not adjusted, as %s.", reason)
+        return data
+    places = markers_in_order(data)
+    places = [i for i in places if data.variables[i].chromosome not in _NOT_AUTOSOMES] or places
+    step = -(-len(places) // _MOST_LOOKED_AT) or 1
+    components = principal_components(dosages_of(data, places[::step]), pcs, seed)
+    if not len(components):
+        log.info("Ancestry: not adjusted, as no component of the genotypes stands out from noise.")
+        return data
+    log.info(
+        "Ancestry: adjusting for %s of the genotypes, %s.",
+        counted(len(components), "principal component"),
+        "as --pcs asks" if pcs else "as they show population structure (--pcs 0 turns this off)",
+    )
+    return _with_components(data, components)
+
+
+def _reason_to_leave(data: Dataset, markers: int, pcs: int | None) -> str | None:
+    if pcs is not None:
+        return None if pcs else "--pcs is 0"
+    if is_cross(data):
+        return "the genotypes are coded like those of a designed cross (--pcs N adjusts anyway)"
+    if markers < FEWEST_MARKERS:
+        return f"it takes {FEWEST_MARKERS} markers across the genome, and there are {markers}"
+    return None
+
+
+def _with_components(data: Dataset, components: Floats) -> Dataset:
+    prefix, numbers = "PC", range(1, len(components) + 1)
+    while any(f"{prefix}{number}" in data.names for number in numbers):
+        prefix = f"g{prefix}"
+    added = (
+        Variable(f"{prefix}{number}", "covariate", role_known=True, note="ancestry", ancestry=True)
+        for number in numbers
+    )
+    return replace(data, variables=(*data.variables, *added), columns=(*data.columns, *components))
+
+
+def principal_components(dosages: Floats, count: int | None, seed: int) -> Floats:
+    """(components, individuals), each with mean 0 and variance 1.
+
+    `dosages` is (markers, individuals), best in the order of the genome, with NaN for gaps. With
+    no `count`, the components are those that stand out from noise, which may be none.
+    """
+    random, individuals = task_random(seed, 11), dosages.shape[1]
+    if count == 0:
+        return np.empty((0, individuals))
+    markers = _common_markers(dosages)
+    most = min(len(markers), individuals - 2)
+    if count is not None and count > most:
+        raise _too_many(count, most)
+    if most < 1 or (count is None and len(markers) < 10):
+        return np.empty((0, individuals))
+    weights = _linkage_weights(markers, random)
+    markers *= np.sqrt(weights)[:, None]
+    values, vectors = _leading(markers, count or min(_MOST_FOUND, most), random)
+    if count is None:
+        # The upper edge of the Marchenko-Pastur law, for this many independent markers.
+        noise = (np.sqrt(individuals) + np.sqrt(weights.sum())) ** 2
+        vectors = vectors[(values > _NOISE_MARGIN * noise) & _widespread(markers, weights, vectors)]
+    elif (rank := int((values > 1e-5 * values[0]).sum())) < count:
+        raise _too_many(count, rank)
+    components = vectors.astype(np.float64)
+    components -= components.mean(axis=1, keepdims=True)
+    extremes = np.take_along_axis(components, np.abs(components).argmax(axis=1)[:, None], axis=1)
+    return np.asarray(components * np.sign(extremes) / components.std(axis=1, keepdims=True))
+
+
+def _too_many(count: int, most: int) -> InputError:
+    return InputError(
+        f"--pcs is {count}, but the common, well-called markers give only "
+        f"{counted(max(most, 0), 'component')}. Ask for fewer, or give more markers."
+    )
+
+
+def _common_markers(dosages: Floats) -> Singles:
+    """Standardised, with gaps at the mean. Rare and poorly called markers mark single people."""
+    individuals = dosages.shape[1]
+    looked_at = dosages[:: -(-len(dosages) // _MOST_LOOKED_AT) or 1]
+    kept = [np.empty((0, individuals), dtype=np.float32)]
+    for start in range(0, len(looked_at), _BLOCK):
+        block = looked_at[start : start + _BLOCK].astype(np.float32)
+        gaps = np.isnan(block)
+        called = individuals - gaps.sum(axis=1)
+        block[gaps] = 0
+        block -= (block.sum(axis=1) / np.maximum(called, 1))[:, None]
+        block[gaps] = 0
+        squares = np.einsum("mi,mi->m", block, block)
+        usable = squares >= np.maximum(_LEAST_VARIANCE * called, min(5, individuals / 10))
+        usable &= (called >= _LEAST_CALLED * individuals) & (squares > 0)
+        kept.append(block[usable] * np.sqrt(individuals / squares[usable])[:, None])
+    total = sum(map(len, kept))
+    share = min(1, _MOST_MARKERS / max(total, 1))
+    return np.concatenate([block[_evenly(len(block), round(share * len(block)))] for block in kept])
+
+
+def _evenly(total: int, count: int) -> Ints:
+    return np.linspace(0, total - 1, min(total, count)).round().astype(np.intp)
+
+
+def _linkage_weights(markers: Singles, random: np.random.Generator) -> Singles:
+    """Weights under which a block of linked markers counts about as much as one marker.
+
+    Ancestry correlates a marker with much of the genome, and linkage with little of it. So two
+    markers are linked if they are far more alike than the first is to distant ones.
+    """
+    total, individuals = markers.shape
+    sample = markers[:, np.sort(random.permutation(individuals)[:_LINKAGE_SAMPLE])]
+    sample -= sample.mean(axis=1, keepdims=True)
+    sample /= np.linalg.norm(sample, axis=1, keepdims=True) + np.float32(1e-20)
+    probes = _evenly(total, 400)
+    weights = np.empty(total, dtype=np.float32)
+    for start in range(0, total, _BLOCK):
+        rows = np.arange(start, min(start + _BLOCK, total))
+        alike = np.abs(sample[rows] @ sample.T)
+        distant = np.where(np.abs(rows[:, None] - probes) > total / 10, alike[:, probes], 0)
+        usual = np.quantile(distant, 0.92, axis=1, keepdims=True)
+        alike *= alike > 2.5 * usual
+        weights[rows] = 1 / np.maximum(alike.sum(axis=1), 1)
+    return weights
+
+
+def _leading(markers: Singles, count: int, random: np.random.Generator) -> tuple[Floats, Singles]:
+    """The top eigenvalues and vectors among individuals, from a block Krylov space."""
+    width, steps = count + 10, 7
+    if markers.shape[1] <= 2 * width * steps:
+        basis = np.eye(markers.shape[1], dtype=np.float32)
+    else:
+        block = random.standard_normal((markers.shape[1], width), dtype=np.float32)
+        blocks = []
+        for _ in range(steps):
+            block = np.linalg.qr(markers.T @ (markers @ block))[0]
+            blocks.append(block)
+        basis = np.linalg.qr(np.hstack(blocks))[0]
+    projected = markers @ basis
+    values, vectors = np.linalg.eigh((projected.T @ projected).astype(np.float64))
+    return values[::-1][:count], (basis @ vectors[:, ::-1][:, :count]).T.astype(np.float32)
+
+
+def _widespread(markers: Singles, weights: Singles, vectors: Singles) -> NDArray[np.bool_]:
+    """Whether each component draws on most of the genome, as one inversion or region does not."""
+    loadings = (markers @ vectors.T) ** 2 / weights[:, None]
+    stretches = np.array([part.mean(axis=0) for part in np.array_split(loadings, 5)])
+    return np.asarray(np.median(stretches, axis=0) > 0.3 * stretches.mean(axis=0))
