@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from traitnet.errors import unknown
+from traitnet.figures.labels import short
 from traitnet.network.graph import markov_blanket
 from traitnet.network.network import Network
 
@@ -49,7 +50,7 @@ class Focus:
         """The note for a figure of what `pick` chose."""
         if self.nodes:
             return ""
-        within = f" in the Markov blanket of {self.around}" if self.blanket else ""
+        within = f" in the Markov blanket of {short(self.around)}" if self.around else ""
         return showing(shown, total, f"those that move most{within}", noun)
 
 
@@ -104,7 +105,7 @@ def graph_view(neighbours: Mapping[str, Sequence[str]], focus: Focus) -> tuple[l
     hubs = sorted(everything, key=lambda name: -len(neighbours[name]))
     starts = focus.blanket or hubs[:1]
     wanted = spreading(neighbours, starts)
-    why = f"the neighbourhood of {starts[0]}"
+    why = f"the neighbourhood of {short(starts[0])}"
     if not focus.around and len(wanted) < _NEIGHBOURHOOD:
         why = "the parts with the busiest nodes"
         for hub in hubs[:MOST_NODES]:

@@ -106,6 +106,8 @@ def effect_bar(make: Callable[..., Colorbar], scale: Scale, **options: Any) -> C
     colours = ScalarMappable(Normalize(-1, 1), EFFECT_COLOURS)
     bar = make(colours, extend="both" if scale.clipped else "neither", **({"label": JSI} | options))
     labels = [number(tick) for tick in scale.ticks]
+    if len(labels[1]) > 6:
+        labels[1] = labels[-2] = ""
     if scale.clipped:
         labels[0], labels[-1] = f"≤ {labels[0]}", f"≥ {labels[-1]}"
     bar.set_ticks(scale.position(scale.ticks).tolist(), labels=labels)

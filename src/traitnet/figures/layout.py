@@ -127,7 +127,7 @@ def _with_loose(layout: Layout, sizes: Sizes) -> Layout:
     if not sizes:
         return layout
     pitch = max(height for _, height in sizes.values()) + _GAP
-    room = max(layout.width, 260, np.sqrt(pitch * sum(width for width, _ in sizes.values())))
+    room = max(layout.width, 290, np.sqrt(pitch * sum(width for width, _ in sizes.values())))
     places, x, y, widest = dict(layout.places), 0.0, -pitch / 2 - _GAP / 2, layout.width
     for name, (width, height) in sizes.items():
         if x and x + width > room:
