@@ -6,25 +6,21 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 import pytest
-from twins import assert_same_beliefs, beliefs_in, enumerated, random_findings, random_network
+from twins import (
+    assert_same_beliefs,
+    beliefs_in,
+    enumerated,
+    random_findings,
+    random_network,
+    snp,
+    trait,
+)
 
 import traitnet as tn
 from traitnet.network.checks import checked
-from traitnet.network.nodes import ContinuousNode, DiscreteNode
+from traitnet.network.nodes import ContinuousNode
 
 LOCAL_MODELS = ["mixed", "additive", "full"]
-
-
-def snp(name, table=((0.25, 0.5, 0.25),), parents=()):
-    return DiscreteNode(name, tuple("abc"[: len(table[0])]), parents, np.array(table))
-
-
-def trait(name, intercept=0.0, slopes=(), variance=1.0, shifts=()):
-    slopes = dict(slopes)
-    fit = np.array([intercept]), np.array([list(slopes.values())]), np.array([variance])
-    return ContinuousNode(
-        name, (), tuple(slopes), *fit, {k: np.array(v) for k, v in dict(shifts).items()}
-    )
 
 
 def check(network, given=(), do=()):

@@ -75,7 +75,7 @@ def test_interventions_and_uncertain_evidence_are_sampled_too():
 
 def test_targets_with_small_tables_stay_exact_beside_sampled_ones():
     network = random_network(2, 12, 40, "full", most_parents=3)
-    exact, partly = (tn.perturb(network, {"X0": 1.0}, memory=m).table for m in ("1GB", "2MB"))
+    exact, partly = (tn.perturb(network, {"X0": 1.0}, memory=m).table for m in ("1GB", "500kB"))
     certain = partly["se_after"] == 0
     assert 0 < (certain & (partly["relation"] == "connected")).sum() < certain.size
     assert partly["after"][certain].to_numpy() == pytest.approx(exact["after"][certain].to_numpy())

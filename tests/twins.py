@@ -10,6 +10,18 @@ from traitnet.network.checks import checked
 from traitnet.network.nodes import ContinuousNode, DiscreteNode
 
 
+def snp(name, table=((0.25, 0.5, 0.25),), parents=()):
+    return DiscreteNode(name, tuple("abc"[: len(table[0])]), parents, np.array(table))
+
+
+def trait(name, intercept=0.0, slopes=(), variance=1.0, shifts=()):
+    slopes = dict(slopes)
+    fit = np.array([intercept]), np.array([list(slopes.values())]), np.array([variance])
+    return ContinuousNode(
+        name, (), tuple(slopes), *fit, {k: np.array(v) for k, v in dict(shifts).items()}
+    )
+
+
 def random_network(seed, discrete=None, continuous=None, local="mixed", most_parents=2):
     """Linked genotypes above traits, whose genotype parents switch or shift their regressions."""
     random = np.random.default_rng(seed)

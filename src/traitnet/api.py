@@ -20,7 +20,10 @@ from traitnet.experiments.screen import Screen
 from traitnet.experiments.sweep import Sweep
 from traitnet.figures.plot import plot
 from traitnet.files import PathLike
+from traitnet.formats import gene_studies
+from traitnet.formats.gene_studies import GeneOptions
 from traitnet.formats.networks import convert, load, save
+from traitnet.formats.options import TableSource
 from traitnet.formats.recipes import (
     FitOptions,
     LearnOptions,
@@ -29,14 +32,18 @@ from traitnet.formats.recipes import (
     recipe_from,
     split,
 )
+from traitnet.formats.scan_options import ScanOptions, SelectOptions
 from traitnet.formats.simulated import simulate
 from traitnet.formats.structures import StructureSource, read_structure
 from traitnet.formats.study import ReadOptions, Source, inspect, read, read_for
+from traitnet.genes.ranking import GeneRanking
 from traitnet.inference.engine import DEFAULT_MEMORY, Budget, parse_memory
 from traitnet.inference.junction import JunctionTree, strong_junction_tree
-from traitnet.learning import assessment
+from traitnet.learning import assessment, selection
 from traitnet.learning import given as fitting
 from traitnet.learning import learn as learning
+from traitnet.learning import scan as scanning
+from traitnet.learning.scan import Scan
 from traitnet.network.edges import blanket_table, edge_table
 from traitnet.network.network import Network
 from traitnet.parallel import Workers
@@ -44,10 +51,12 @@ from traitnet.parallel import Workers
 __all__ = [
     "Dataset",
     "Effect",
+    "GeneRanking",
     "InputError",
     "JunctionTree",
     "Network",
     "Recovery",
+    "Scan",
     "Screen",
     "Sweep",
     "blanket",
@@ -63,17 +72,40 @@ __all__ = [
     "perturb",
     "plot",
     "predict",
+    "rank_genes",
     "read",
     "recovery",
     "sample",
     "save",
+    "scan",
     "screen",
+    "select",
     "simulate",
     "sweep",
 ]
 
 Model = Network | PathLike
 Sources = Source | Sequence[Source]
+
+
+def scan(*data: Sources, threads: int | None = None, **options: Unpack[ScanOptions]) -> Scan:
+    """Test every marker against every trait. `table` has each trait's peak on each chromosome."""
+    reading, own = split(options, ScanOptions)
+    return scanning.scan(read(*data, **reading), scanning.Scanning(**own), Workers(threads))
+
+
+def select(
+    *data: Sources, target: str, threads: int | None = None, **options: Unpack[SelectOptions]
+) -> Dataset:
+    """Cut a genome-wide study down to the traits around a target, and their markers."""
+    reading, own = split(options, SelectOptions)
+    choice = selection.Selecting(**own)
+    return selection.select(read(*data, **reading), target, choice, Workers(threads))
+
+
+def rank_genes(samples: TableSource, **options: Unpack[GeneOptions]) -> GeneRanking:
+    """Rank genes by the probability that their variants or expression explain who is a case."""
+    return gene_studies.rank_genes(samples, options)
 
 
 def learn(*data: Sources, threads: int | None = None, **options: Unpack[LearnOptions]) -> Network:
@@ -92,7 +124,7 @@ def fit(data: Sources, structure: StructureSource, **options: Unpack[FitOptions]
 
 
 def compare(found: StructureSource, truth: StructureSource) -> pd.DataFrame:
-    """Precision and recall of the links, and the structural Hamming distance between the classes."""
+    """Precision and recall of the links, and the structural Hamming distance of the classes."""
     return assessment.compare(read_structure(found), read_structure(truth))
 
 
@@ -104,7 +136,7 @@ def heldout(
     seed: int = 0,
     **reading: Unpack[ReadOptions],
 ) -> pd.DataFrame:
-    """The log likelihood of each individual, for comparing models on data that they have not seen."""
+    """Each individual's log likelihood, for comparing models on data that they have not seen."""
     network = _network(model)
     individuals = read_for(predicting.variables_of(network), *data, **reading)
     return predicting.heldout(network, individuals, _budget(memory, draws, seed))

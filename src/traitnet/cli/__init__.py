@@ -13,6 +13,8 @@ from traitnet.errors import InputError, log
 COMMANDS = (
     "demo",
     "inspect",
+    "scan",
+    "select",
     "learn",
     "fit",
     "edges",
@@ -24,6 +26,7 @@ COMMANDS = (
     "recovery",
     "compare",
     "heldout",
+    "genes",
     "simulate",
     "convert",
 )

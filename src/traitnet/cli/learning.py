@@ -29,7 +29,7 @@ class Modelling:
     prior: float = 1
     """Imaginary sample size for smoothing. With 0: plain frequencies and least squares."""
     score: Literal["ebic", "bic", "aic", "bdeu", "k2", "bge"] = "ebic"
-    """What a search maximises and strength is measured by. ebic allows for the number of variables."""
+    """The measure of a network and its edges. ebic allows for the number of variables."""
     penalty: float = 1
     """Multiplies the penalty of ebic, bic or aic."""
     iss: float = 1

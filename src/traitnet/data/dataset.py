@@ -31,6 +31,7 @@ class Variable:
     chromosome: str | None = None
     position: float | None = None
     transform: Transform | None = None
+    ancestry: bool = False  # a principal component of the genotypes, and so a parent of every trait
 
     @property
     def discrete(self) -> bool:

@@ -101,7 +101,8 @@ def _paired(calls: list[str]) -> tuple[tuple[str, ...], dict[str, str], bool] | 
     order = heterozygotes[0] if len(letters) == 2 and heterozygotes else sorted(letters)
     ranked = sorted(spelling, key=lambda alleles: _rank([order.index(a) for a in alleles]))
     familiar = any(letters <= set(kind) for kind in ("ACGT", "AB", "01", "+-"))
-    evident = len(letters) <= 2 and (familiar or len(spelling) == 3)
+    mendelian = len(capitals) == 1 and bool(heterozygotes)  # such as Aa and aa
+    evident = len(letters) <= 2 and (familiar or mendelian or len(spelling) == 3)
     state_of = {call: spelling[frozenset(pair)] for call, pair in pairs.items()}
     return tuple(spelling[alleles] for alleles in ranked), state_of, evident
 

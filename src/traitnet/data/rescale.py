@@ -70,7 +70,7 @@ def _normal_scores(values: Floats) -> tuple[Transform | None, Floats]:
 
 
 def _binned(variable: Variable, values: Floats, bins: int) -> tuple[Variable, Column]:
-    """Cuts fall midway between two values, so ties share a bin; there may be fewer bins for that."""
+    """Cuts fall midway between two values. Ties share a bin, which may leave fewer bins."""
     distinct, ties = np.unique(values[~np.isnan(values)], return_counts=True)
     below = ties.cumsum()[:-1]
     wanted = np.arange(1, bins if len(below) else 0) * ties.sum() / bins

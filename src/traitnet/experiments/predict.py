@@ -63,7 +63,7 @@ def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.
 
     beliefs = _for_each_individual(network, known, 1 << index, budget)
     if (refused := np.flatnonzero(beliefs.log_evidence == -np.inf)).size:
-        raise impossible(f"of individual {listing(ids[row] for row in refused)}")
+        raise impossible(f"of individual {listing(ids[row] for row in refused.tolist())}")
     figures, draws = beliefs.figures, beliefs.draws
 
     table: dict[str, object] = {"id": pd.array(ids, dtype="str")}

@@ -30,7 +30,7 @@ def simulate(
     seed: int = 0,
     **design: Any,
 ) -> Study:
-    """Simulate a study. A folder gets data.csv, and the true network as truth.json and edges.csv."""
+    """Simulate a study. A folder gets data.csv, and the truth as truth.json and edges.csv."""
     require_choice("kind of study", kind, _KINDS)
     build, usual_size = _KINDS[kind]
     for option in design:

@@ -12,22 +12,38 @@ from traitnet.learning.scoring.score import Score
 from traitnet.learning.search.methods import Search, run
 from traitnet.network.graph import Parents
 
-ROUNDS = [0.4, 0.4, 0.5, 0.6, 0.8, 1.0]
-COPIES = 5
+_ROUNDS = 6
+_COPIES = 5
+_EM_STEPS = 2
+_DISCOUNT = 2.5  # the power of the observed share that multiplies the penalty during the rounds
+_SURCHARGE = -0.7  # the power of a pair's observed share that multiplies its edge's cost after them
 
 
 def completed(
     problem: Problem, fitting: Fitting, random: np.random.Generator
 ) -> tuple[Problem, Parents]:
-    """Structural EM (Friedman 1997): search on imputed copies, then impute again from the result."""
-    imputer, dag = Imputer(problem.matrix, COPIES, random), None
+    """Structural EM (Friedman 1997): search on imputed copies, then impute again from the result.
+
+    Imputed values echo the network that drew them: they hide the edges that it lacks and vouch for
+    those that it has. So the rounds let edges in cheaply, and the problem that is returned charges
+    each edge for the share of its evidence that was imputed.
+    """
+    seen = (~np.isnan(problem.matrix)).astype(np.float32)
+    nodes, rows = seen.shape
+    shares = np.maximum((seen @ seen.T).astype(float), 1) / rows
+    plain = Score(local=problem.score.local)
+    lenient = replace(plain, penalty=max(float(shares.mean()) ** _DISCOUNT, 0.3))
     smooth = replace(fitting, prior=max(fitting.prior, 1))
-    for share in ROUNDS:
-        score = Score(penalty=share, local=problem.score.local)
-        space = replace(problem, matrix=imputer.matrix, copies=COPIES, score=score).space()
+
+    imputer, dag = Imputer(problem.matrix, _COPIES, random), None
+    for _ in range(_ROUNDS):
+        space = replace(problem, matrix=imputer.matrix, copies=_COPIES, score=lenient).space()
         run(space, Search(restarts=20), random, dag)
         dag = space.dag
-        for _ in range(2):
+        for _ in range(_EM_STEPS):
             imputer.update(fit_imputed(problem.variables, imputer, dag, smooth), sweeps=3)
-    assert dag is not None
-    return replace(problem, matrix=imputer.matrix, copies=COPIES), dag
+
+    columns = np.array([max(len(variable.states) - 1, 1) for variable in problem.variables])
+    costs = plain.per_edge(rows, nodes) + plain.per_parameter(rows) * np.outer(columns, columns)
+    log_odds = problem.log_odds - costs * (shares**_SURCHARGE - 1)
+    return replace(problem, matrix=imputer.matrix, copies=_COPIES, log_odds=log_odds), space.dag

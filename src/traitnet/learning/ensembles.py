@@ -99,7 +99,7 @@ def undirected_edges(
 
 
 def averaged_dag(dags: Sequence[Parents], rules: Rules, cutoff: float) -> list[list[int]]:
-    """The links that reach the cut-off, firmest first, each in its commonest direction that fits."""
+    """The links that reach the cut-off, firmest first, in the commonest direction that fits."""
     votes = Counter(
         (parent, child) for dag in dags for child, own in enumerate(dag) for parent in own
     )

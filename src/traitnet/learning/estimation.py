@@ -78,7 +78,8 @@ class Family:
         for size, states in zip(self.shape[1:], rows.states[1:], strict=True):
             cell = cell * size + states
         places = cell + cells * np.arange(sets)[:, None] if sets > 1 else cell
-        return np.bincount(places.ravel(), amounts.ravel(), sets * cells).reshape(sets, cells)
+        sums = np.bincount(places.ravel(), amounts.ravel(), sets * cells)
+        return np.asarray(sums, dtype=float).reshape(sets, cells)
 
     def _tables(self, rows: Rows, fitting: Fitting) -> list[Node]:
         """The prior is spread over the configurations, and over states as in the pooled counts."""

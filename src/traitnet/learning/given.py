@@ -9,7 +9,7 @@ from traitnet.errors import InputError, listing, log, unknown
 from traitnet.learning.assembly import assemble, parents_first, provenance_of
 from traitnet.learning.estimation import Fitting
 from traitnet.learning.redundancy import redundancy
-from traitnet.learning.scoring.score import Score
+from traitnet.learning.scoring.score import Score, outlier_costs
 from traitnet.network.checks import check_node_count, continuous_parent_error
 from traitnet.network.equivalence import Pattern
 from traitnet.network.graph import Parents, topological_order
@@ -45,7 +45,8 @@ def fit(data: Dataset, structure: Structure, score: Score, prior: float, seed: i
     dag, undirected = _oriented(structure, data)
     matrix = data.matrix()
     matrix = matrix[:, ~np.isnan(matrix).all(axis=0)]
-    network = assemble(data.variables, matrix, dag, score, fitting, seed)
+    log_odds = -outlier_costs(data.variables, matrix, score)
+    network = assemble(data.variables, matrix, dag, score, fitting, seed, log_odds)
     provenance = provenance_of(matrix, {"score": asdict(score), "prior": prior, "seed": seed})
     return parents_first(replace(network, undirected=undirected, provenance=provenance))
 
@@ -56,7 +57,7 @@ def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[E
     arrows, lines = [], []
     for edge in structure.edges:
         arc = data.names[edge[0]], data.names[edge[1]]
-        # A discrete node comes before a continuous one, and a genotype or covariate before a trait.
+        # Discrete comes before continuous, and a genotype or covariate before a trait.
         ranks = [
             (not variables[i].states, variables[i].role not in ("genotype", "covariate"))
             for i in arc

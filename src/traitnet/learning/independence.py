@@ -55,9 +55,9 @@ class Tester:
             gains[others] = 0
             self.scorer.row(node, given, gains)
             statistics = np.where(gains[others] > -1e6, 2 * np.maximum(gains[others], 0), np.inf)
-        return Outcome(statistics, chdtrc(self._freedom(node, others, given), statistics))
+        return Outcome(statistics, chdtrc(self.freedom(node, others, given), statistics))
 
-    def _freedom(self, node: int, others: Sequence[int], given: Sequence[int]) -> Floats:
+    def freedom(self, node: int, others: Sequence[int], given: Sequence[int]) -> Floats:
         sizes = self.sizes[others].astype(float)
         if not self.sizes[node] and self.local != "full":
             return self.columns[others].astype(float)

@@ -17,7 +17,7 @@ from traitnet.learning.ensembles import averaged_dag, bootstrap_dags, ensemble_o
 from traitnet.learning.estimation import Fitting
 from traitnet.learning.problem import Problem
 from traitnet.learning.redundancy import redundancy
-from traitnet.learning.scoring.score import Score
+from traitnet.learning.scoring.score import Score, outlier_costs
 from traitnet.learning.search.mcmc import Diagnostics, posterior_dags
 from traitnet.learning.search.methods import Search, default_restarts, run
 from traitnet.learning.search.pc import pc_dag
@@ -92,6 +92,7 @@ class Found(NamedTuple):
 def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
     variables, matrix, aside, twins = _usable_columns(data.sorted(), recipe.constraints)
     problem, start = problem_of(variables, matrix, recipe, aside), None
+    log_odds = problem.log_odds
     if np.isnan(matrix).any():
         problem, start = completed(problem, recipe.fitting, task_random(recipe.seed, 4))
     dag, others, diagnostics = find_structure(problem, recipe, workers, start)
@@ -102,7 +103,7 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
         provenance["mcmc"] = diagnostics._asdict()
         _report(diagnostics)
     network = replace(
-        assemble(variables, matrix, dag, recipe.score, fitting, seed, problem.log_odds),
+        assemble(variables, matrix, dag, recipe.score, fitting, seed, log_odds),
         undirected=undirected_edges(dag, problem.rules.settles, [v.name for v in variables]),
         twins=twins,
         ensemble=ensemble_of(recipe.kind, others, problem, fitting, seed) if recipe.kind else None,
@@ -116,6 +117,7 @@ def problem_of(
 ) -> Problem:
     rules = rules_for(recipe.constraints, variables, aside)
     odds = _log_odds(recipe.edge_odds, [variable.name for variable in variables], aside)
+    odds = odds - outlier_costs(variables, matrix, recipe.score)
     return Problem(variables, matrix, recipe.score, rules, odds)
 
 
@@ -161,7 +163,7 @@ def _pc_at_level(job: tuple[Problem, Recipe], alpha: float) -> Parents:
 def _resample_learner(
     recipe: Recipe, problem: Problem
 ) -> Callable[[Ints, np.random.Generator], Parents]:
-    """By default a resample gets a lighter search: hundreds of them average out what each misses."""
+    """By default a resample gets a lighter search: hundreds average out what each misses."""
     if recipe.search.method == "pc":
         return lambda rows, _: find_dag(replace(problem, matrix=problem.matrix[:, rows]), recipe)
     search, space = recipe.search, problem.space()

@@ -86,7 +86,7 @@ def rules_for(
         own = [node for pattern in patterns for node in nodes(pattern, "a tier")]
         if twice := [names[node] for node in own if 0 <= tiers[node] < tier]:
             raise InputError(f"{listing(twice)} cannot be in two tiers.")
-        allowed[np.ix_(tiers >= 0, own)] = False
+        allowed[np.ix_(np.flatnonzero(tiers >= 0), own)] = False
         tiers[own] = tier
     for parent, child in constraints.forbidden:
         allowed[np.ix_(nodes(child, "--forbid"), nodes(parent, "--forbid"))] = False

@@ -19,7 +19,9 @@ class Pattern:
     lines: list[int]
 
     @classmethod
-    def of(cls, count: int, arrows: Iterable[Arc], lines: Iterable[Arc]) -> Self:
+    def of(
+        cls, count: int, arrows: Iterable[Sequence[int]], lines: Iterable[Sequence[int]]
+    ) -> Self:
         pattern = cls([0] * count, [0] * count, [0] * count)
         for one, other in lines:
             pattern.lines[one] |= 1 << other

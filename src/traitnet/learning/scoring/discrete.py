@@ -172,4 +172,4 @@ def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
         fit = _sum_lookups(lookups[f], counts, middle, last, column, sizes[node])
         fit -= _sum_lookups(lookups[g], counts, first, middle, column, sizes[node])
         gains[node] += fit - per_configuration * more - score
-    return score
+    return float(score)

@@ -70,7 +70,7 @@ def _cross_products(
     factor: Floats,
     squares: Floats,
 ) -> None:
-    """Over these rows: each of the family's columns against all columns, and all columns' squares."""
+    """Over these rows: the family's columns against all columns, and all columns' squares."""
     for i in range(len(squares)):
         squares[i] = 0.0
     for step in range(len(columns)):

@@ -58,10 +58,30 @@ class Score:
         """Few rows for many nodes let chance and outliers through, hence the last factor."""
         if self.name != "ebic":
             return 0.0
-        return self.penalty * 1.25 * math.log(nodes) * (1 + SMALL * math.log(nodes) / rows)
+        return self.penalty * 1.25 * math.log(nodes) * (1 + 4 * math.log(nodes) / rows)
 
 
-SMALL = 4.0
+def outlier_costs(variables: Sequence[Variable], matrix: Floats, score: Score) -> Floats | float:
+    """What `ebic` adds to the cost of an edge between two traits that each have an outlier.
+
+    One time in n their outliers fall on one individual by chance, far more often than the normal
+    tail allows. The edge must then beat what that coincidence, with ordinary luck, would give.
+    """
+    count, rows = matrix.shape
+    usual = score.per_edge(rows, count) + score.per_parameter(rows)
+    luck = usual - math.log(rows)
+    traits = [i for i, variable in enumerate(variables) if not variable.states]
+    if score.name != "ebic" or luck <= 0 or len(traits) < 2:
+        return 0.0
+    squares = np.nan_to_num(matrix[traits] - np.nanmean(matrix[traits], axis=1, keepdims=True)) ** 2
+    leverage = squares.max(axis=1) / np.maximum(squares.sum(axis=1), 1e-300)
+    outlier, rest = np.sqrt(leverage), np.sqrt(1 - leverage)
+    chance = np.outer(outlier, outlier) + np.outer(rest, rest) * math.sqrt(
+        -math.expm1(-2 * luck / rows)
+    )
+    costs = np.zeros((count, count))
+    costs[np.ix_(traits, traits)] = np.maximum(-rows / 2 * np.log1p(-(chance**2)) - usual, 0)
+    return costs
 
 
 def contrasts(variable: Variable, local: Local) -> Floats:
@@ -156,7 +176,7 @@ class Scorer:
             self.addresses[self._continuous] = address_of(row, *arguments)
 
     def resample(self, rows: Ints) -> None:
-        """Score these rows from now on. They are as many as before, and nothing is encoded again."""
+        """Score these rows from now on, as many as before, without encoding anything again."""
         sample = self._whole
         if len(self._discrete):
             codes, indicators = (

@@ -29,7 +29,7 @@ def best_dag(space: Space) -> list[list[int]]:
             halves = scores.reshape(-1, 2, 2**bit)
             np.maximum(halves[:, 0], halves[:, 1], out=halves[:, 1])
         with_required = tuple(slice(int(rules.required[child, node]), 2) for node in others)
-        best[child, *with_required] = scores.reshape([1 + int(free[node]) for node in others])
+        best[child][with_required] = scores.reshape([1 + int(free[node]) for node in others])
     best = best.reshape(nodes, -1)
 
     sinks = np.zeros(2**nodes, dtype=np.int8)
@@ -57,7 +57,7 @@ def _without(nodes: int, child: int) -> int:
 def _score_subsets(
     rows: Rows, child: int, start: Ints, family: Ints, candidates: Ints, scores: Floats
 ) -> None:
-    """One row scores a set and all its neighbours, so rows at the words of a Hamming code cover all."""
+    """A row scores a set and its neighbours, so rows at the words of a Hamming code cover all."""
     coded = 15 if len(candidates) >= 15 else 7 if len(candidates) >= 7 else 0
     for wanted in range(len(scores)):
         syndrome, known = 0, not np.isnan(scores[wanted])

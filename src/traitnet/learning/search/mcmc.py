@@ -66,7 +66,7 @@ def posterior_dags(
 
 
 def _chain(job: _Job, chain: int) -> tuple[list[Parents], list[float]]:
-    """Each chain starts from its own local optimum, and burns in for a quarter as long as it runs."""
+    """A chain starts from its own local optimum, and burns in for a quarter of its length."""
     space, random = job.problem.space(), task_random(job.seed, 2, chain)
     run(space, Search(restarts=50), random)
     dags, scores = list[Parents](), []

@@ -1,10 +1,11 @@
 """The searches by name, and how hard each tries."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
+from traitnet.arrays import Ints
 from traitnet.errors import require_choice, require_range
 from traitnet.learning.search.climb import best_move, climb
 from traitnet.learning.search.exact import best_dag
@@ -16,6 +17,7 @@ from traitnet.network.graph import Parents
 
 Method = Literal["order", "hc", "tabu", "anneal", "beam", "exact", "pc", "mcmc"]
 
+_MOST_BEAM_STEPS = 100  # per node
 _HOTTEST, _COLDEST, _COOLING_STAGES = 30.0, 0.3, 40
 
 
@@ -75,39 +77,44 @@ def _anneal(space: Space, restarts: int) -> None:
     restore(rows, graph, best)
 
 
+class _Offer(NamedTuple):
+    score: float
+    families: Ints  # before the move
+    parent: int
+    child: int
+    reverse: bool
+    key: int
+
+
 def _beam(space: Space, width: int) -> None:
     """Each graph of the beam offers its best moves uphill, and the best results form the next."""
     rows, graph = space.rows, space.graph
     record, best = space.score, graph.families.copy()
     beam = [(best, 0)]
-    while beam:
-        offers, keys = [], list[int]()
+    for _ in range(_MOST_BEAM_STEPS * space.nodes):
+        offers: list[_Offer] = []
         for families, key in beam:
             restore(rows, graph, families)
             score = space.score
-            for _ in range(width):
-                least = (
-                    max(0.0, sorted(o[0] for o in offers)[-width] - score)
-                    if len(offers) >= width
-                    else 0.0
-                )
+            while True:
+                least = max(offers[-1].score - score, 0.0) if len(offers) == width else 0.0
+                taken = np.array([offer.key for offer in offers], dtype=np.int64)
                 gain, parent, child, reverse, after = best_move(
-                    graph, rows.codes, key, np.array(keys, dtype=np.int64), least
+                    graph, rows.codes, key, taken, least
                 )
                 if parent < 0:
                     break
-                offers.append((score + gain, score, families, parent, child, reverse, after))
-                keys.append(after)
+                offers.append(_Offer(score + gain, families, parent, child, reverse, after))
+                offers = sorted(offers, key=lambda offer: -offer.score)[:width]
         beam = []
-        for _, before, families, parent, child, reverse, key in sorted(offers, key=lambda o: -o[0])[
-            :width
-        ]:
-            restore(rows, graph, families)
-            flip(rows, graph, parent, child)
-            if reverse:
-                flip(rows, graph, child, parent)
-            if space.score > before:  # so that rounding cannot lead in circles
-                beam.append((graph.families.copy(), key))
+        for offer in offers:
+            restore(rows, graph, offer.families)
+            flip(rows, graph, offer.parent, offer.child)
+            if offer.reverse:
+                flip(rows, graph, offer.child, offer.parent)
+            beam.append((graph.families.copy(), offer.key))
             if space.score > record + GAIN:
-                record, best = space.score, graph.families.copy()
+                record, best = space.score, beam[-1][0]
+        if not beam:
+            break
     restore(rows, graph, best)

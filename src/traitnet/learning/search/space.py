@@ -61,7 +61,7 @@ class Space:
     def resample(self, rows: Ints) -> None:
         self.scorer.resample(rows)
         self.rows.keys[:] = 0
-        self.rows.index[-1] = 0
+        self.rows.places[-1] = 0
         self.rows = self.rows._replace(sample=self.scorer.sample)
 
     def families(self, dag: Parents) -> Ints:

@@ -23,7 +23,7 @@ class Rows(NamedTuple):
     priors: Floats  # [child, parent]: an edge's log prior odds; -inf if forbidden, inf if required
     limits: Ints  # for each node, 1 if it is a genotype; then the most parents and genotype parents
     codes: Ints  # random: a family's key is the XOR of its parents' codes, and then its child's
-    index: NDArray[np.int32]  # from a key's last bits to a slot; last of all, the slots used
+    places: NDArray[np.int32]  # from a key's last bits to a slot; last of all, the slots used
     keys: Ints
     gains: Floats  # (slots, nodes + 2), ending in the best gain and the family's score
 
@@ -73,7 +73,7 @@ def toggle(family: Ints, node: int, codes: Ints) -> None:
 @kernel
 def find(rows: Rows, child: int, family: Ints) -> int:
     """The slot that holds this family's row, for as long as the ring does not come round."""
-    nodes, index = len(rows.priors), rows.index
+    nodes, index = len(rows.priors), rows.places
     key = family[KEY] ^ rows.codes[nodes + child]
     place = key & (len(index) - 2)
     if index[place] and rows.keys[index[place] - 1] == key:

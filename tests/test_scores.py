@@ -1,0 +1,180 @@
+"""Scores and tests of independence, against bnlearn and against plain recomputation."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+from scipy.special import chdtrc
+from twins import random_network
+
+import traitnet as tn
+from traitnet.learning import independence
+from traitnet.learning.assessment import class_arcs
+from traitnet.learning.scoring.sample import UNFIT
+from traitnet.learning.scoring.score import Score, Scorer
+from traitnet.network.graph import markov_blanket
+from traitnet.network.structure import Structure
+
+CASES = ["yeast", "mouse_genotypes", "hdl_traits", "hdl", "mouse"]
+SCORES = {
+    "loglik": Score("bic", 0),
+    "aic": Score("aic"),
+    "bic": Score("bic"),
+    "bde": Score("bdeu"),
+    "bde_iss1": Score("bdeu"),
+    "bde_iss10": Score("bdeu", iss=10),
+    "k2": Score("k2"),
+    "bge": Score("bge", prior_mean="own"),
+    "bge_mu5_w30_nu1": Score("bge", iss=5, spare_freedom=20, prior_mean=1.0),
+}
+
+
+class Case:
+    def __init__(self, reference, name):
+        self.expected = json.loads((reference / "scores/expected_scores.json").read_text())[
+            "cases"
+        ][name]
+        data = tn.read(reference / "scores" / self.expected["file"])
+        self.data = data.keep(data.names[node] for node in self.expected["parents"])
+        self.local = "full" if name in ("hdl", "mouse") else "additive"
+        self.parents = {n: self.numbers(own) for n, own in self.expected["parents"].items()}
+
+    def numbers(self, names):
+        return [self.data.names[name] for name in names]
+
+    def scorer(self, name):
+        score = SCORES[name.removesuffix("-cg").removesuffix("-g")]
+        return Scorer(
+            self.data.variables, self.data.matrix(), Score(**vars(score) | {"local": self.local})
+        )
+
+    def unbiased(self, child, parents):
+        """What bnlearn's unbiased variances add to the maximum-likelihood log likelihood."""
+        discrete = [i for i in parents if self.data.variables[i].states]
+        if self.data.variables[child].states:
+            return 0
+        groups = np.unique(self.data.matrix()[discrete], axis=1, return_counts=True)[1]
+        used = len(parents) - len(discrete) + 1
+        return -sum(n * math.log(n / (n - used)) - used for n in groups) / 2
+
+    def unbiased_gain(self, child, given, other):
+        return self.unbiased(child, [*given, other]) - self.unbiased(child, given)
+
+    def test(self, name, x, y, given):
+        x, y = sorted((x, y), key=lambda i: self.data.variables[i].discrete)
+        tester = independence.Tester(
+            self.data.variables, self.data.matrix(), name.split("-")[0], self.local
+        )
+        (statistic,), (p_value,) = tester(x, [y], given)
+        if name == "mi-cg" and (given or self.data.variables[y].discrete):
+            statistic += 2 * self.unbiased_gain(x, given, y)
+            p_value = chdtrc(tester.freedom(x, [y], given)[0], statistic)
+        return statistic, p_value
+
+
+@pytest.fixture(params=CASES)
+def case(reference, request):
+    return Case(reference, request.param)
+
+
+def test_scores_match_bnlearn(case):
+    for name, by_node in case.expected["scores"].items():
+        if name.startswith("bds"):
+            continue
+        scorer = case.scorer(name)
+        for node, expected in by_node.items():
+            child, parents = case.data.names[node], case.parents[node]
+            score = scorer.row(child, parents, np.zeros(len(case.parents)))
+            score += 0 if name.startswith("bge") else case.unbiased(child, parents)
+            assert score == pytest.approx(expected, rel=1e-9), (name, node)
+
+
+def test_arc_strengths_match_bnlearn(case):
+    for name, arcs in case.expected["arc_strength"].items():
+        for arc in arcs:
+            parent, child = case.numbers([arc["from"], arc["to"]])
+            others = [other for other in case.parents[arc["to"]] if other != parent]
+            if name in ("mi", "zf", "mi-cg"):
+                found = case.test(name, child, parent, others)[1]
+                assert found == pytest.approx(arc["strength"], rel=1e-6, abs=0), arc
+                continue
+            gains = np.zeros(len(case.parents))
+            case.scorer(name).row(child, [*others, parent], gains)
+            gains -= 0 if name == "bge" else case.unbiased_gain(child, others, parent)
+            assert gains[parent] == pytest.approx(arc["strength"], abs=1e-7), arc
+
+
+def test_tests_match_bnlearn(case):
+    for test in case.expected["tests"]:
+        found = case.test(
+            test["test"], *case.numbers([test["x"], test["y"]]), case.numbers(test["z"])
+        )
+        assert found == pytest.approx((test["statistic"], test["p_value"]), rel=1e-7, abs=0), test
+
+
+def test_classes_and_blankets_match_bnlearn(case):
+    names, expected = list(case.parents), case.expected
+    edges = tuple((parent, child) for child, own in expected["parents"].items() for parent in own)
+    lines = [tuple(line) for line in expected["cpdag"]["undirected"]]
+    arcs = {*map(tuple, expected["cpdag"]["directed"]), *lines, *(line[::-1] for line in lines)}
+    assert class_arcs(Structure(tuple(names), edges)) == arcs
+    for i, name in enumerate(names):
+        blanket = markov_blanket(list(case.parents.values()), i)
+        assert blanket == set(case.numbers(expected["markov_blanket"][name]))
+
+
+def test_a_group_too_small_for_its_regression_cannot_be_scored(reference):
+    case = Case(reference, "mouse")
+    parents = case.numbers(["Qchr4", "Qchr17", "Qchr15", "Qchr2"])
+    assert case.scorer("bic").row(case.data.names["Ak2"], parents, np.zeros(19)) < UNFIT / 2
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        Score(),
+        Score(local="full"),
+        Score(local="dosage"),
+        Score("bge"),
+        Score("bdeu", iss=3),
+        Score("k2"),
+    ],
+    ids=str,
+)
+def test_each_gain_is_the_difference_of_two_scores(score):
+    network = random_network(4, 6, 0 if score.name in ("bdeu", "k2") else 6)
+    data, random = tn.sample(network, 600), np.random.default_rng(0)
+    scorer, count = Scorer(data.variables, data.matrix(), score), len(network.nodes)
+    for child in range(count):
+        possible = [i for i in range(count) if i != child and (i < 6 or child >= 6)]
+        parents = random.choice(possible, random.integers(4), replace=False).tolist()
+        gains = np.where(np.isin(range(count), possible), 0, -np.inf)
+        here = scorer.row(child, parents, gains)
+        for other in possible:
+            there = scorer.row(child, sorted({*parents} ^ {other}), np.full(count, -np.inf))
+            assert gains[other] == pytest.approx(there - here, abs=1e-7)
+
+
+@pytest.mark.parametrize("score", [Score(), Score("bic"), Score("bge")], ids=str)
+def test_equivalent_graphs_score_the_same(score):
+    data = tn.sample(random_network(4, 3, 4), 60)
+    scorer = Scorer(data.variables, data.matrix(), score)
+
+    def total(first, second, shared):
+        families = (first, shared), (second, [*shared, first])
+        return sum(scorer.row(*family, np.full(7, -np.inf)) for family in families)
+
+    assert total(5, 6, [0, 1, 3]) == pytest.approx(total(6, 5, [0, 1, 3]))
+    assert total(1, 2, [0]) == pytest.approx(total(2, 1, [0]))
+
+
+def test_the_additive_likelihood_is_that_of_least_squares():
+    data = tn.sample(random_network(4, 3, 4), 200)
+    matrix = data.matrix()
+    indicators = [matrix[i] == state for i in (0, 1) for state in range(3)]
+    design = np.column_stack([*indicators, matrix[3]])
+    residuals = matrix[6] - design @ np.linalg.lstsq(design, matrix[6])[0]
+    expected = -100 * (math.log(math.tau * np.mean(residuals**2)) + 1)
+    found = Scorer(data.variables, matrix, Score("bic", 0)).row(6, [0, 1, 3], np.zeros(7))
+    assert found == pytest.approx(expected)
