@@ -27,6 +27,9 @@ from traitnet.network.checks import checked
 from traitnet.network.network import Ensemble
 from traitnet.network.nodes import ContinuousNode, DiscreteNode
 
+# Matplotlib only warns when it gives up on a layout.
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
 AWKWARD = ["$x_$", "%fat", "</script>", "IFN-γ"]  # noqa: RUF001
 LONG = "ENSMUSG00000028910_mitochondrial_reductase"
 

@@ -10,10 +10,10 @@ from traitnet.arrays import Floats
 from traitnet.experiments.perturb import Effect
 from traitnet.figures.canvas import Canvas
 from traitnet.figures.changes import Changes
-from traitnet.figures.colours import AFTER, BEFORE, INK, MUTED
+from traitnet.figures.colours import AFTER, BEFORE, INK
 from traitnet.figures.focus import Focus
-from traitnet.figures.furniture import caption, nothing_responds, panel_title, range_key
-from traitnet.figures.labels import effect_title, percent
+from traitnet.figures.furniture import caption, message, nothing_responds, panel_title, range_key
+from traitnet.figures.labels import UNKNOWN_DIRECTIONS, effect_title, percent
 from traitnet.figures.sweeps import label_states
 
 _MOST_PANELS = 6
@@ -56,8 +56,7 @@ def _densities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[tu
     ax.set(xlabel=f"Value ({transform.kind})" if transform else "Value", ylabel="Density")
     ax.locator_params(nbins=4)
     if np.isnan(changes.jsi[line, 0]):
-        ax.text(0.5, 0.5, "depends on\nunknown directions", ha="center", va="center", color=MUTED)
-        ax.set_axis_off()
+        message(ax, UNKNOWN_DIRECTIONS)
         return []
     mixtures = effect.mixtures(name)
     x = np.unique([np.linspace(*_extent(*own), _POINTS) for own in mixtures])

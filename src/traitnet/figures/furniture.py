@@ -87,17 +87,14 @@ def panel_title(ax: Axes, name: str, more: str = "") -> None:
     ax.set_title("\n".join(filter(None, [*lines, more])), size=size, weight="bold", loc="left")
 
 
-def nothing_responds(canvas: Canvas, title: str) -> None:
-    ax = canvas.panel(5, 1.2)
-    ax.text(
-        0.5,
-        0.5,
-        "No node that this figure shows can respond.",
-        ha="center",
-        color=MUTED,
-        transform=ax.transAxes,
-    )
+def message(ax: Axes, text: str) -> None:
+    """Words in place of a chart."""
+    ax.text(0.5, 0.5, text, ha="center", color=MUTED, size=FONT_SIZE - 1, transform=ax.transAxes)
     ax.set_axis_off()
+
+
+def nothing_responds(canvas: Canvas, title: str) -> None:
+    message(canvas.panel(5, 1.2), "No node that this figure shows can respond.")
     caption(canvas, title)
 
 
