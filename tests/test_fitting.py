@@ -101,7 +101,7 @@ def test_em_never_lowers_the_likelihood(seed):
     local = ["additive", "full"][seed % 2]
     truth = random_network(seed, 3, 4, local)
     data = tn.read(blanked(tn.sample(truth, 400, seed=seed), 0.2, seed))
-    em = Em(data.variables, data.matrix(), truth.parents, Fitting(local, 0))
+    em = Em(data.variables, data.matrix(), truth.parents, Fitting(local, 0), np.ones(400))
     steps = zip(range(12), em.steps(np.random.default_rng(0)), strict=False)
     fits = [tn.heldout(network, data)["log_likelihood"].sum() for _, network in steps]
     assert np.diff(fits).min() > -1e-8

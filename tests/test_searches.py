@@ -9,10 +9,11 @@ import pytest
 from twins import random_network
 
 import traitnet as tn
-from traitnet.learning.learn import Recipe, problem_of
+from traitnet.learning.recipe import Recipe
 from traitnet.learning.scoring.score import Score
 from traitnet.learning.search.methods import Search, run
 from traitnet.learning.search.pc import pc_dag
+from traitnet.learning.structure import problem_of
 from traitnet.network.constraints import Constraints
 from traitnet.network.equivalence import equivalence_class
 from traitnet.network.graph import members

@@ -15,7 +15,6 @@ Output = Annotated[
     Path | None,
     Parameter(name=["--output", "-o"], help="Save the table: .tsv, .csv, .json, .parquet, .xlsx."),
 ]
-Plot = Annotated[Path | None, Parameter(help="Save a figure: .png, .svg or .pdf.")]
 
 # Rich lays out about 2,000 rows a second, and nobody reads more than this on a screen.
 MOST_ROWS_SHOWN = 400

@@ -3,8 +3,9 @@
 from importlib import import_module
 from typing import Protocol, cast
 
-from traitnet.errors import InputError, counted, log
+from traitnet.errors import InputError, counted, listing, log
 from traitnet.files import PathLike, extension, read_bytes, write_bytes
+from traitnet.network.graph import members
 from traitnet.network.network import Network
 
 # Modules by name, so that the parser library loads only for the files that need it.
@@ -46,6 +47,11 @@ def check_model_path(path: PathLike) -> None:
 
 def save_model(network: Network, path: PathLike) -> None:
     check_model_path(path)
+    if network.outcomes and extension(path) != ".json":
+        names = listing(network.nodes[i].name for i in members(network.outcomes))
+        raise InputError(
+            f"Cannot write {path}: that format has no outcomes such as {names}. Use .json."
+        )
     try:
         text = _format(path).render(network)
     except InputError as error:
@@ -64,7 +70,7 @@ def _json_only(network: Network) -> list[str]:
         ),
         f"the transform of {counted(transformed, 'node')}, so evidence must be given on the "
         "transformed scale": transformed,
-        "the edge strengths": network.strengths,
+        "the edges' strengths and effects": network.strengths,
         "which parent combinations had too few rows": any(node.borrowed for node in network.nodes),
     }
     return [part for part, present in parts.items() if present]

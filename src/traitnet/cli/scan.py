@@ -1,0 +1,60 @@
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import traitnet as tn
+from traitnet.cli.options import Seed, Threads
+from traitnet.cli.output import Output, check_output, emit
+from traitnet.cli.reading import DEFAULT_READING, Files, Reading
+from traitnet.errors import counted, log
+
+Permutations = Annotated[int, Parameter(help="How many permutations lie behind each threshold.")]
+Components = Annotated[
+    int | None,
+    Parameter(help="How many ancestry components to adjust for; by default those that stand out."),
+]
+
+
+def scan(
+    files: Files,
+    /,
+    *,
+    output: Output = None,
+    alpha: float = 0.05,
+    permutations: Permutations = 1000,
+    pcs: Components = None,
+    cis_window: float | None = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Test every marker against every trait, and list each trait's peak on each chromosome.
+
+    Parameters
+    ----------
+    alpha
+        The chance that a trait without a QTL has a significant peak anywhere in the genome.
+    cis_window
+        How near its gene a cis peak lies, in the units of the map.
+    """
+    check_output(output)
+    result = tn.scan(
+        files,
+        alpha=alpha,
+        permutations=permutations,
+        pcs=pcs,
+        cis_window=cis_window,
+        seed=seed,
+        threads=threads,
+        **reading.options(),
+    )
+    emit(result.table, output)
+    if permutations:
+        peaks = result.table[result.table["significant"]]
+        log.info(
+            "%s, for %s of %s.",
+            counted(len(peaks), "significant peak"),
+            f"{peaks['trait'].nunique():,}",
+            counted(len(result.thresholds), "trait"),
+        )
+    log.info("Genomic inflation is %.2f.", result.inflation)

@@ -1,0 +1,72 @@
+"""Every choice that shapes a learned network."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from traitnet.errors import InputError, require_range
+from traitnet.learning.estimation import Fitting
+from traitnet.learning.scoring.score import Score
+from traitnet.learning.search.methods import Search
+from traitnet.network.constraints import Constraints
+from traitnet.network.network import EnsembleKind
+from traitnet.network.structure import Edge
+
+MOST_MEMBERS = 10_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    score: Score = field(default_factory=Score)
+    search: Search = field(default_factory=Search)
+    constraints: Constraints = field(default_factory=Constraints)
+    edge_odds: Mapping[Edge, float] = field(default_factory=dict)
+    prior: float = 1.0
+    prevalence: float | None = None
+    pcs: int | None = None
+    bootstrap: int = 0
+    cutoff: float | None = None  # average the ensemble at this support; for MCMC, 0.5 by default
+    alphas: Sequence[float] = (0.01,)
+    test: Any = "mi"
+    members: int = 500
+    chains: int = 4
+    steps: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_range("--bootstrap", self.bootstrap, 0, MOST_MEMBERS)
+        require_range("--members", self.members, 1, MOST_MEMBERS)
+        require_range("--chains", self.chains, 2, 1000)
+        require_range("--steps", 1 if self.steps is None else self.steps, 1, 10**12)
+        require_range("The number of --alpha levels", len(self.alphas), 1, 1000)
+        for alpha in self.alphas:
+            require_range("--alpha", alpha, 1e-300, 0.9)
+        method = self.search.method
+        if self.cutoff is not None:
+            require_range("--cutoff", self.cutoff, 0.01, 1)
+            if self.kind is None:
+                raise InputError(
+                    "--cutoff averages an ensemble. Add --bootstrap N or --method mcmc."
+                )
+        if self.bootstrap and self.kind != "bootstrap":
+            raise InputError(
+                f"This run of {method} makes its own ensemble, so leave out --bootstrap."
+            )
+        if method != "pc" and (tuple(self.alphas), self.test) != (Recipe.alphas, Recipe.test):
+            raise InputError(f"--alpha and --test are for --method pc, not {method}.")
+
+    @property
+    def fitting(self) -> Fitting:
+        return Fitting(self.score.local, self.prior, self.prevalence)
+
+    @property
+    def kind(self) -> EnsembleKind | None:
+        if self.search.method == "mcmc":
+            return "mcmc"
+        return "pc" if len(self.alphas) > 1 else "bootstrap" if self.bootstrap else None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """For the model file."""
+        odds = [[*edge, value] for edge, value in self.edge_odds.items()]
+        return asdict(replace(self, edge_odds={})) | {"edge_odds": odds}

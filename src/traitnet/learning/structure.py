@@ -1,0 +1,141 @@
+"""From a problem to a graph, and an ensemble of others, by whichever method was chosen."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet.arrays import Floats, Ints
+from traitnet.data.dataset import Variable
+from traitnet.errors import require_range
+from traitnet.learning.completion import completed
+from traitnet.learning.confounding import linked_by_ancestry_alone
+from traitnet.learning.ensembles import (
+    averaged_dag,
+    bootstrap_dags,
+    member_weights,
+)
+from traitnet.learning.outcomes import (
+    ParentCheck,
+    as_population,
+    as_quantities,
+    outcomes_in,
+    population_weights,
+)
+from traitnet.learning.problem import Problem
+from traitnet.learning.recipe import Recipe
+from traitnet.learning.scoring.score import outlier_costs
+from traitnet.learning.search.mcmc import Diagnostics, posterior_dags
+from traitnet.learning.search.methods import default_restarts, run
+from traitnet.learning.search.pc import pc_dag
+from traitnet.network.constraints import matching, rules_for
+from traitnet.network.graph import Parents
+from traitnet.network.structure import Edge
+from traitnet.parallel import Workers, task_random
+
+
+class Found(NamedTuple):
+    dag: Parents
+    ensemble: Sequence[Parents]
+    diagnostics: Diagnostics | None
+    problem: Problem  # with its gaps filled
+
+
+def problem_of(
+    variables: Sequence[Variable], matrix: Floats, recipe: Recipe, aside: Sequence[str] = ()
+) -> Problem:
+    variables = as_quantities(variables)
+    rules = rules_for(recipe.constraints, variables, aside)
+    if any(variable.ancestry for variable in variables):
+        rules.allowed[linked_by_ancestry_alone(variables, matrix) & ~rules.required] = False
+    odds = _log_odds(recipe.edge_odds, [variable.name for variable in variables], aside)
+    odds = odds - outlier_costs(variables, matrix, recipe.score)
+    weights = population_weights(variables, matrix, recipe.prevalence)
+    return Problem(variables, matrix, recipe.score, rules, odds, ~np.isnan(matrix), weights)
+
+
+def find_structure(problem: Problem, recipe: Recipe, workers: Workers) -> Found:
+    start, seed, kind = None, recipe.seed, recipe.kind
+    if not problem.observed.all():
+        problem, start = completed(problem, recipe.fitting, task_random(seed, 4))
+    searched = as_population(problem, task_random(seed, 6)) if recipe.prevalence else problem
+    checks = [ParentCheck(problem, node, recipe.fitting) for node in outcomes_in(problem.variables)]
+
+    dags, diagnostics = list[Parents](), None
+    if kind == "mcmc":
+        dags, diagnostics = posterior_dags(
+            searched, recipe.members, recipe.chains, recipe.steps, seed, workers
+        )
+    elif kind == "pc":
+        dags = workers.map(_pc_at_level, (searched, recipe), sorted(recipe.alphas), "Testing")
+    elif kind == "bootstrap":
+        dags = bootstrap_dags(
+            searched, partial(_resample_learner, recipe), recipe.bootstrap, seed, workers
+        )
+    if kind and recipe.prevalence:  # the search saw too few cases to find the outcome's parents
+        weights = (member_weights(kind, problem, seed, number) for number in range(len(dags)))
+        dags = list(map(checks[0].improved, dags, weights))
+
+    dag: Parents
+    if recipe.cutoff or kind == "mcmc":
+        dag = averaged_dag(dags, problem.rules, recipe.cutoff or 0.5)
+    elif kind == "pc":
+        dag = dags[len(dags) // 2]
+    else:
+        dag = find_dag(searched, recipe, start)
+        for check in checks if recipe.prevalence or recipe.search.method != "pc" else ():
+            dag = check.improved(dag, np.full(problem.matrix.shape[1], 1 / problem.copies))
+    return Found(dag, dags, diagnostics, problem)
+
+
+def find_dag(problem: Problem, recipe: Recipe, start: Parents | None = None) -> Parents:
+    if recipe.search.method == "pc":
+        return _pc_at_level((problem, recipe), recipe.alphas[0])
+    space = problem.space()
+    run(space, recipe.search, task_random(recipe.seed, 0), start)
+    return space.dag
+
+
+def _pc_at_level(job: tuple[Problem, Recipe], alpha: float) -> Parents:
+    from traitnet.learning.independence import Tester  # SciPy is slow to import
+
+    problem, recipe = job
+    tester = Tester(
+        problem.variables, problem.matrix, recipe.test, problem.score.local, problem.copies
+    )
+    return pc_dag(lambda *sets: tester(*sets).p_values, tester.sizes > 0, problem.rules, alpha)
+
+
+def _resample_learner(
+    recipe: Recipe, problem: Problem
+) -> Callable[[Ints, np.random.Generator], Parents]:
+    """By default a resample gets a lighter search: hundreds average out what each misses."""
+    if recipe.search.method == "pc":
+        return lambda rows, _: find_dag(replace(problem, matrix=problem.matrix[:, rows]), recipe)
+    search, space = recipe.search, problem.space()
+    if search.restarts is None:
+        search = replace(
+            search, restarts=default_restarts(space.nodes) // 25 if search.method == "order" else 0
+        )
+
+    def learn_from(rows: Ints, random: np.random.Generator) -> Parents:
+        space.resample(rows)
+        run(space, search, random)
+        return space.dag
+
+    return learn_from
+
+
+def _log_odds(odds: Mapping[Edge, float], names: list[str], aside: Sequence[str]) -> Floats | float:
+    if not odds:
+        return 0.0
+    everything = [*names, *aside]
+    matrix = np.zeros((len(everything),) * 2)
+    for (parent, child), value in odds.items():
+        require_range(f"The odds of {parent} -> {child}", value, 1e-300, 1e300)
+        ends = (matching(name, everything, "--edge-odds") for name in (child, parent))
+        matrix[np.ix_(*ends)] = math.log(value)
+    return matrix[: len(names), : len(names)]
