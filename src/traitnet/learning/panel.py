@@ -203,8 +203,8 @@ def _blocks(
         places = np.array(list(alike))
         if columns >= MOST_STATES:
             raise InputError(
-                f"{data.variables[markers[places[0]]].name} has {columns + 1} genotypes, and a scan "
-                f"takes up to {MOST_STATES}. Leave it out with --drop."
+                f"{data.variables[markers[places[0]]].name} has {columns + 1} genotypes, and a "
+                f"scan takes up to {MOST_STATES}. Leave it out with --drop."
             )
         most = min(_BLOCK_MARKERS, max(16, _BLOCK_CELLS // (len(data) * max(columns, 1))))
         for some in np.array_split(places, -(-len(places) // most)):

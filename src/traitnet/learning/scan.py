@@ -31,6 +31,7 @@ class Scanning:
     pcs: int | None = None
     cis_window: float | None = None
     seed: int = 0
+    locate: bool = True  # whether to label peaks as cis or trans
 
     def __post_init__(self) -> None:
         require_range("--permutations", self.permutations, 0, MOST_PERMUTATIONS)
@@ -120,8 +121,8 @@ def _check_size(individuals: int, markers: int, count: int, what: str, option: s
     if (products := individuals * markers * count) > MOST_PRODUCTS:
         raise InputError(
             f"{individuals:,} individuals, {markers:,} markers and {count:,} {what} make "
-            f"{products:.1e} products, and a scan takes up to {MOST_PRODUCTS:.0e}. Cut it down with "
-            f"{option}, --region or --min-maf."
+            f"{products:.1e} products, and a scan takes up to {MOST_PRODUCTS:.0e}. Cut it down "
+            f"with {option}, --region or --min-maf."
         )
 
 
@@ -146,7 +147,9 @@ def _table(
     cells = traits, chromosomes = traits[order], chromosomes[order]
     markers, lods = peaks.marker[cells], peaks.lod[cells]
     passed = lods > thresholds[traits]
-    located = locations(panel, traits, markers, scanning.cis_window)
+    located = np.full(len(traits), -1)
+    if scanning.locate:
+        located[:] = locations(panel, traits, markers, scanning.cis_window)
 
     def words(choices: Any, codes: Any) -> Any:
         return pd.array(choices, dtype="string").take(codes, allow_fill=True)

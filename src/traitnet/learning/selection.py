@@ -41,7 +41,7 @@ class Selecting:
 
     @property
     def scanning(self) -> Scanning:
-        return Scanning(self.permutations, self.alpha, self.pcs, seed=self.seed)
+        return Scanning(self.permutations, self.alpha, self.pcs, seed=self.seed, locate=False)
 
 
 def select(data: Dataset, target: str, choice: Selecting, workers: Workers) -> Dataset:
