@@ -19,6 +19,7 @@ from traitnet.experiments.recovery import Recovery
 from traitnet.experiments.screen import Screen
 from traitnet.experiments.sweep import Sweep
 from traitnet.figures.plot import plot
+from traitnet.figures.report import report
 from traitnet.files import PathLike
 from traitnet.formats import gene_studies
 from traitnet.formats.gene_studies import GeneOptions
@@ -75,6 +76,7 @@ __all__ = [
     "rank_genes",
     "read",
     "recovery",
+    "report",
     "sample",
     "save",
     "scan",
@@ -120,7 +122,7 @@ def fit(data: Sources, structure: StructureSource, **options: Unpack[FitOptions]
     reading, own = split(options, FitOptions)
     edges, recipe = read_structure(structure), recipe_from(own)
     dataset = prepared(read(data, **reading), own)
-    return fitting.fit(dataset, edges, recipe.score, recipe.prior, recipe.seed)
+    return fitting.fit(dataset, edges, recipe)
 
 
 def compare(found: StructureSource, truth: StructureSource) -> pd.DataFrame:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from traitnet import __version__
 from traitnet.errors import InputError, log
+from traitnet.version import __version__
 
 COMMANDS = (
     "demo",
@@ -28,6 +28,7 @@ COMMANDS = (
     "heldout",
     "genes",
     "simulate",
+    "report",
     "convert",
 )
 

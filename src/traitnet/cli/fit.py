@@ -1,7 +1,15 @@
 import traitnet as tn
 from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.learn import check, finish
-from traitnet.cli.learning import MODELLING, RESCALING, Modelling, ModelOutput, Rescaling, given
+from traitnet.cli.learning import (
+    MODELLING,
+    RESCALING,
+    Modelling,
+    ModelOutput,
+    Prevalence,
+    Rescaling,
+    given,
+)
 from traitnet.cli.reading import DEFAULT_READING, Files, Reading
 
 
@@ -11,6 +19,7 @@ def fit(
     *,
     structure: str,
     output: ModelOutput = None,
+    prevalence: Prevalence = None,
     reading: Reading = DEFAULT_READING,
     modelling: Modelling = MODELLING,
     rescaling: Rescaling = RESCALING,
@@ -24,5 +33,6 @@ def fit(
         An edge list, an adjacency matrix, a bnlearn model string or another model.
     """
     check(output, drawing)
-    network = tn.fit(files, structure, **reading.options(), **given(modelling, rescaling))
+    options = given(modelling, rescaling, prevalence=prevalence)
+    network = tn.fit(files, structure, **reading.options(), **options)
     finish(network, output, drawing)

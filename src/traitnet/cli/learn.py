@@ -9,9 +9,11 @@ from traitnet.cli.learning import (
     MODELLING,
     RESCALING,
     SEARCHING,
+    Components,
     Constraining,
     Modelling,
     ModelOutput,
+    Prevalence,
     Rescaling,
     Searching,
     given,
@@ -27,6 +29,8 @@ def learn(
     /,
     *,
     output: ModelOutput = None,
+    prevalence: Prevalence = None,
+    pcs: Components = None,
     threads: Threads = None,
     reading: Reading = DEFAULT_READING,
     modelling: Modelling = MODELLING,
@@ -37,7 +41,7 @@ def learn(
 ) -> None:
     """Learn a network's structure and parameters, and list its edges."""
     check(output, drawing)
-    options = given(modelling, rescaling, searching, constraining)
+    options = given(modelling, rescaling, searching, constraining, prevalence=prevalence, pcs=pcs)
     finish(tn.learn(files, threads=threads, **reading.options(), **options), output, drawing)
 
 

@@ -15,9 +15,9 @@ ModelOutput = Annotated[
 ]
 
 
-def given(*groups: object) -> dict[str, Any]:
+def given(*groups: object, **others: object) -> dict[str, Any]:
     """The options that were given, as keywords for the API."""
-    options = {name: value for group in groups for name, value in vars(group).items()}
+    options = {name: value for group in groups for name, value in vars(group).items()} | others
     return {name: value for name, value in options.items() if value not in (None, ())}
 
 
@@ -35,6 +35,16 @@ class Modelling:
     iss: float = 1
     """The imaginary sample size of bdeu and bge."""
     seed: Seed = 0
+
+
+Prevalence = Annotated[
+    float | None,
+    Parameter(help="The outcome's share in the population, to correct a case/control sample."),
+]
+Components = Annotated[
+    int | None,
+    Parameter(help="Ancestry components to adjust for; by default as many as are needed. 0: none."),
+]
 
 
 @Parameter(name="*", group="Transforms")

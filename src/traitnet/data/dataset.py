@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from traitnet.arrays import Bools, Floats
+from traitnet.data.display import as_html
 from traitnet.data.transforms import Transform
 from traitnet.errors import unknown
 
@@ -51,6 +52,11 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset of {len(self):,} individuals and {len(self.variables):,} variables>"
+
+    def _repr_html_(self) -> str:
+        from traitnet.data.summary import summarise
+
+        return as_html(repr(self).strip("<>"), summarise(self))
 
     @cached_property
     def names(self) -> dict[str, int]:

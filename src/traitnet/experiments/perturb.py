@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from traitnet.data.display import Displayed
 from traitnet.errors import InputError
 from traitnet.experiments.findings import (
     Finding,
@@ -24,8 +25,8 @@ from traitnet.inference.shapes import Gaussians, gaussians
 from traitnet.network.network import Network
 
 
-@dataclass(frozen=True, eq=False)
-class Effect:
+@dataclass(frozen=True, eq=False, repr=False)
+class Effect(Displayed):
     """What `perturb` found. `table` has one row per continuous node or state of a discrete one."""
 
     network: Network
@@ -34,8 +35,9 @@ class Effect:
     budget: Budget
     response: Response
 
-    def __repr__(self) -> str:
-        return f"Effect of {describe(self.given, self.do) or 'no evidence'}\n{self.table!r}"
+    @property
+    def title(self) -> str:
+        return f"Effect of {describe(self.given, self.do) or 'no evidence'}"
 
     @cached_property
     def table(self) -> pd.DataFrame:

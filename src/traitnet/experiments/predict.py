@@ -8,10 +8,11 @@ import pandas as pd
 
 from traitnet.arrays import Floats
 from traitnet.data.dataset import MISSING, Dataset, Variable
+from traitnet.data.genotypes import dosage_note
 from traitnet.errors import InputError, listing, log, require_range
 from traitnet.experiments.findings import Findings, by_name, impossible, on_model_scale, to_evidence
 from traitnet.experiments.orientations import edge_listing, unsettled_edges
-from traitnet.experiments.response import sampling_note
+from traitnet.experiments.response import sampling_note, scale_notes
 from traitnet.inference.ancestral import draw_individuals
 from traitnet.inference.beliefs import (
     MEAN,
@@ -26,14 +27,27 @@ from traitnet.inference.engine import Budget, infer
 from traitnet.inference.evidence import Evidence
 from traitnet.network.graph import members
 from traitnet.network.network import Network
+from traitnet.network.nodes import ContinuousNode
 
 MOST_CELLS = 10**9
 _LINES_AT_ONCE = 2**22
 
 
 def variables_of(network: Network) -> list[Variable]:
+    notes = {
+        n.name: dosage_note(n.allele)
+        for n in network.nodes
+        if isinstance(n, ContinuousNode) and n.allele
+    }
     return [
-        Variable(node.name, node.role, node.states, role_known=True, transform=node.transform)
+        Variable(
+            node.name,
+            node.role,
+            node.states,
+            True,
+            notes.get(node.name, ""),
+            transform=node.transform,
+        )
         for node in network.nodes
     ]
 
@@ -79,6 +93,8 @@ def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.
             "mean": (figures[MEAN, 0], figures[MEAN_ERROR, 0]),
             "variance": (figures[VARIANCE, 0], figures[VARIANCE_ERROR, 0]),
         }
+    for note in scale_notes(network, 1 << index):
+        log.warning(note)
     table |= {name: values for name, (values, _) in columns.items()}
     if draws:
         log.warning(sampling_note(draws))

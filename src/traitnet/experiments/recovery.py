@@ -7,32 +7,28 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from traitnet.data.display import Displayed
 from traitnet.errors import InputError, require_range
 from traitnet.experiments.predict import MOST_CELLS, variables_of
 from traitnet.inference.ancestral import draw_individuals
 from traitnet.inference.evidence import Evidence
 from traitnet.learning.assessment import compare
-from traitnet.learning.learn import (
-    FEWEST_INDIVIDUALS,
-    MOST_NODES,
-    Recipe,
-    find_structure,
-    problem_of,
-)
+from traitnet.learning.learn import FEWEST_INDIVIDUALS, MOST_NODES
+from traitnet.learning.recipe import Recipe
+from traitnet.learning.structure import find_structure, problem_of
 from traitnet.network.network import Network
 from traitnet.network.structure import Structure
 from traitnet.parallel import Workers, task_random
 
 
-@dataclass(frozen=True, eq=False)
-class Recovery:
+@dataclass(frozen=True, eq=False, repr=False)
+class Recovery(Displayed):
     """What `recovery` found. `table` has the mean figures for each size of study."""
 
     network: Network
     studies: Sequence[tuple[int, Structure]]  # each one's size, and what was learned from it
 
-    def __repr__(self) -> str:
-        return f"Recovery\n{self.table!r}"
+    title = "Recovery by size of study"
 
     @cached_property
     def runs(self) -> pd.DataFrame:

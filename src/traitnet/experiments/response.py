@@ -17,6 +17,7 @@ from traitnet.inference.query import Query
 from traitnet.network.edges import twin_note
 from traitnet.network.graph import members
 from traitnet.network.network import Network
+from traitnet.network.nodes import ContinuousNode, DiscreteNode
 
 RELATIONS = ("separated", "connected", "given", "do")
 SEPARATED, CONNECTED, GIVEN, DO = range(4)
@@ -175,10 +176,7 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
     involved = [network.nodes[node].name for node in members(evidence.everything)]
     if network.twins and (note := twin_note(network, involved)):
         notes.append(f"In the data, {note}: this result holds for either.")
-    if scaled := [
-        f"{n.name} ({n.transform.kind})" for n in network.nodes if n.transform and not n.states
-    ]:
-        notes.append(f"Means and variances are on a transformed scale for {listing(scaled)}.")
+    notes += scale_notes(network, -1)
     if network.ensemble:
         response.more |= _spread(response, evidence, budget)
     if draws := max(response.before.draws, response.after.draws):
@@ -187,10 +185,28 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
     return response
 
 
+def scale_notes(network: Network, shown: int) -> list[str]:
+    """What a reader must know about the figures of this set of nodes."""
+    nodes = [
+        node
+        for i, node in enumerate(network.nodes)
+        if shown >> i & 1 and isinstance(node, ContinuousNode)
+    ]
+    notes = []
+    if scaled := [f"{node.name} ({node.transform.kind})" for node in nodes if node.transform]:
+        notes.append(f"Means and variances are on a transformed scale for {listing(scaled)}.")
+    if sampled := [node.name for node in nodes if node.states and node.prevalence is None]:
+        notes.append(
+            f"The risks of {listing(sampled)} are those of the sample. If cases and controls were "
+            "recruited separately, learn again with --prevalence for those of the population."
+        )
+    return notes
+
+
 def sampling_note(draws: int) -> str:
     return (
-        f"Exact tables would pass the memory budget, so discrete states were sampled ({draws:,} "
-        "draws). The se_ columns are standard errors. --memory and --draws set both."
+        f"Some answers were sampled ({draws:,} draws), as exact tables would pass --memory or "
+        "several related outcomes are given. The se_ columns are standard errors; --draws lowers them."
     )
 
 
@@ -293,7 +309,7 @@ def _borrowing_notes(response: Response) -> list[str]:
     for index, node in enumerate(network.nodes):
         if not node.borrowed or response.relation[first[index]] in (SEPARATED, DO):
             continue
-        names = node.parents if node.states else node.discrete_parents  # type: ignore[union-attr]
+        names = node.parents if isinstance(node, DiscreteNode) else node.discrete_parents
         parents = [network.index(name) for name in names]
         shape = [network.sizes[parent] for parent in parents]
         rows = np.array(node.borrowed)

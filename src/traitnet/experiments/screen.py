@@ -8,8 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from traitnet.data.display import Displayed
 from traitnet.errors import InputError, counted, listing
-from traitnet.experiments.response import SEPARATED, Lines, respond, sampling_note, to_table
+from traitnet.experiments.response import (
+    SEPARATED,
+    Lines,
+    respond,
+    sampling_note,
+    scale_notes,
+    to_table,
+)
 from traitnet.experiments.sweep import check_table_rows, levels, shown_values
 from traitnet.inference.beliefs import first_lines
 from traitnet.inference.engine import Budget
@@ -21,8 +29,8 @@ from traitnet.parallel import Workers
 _FULL_SHARES = 32  # past this many sources, they share the budget so that time stays in bounds
 
 
-@dataclass(frozen=True, eq=False)
-class Screen:
+@dataclass(frozen=True, eq=False, repr=False)
+class Screen(Displayed):
     """What `screen` found. `table` has the rows of `perturb` that each source can move."""
 
     network: Network
@@ -30,8 +38,8 @@ class Screen:
     table: pd.DataFrame
     notes: list[str]
 
-    def __repr__(self) -> str:
-        return f"Screen\n{self.summary!r}"
+    def _shown(self) -> tuple[str, pd.DataFrame]:
+        return "Sources by how far they move the network", self.summary
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -111,6 +119,7 @@ def screen(
         "value": columns.pop("value"),
     }
     notes = [sampling_note(draws) for draws in [max(part.draws for part in parts)] if draws]
+    notes += scale_notes(network, -1)
     if unsettled := [
         network.nodes[n].name for n, p in zip(chosen, parts, strict=True) if p.unsettled
     ]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from traitnet.arrays import Floats, Ints
+from traitnet.data.display import Displayed
 from traitnet.errors import InputError, counted, require_range
 from traitnet.experiments.findings import (
     Finding,
@@ -29,8 +30,8 @@ from traitnet.network.nodes import Node
 MOST_TABLE_ROWS = 30_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Sweep:
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Displayed):
     """What `sweep` found. `table` has the rows of `perturb` for each point."""
 
     network: Network
@@ -41,8 +42,9 @@ class Sweep:
     points: Floats  # (nodes, points), on the model's scale
     response: Response
 
-    def __repr__(self) -> str:
-        return f"Sweep of {' and '.join(self.nodes)}\n{self.table!r}"
+    @property
+    def title(self) -> str:
+        return f"Sweep of {' and '.join(self.nodes)}"
 
     @property
     def notes(self) -> list[str]:

@@ -12,7 +12,7 @@ from traitnet.data.dataset import Role
 from traitnet.data.transforms import Transform
 from traitnet.errors import InputError
 from traitnet.network.checks import checked
-from traitnet.network.network import Ensemble, EnsembleKind, Network
+from traitnet.network.network import EdgeEffect, Ensemble, EnsembleKind, Network
 from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
 
 FORMAT = 1
@@ -36,13 +36,19 @@ class _Node(msgspec.Struct, omit_defaults=True, gc=False):
     shifts: dict[str, list[float]] = {}
     transform: Transform | None = None
     borrowed: list[int] = []
+    prevalence: float | None = None
+    allele: str | None = None
 
 
-class _Edge(msgspec.Struct, rename={"parent": "from", "child": "to"}):
+class _Edge(msgspec.Struct, rename={"parent": "from", "child": "to"}, omit_defaults=True):
     parent: str
     child: str
     directed: bool = True
     strength: float | None = None
+    effect: float | None = None
+    se: float | None = None
+    per: str = ""
+    allele: str | None = None
 
 
 class _Member(msgspec.Struct, omit_defaults=True):
@@ -85,6 +91,11 @@ def parse(content: bytes) -> Network:
         undirected=frozenset(pair for pair, edge in figures.items() if not edge.directed),
         strengths={p: edge.strength for p, edge in figures.items() if edge.strength is not None},
         ensemble=_to_ensemble(model.ensemble, network) if model.ensemble else None,
+        effects={
+            pair: EdgeEffect(edge.effect, edge.se, edge.per, edge.allele)
+            for pair, edge in figures.items()
+            if edge.effect is not None
+        },
         twins=model.twins,
         provenance=model.provenance,
     )
@@ -99,7 +110,12 @@ def render(network: Network) -> str:
         ]
         ensemble = _Ensemble(network.ensemble.kind, members)
     edges = [
-        _Edge(*edge, edge not in network.undirected, network.strengths.get(edge))
+        _Edge(
+            *edge,
+            edge not in network.undirected,
+            network.strengths.get(edge),
+            *network.effects.get(edge, ()),
+        )
         for edge in network.edges
     ]
     nodes = [_from_node(network.nodes[i]) for i in network.order]
@@ -121,11 +137,11 @@ def _check_edges(edges: Sequence[tuple[str, str]], network: Network) -> None:
 def _to_ensemble(stored: _Ensemble, network: Network) -> Ensemble:
     if not stored.members:
         raise InputError("Its ensemble has no members.")
-    states = {node.name: node.states for node in network.nodes}
+    states = {node.name: (type(node), node.states) for node in network.nodes}
     members = []
     for number, member in enumerate(stored.members, 1):
         found = checked([_to_node(node) for node in member.nodes])
-        if {node.name: node.states for node in found.nodes} != states:
+        if {node.name: (type(node), node.states) for node in found.nodes} != states:
             raise InputError(f"Member {number} of its ensemble has other nodes than the model.")
         _check_edges(member.undirected, found)
         members.append(Network(tuple(found[name] for name in states), frozenset(member.undirected)))
@@ -148,7 +164,12 @@ def _to_node(node: _Node) -> Node:
             node.transform,
             tuple(node.borrowed),
         )
-    if node.regressions is None or node.states or node.parents or node.table:
+    if (
+        node.regressions is None
+        or (node.states and node.role != "outcome")
+        or node.parents
+        or node.table
+    ):
         raise InputError(
             f"{node.name} needs either `states`, `parents` and `table`, or `discrete_parents`, "
             "`continuous_parents` and `regressions`."
@@ -164,6 +185,9 @@ def _to_node(node: _Node) -> Node:
         node.role,
         node.transform,
         tuple(node.borrowed),
+        tuple(node.states or ()),
+        node.prevalence,
+        node.allele,
     )
 
 
@@ -193,6 +217,11 @@ def _from_node(node: Node) -> _Node:
         stored.states, stored.parents = list(node.states), list(node.parents)
         stored.table = node.table.tolist()
         return stored
+    stored.states, stored.prevalence, stored.allele = (
+        list(node.states) or None,
+        node.prevalence,
+        node.allele,
+    )
     stored.discrete_parents = list(node.discrete_parents)
     stored.continuous_parents = list(node.continuous_parents)
     fits = node.intercepts.tolist(), node.coefficients.tolist(), node.variances.tolist()

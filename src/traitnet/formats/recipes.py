@@ -11,7 +11,7 @@ from traitnet.data.rescale import rescaled
 from traitnet.errors import InputError, listing, unknown
 from traitnet.formats.options import Names, ReadOptions, TableSource
 from traitnet.formats.structures import StructureSource, read_edge_values, read_structure
-from traitnet.learning.learn import Recipe
+from traitnet.learning.recipe import Recipe
 from traitnet.learning.scoring.score import Local, Score, ScoreName
 from traitnet.learning.search.methods import Method, Search
 from traitnet.network.constraints import Constraints, matching
@@ -55,10 +55,11 @@ class FitOptions(ReadOptions, _ModelOptions, total=False):
     log: Names
     rank_normal: Names
     discretise: int
+    prevalence: float
 
 
 class LearnOptions(FitOptions, RecipeOptions, total=False):
-    pass
+    pcs: int
 
 
 def split(
@@ -105,6 +106,7 @@ def recipe_from(options: Mapping[str, Any]) -> Recipe:
         ),
         odds if isinstance(odds, Mapping) else read_edge_values(odds, "odds"),
         alphas=_levels(options.get("alpha", Recipe.alphas)),
+        **pick("prevalence", "pcs"),
         **pick("prior", "bootstrap", "cutoff", "test", "members", "chains", "steps", "seed"),
     )
 

@@ -13,8 +13,14 @@ from traitnet.formats.networks import save
 from traitnet.formats.results import write_table
 from traitnet.network.network import Network
 from traitnet.simulation.cross import cross_network
+from traitnet.simulation.panel import panel_network
+from traitnet.simulation.tissue import tissue_network
 
-_KINDS: dict[str, tuple[Callable[..., Network], int]] = {"cross": (cross_network, 300)}
+_KINDS: dict[str, tuple[Callable[..., Network], int]] = {
+    "cross": (cross_network, 300),
+    "panel": (panel_network, 2000),
+    "tissue": (tissue_network, 180),
+}
 
 
 class Study(NamedTuple):

@@ -34,12 +34,15 @@ def draw_individuals(network: Network, interventions: Evidence, count: int, seed
     values = dict(interventions.by_node)
     free = [node for node in network.order if node not in values]
     given = {node: int(value) for node, value in values.items() if network.sizes[node]}
-    states = draw_states(network, (n for n in free if network.sizes[n]), given, count, seed)
+    discrete = (node for node in free if isinstance(network.nodes[node], DiscreteNode))
+    states = draw_states(network, discrete, given, count, seed)
     for node in free:
-        if not network.sizes[node]:
+        if node not in states:
             local = local_regression(network, node, states, values, known=-1)
             noise = np.random.default_rng([seed, node]).standard_normal(count)
             values[node] = local.intercept + np.sqrt(local.variance) * noise
+            if network.outcomes >> node & 1:
+                values[node] = values[node] > 0
     drawn = np.empty((len(network.nodes), count))
     for node, column in (values | states).items():
         drawn[node] = column

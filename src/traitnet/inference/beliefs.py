@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from traitnet.arrays import Floats, Ints
+from traitnet.network.graph import members
 from traitnet.network.network import Network
 
 MEAN, VARIANCE, MEAN_ERROR, VARIANCE_ERROR = range(4)
@@ -27,6 +28,14 @@ class Beliefs:
     @classmethod
     def blank(cls, network: Network, rows: int) -> Self:
         return cls(np.zeros((4, first_lines(network)[-1], rows)), np.zeros(rows), np.zeros(rows))
+
+    def spread_risks(self, network: Network, outcomes: int) -> None:
+        """Each outcome's risk was entered on its first line; give both states their own."""
+        for node in members(outcomes):
+            line = first_lines(network)[node]
+            self.figures[:, line + 1] = self.figures[:, line]
+            self.figures[MEAN, line] = 1 - self.figures[MEAN, line]
+            self.figures[VARIANCE::2, line : line + 2] = 0
 
     def put(self, rows: slice | Ints, part: "Beliefs") -> None:
         self.figures[:, :, rows] = part.figures

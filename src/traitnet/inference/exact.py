@@ -51,6 +51,8 @@ class Exact:
     def __init__(self, query: Query, limit: float, families: Sequence[int] | None = None) -> None:
         self.query, self.limit, self.cells = query, limit, 0
         network = query.network
+        if query.drawn:
+            raise TooLargeError
         for component in query.components:
             self._spend(query.cells(component.scope) * _COPIES)
         self._tables = []
@@ -122,7 +124,7 @@ class Exact:
             for table, given in self._tables
         ]
         factors += [safe_log(evidence.likelihood(node, sizes[node])) for node in self._uncertain]
-        findings = Findings(evidence.by_node, evidence.errors, point_mass)
+        findings = Findings.of(query, evidence)._replace(point_mass=point_mass)
         for component, axes in zip(query.components, self._axes, strict=True):
             table = condition(query, component, fixed | query.mesh(axes), findings).log_likelihood
             factors.append(_filled(table, [sizes[node] for node in axes]))
@@ -138,7 +140,7 @@ class Exact:
 
     def mixtures(self, calibrated: Calibrated, evidence: Evidence) -> Iterator[Mixture]:
         query = self.query
-        fixed, findings = query.fixed_states(evidence), Findings(evidence.by_node, evidence.errors)
+        fixed, findings = query.fixed_states(evidence), Findings.of(query, evidence)
         for turn in self._turns:
             support = steps = 0
             for _, own_support, own_steps in turn:
@@ -146,7 +148,9 @@ class Exact:
             axes = members(steps)
             states = fixed | query.mesh(self.tree.nodes[step] for step in axes)
             together = [family for family, _, _ in turn if family.bit_count() > 1]
-            moments = Moments(posterior(query, support, states, findings), together)
+            moments = Moments(
+                posterior(query, support, states, findings), [*together, query.network.outcomes]
+            )
             for family, _, own in turn:
                 weights = calibrated.joint(own).reshape(calibrated.spread(own, axes))
                 yield Mixture(family, weights, states, moments)
@@ -163,14 +167,15 @@ class Exact:
         means[[first[node] for node in members(query.targets & query.fixed)]] = 1
         if self._additive:
             lines = [first[node] for node in self._additive.targets]
-            findings = Findings(evidence.by_node, evidence.errors)
+            findings = Findings.of(query, evidence)
             fixed = query.fixed_states(evidence)
             means[lines], variances[lines] = self._additive.moments(calibrated, fixed, findings)
         for nodes, weights, _, moments in self.mixtures(calibrated, evidence):
             node, shape = nodes.bit_length() - 1, weights.shape[:-1]
-            tables = weights, moments.means[node], moments.variance(node)
+            tables = weights, *moments.figures(query, node)
             flat = [_filled(table, shape).reshape(weights.size // rows, -1).T for table in tables]
             means[first[node]], variances[first[node]] = mixture(*flat)
+        beliefs.spread_risks(query.network, query.targets & query.network.outcomes)
         return beliefs
 
 

@@ -7,11 +7,14 @@ nodes than it depends on. The same code serves tables of all states and lists of
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from traitnet.inference.evidence import Evidence
 from traitnet.inference.query import Component, Query, States
+from traitnet.inference.threshold import Truncated
 from traitnet.network.graph import members
 from traitnet.network.network import Network
 from traitnet.network.nodes import ContinuousNode
@@ -27,12 +30,30 @@ class Regression:
     intercept: Any
     slopes: dict[int, Any]
     variance: Any
+    truncated: Truncated | None = None  # a seen outcome's liability, whose moments the rest are
 
 
 class Findings(NamedTuple):
     values: Mapping[int, Any]  # NaN where a row has none
     errors: Mapping[int, float]
+    outcomes: Mapping[int, tuple[Any, Any]]  # the likelihoods of a control and of a case
     point_mass: float = POINT_MASS
+
+    @classmethod
+    def of(cls, query: Query, evidence: Evidence, rows_first: bool = False) -> "Findings":
+        """Rows run along the last axis; with `rows_first`, that is left for draws."""
+
+        def laid(values: Any) -> Any:
+            return values[:, None] if rows_first and isinstance(values, np.ndarray) else values
+
+        likelihoods = {
+            node: evidence.outcome_likelihood(node) for node in members(query.seen_outcomes)
+        }
+        return cls(
+            {node: laid(own) for node, own in evidence.by_node.items()},
+            evidence.errors,
+            {node: (laid(control), laid(case)) for node, (control, case) in likelihoods.items()},
+        )
 
 
 class Conditioned(NamedTuple):
@@ -77,7 +98,7 @@ def condition(
     """
     network, values = query.network, findings.values
     hidden = [node for node in query.order if component.hidden >> node & 1]
-    observed = members(component.observed)
+    observed = members(component.observed & ~query.seen_outcomes)
     equations = [local_regression(network, node, states, values, query.known) for node in hidden]
     for node in observed:
         if query.known >> node & 1:
@@ -91,9 +112,13 @@ def condition(
     for number, equation in enumerate(equations):
         for node in equation.slopes:
             users[node].add(number)
+    # Seen outcomes go last and those to be drawn last of all, so that they become the roots.
+    lateness = {
+        n: 2**20 * ((query.seen_outcomes >> n & 1) + (query.drawn >> n & 1)) for n in hidden
+    }
     eliminated = []
     while users:
-        node = min(users, key=lambda n: len(users[n]) + len(equations[own[n]].slopes))
+        node = min(users, key=lambda n: lateness[n] + len(users[n]) + len(equations[own[n]].slopes))
         pivot = equations[own[node]]
         for parent in pivot.slopes:
             users[parent].remove(own[node])
@@ -108,7 +133,31 @@ def condition(
 
     residuals = zip(observed, equations[len(hidden) :], strict=True)
     log_likelihood = sum(_log_density(e, values[n], findings.point_mass) for n, e in residuals)
-    return Conditioned(log_likelihood, dict(reversed(eliminated)))
+    regressions = dict(reversed(eliminated))
+    for node in islice(regressions, (component.observed & query.seen_outcomes).bit_count()):
+        luck = states[node] if query.drawn >> node & 1 else None
+        log_likelihood = log_likelihood + _truncate(
+            regressions, node, findings.outcomes[node], luck
+        )
+    return Conditioned(log_likelihood, regressions)
+
+
+def _truncate(
+    regressions: dict[int, Regression], node: int, likelihood: tuple[Any, Any], luck: Any
+) -> Any:
+    """Put a draw of a seen outcome's liability in its place, or else its moments.
+
+    All other nodes are linear in it, so their means and variances need nothing more.
+    """
+    own = regressions[node]
+    mean = sum((s * regressions[drawn].intercept for drawn, s in own.slopes.items()), own.intercept)
+    truncated = Truncated.of(mean, own.variance, likelihood)
+    if luck is None:
+        mean, variance = truncated.moments(likelihood)
+        regressions[node] = Regression(mean, {}, variance, truncated)
+    else:
+        regressions[node] = Regression(truncated.drawn(luck), {}, 0.0)
+    return truncated.log_evidence
 
 
 def _measurement(node: int, values: Any, error: float) -> Regression:

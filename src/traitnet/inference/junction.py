@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from traitnet.data.display import Displayed
 from traitnet.inference.elimination import eliminate, moral_graph
 from traitnet.network.graph import as_set, members
 from traitnet.network.network import Network
+from traitnet.network.nodes import DiscreteNode
 
 Link = tuple[str, str]
 
@@ -23,8 +25,8 @@ class Clique(NamedTuple):
     cells: int  # combinations of its discrete nodes
 
 
-@dataclass(frozen=True, eq=False)
-class JunctionTree:
+@dataclass(frozen=True, eq=False, repr=False)
+class JunctionTree(Displayed):
     """Clique 0 is the strong root: each separator is discrete, or its clique adds no discrete node.
 
     Unconnected parts of the network hang from the root by empty separators.
@@ -36,8 +38,7 @@ class JunctionTree:
     elimination_order: tuple[str, ...]
     cliques: tuple[Clique, ...]
 
-    def __repr__(self) -> str:
-        return f"Junction tree\n{self.table!r}"
+    title = "Strong junction tree"
 
     @property
     def root(self) -> Clique:
@@ -51,9 +52,12 @@ class JunctionTree:
 
 def strong_junction_tree(network: Network) -> JunctionTree:
     """Eliminating every continuous node before any discrete one is what makes the root strong."""
-    names, sizes = list(network.names), [max(size, 1) for size in network.sizes]
+    names = list(network.names)
+    sizes = [len(node.states) if isinstance(node, DiscreteNode) else 1 for node in network.nodes]
     moral = moral_graph(as_set((node, *own)) for node, own in enumerate(network.parents))
-    continuous = as_set(node for node, size in enumerate(network.sizes) if not size)
+    continuous = (
+        as_set(node for node, size in enumerate(network.sizes) if not size) | network.outcomes
+    )
     steps, _ = eliminate(moral, sizes, first=continuous)
     rank = {node: step for step, (node, _) in enumerate(steps)}
 

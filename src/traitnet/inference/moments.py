@@ -7,6 +7,8 @@ import numpy as np
 
 from traitnet.arrays import Floats
 from traitnet.inference.gaussian import Regression
+from traitnet.inference.query import Query
+from traitnet.inference.threshold import risk
 from traitnet.network.graph import as_set, members
 
 
@@ -14,6 +16,7 @@ class Moments:
     """Every node's mean and variance, and the covariances within each set in `together`."""
 
     def __init__(self, equations: dict[int, Regression], together: Iterable[int] = ()) -> None:
+        self._truncated = {n: own.truncated for n, own in equations.items() if own.truncated}
         self.means: dict[int, Any] = {}
         for node, equation in equations.items():
             mean = equation.intercept
@@ -39,6 +42,21 @@ class Moments:
 
     def variance(self, node: int) -> Any:
         return self.covariance(node, node)
+
+    def figures(self, query: Query, node: int) -> tuple[Any, Any]:
+        """A trait's mean and variance; or an outcome's risk, and 0. Outcomes must be `together`."""
+        mean, variance = self.means[node], self.variance(node)
+        if not query.network.outcomes >> node & 1:
+            return mean, variance
+        for seen, truncated in self._truncated.items():
+            if seen == node:
+                return truncated.case, 0.0
+            if query.supports[node] >> seen & 1:
+                shared = self.covariance(node, seen)
+                slope = shared / np.maximum(self.variance(seen), 1e-300)
+                line = mean - slope * self.means[seen], slope, variance - slope * shared
+                return truncated.risk_of_other(*line), 0.0
+        return risk(mean, variance), 0.0
 
 
 def _are_numbers(values: Iterable[Any]) -> bool:

@@ -44,6 +44,8 @@ def from_prior(query: Query, evidence: Evidence, draws: int, seed: int) -> Parti
     """Weighted draws that serve every row. The rows must agree in their fixed states."""
     free = [node for node in query.order if query.free >> node & 1]
     states = draw_states(query.network, free, query.fixed_states(evidence), draws, seed)
+    for node in members(query.drawn):  # a liability is drawn as its quantile
+        states[node] = np.random.default_rng([seed, node]).random(draws)
     log_weights = np.zeros((evidence.rows, draws))
     for term in _likelihood(query, evidence, tabulated=0):
         log_weights += term.log(states)
@@ -78,7 +80,7 @@ def tempered(query: Query, evidence: Evidence, draws: int, seed: int) -> Particl
         weights, top = relative((rise * total).reshape(ISLANDS, -1))
         log_scale[:, 0] += top + np.log(weights.mean(axis=1))
         chosen = _resample(weights, random)
-        states |= {node: states[node][chosen] for node in members(query.free)}
+        states |= {node: states[node][chosen] for node in members(query.free | query.drawn)}
         for _ in range(_LAST_SWEEPS if done else 1):
             _sweep(query, states, priors, findings, heat, random)
         if done:
@@ -90,31 +92,19 @@ def tempered(query: Query, evidence: Evidence, draws: int, seed: int) -> Particl
 
 def point_hits(query: Query, evidence: Evidence, particles: Particles) -> Floats:
     """For each row, how many findings sit on point masses, whose density is only a stand-in."""
-    hits = np.zeros(evidence.rows)
-    if not any(
-        not network_node.variances.all()  # type: ignore[union-attr]
-        for component in query.components
-        for network_node in (query.network.nodes[i] for i in members(component.observed))
-    ):
-        return hits
-    best = particles.log_weights.argmax(axis=1)
-    states = particles.states | {n: particles.states[n][best] for n in members(query.free)}
+    hits, best = np.zeros(evidence.rows), particles.log_weights.argmax(axis=1)
+    states = particles.states | {
+        n: particles.states[n][best] for n in members(query.free | query.drawn)
+    }
+    findings = Findings.of(query, evidence)
     for component in query.components:
-        low, high = (
-            condition(query, component, states, Findings(evidence.by_node, evidence.errors, mass))[
-                0
-            ]
-            for mass in (POINT_MASS, POINT_MASS + 1)
-        )
-        hits += np.round(np.maximum(high, _IMPOSSIBLE) - np.maximum(low, _IMPOSSIBLE))
+        low = _log_likelihood(query, component, findings, states)
+        if np.max(low) > POINT_MASS / 2:
+            high = _log_likelihood(
+                query, component, findings._replace(point_mass=POINT_MASS + 1), states
+            )
+            hits += np.round(np.maximum(high, _IMPOSSIBLE) - np.maximum(low, _IMPOSSIBLE))
     return hits
-
-
-def row_findings(evidence: Evidence) -> Findings:
-    """Findings whose rows run down the first axis, leaving the last for draws."""
-    values = evidence.by_node.items()
-    columns = {node: own if isinstance(own, float) else own[:, None] for node, own in values}
-    return Findings(columns, evidence.errors)
 
 
 def _likelihood(query: Query, evidence: Evidence, tabulated: int) -> list[Term]:
@@ -122,10 +112,12 @@ def _likelihood(query: Query, evidence: Evidence, tabulated: int) -> list[Term]:
     for node in members(query.uncertain & query.free):
         table = safe_log(evidence.likelihood(node, query.network.sizes[node])[:, 0])
         terms.append(Term([node], partial(_look_up, query, [node], table)))
+    findings = Findings.of(query, evidence, rows_first=True)
     for component in query.components:
-        scope = members(component.scope)
-        log = partial(_log_likelihood, query, component, row_findings(evidence))
-        if query.cells(component.scope) <= tabulated:
+        drawn = component.observed & query.drawn
+        scope = members(component.scope | drawn)
+        log = partial(_log_likelihood, query, component, findings)
+        if not drawn and query.cells(component.scope) <= tabulated:
             shape = [*(query.network.sizes[node] for node in scope), 1]
             table = np.broadcast_to(log(query.fixed_states(evidence) | query.mesh(scope)), shape)
             log = partial(_look_up, query, scope, table.ravel())
@@ -182,7 +174,7 @@ def _sweep(
 ) -> None:
     """Offer each free node, in every draw, another state."""
     terms = [(1.0, term) for term in priors] + [(heat, term) for term in findings]
-    touching: dict[int, list[int]] = {node: [] for node in members(query.free)}
+    touching: dict[int, list[int]] = {node: [] for node in members(query.free | query.drawn)}
     for number, (_, term) in enumerate(terms):
         for node in touching.keys() & term.scope:
             touching[node].append(number)
@@ -194,8 +186,10 @@ def _sweep(
     current = [value(number) for number in range(len(terms))]
     for node, numbers in touching.items():
         size, before = query.network.sizes[node], states[node]
-        # Staying put is on offer to a node of two states, which could otherwise only flip.
-        states[node] = (before + random.integers(size > 2, size, len(before))) % size
+        if query.drawn >> node & 1:
+            states[node] = random.random(len(before))
+        else:  # staying put is on offer to a node of two states, which could otherwise only flip
+            states[node] = (before + random.integers(size > 2, size, len(before))) % size
         offered = [value(number) for number in numbers]
         gain = sum(new - current[number] for number, new in zip(numbers, offered, strict=True))
         taken = gain > -random.standard_exponential(len(before))

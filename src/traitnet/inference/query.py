@@ -29,8 +29,9 @@ class Component(NamedTuple):
 class Query:
     """A pattern of evidence, and the set of nodes whose beliefs are wanted.
 
-    Discrete nodes are `fixed` or `free`; continuous ones are `known` or `hidden`. Nodes that are
-    not ancestors of a target or a finding are none of these, and are never visited.
+    Discrete nodes are `fixed` or `free`; continuous ones are `known` or `hidden`. An outcome's
+    liability is hidden even if the outcome is seen. Nodes that are not ancestors of a target or a finding
+    are none of these, and are never visited.
     """
 
     def __init__(self, network: Network, pattern: tuple[int, int, int], targets: int | None):
@@ -48,10 +49,12 @@ class Query:
         relevant = upstream | union(ancestry, self.targets)
 
         self.discrete = relevant & as_set(i for i, size in enumerate(network.sizes) if size)
+        self.discrete &= ~network.outcomes
+        self.seen_outcomes = network.outcomes & (self.certain | self.uncertain) & ~self.cut
         one_state = as_set(i for i, size in enumerate(network.sizes) if size == 1)
         self.fixed = self.discrete & (self.certain | one_state)
         self.free = self.discrete & ~self.fixed
-        self.known = self.certain & ~self.discrete
+        self.known = self.certain & ~self.discrete & ~self.seen_outcomes
         self.hidden = relevant & ~self.discrete & ~self.known
         self.order = [node for node in network.order if relevant >> node & 1]
         self.plans: dict[Any, Any] = {}
@@ -80,7 +83,7 @@ class Query:
     def components(self) -> list[Component]:
         found: list[Component] = []
         upstream: dict[int, int] = {}
-        findings = (self.known & ~self.cut) | (self.uncertain & self.hidden)
+        findings = (self.known & ~self.cut) | (self.uncertain & self.hidden) | self.seen_outcomes
         for node in self.order if findings else ():
             if self.discrete >> node & 1:
                 continue
@@ -119,14 +122,23 @@ class Query:
 
     @cached_property
     def switching(self) -> int:
-        """The continuous nodes whose regression changes with a free node."""
+        """The nodes that are not linear in the free ones: outcomes, and regressions that switch."""
         nodes = self.network.nodes
-        return as_set(
+        return self.network.outcomes | as_set(
             i
             for i in self.order
             if isinstance(node := nodes[i], ContinuousNode)
             and as_set(self.parents[i][: len(node.discrete_parents)]) & self.free
         )
+
+    @cached_property
+    def drawn(self) -> int:
+        """The seen outcomes whose liability must be sampled: only one at a time has a closed form."""
+        drawn = 0
+        if self.seen_outcomes.bit_count() > 1:
+            for node in members(self.hidden & self.network.outcomes):
+                drawn |= as_set(members(self.supports[node] & self.seen_outcomes & ~drawn)[:-1])
+        return drawn
 
     def cells(self, scope: int) -> int:
         count = 1

@@ -5,7 +5,7 @@ import numpy as np
 from traitnet.arrays import Floats
 from traitnet.inference.beliefs import Beliefs, first_lines, lines_of
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.gaussian import POINT_MASS, posterior
+from traitnet.inference.gaussian import POINT_MASS, Findings, posterior
 from traitnet.inference.moments import Moments, mixture
 from traitnet.inference.particles import (
     ENOUGH,
@@ -15,7 +15,6 @@ from traitnet.inference.particles import (
     from_prior,
     point_hits,
     relative,
-    row_findings,
     tempered,
 )
 from traitnet.inference.query import Query
@@ -83,6 +82,7 @@ def _summarise(query: Query, evidence: Evidence, particles: Particles) -> Belief
     if traits:
         lines = np.array(first_lines(network))[traits]
         beliefs.figures[:, lines] = _pooled(shares, *_moments(query, evidence, particles, weights))
+        beliefs.spread_risks(network, query.targets & network.outcomes)
     return beliefs
 
 
@@ -95,7 +95,7 @@ def _frequencies(query: Query, particles: Particles, weights: Floats, node: int)
 def _moments(query: Query, evidence: Evidence, particles: Particles, weights: Floats) -> Floats:
     """Means and variances, each (traits, rows, islands)."""
     traits = query.targets & query.hidden
-    support, findings = union(query.supports, traits), row_findings(evidence)
+    support, findings = union(query.supports, traits), Findings.of(query, evidence, rows_first=True)
     rows, _, each = weights.shape
     found = np.empty((2, traits.bit_count(), rows, ISLANDS))
     at_once = max(1, _AT_ONCE // (support.bit_count() * each * rows))
@@ -103,9 +103,9 @@ def _moments(query: Query, evidence: Evidence, particles: Particles, weights: Fl
         own = weights[:, start : start + at_once]
         draws = slice(start * each, (start + at_once) * each)
         states = {n: s if isinstance(s, int) else s[draws] for n, s in particles.states.items()}
-        given = Moments(posterior(query, support, states, findings))
+        given = Moments(posterior(query, support, states, findings), [query.network.outcomes])
         for i, node in enumerate(members(traits)):
-            parts = given.means[node], given.variance(node)
+            parts = given.figures(query, node)
             found[:, i, :, start : start + at_once] = mixture(
                 own, *(_by_island(p, own) for p in parts)
             )

@@ -7,9 +7,9 @@ import numpy as np
 from traitnet.arrays import Floats
 from traitnet.inference.engine import Budget, batches
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.gaussian import posterior
+from traitnet.inference.gaussian import Findings, posterior
 from traitnet.inference.moments import Moments
-from traitnet.inference.particles import relative, row_findings, tempered
+from traitnet.inference.particles import relative, tempered
 from traitnet.inference.query import Query
 from traitnet.network.network import Network
 
@@ -34,7 +34,9 @@ def gaussians(network: Network, evidence: Evidence, node: int, budget: Budget) -
     else:
         query = Query.of(network, evidence, 1 << node)
         states, log_weights = tempered(query, evidence, _DRAWS, budget.seed)
-        moments = Moments(posterior(query, query.supports[node], states, row_findings(evidence)))
+        moments = Moments(
+            posterior(query, query.supports[node], states, Findings.of(query, evidence))
+        )
         weights = relative(log_weights)[0]
     parts = np.broadcast_arrays(
         weights / weights.sum(), moments.means[node], moments.variance(node)

@@ -1,95 +1,176 @@
-"""From a graph and the data to a finished Network: parameters, strengths and what to tell users."""
+"""From a graph and the data to a finished Network: parameters, edge figures and notes."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from traitnet import __version__
 from traitnet.arrays import Floats
 from traitnet.data.dataset import Variable
+from traitnet.data.genotypes import counted_allele
 from traitnet.errors import counted, listing, log
+from traitnet.learning.effects import edge_effects
 from traitnet.learning.estimation import Fitting
 from traitnet.learning.fitting import fit_parameters
+from traitnet.learning.imputation import Imputer
+from traitnet.learning.outcomes import Liability, as_quantities, outcomes_in, population_weights
 from traitnet.learning.scoring.sample import UNFIT
 from traitnet.learning.scoring.score import MOST_STATES, Score, Scorer
 from traitnet.network.graph import Parents
-from traitnet.network.network import Network
+from traitnet.network.network import EdgeEffect, Network
+from traitnet.network.nodes import ContinuousNode, Node
 from traitnet.network.structure import Edge
 from traitnet.parallel import task_random
+from traitnet.version import __version__
 
 _FEWEST_ROWS = 4
+_NEARLY_ALL = 0.9  # with this share of an outcome's rows complete, imputing the rest adds nothing
+_IMPUTATIONS = 20
+_SEPARATED = 4.5  # liability SDs: a risk this far out means that the data hold no exception
 
 
-def assemble(
-    variables: Sequence[Variable],
-    matrix: Floats,
-    dag: Parents,
-    score: Score,
-    fitting: Fitting,
-    seed: int,
-    log_odds: Floats | float = 0.0,
-) -> Network:
-    nodes = fit_parameters(variables, matrix, dag, fitting, task_random(seed, 3))
-    sparse = [node.name for node in nodes if node.borrowed]
-    if fitting.local == "additive":
-        rare = {
-            i
-            for i, v in enumerate(variables)
-            if v.states and _rarest(v, matrix[i]) <= fitting.fewest_rows
+@dataclass(frozen=True, eq=False)
+class Assembly:
+    """The data, (variables, individuals) with NaN for gaps, and how to fit and score them."""
+
+    variables: Sequence[Variable]
+    matrix: Floats
+    score: Score
+    fitting: Fitting
+    seed: int
+    log_odds: Floats | float = 0.0
+
+    @cached_property
+    def quantities(self) -> list[Variable]:
+        return as_quantities(self.variables)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return population_weights(self.variables, self.matrix, self.fitting.prevalence)
+
+    def network(self, dag: Parents, settings: dict[str, Any]) -> Network:
+        """An edge's strength and standard error come from the rows in which its family is complete."""
+        nodes, strengths, effects = self._nodes(dag), {}, dict[Edge, EdgeEffect]()
+        self._report_sparse(nodes, dag)
+        count = len(nodes)
+        odds = np.broadcast_to(self.log_odds, (count, count))
+        for child, parents in enumerate(dag):
+            family = [*parents, child]
+            complete = ~np.isnan(self.matrix[family]).any(axis=0)
+            if not parents or complete.sum() < _FEWEST_ROWS:
+                continue
+            members, rows = [self.quantities[i] for i in family], self.matrix[family][:, complete]
+            effects |= edge_effects(
+                members, rows, self.weights[complete], nodes[child], self.fitting.local
+            )
+            cost = self.score.per_edge(rows.shape[1], count)
+            for parent, gain in zip(parents, self._gains(family, rows), strict=False):
+                edge = nodes[parent].name, nodes[child].name
+                strengths[edge] = float(gain + odds[child, parent] - cost) / math.log(10)
+        provenance = {
+            "version": __version__,
+            "individuals": self.matrix.shape[1],
+            "settings": settings,
         }
-        sparse += [
-            v.name for v, own in zip(variables, dag, strict=True) if not v.states and rare & {*own}
-        ]
-    if sparse:
-        log.warning(
-            "Some combinations of parents have too few individuals for a fit of their own, and "
-            "borrow from the pooled fit, in %s: %s.",
-            counted(len(sparse), "node"),
-            listing(sparse),
+        return Network(tuple(nodes), strengths=strengths, effects=effects, provenance=provenance)
+
+    def _nodes(self, dag: Parents) -> list[Node]:
+        random = task_random(self.seed, 3)
+        linear = fit_parameters(
+            self.quantities, self.matrix, dag, self.fitting, random, self.weights
         )
-    return Network(nodes, strengths=strengths(variables, matrix, dag, score, log_odds))
+        nodes = list(linear)
+        for i in outcomes_in(self.variables):
+            nodes[i] = self._outcome(i, dag[i], Network(linear), random)
+        for i, node in enumerate(nodes):
+            if isinstance(node, ContinuousNode) and (allele := counted_allele(self.variables[i])):
+                nodes[i] = replace(node, allele=allele)
+        return nodes
 
+    def _outcome(
+        self, node: int, parents: Sequence[int], linear: Network, random: np.random.Generator
+    ) -> Node:
+        gaps = np.isnan(self.matrix)
+        complete = ~gaps[[*parents, node]].any(axis=0)
+        if complete.sum() >= _NEARLY_ALL * (~gaps[node]).sum():
+            matrix, weights = self.matrix[:, complete], self.weights[complete]
+        else:
+            imputer = Imputer(self.matrix[:, ~gaps[node]], _IMPUTATIONS, random, self.matrix)
+            imputer.update(linear, sweeps=10)
+            matrix, weights = (
+                imputer.matrix,
+                np.tile(self.weights[~gaps[node]] / _IMPUTATIONS, _IMPUTATIONS),
+            )
+        liability = Liability(self.quantities, matrix, node, parents, self.fitting)
+        fit = liability.fit(weights[None])
+        margins = (fit.coefficients[0] @ liability.design.columns) * (2 * liability.cases - 1)
+        if margins.min() > 0 or np.mean(margins > _SEPARATED) > 0.01:
+            log.warning(
+                "The parents of %s separate some or all cases from the controls perfectly. Its "
+                "coefficients are kept finite, but show little more than the direction.",
+                self.variables[node].name,
+            )
+        return liability.nodes(self.variables[node], fit)[0]
 
-def _rarest(variable: Variable, column: Floats) -> int:
-    states = column[~np.isnan(column)].astype(np.intp)
-    return int(np.bincount(states, minlength=len(variable.states)).min())
+    @cached_property
+    def _whole_scorer(self) -> Scorer | None:
+        scorable = all(len(variable.states) <= MOST_STATES for variable in self.variables)
+        usable = scorable and not np.isnan(self.matrix).any()
+        return Scorer(self.quantities, self.matrix, self.score) if usable else None
 
-
-def strengths(
-    variables: Sequence[Variable],
-    matrix: Floats,
-    dag: Parents,
-    score: Score,
-    log_odds: Floats | float,
-) -> dict[Edge, float]:
-    """log10 of the posterior odds of each edge, from the rows in which its family is complete."""
-    gaps, count, found = np.isnan(matrix), len(variables), {}
-    odds = np.broadcast_to(log_odds, (count, count))
-    scorable = np.array([len(variable.states) <= MOST_STATES for variable in variables])
-    whole = Scorer(variables, matrix, score) if scorable.all() and not gaps.any() else None
-    for child, parents in enumerate(dag):
-        family = [*parents, child]
-        rows = ~gaps[family].any(axis=0)
-        if not parents or rows.sum() < _FEWEST_ROWS or not scorable[family].all():
-            continue
-        scorer = whole or Scorer(
-            [variables[i] for i in family], matrix[family][:, rows], score, nodes=count
-        )
-        *places, own = family if whole else range(len(family))
+    def _gains(self, family: list[int], rows: Floats) -> Sequence[float]:
+        """What each parent adds to the score, but for its edge's cost; nothing if that is unknown."""
+        members, places = [self.quantities[i] for i in family], list(range(len(family)))
+        if members[-1].role == "outcome":
+            return self._probit_gains(members, rows)
+        if any(len(member.states) > MOST_STATES for member in members):
+            return []
+        scorer = self._whole_scorer or Scorer(members, rows, self.score, nodes=len(self.variables))
+        *parents, child = family if self._whole_scorer else places
         gains = np.full(len(scorer.sizes), -np.inf)
-        gains[places] = 0
-        if scorer.row(own, places, gains) > UNFIT / 2:
-            for parent, gain in zip(parents, gains[places].tolist(), strict=True):
-                value = odds[child, parent] - scorer.per_edge - gain
-                found[variables[parent].name, variables[child].name] = float(value) / math.log(10)
-    return found
+        gains[parents] = 0
+        return (-gains[parents]).tolist() if scorer.row(child, parents, gains) > UNFIT / 2 else []
 
+    def _probit_gains(self, members: list[Variable], rows: Floats) -> list[float]:
+        everyone, cost = np.ones((1, rows.shape[1])), self.score.per_coefficient(rows.shape[1])
+        parents, plain = list(range(len(members) - 1)), replace(self.fitting, prior=0)
 
-def provenance_of(matrix: Floats, settings: dict[str, Any]) -> dict[str, Any]:
-    return {"version": __version__, "individuals": matrix.shape[1], "settings": settings}
+        def scored(own: list[int]) -> float:
+            fit = Liability(members, rows, len(parents), own, plain).fit(everyone)
+            return float(fit.log_likelihood[0] - cost * fit.coefficients.size)
+
+        whole = scored(parents)
+        return [
+            whole - scored([other for other in parents if other != parent]) for parent in parents
+        ]
+
+    def _report_sparse(self, nodes: Sequence[Node], dag: Parents) -> None:
+        def is_rare(i: int) -> bool:
+            states = self.matrix[i][~np.isnan(self.matrix[i])].astype(np.intp)
+            return bool(
+                np.bincount(states, minlength=len(nodes[i].states)).min()
+                <= self.fitting.fewest_rows
+            )
+
+        sparse = [
+            node.name
+            for node, parents in zip(nodes, dag, strict=True)
+            if node.borrowed
+            or (
+                isinstance(node, ContinuousNode)
+                and any(is_rare(i) for i in parents if nodes[i].name in node.shifts)
+            )
+        ]
+        if sparse:
+            log.warning(
+                "Some combinations of parents have too few individuals for a fit of their own, and "
+                "borrow from the pooled fit, in %s: %s.",
+                counted(len(sparse), "node"),
+                listing(sparse),
+            )
 
 
 def parents_first(network: Network) -> Network:

@@ -28,7 +28,7 @@ def completed(
     those that it has. So the rounds let edges in cheaply, and the problem that is returned charges
     each edge for the share of its evidence that was imputed.
     """
-    seen = (~np.isnan(problem.matrix)).astype(np.float32)
+    seen = problem.observed.astype(np.float32)
     nodes, rows = seen.shape
     shares = np.maximum((seen @ seen.T).astype(float), 1) / rows
     plain = Score(local=problem.score.local)

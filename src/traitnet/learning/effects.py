@@ -95,7 +95,7 @@ def _probit_terms(
 
 
 def _steps(variable: Variable) -> tuple[Floats | None, str, str | None]:
-    """The states as numbers, what a step of one is, and the allele; no numbers if they have no order."""
+    """The states as numbers if they have an order, what a step of one is, and its allele."""
     states = variable.states
     pairs = state_alleles(states) if variable.role == "genotype" else None
     if pairs and len({allele for pair in pairs for allele in pair}) == 2:

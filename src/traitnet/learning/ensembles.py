@@ -8,8 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet.arrays import Floats, Ints
+from traitnet.data.dataset import Variable
 from traitnet.learning.estimation import Fitting
 from traitnet.learning.fitting import fit_complete
+from traitnet.learning.outcomes import Liability, outcomes_in
 from traitnet.learning.problem import Problem
 from traitnet.network.constraints import Rules
 from traitnet.network.equivalence import Pattern, equivalence_class
@@ -23,7 +25,7 @@ Learner = Callable[[Problem], Callable[[Ints, np.random.Generator], Parents]]
 
 _TASK_CELLS = 2**19  # of data, times resamples: enough that setting up a task does not count
 _REPEATS = 0.5  # per parameter: what rows that occur twice add to a fit by chance
-_WEIGHTS_AT_ONCE = 2**24
+_WEIGHTS_AT_ONCE = 2**21
 
 
 class _Job(NamedTuple):
@@ -57,21 +59,36 @@ def _resample(problem: Problem, random: np.random.Generator) -> Ints:
 
 
 def ensemble_of(
-    kind: EnsembleKind, dags: Sequence[Parents], problem: Problem, fitting: Fitting, seed: int
+    kind: EnsembleKind,
+    dags: Sequence[Parents],
+    problem: Problem,
+    variables: Sequence[Variable],
+    fitting: Fitting,
+    seed: int,
 ) -> Ensemble:
     """Each resample's own estimates; for MCMC, draws by the Bayesian bootstrap (Rubin 1981)."""
     names, found = [variable.name for variable in problem.variables], []
     step = max(1, _WEIGHTS_AT_ONCE // problem.matrix.shape[1])
     for start in range(0, len(dags), step):
         some = dags[start : start + step]
-        weights = np.array([_weights(kind, problem, seed, start + i) for i in range(len(some))])
+        weights = np.array(
+            [member_weights(kind, problem, seed, start + i) for i in range(len(some))]
+        )
+        weights *= np.tile(problem.weights, problem.copies)
         fitted = fit_complete(problem.variables, problem.matrix, some, weights, fitting)
+        for node in outcomes_in(variables):
+            for parents in {tuple(dag[node]) for dag in some}:
+                users = [i for i, dag in enumerate(some) if tuple(dag[node]) == parents]
+                liability = Liability(problem.variables, problem.matrix, node, parents, fitting)
+                fit = liability.fit(weights[users] * problem.has_value(node))
+                for i, own in zip(users, liability.nodes(variables[node], fit), strict=True):
+                    fitted[i][node] = own
         for dag, nodes in zip(some, fitted, strict=True):
-            found.append(Network(nodes, undirected_edges(dag, problem.rules.settles, names)))
+            found.append(Network(tuple(nodes), undirected_edges(dag, problem.rules.settles, names)))
     return Ensemble(kind, tuple(found))
 
 
-def _weights(kind: EnsembleKind, problem: Problem, seed: int, number: int) -> Floats:
+def member_weights(kind: EnsembleKind, problem: Problem, seed: int, number: int) -> Floats:
     count, random = problem.individuals, task_random(seed, 1, number)
     if kind == "pc":
         return np.full(count * problem.copies, 1 / problem.copies)

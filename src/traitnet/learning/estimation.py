@@ -25,10 +25,13 @@ _SINGULAR = 1e-11
 class Fitting:
     local: Local = "additive"
     prior: float = 1.0  # imaginary individuals
+    prevalence: float | None = None  # the outcome's share in the population
 
     def __post_init__(self) -> None:
         require_choice("local model", self.local, get_args(Local))
         require_range("--prior", self.prior, 0, 10**9)
+        if self.prevalence is not None:
+            require_range("--prevalence", self.prevalence, 1e-6, 0.99)
 
     @property
     def fewest_rows(self) -> float:
@@ -66,7 +69,7 @@ class Family:
         if self.child.states:
             return self._tables(rows, fitting)
         regression = _Regression(self, rows, fitting, seen, ml)
-        if fitting.local == "full" and self.loci:
+        if fitting.local == "full" and self.loci and self.child.role != "outcome":
             check_table_size(self.child.name, [*self.shape, (len(self.continuous) + 1) ** 2])
             return regression.by_configuration()
         return regression.additive()

@@ -33,7 +33,7 @@ def fit_complete(
     dags: Sequence[Parents],
     weights: Floats,
     fitting: Fitting,
-) -> list[tuple[Node, ...]]:
+) -> list[list[Node]]:
     """The nodes of each graph under its own line of weights. Graphs share the work on a family."""
     users = defaultdict(list)
     for number, dag in enumerate(dags):
@@ -48,7 +48,7 @@ def fit_complete(
             nodes = family.estimate(family.rows(matrix, weights[some]), fitting)
             for number, node in zip(some, nodes, strict=True):
                 found[number][child] = node
-    return [tuple(nodes[i] for i in range(len(variables))) for nodes in found]
+    return [[nodes[i] for i in range(len(variables))] for nodes in found]
 
 
 def fit_imputed(
@@ -56,7 +56,7 @@ def fit_imputed(
 ) -> Network:
     matrix = imputer.matrix
     weights = np.full((1, matrix.shape[1]), 1 / imputer.copies)
-    return Network(fit_complete(variables, matrix, [dag], weights, fitting)[0])
+    return Network(tuple(fit_complete(variables, matrix, [dag], weights, fitting)[0]))
 
 
 def fit_parameters(
@@ -65,11 +65,12 @@ def fit_parameters(
     dag: Parents,
     fitting: Fitting,
     random: np.random.Generator,
+    weights: Floats,
 ) -> tuple[Node, ...]:
     """From (variables, individuals), with NaN for gaps."""
     if not np.isnan(matrix).any():
-        return fit_complete(variables, matrix, [dag], np.ones((1, matrix.shape[1])), fitting)[0]
-    em = Em(variables, matrix, dag, fitting)
+        return tuple(fit_complete(variables, matrix, [dag], weights[None], fitting)[0])
+    em = Em(variables, matrix, dag, fitting, weights)
     for _ in em.steps(random):
         pass
     return em.result()
@@ -79,12 +80,18 @@ class Em:
     """Only the families with gaps, and in those only the incomplete rows, need the engine."""
 
     def __init__(
-        self, variables: Sequence[Variable], matrix: Floats, dag: Parents, fitting: Fitting
+        self,
+        variables: Sequence[Variable],
+        matrix: Floats,
+        dag: Parents,
+        fitting: Fitting,
+        weights: Floats,
     ) -> None:
         self.variables, self.dag, self.fitting = variables, dag, fitting
         gaps = np.isnan(matrix)
         incomplete = gaps.any(axis=0)
         self.whole, self.holed = matrix[:, ~incomplete], matrix[:, incomplete]
+        self.whole_weights, self.holed_weights = weights[~incomplete], weights[incomplete]
         self.seen = 1 - gaps.mean(axis=1)
         families = [Family(variables, child, parents) for child, parents in enumerate(dag)]
         self.families = [family for family in families if self.seen[family.members].min() < 1]
@@ -95,13 +102,13 @@ class Em:
         self.nodes = []
         for family in families:
             usable = ~gaps[family.members].any(axis=0)
-            weights = (usable if usable.any() else ~usable).astype(float)[None]
+            own = (weights * (usable if usable.any() else ~usable))[None]
             start = (
                 replace(fitting, prior=max(fitting.prior, 1))
                 if family in self.families
                 else fitting
             )
-            self.nodes.append(family.estimate(family.rows(filled, weights), start)[0])
+            self.nodes.append(family.estimate(family.rows(filled, own), start)[0])
 
     def steps(self, random: np.random.Generator) -> Iterator[Network]:
         """The network after each step. Without a prior, exact steps never lower the likelihood."""
@@ -143,18 +150,17 @@ class Em:
             work += _WORK_PER_NODE * len(self.nodes) + len(rows) * (plan.cells if plan else 0)
             if plan is None or work > _EXACT_WORK:
                 return False
-            plans.append((part, plan))
+            plans.append((self.holed_weights[rows], part, plan))
 
-        ones = np.ones((1, self.whole.shape[1]))
-        parts = [[family.rows(self.whole, ones)] for family in self.families]
+        parts = [[family.rows(self.whole, self.whole_weights[None])] for family in self.families]
         self.log_likelihood = 0.0
-        for part, plan in plans:
+        for weights, part, plan in plans:
             calibrated = plan.calibrate(part)
-            self.log_likelihood += calibrated.log_evidence.sum()
+            self.log_likelihood += float(calibrated.log_evidence @ weights)
             for family, own, mixture in zip(
                 self.families, parts, plan.mixtures(calibrated, part), strict=True
             ):
-                own.append(_expected_rows(family, mixture, part))
+                own.append(_expected_rows(family, mixture, part, weights))
         self.rows = {
             family.node: _joined(own) for family, own in zip(self.families, parts, strict=True)
         }
@@ -166,9 +172,7 @@ class Em:
         copies = min(max(_SAMPLED_ROWS * 30 // (count * (30 + len(self.nodes))), 4), 200)
         log.info("The gaps are too many for exact EM, so each row's were sampled %d times.", copies)
         imputer = Imputer(self.holed, copies, random, self.matrix)
-        weights = np.concatenate(
-            [np.ones(self.whole.shape[1]), np.full(count * copies, 1 / copies)]
-        )
+        weights = np.append(self.whole_weights, np.tile(self.holed_weights / copies, copies))
         for step in range(_SAMPLED_STEPS):
             imputer.update(Network(tuple(self.nodes)), sweeps=2 if step else 6)
             matrix = np.hstack([self.whole, imputer.matrix])
@@ -178,9 +182,11 @@ class Em:
             yield self._maximise(ml=True)
 
 
-def _expected_rows(family: Family, mixture: Mixture, evidence: Evidence) -> Rows:
+def _expected_rows(
+    family: Family, mixture: Mixture, evidence: Evidence, own_weights: Floats
+) -> Rows:
     """One weighted row for each individual and each state of the discrete nodes in the mixture."""
-    weights, moments = mixture.weights, mixture.moments
+    weights, moments = mixture.weights * own_weights, mixture.moments
     kept = weights > 0
 
     def flat(table: Floats) -> Floats:

@@ -1,35 +1,35 @@
 """A network from data and a structure that the user gives."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
-from traitnet.data.dataset import Dataset
+from traitnet.data.dataset import Dataset, Variable
 from traitnet.errors import InputError, listing, log, unknown
-from traitnet.learning.assembly import assemble, parents_first, provenance_of
-from traitnet.learning.estimation import Fitting
+from traitnet.learning.assembly import Assembly, parents_first
+from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import redundancy
-from traitnet.learning.scoring.score import Score, outlier_costs
-from traitnet.network.checks import check_node_count, continuous_parent_error
+from traitnet.learning.scoring.score import outlier_costs
+from traitnet.network.checks import check_node_count, continuous_parent_error, outcome_parent_error
 from traitnet.network.equivalence import Pattern
 from traitnet.network.graph import Parents, topological_order
 from traitnet.network.network import Network
 from traitnet.network.structure import Edge, Structure
 
 
-def fit(data: Dataset, structure: Structure, score: Score, prior: float, seed: int) -> Network:
+def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
     """Columns that the structure does not name become nodes without edges."""
     for name in structure.nodes:
         if name not in data.names:
             raise unknown("column", name, data.names, "the data, but the structure names it")
     check_node_count(len(data.variables))
-    data, fitting = data.sorted(), Fitting(score.local, prior)
+    data = data.sorted()
     reasons = redundancy(data.variables, data.matrix(), structure.nodes).reasons
     unfit = [
         name
         for name, why in reasons.items()
         if why == "has no values"
-        or (why == "is constant" and not data.variables[data.names[name]].states)
+        or (why == "is constant" and _rank(data.variables[data.names[name]])[:2] != (False, False))
     ]
     if named := [f"{name} {reasons[name]}" for name in unfit if name in structure.nodes]:
         raise InputError(f"Cannot fit the structure: {listing(named)}. Take out its edges.")
@@ -45,10 +45,15 @@ def fit(data: Dataset, structure: Structure, score: Score, prior: float, seed: i
     dag, undirected = _oriented(structure, data)
     matrix = data.matrix()
     matrix = matrix[:, ~np.isnan(matrix).all(axis=0)]
-    log_odds = -outlier_costs(data.variables, matrix, score)
-    network = assemble(data.variables, matrix, dag, score, fitting, seed, log_odds)
-    provenance = provenance_of(matrix, {"score": asdict(score), "prior": prior, "seed": seed})
-    return parents_first(replace(network, undirected=undirected, provenance=provenance))
+    log_odds = -outlier_costs(data.variables, matrix, recipe.score)
+    assembly = Assembly(data.variables, matrix, recipe.score, recipe.fitting, recipe.seed, log_odds)
+    settings = {name: recipe.settings[name] for name in ("score", "prior", "prevalence", "seed")}
+    return parents_first(replace(assembly.network(dag, settings), undirected=undirected))
+
+
+def _rank(variable: Variable) -> tuple[bool, bool, bool]:
+    """Outcomes come last, discrete nodes before continuous ones, and traits after the rest."""
+    return variable.role == "outcome", not variable.states, variable.role == "trait"
 
 
 def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[Edge]]:
@@ -57,17 +62,15 @@ def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[E
     arrows, lines = [], []
     for edge in structure.edges:
         arc = data.names[edge[0]], data.names[edge[1]]
-        # Discrete comes before continuous, and a genotype or covariate before a trait.
-        ranks = [
-            (not variables[i].states, variables[i].role not in ("genotype", "covariate"))
-            for i in arc
-        ]
-        if edge in structure.undirected and arc[0] != arc[1]:
+        ranks = [_rank(variables[i]) for i in arc]
+        if edge in structure.undirected and arc[0] != arc[1] and not (ranks[0][0] and ranks[1][0]):
             if ranks[0] == ranks[1]:
                 lines.append(arc)
             else:
                 arrows.append(arc if ranks[0] < ranks[1] else (arc[1], arc[0]))
-        elif ranks[0][0] > ranks[1][0]:
+        elif ranks[0][0]:
+            raise outcome_parent_error(edge[1], edge[0])
+        elif ranks[0][:2] > ranks[1][:2]:
             raise continuous_parent_error(edge[1], edge[0])
         else:
             arrows.append(arc)
@@ -83,8 +86,8 @@ def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[E
     dag = pattern.extension(order)
     if dag is None:
         raise InputError(
-            f"The undirected edges ({listing(f'{names[a]} - {names[b]}' for a, b in lines)}) cannot "
-            "be oriented without a cycle or a new collider. Give some of them a direction."
+            "The undirected edges cannot be oriented without a cycle or a new collider. Give some "
+            f"of them a direction: {listing(f'{names[a]} - {names[b]}' for a, b in lines)}."
         )
     pattern.close()
     undirected = frozenset(

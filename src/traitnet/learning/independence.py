@@ -15,7 +15,7 @@ from traitnet.learning.scoring.score import Local, Score, Scorer, contrasts
 TestName = Literal["mi", "x2", "zf", "cor"]
 
 
-class Outcome(NamedTuple):
+class Verdicts(NamedTuple):
     statistics: Floats
     p_values: Floats  # 0 where there are too few rows to test
 
@@ -39,12 +39,12 @@ class Tester:
             raise InputError(f"The test {test} needs data that are all {kind}. Use the test mi.")
         self.test, self.local, self.matrix = test, local, matrix
         self.scorer = Scorer(variables, matrix, Score("bic", 0, local=local), copies)
-        self.sizes = self.scorer.sizes
+        self.sizes, self.roles = self.scorer.sizes, [variable.role for variable in variables]
         self.columns = np.array(
             [contrasts(v, local).shape[1] if v.states else 1 for v in variables]
         )
 
-    def __call__(self, node: int, others: Sequence[int], given: Sequence[int]) -> Outcome:
+    def __call__(self, node: int, others: Sequence[int], given: Sequence[int]) -> Verdicts:
         """Test the node against each of the others. If it is discrete, all must be."""
         if self.test in ("zf", "cor"):
             return self._correlation(node, others, given)
@@ -55,11 +55,11 @@ class Tester:
             gains[others] = 0
             self.scorer.row(node, given, gains)
             statistics = np.where(gains[others] > -1e6, 2 * np.maximum(gains[others], 0), np.inf)
-        return Outcome(statistics, chdtrc(self.freedom(node, others, given), statistics))
+        return Verdicts(statistics, chdtrc(self.freedom(node, others, given), statistics))
 
     def freedom(self, node: int, others: Sequence[int], given: Sequence[int]) -> Floats:
         sizes = self.sizes[others].astype(float)
-        if not self.sizes[node] and self.local != "full":
+        if not self.sizes[node] and (self.local != "full" or self.roles[node] == "outcome"):
             return self.columns[others].astype(float)
         groups = math.prod(int(self.sizes[other]) or 1 for other in given)
         each = (
@@ -67,7 +67,7 @@ class Tester:
         )
         return float(groups) * np.where(sizes, each * (sizes - 1), 1)
 
-    def _correlation(self, node: int, others: Sequence[int], given: Sequence[int]) -> Outcome:
+    def _correlation(self, node: int, others: Sequence[int], given: Sequence[int]) -> Verdicts:
         gram, both, given = self.scorer.sample.gram, [node, *others], list(given)
         links = gram[np.ix_(given, both)]
         left = gram[np.ix_(both, both)] - links.T @ np.linalg.solve(
@@ -77,8 +77,8 @@ class Tester:
         freedom = max(self.scorer.rows - len(given) - 2, 1)
         if self.test == "zf":
             z = np.arctanh(rho) * math.sqrt(freedom - 1)
-            return Outcome(z, 2 * ndtr(-np.abs(z)))
-        return Outcome(rho, 2 * stdtr(freedom, -np.abs(rho) * np.sqrt(freedom / (1 - rho**2))))
+            return Verdicts(z, 2 * ndtr(-np.abs(z)))
+        return Verdicts(rho, 2 * stdtr(freedom, -np.abs(rho) * np.sqrt(freedom / (1 - rho**2))))
 
     def _pearson(self, node: int, other: int, given: Sequence[int]) -> float:
         codes, sizes = self.scorer.sample.codes, self.sizes

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from traitnet.arrays import Floats
+import numpy as np
+
+from traitnet.arrays import Bools, Floats
 from traitnet.data.dataset import Variable
 from traitnet.learning.scoring.score import Score, Scorer
 from traitnet.learning.search.space import Space
@@ -13,15 +15,21 @@ from traitnet.network.constraints import Rules
 @dataclass(frozen=True, eq=False)
 class Problem:
     variables: Sequence[Variable]
-    matrix: Floats  # (variables, rows), without gaps
+    matrix: Floats  # (variables, rows); a search needs it without gaps
     score: Score
     rules: Rules
-    log_odds: Floats | float = 0.0  # [child, parent]
+    log_odds: Floats | float  # [child, parent]
+    observed: Bools  # (variables, individuals)
+    weights: Floats  # of the individuals, for parameters that hold in the population
     copies: int = 1  # imputed copies of the individuals, one after the other
 
     @property
     def individuals(self) -> int:
         return int(self.matrix.shape[1]) // self.copies
+
+    def has_value(self, node: int) -> Bools:
+        """For each row, whether this node's value was observed rather than imputed."""
+        return np.tile(self.observed[node], self.copies)
 
     def space(self) -> Space:
         return Space(

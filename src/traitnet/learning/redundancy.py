@@ -30,7 +30,9 @@ def redundancy(
         key=lambda i: (variables[i].name not in preferred, variables[i].role == "trait"),
     )
     for discrete, find in ((True, _same_groups), (False, _linear_functions)):
-        own = [i for i in order if variables[i].discrete == discrete]
+        own = [
+            i for i in order if variables[i].discrete == discrete and variables[i].role != "outcome"
+        ]
         for place, others in find(matrix[own]).items():
             name, names = variables[own[place]].name, [variables[own[i]].name for i in others]
             if len(names) == 1:

@@ -9,7 +9,7 @@ import numpy as np
 
 from traitnet.errors import InputError, listing, unknown
 from traitnet.network.network import Network
-from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
+from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node, is_outcome
 
 MAX_NODES = 10_000
 MAX_TABLE_CELLS = 2**26
@@ -48,8 +48,12 @@ def check_table_size(name: str, sizes: Iterable[int]) -> None:
 def continuous_parent_error(child: str, parent: str) -> InputError:
     return InputError(
         f"{child} is discrete, so it cannot be a child of the continuous {parent}. Reverse the "
-        f"edge, or treat {child} as a quantity with --continuous."
+        f"edge, or add --outcome {child} if it is a result with two values, or --continuous {child}."
     )
+
+
+def outcome_parent_error(child: str, parent: str) -> InputError:
+    return InputError(f"{parent} is an outcome, so it cannot be a parent of {child}.")
 
 
 def _check_distinct(what: str, names: Iterable[str]) -> None:
@@ -63,6 +67,8 @@ def _checked_node(node: Node, by_name: Mapping[str, Node]) -> Node:
     for parent in node.parents:
         if parent not in by_name:
             raise unknown("node", parent, by_name, f"the network to be a parent of {node.name}")
+        if is_outcome(by_name[parent]):
+            raise outcome_parent_error(node.name, parent)
     if isinstance(node, DiscreteNode):
         return _checked_table(node, by_name)
     _check_regressions(node, by_name)
@@ -111,6 +117,10 @@ def _check_regressions(node: ContinuousNode, by_name: Mapping[str, Node]) -> Non
     for parent, shift in node.shifts.items():
         if len(shift) != len(by_name[parent].states):
             raise InputError(f"{node.name} needs one shift for each state of {parent}.")
+    if node.states and (
+        len({*node.states}) != 2 or len(node.states) != 2 or not node.variances.all()
+    ):
+        raise InputError(f"The outcome {node.name} needs two states, and a variance above 0.")
     numbers = [node.intercepts, node.coefficients.ravel(), node.variances, *node.shifts.values()]
     if not np.abs(np.concatenate(numbers)).max() < 1e150 or node.variances.min() < 0:
         raise InputError(f"{node.name} has a negative variance or a parameter that is not finite.")

@@ -10,7 +10,7 @@ import numpy as np
 from traitnet.arrays import Bools, Ints
 from traitnet.data.dataset import Variable
 from traitnet.errors import InputError, listing, log, require_range, unknown
-from traitnet.network.checks import continuous_parent_error
+from traitnet.network.checks import continuous_parent_error, outcome_parent_error
 from traitnet.network.graph import topological_order
 from traitnet.network.structure import Edge
 
@@ -79,6 +79,9 @@ def rules_for(
     allowed = ~np.outer(discrete, ~discrete) & ~np.eye(count, dtype=bool)
     if constraints.use_roles:
         allowed &= ~np.outer(upstream, ~upstream)
+    allowed[:, roles == "outcome"] = False
+    ancestry = np.array([variable.ancestry for variable in variables])
+    allowed[ancestry] = False
     if not constraints.genotype_edges:
         allowed &= ~np.outer(genotypes, genotypes)
     tiers = np.full(count, -1)
@@ -86,7 +89,7 @@ def rules_for(
         own = [node for pattern in patterns for node in nodes(pattern, "a tier")]
         if twice := [names[node] for node in own if 0 <= tiers[node] < tier]:
             raise InputError(f"{listing(twice)} cannot be in two tiers.")
-        allowed[np.ix_(np.flatnonzero(tiers >= 0), own)] = False
+        allowed[np.ix_(np.flatnonzero(tiers >= 0).tolist(), own)] = False
         tiers[own] = tier
     for parent, child in constraints.forbidden:
         allowed[np.ix_(nodes(child, "--forbid"), nodes(parent, "--forbid"))] = False
@@ -104,6 +107,7 @@ def rules_for(
             edges = listing(f"{names[parent]} -> {names[child]}" for child, parent in barred)
             log.warning("Not adjusted, as the edge is forbidden or of the wrong type: %s.", edges)
         required |= wanted & allowed
+    required[:, ancestry] |= allowed[:, ancestry] & ~covariates[:, None]
     if required.any():
         topological_order([np.flatnonzero(own).tolist() for own in required], names)
 
@@ -112,6 +116,7 @@ def rules_for(
         "--max-genotype-parents", constraints.max_genotype_parents, required & genotypes, names
     )
     order = 4 * (tiers + 1) + 2 * (~upstream & constraints.use_roles) + ~discrete
+    order[roles == "outcome"] = order.max() + 1
     return Rules(allowed, required, most, loci, genotypes, order)
 
 
@@ -129,6 +134,8 @@ def _limit(option: str, limit: int | None, required: Bools, names: Sequence[str]
 
 
 def _conflict(parent: Variable, child: Variable, constraints: Constraints) -> InputError:
+    if parent.role == "outcome":
+        return outcome_parent_error(child.name, parent.name)
     if child.discrete and not parent.discrete:
         return continuous_parent_error(child.name, parent.name)
     reason = "it is also forbidden. Take it out of one or the other"

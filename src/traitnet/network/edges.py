@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,10 @@ def edge_table(network: Network, around: str | None = None) -> pd.DataFrame:
             "direction_support": np.array(direction_support),
         }
     )
+    if network.effects:
+        effects = [network.effects.get(edge, (None,) * 4) for edge in edges]
+        types: dict[str, Any] = {"effect": float, "se": float, "per": "str", "allele": "str"}
+        table = table.join(pd.DataFrame(effects, columns=list(types)).astype(types))
     if around is not None:
         shares = blanket_table(network, around).set_index("node")["support"]
         table["member"] = table["from"].where(table["from"] != around, table["to"])

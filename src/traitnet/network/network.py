@@ -5,14 +5,24 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+from traitnet.data.display import as_html
 from traitnet.errors import InputError, counted, unknown
-from traitnet.network.graph import lineages, topological_order
-from traitnet.network.nodes import Node
+from traitnet.network.graph import as_set, lineages, topological_order
+from traitnet.network.nodes import Node, is_outcome
 from traitnet.network.structure import Edge, Structure
 
 EnsembleKind = Literal["bootstrap", "mcmc", "pc"]
+
+
+class EdgeEffect(NamedTuple):
+    """What one step in the parent adds to the child, or to an outcome's liability."""
+
+    size: float
+    error: float | None
+    per: str  # the step, such as "unit", "allele" or "male vs female"
+    allele: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +45,7 @@ class Network:
     nodes: tuple[Node, ...]
     undirected: frozenset[Edge] = frozenset()  # edges that could equally point the other way
     strengths: Mapping[Edge, float] = field(default_factory=dict)
+    effects: Mapping[Edge, EdgeEffect] = field(default_factory=dict)
     # Columns that were set aside because the data cannot tell them from a node.
     twins: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     ensemble: Ensemble | None = None
@@ -45,6 +56,11 @@ class Network:
         if self.ensemble:
             size += f", with a {self.ensemble.kind} ensemble of {len(self.ensemble.members):,}"
         return f"<Network of {size}>"
+
+    def _repr_html_(self) -> str:
+        from traitnet.network.edges import edge_table
+
+        return as_html(repr(self).strip("<>"), edge_table(self))
 
     def __getitem__(self, name: str) -> Node:
         return self.nodes[self.index(name)]
@@ -80,6 +96,11 @@ class Network:
     def sizes(self) -> list[int]:
         """Each node's number of states; 0 for a continuous node."""
         return [len(node.states) for node in self.nodes]
+
+    @cached_property
+    def outcomes(self) -> int:
+        """The set of nodes that have a liability."""
+        return as_set(i for i, node in enumerate(self.nodes) if is_outcome(node))
 
     @cached_property
     def edges(self) -> tuple[Edge, ...]:

@@ -23,7 +23,8 @@ class DiscreteNode:
 class ContinuousNode:
     """Gaussian around intercept + coefficients . continuous parents + one shift per `shifts` key.
 
-    Each configuration of `discrete_parents` has its own regression.
+    Each configuration of `discrete_parents` has its own regression. With two `states` the node is
+    an outcome: the Gaussian is its unseen liability, and it is in the second state above 0.
     """
 
     name: str
@@ -36,10 +37,9 @@ class ContinuousNode:
     role: Role = "trait"
     transform: Transform | None = None
     borrowed: tuple[int, ...] = ()
-
-    @property
-    def states(self) -> tuple[str, ...]:
-        return ()
+    states: tuple[str, ...] = ()
+    prevalence: float | None = None  # of an outcome; without it, risks are those of the sample
+    allele: str | None = None  # the one that a dosage counts
 
     @property
     def parents(self) -> tuple[str, ...]:
@@ -47,3 +47,7 @@ class ContinuousNode:
 
 
 Node = DiscreteNode | ContinuousNode
+
+
+def is_outcome(node: Node) -> bool:
+    return isinstance(node, ContinuousNode) and bool(node.states)

@@ -54,6 +54,12 @@ class Score:
         factor = {"ebic": math.log(rows) / 4, "bic": math.log(rows) / 2, "aic": 1.0}
         return self.penalty * factor.get(self.name, 0.0) + self.extra
 
+    def per_coefficient(self, rows: float) -> float:
+        """For a regression that the score itself does not cover, such as an outcome's, BIC's."""
+        return (
+            math.log(rows) / 2 if self.name in ("bdeu", "k2", "bge") else self.per_parameter(rows)
+        )
+
     def per_edge(self, rows: float, nodes: int) -> float:
         """Few rows for many nodes let chance and outliers through, hence the last factor."""
         if self.name != "ebic":
@@ -70,7 +76,11 @@ def outlier_costs(variables: Sequence[Variable], matrix: Floats, score: Score) -
     count, rows = matrix.shape
     usual = score.per_edge(rows, count) + score.per_parameter(rows)
     luck = usual - math.log(rows)
-    traits = [i for i, variable in enumerate(variables) if not variable.states]
+    traits = [
+        i
+        for i, variable in enumerate(variables)
+        if not variable.states and variable.role != "outcome"
+    ]
     if score.name != "ebic" or luck <= 0 or len(traits) < 2:
         return 0.0
     squares = np.nan_to_num(matrix[traits] - np.nanmean(matrix[traits], axis=1, keepdims=True)) ** 2
@@ -111,8 +121,13 @@ class Scorer:
         self.per_edge = score.per_edge(self.rows, nodes or count)
         self.sizes = sizes = np.array([len(v.states) for v in variables], dtype=np.int64)
         self._discrete, self._continuous = np.flatnonzero(sizes), np.flatnonzero(sizes == 0)
-        self._full = score.local == "full" and len(self._continuous) > 0
-        self._additive = score.local != "full" and len(self._continuous) > 0
+        # An outcome's liability is additive whatever the local model.
+        own_row = full.full_row if score.local == "full" else additive_row
+        self._kernels = [
+            discrete_row if v.states else additive_row if v.role == "outcome" else own_row
+            for v in variables
+        ]
+        self._full, self._additive = full.full_row in self._kernels, additive_row in self._kernels
 
         codes = np.zeros((count, rows if len(self._discrete) else 0), dtype=np.uint8)
         if len(self._discrete):
@@ -167,13 +182,8 @@ class Scorer:
             np.empty(real),
         )
         self.sample = self._with_moments(self._whole, self._columns)
-        self.addresses = np.zeros(count, dtype=np.int64)
         arguments = self.sample, 0, np.empty(0, dtype=np.int64), np.empty(0)
-        if len(self._discrete):
-            self.addresses[self._discrete] = address_of(discrete_row, *arguments)
-        if len(self._continuous):
-            row = full.full_row if self._full else additive_row
-            self.addresses[self._continuous] = address_of(row, *arguments)
+        self.addresses = np.array([address_of(row, *arguments) for row in self._kernels])
 
     def resample(self, rows: Ints) -> None:
         """Score these rows from now on, as many as before, without encoding anything again."""
@@ -190,8 +200,7 @@ class Scorer:
 
     def row(self, child: int, parents: Sequence[int], gains: Floats) -> float:
         """The family's score, without its edges' penalty. Finite `gains` grow by their toggles'."""
-        own = discrete_row if self.sizes[child] else full.full_row if self._full else additive_row
-        return own(self.sample, child, np.array(parents, dtype=np.int64), gains)
+        return self._kernels[child](self.sample, child, np.array(parents, dtype=np.int64), gains)
 
     def _with_moments(self, sample: Sample, columns: Floats) -> Sample:
         if not len(self._continuous):
@@ -205,8 +214,10 @@ class Scorer:
         units = -self.rows * np.log(spread[:count])
         if self._full:
             values = np.ones((centred.shape[1], count + 1))
-            values[:, :count] = centred.T
-            return sample._replace(values=values, units=units)
+            values[:, :count] = centred[:count].T
+            sample = sample._replace(values=values, units=units)
+        if not self._additive:
+            return sample
         gram, ridge = centred @ centred.T, _RIDGE
         gram /= self.copies if score.name == "bge" else centred.shape[1]
         if score.name == "bge":
@@ -232,7 +243,7 @@ class Scorer:
             level = math.log(score.iss / (n + score.iss)) / 2 - n / 2 * math.log(math.pi)
             level += gammas + (freedom + columns) / 2 * math.log(self._wishart_scale)
             return np.array([level - score.extra * columns, (n + freedom) / 2])
-        cost = score.per_parameter(n)
+        cost = score.per_coefficient(n)
         level = -n / 2 * (math.log(math.tau) + 1) - cost * (columns + 2)
         if score.name == "ebic":
             # Bartlett's correction: by chance, one more column gains n / (n - columns - 2) as much.
@@ -241,7 +252,7 @@ class Scorer:
 
 
 def _check(variables: Sequence[Variable], score: Score) -> None:
-    continuous = [variable.name for variable in variables if not variable.discrete]
+    continuous = [v.name for v in variables if not v.discrete and v.role != "outcome"]
     if continuous and score.name in ("bdeu", "k2"):
         raise InputError(
             f"The score {score.name} needs discrete data, but these are continuous: "
