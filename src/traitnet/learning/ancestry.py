@@ -53,7 +53,7 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
     places = markers_in_order(data)
     places = [i for i in places if data.variables[i].chromosome not in _NOT_AUTOSOMES] or places
     step = -(-len(places) // _MOST_LOOKED_AT) or 1
-    components = principal_components(dosages_of(data, places[::step]), pcs, seed)
+    components = principal_components(dosages_of(data, places[::step], np.float32), pcs, seed)
     if not len(components):
         log.info("Ancestry: not adjusted, as no component of the genotypes stands out from noise.")
         return data

@@ -62,7 +62,7 @@ class Markers:
 
     def __init__(self, columns: Floats, called: Bools, basis: Floats, rough: bool = False) -> None:
         self.columns, self.called, self.basis = columns, called, basis
-        self.precision = np.float32 if rough else np.float64
+        self.precision: type[np.floating[Any]] = np.float32 if rough else np.float64
         individuals = called.shape[1]
         self.fewest = min(_FEWEST_CALLS, individuals // 2)
         self.n = called.sum(axis=1).astype(self.precision)
@@ -143,7 +143,7 @@ class Markers:
                 for j in range(pivot + 1, i + 1):
                     sums[i][j] = sums[i][j] - factor * sums[j][pivot]
         n = present @ weights.T
-        df = np.sum(ranks[len(self.basis) :], axis=0, dtype=np.float64)
+        df = np.asarray(np.sum(ranks[len(self.basis) :], axis=0), dtype=np.float64)
         residual_df = n - np.sum(ranks[: len(self.basis)], axis=0) - df
         fewest = np.minimum(_FEWEST_CALLS, observed.sum(axis=1, keepdims=True) // 2)
         tested = (df > 0) & (residual_df >= 1) & (n >= fewest) & (null > 1e-12)

@@ -123,7 +123,7 @@ def find_peaks(panel: Panel, workers: Workers) -> Peaks:
     found = workers.map(_peaks_in_span, panel, tasks, "Scanning")
     for (group, span), own in zip(tasks, found, strict=True):
         chromosomes = np.arange(span[0].chromosome, span[-1].chromosome + 1)
-        _keep_higher(peaks, np.ix_(group, chromosomes), own)
+        _keep_higher(peaks, np.ix_(np.array(group), chromosomes), own)
     return peaks
 
 

@@ -16,12 +16,13 @@ from traitnet.learning.ancestry import with_ancestry
 from traitnet.learning.locations import LOCATIONS, locations, marker_positions
 from traitnet.learning.panel import Panel, panel_of
 from traitnet.learning.peaks import Peaks, find_peaks, genomic_inflation, lod_curves
-from traitnet.learning.permutation import null_distributions, pools_of
+from traitnet.learning.permutation import bounds_on_p, null_distributions, pools_of
 from traitnet.parallel import Workers
 
 MOST_PERMUTATIONS = 100_000
 MOST_PRODUCTS = 10**14  # individuals times markers times traits, or times permutations
 MOST_ROWS = 20_000_000
+_FEW_CARRIERS = 3
 
 
 @dataclass(frozen=True)
@@ -109,12 +110,41 @@ def scan_as_it_is(data: Dataset, scanning: Scanning, workers: Workers) -> Scan:
     peaks = find_peaks(panel, workers)
     names = _names(panel, panel.traits)
     _report_untested(names[(peaks.lod < 0).all(axis=1)].tolist(), len(names))
-    thresholds, p_values = np.full(len(names), np.nan), np.full(peaks.lod.shape, np.nan)
+    thresholds, p_values = _significance(panel, peaks, pools, scanning, workers)
+    table = _table(panel, peaks, thresholds, p_values, scanning)
+    _report_rare(panel.data, table)
+    return Scan(table, pd.Series(thresholds, pd.Index(names, name="trait")), panel)
+
+
+def _significance(
+    panel: Panel, peaks: Peaks, pools: list[list[int]], scanning: Scanning, workers: Workers
+) -> tuple[Floats, Floats]:
+    """Each trait's threshold, and each peak's genome-wide p."""
+    thresholds, p_values = np.full(len(panel.traits), np.nan), np.full(peaks.lod.shape, np.nan)
+    beyond = np.zeros(peaks.lod.shape, dtype=bool)
     for null in null_distributions(panel, pools, scanning.permutations, scanning.seed, workers):
         thresholds[null.traits] = null.threshold(scanning.alpha)
         p_values[null.traits] = null.p_values(peaks.lod[null.traits])
-    table = _table(panel, peaks, thresholds, p_values, scanning)
-    return Scan(table, pd.Series(thresholds, pd.Index(names, name="trait")), panel)
+        beyond[null.traits] = null.outrun_by(peaks.lod[null.traits], scanning.alpha)
+    if strong := np.flatnonzero(beyond.any(axis=1)).tolist():
+        bounds = np.where(beyond[strong], bounds_on_p(panel, strong, workers), 1)
+        p_values[strong] = np.minimum(p_values[strong], bounds)
+    return thresholds, p_values
+
+
+def _report_rare(data: Dataset, table: pd.DataFrame) -> None:
+    significant = table[table["significant"].fillna(False)]
+    places = {name: data.index(name) for name in significant["marker"].unique()}
+    calls = {name: data.columns[i] for name, i in places.items() if data.variables[i].discrete}
+    counts = {name: np.bincount(own[own >= 0]) for name, own in calls.items()}
+    rare = [name for name, own in counts.items() if own[own > 0].min() < _FEW_CARRIERS]
+    if affected := int(significant["marker"].isin(rare).sum()):
+        log.warning(
+            "Significant peaks that may rest on a genotype of one or two individuals: %s, at %s. "
+            "Consider --min-maf, or --continuous for these markers.",
+            f"{affected:,}",
+            listing(rare, 3),
+        )
 
 
 def _check_size(individuals: int, markers: int, count: int, what: str, option: str) -> None:

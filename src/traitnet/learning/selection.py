@@ -69,8 +69,9 @@ def select(data: Dataset, target: str, choice: Selecting, workers: Workers) -> D
         listing([target, *outcomes]),
         counted(len(markers), "marker"),
     )
-    if choice.size and len(chosen) + 1 < choice.size:
-        log.warning("Too few traits have a QTL for --size %d. Raise --alpha for more.", choice.size)
+    wanted = choice.size or USUAL_SIZES[0]
+    if len(chosen) + 1 < wanted <= len(others):
+        log.warning("Too few traits have a QTL to keep %d. Raise --alpha for more.", wanted)
     covariates = sorted((v.name for v in data.variables if v.role == "covariate"), key=natural_key)
     kept = data.keep(map(data.index, [*traits, *sorted(markers, key=natural_key), *covariates]))
     variables = (
