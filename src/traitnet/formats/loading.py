@@ -50,6 +50,13 @@ def load(
     pairs = read_id_map(options.get("id_map"))
     opened = open_sources(sources, options, selection, pairs, model)
     samples, rows = join([part for _, part in opened], pairs)
+    return samples, load_rows(opened, rows, options)
+
+
+def load_rows(
+    opened: Sequence[tuple[Source, Part]], rows: Sequence[Ints | None], options: ReadOptions
+) -> list[Loaded]:
+    """Each input's entries for these rows of it."""
     inputs = []
     for (source, part), kept in zip(opened, rows, strict=True):
         path = None if isinstance(source, pd.DataFrame | Dataset) else Path(source)
@@ -58,7 +65,7 @@ def load(
     _blank(inputs, [word for word in names(options, "missing") if word])
     _place(inputs, options)
     _mark_cross_covariates(inputs)
-    return samples, inputs
+    return inputs
 
 
 def without_repeats(inputs: Sequence[Loaded]) -> None:

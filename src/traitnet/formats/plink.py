@@ -44,18 +44,37 @@ def main_file(path: Path) -> Path | None:
 
 
 def read_plink(path: Path, selection: Selection) -> Part:
-    with opened(path):
-        is_bed = path.suffix.lower() == ".bed"
-    samples, columns = _read_samples(_companion(path, *([] if is_bed else [".psam"]), ".fam"))
+    people = read_people(sample_file(path))
 
     def load(rows: Ints | None) -> list[Entry]:
         collector = Collector(str(path), selection)
-        individuals = np.arange(len(samples)) if rows is None else rows
-        with reading_as("PLINK genotypes", path):
-            (_read_bed if is_bed else _read_pgen)(path, len(samples), individuals, collector)
-        return collector.entries() + loader(columns)(rows)
+        collect(path, len(people.samples or ()), rows, collector)
+        return collector.entries() + people.load(rows)
 
-    return Part(str(path), samples, load, by_individual(str(path), samples), selected=True)
+    writing = by_individual(str(path), people.samples)
+    return Part(str(path), people.samples, load, writing, selected=True)
+
+
+def sample_file(path: Path) -> Path:
+    with opened(path):
+        return _companion(path, *([] if _is_bed(path) else [".psam"]), ".fam")
+
+
+def read_people(path: Path) -> Part:
+    """A .fam or .psam file alone."""
+    samples, columns = _read_samples(path)
+    return Part(str(path), samples, loader(columns), by_individual(str(path), samples))
+
+
+def collect(path: Path, n_samples: int, rows: Ints | None, collector: Collector) -> None:
+    """Hand the collector these individuals' genotypes at each site that it chooses."""
+    individuals = np.arange(n_samples) if rows is None else rows
+    with reading_as("PLINK genotypes", path):
+        (_read_bed if _is_bed(path) else _read_pgen)(path, n_samples, individuals, collector)
+
+
+def _is_bed(path: Path) -> bool:
+    return path.suffix.lower() == ".bed"
 
 
 def _companion(path: Path, *endings: str) -> Path:

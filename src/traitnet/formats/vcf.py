@@ -20,14 +20,14 @@ _LAST_POSITION = 2**31 - 1
 
 
 def read_vcf(path: Path, selection: Selection) -> Part:
-    with _reader(path) as reader:
+    with open_vcf(path) as reader:
         samples = list(reader.samples)
     if not samples:
         raise InputError(f"{path} has no samples, and so no genotypes. Give a VCF file that does.")
 
     def load(rows: Ints | None) -> list[Entry]:
         collector = Collector(str(path), selection)
-        with _reader(path) as reader:
+        with open_vcf(path) as reader:
             if not selection.narrows and _index(path):
                 with suppress(ValueError):  # an index need not hold counts
                     markers = reader.num_records
@@ -42,7 +42,7 @@ def read_vcf(path: Path, selection: Selection) -> Part:
 
 
 @contextmanager
-def _reader(path: Path) -> Iterator[Any]:
+def open_vcf(path: Path) -> Iterator[Any]:
     try:
         import cyvcf2
     except ImportError as error:

@@ -1,0 +1,1 @@
+"""The files of a gene study: samples, variants, annotations, expression and priors."""

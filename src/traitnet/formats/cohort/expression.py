@@ -1,0 +1,89 @@
+"""An expression table as a matrix of log values."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+
+import numpy as np
+
+from traitnet.arrays import Bools
+from traitnet.data.cells import Words
+from traitnet.data.cohort import Dropped
+from traitnet.data.numbers import to_numbers
+from traitnet.data.roles import matches
+from traitnet.errors import InputError, listing, log, require_choice
+from traitnet.formats.loading import Loaded
+from traitnet.genes.expression import Singles
+
+# The totals that HTSeq and STAR list among the genes.
+_NOT_GENES = re.compile(r"__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)")
+_VERSION = re.compile(r"(?<=\d{11})\.\d+$")
+_LARGEST_LOG = 40
+_FEWEST_FOR_DEPTH, _MOST_FOR_DEPTH = 50, 2000
+
+
+def read_expression(
+    table: Loaded, usable: Bools, scale: str | None, drop: Collection[str], dropped: Dropped
+) -> tuple[list[str], Singles]:
+    """The genes, and their values for the usable people."""
+    require_choice("--expression-scale", scale or "log", ("log", "counts"))
+    genes, rows = [], []
+    for variable, cells, _ in table.entries:
+        name = variable.name
+        if _NOT_GENES.fullmatch(name) or any(matches(word, name) for word in drop):
+            dropped.add("expression row", "not a gene", [name], 1)
+            continue
+        genes.append(name)
+        rows.append(to_numbers(name, cells, table.writing) if isinstance(cells, Words) else cells)
+    with np.errstate(over="ignore"):
+        values = np.array(rows, dtype=np.float32).reshape(len(rows), len(usable))
+    values = values if usable.all() else values[:, usable]
+    values[np.isinf(values)] = np.nan
+    if np.isnan(values).all():
+        raise InputError(f"{table.part.source} holds no expression values for these people.")
+    low, high = np.nanmin(values), np.nanmax(values)
+    if scale == "counts" and low < 0:
+        raise InputError(f"{table.part.source} holds {low:g}, so it cannot be counts. Use log.")
+    if scale is None and low >= 0 and (high > _LARGEST_LOG or not np.nansum(values % 1)):
+        log.info("%s is taken for counts or the like; see --expression-scale.", table.part.source)
+        scale = "counts"
+    elif scale is None and low < 0 and np.nanmedian(values) > _LARGEST_LOG:
+        raise InputError(
+            f"{table.part.source} runs from {low:g} to {high:g}, unlike log values or counts. If "
+            f"{low:g} marks a gap, add --missing; otherwise add --expression-scale log."
+        )
+    if scale == "counts":
+        values /= _depths(values)
+        np.log1p(values, out=values)
+    return _distinct(genes, values), values
+
+
+def _depths(counts: Singles) -> Singles:
+    """Each sample's median ratio to the genes' geometric means (Anders and Huber 2010)."""
+    expressed = np.flatnonzero((counts > 0).mean(axis=1) >= 0.9)
+    if len(expressed) < _FEWEST_FOR_DEPTH:
+        log.info("Too few genes are expressed throughout to correct for sequencing depth.")
+        return np.ones(counts.shape[1], dtype=np.float32)
+    some = counts[expressed[:: -(-len(expressed) // _MOST_FOR_DEPTH)]]
+    logs = np.ma.log(np.ma.masked_invalid(some))
+    ratios = np.ma.median(logs - logs.mean(axis=1, keepdims=True), axis=0)
+    return np.asarray(np.exp(ratios.filled(0)), dtype=np.float32)
+
+
+def _distinct(genes: list[str], values: Singles) -> list[str]:
+    """Of a repeated gene's numbered rows, the most expressed takes the name, and so its variants."""
+    copies = defaultdict(list)
+    for row, name in enumerate(genes):
+        if match := re.fullmatch(r"(.+)#\d+", name):
+            copies[match[1]].append(row)
+    repeated = [name for name, rows in copies.items() if len(rows) > 1 and name not in genes]
+    for name in repeated:
+        genes[max(copies[name], key=lambda row: float(np.nansum(values[row])))] = name
+    if repeated:
+        log.info("The most expressed row keeps the bare name of %s.", listing(repeated))
+    return genes
+
+
+def unversioned(gene: str) -> str:
+    """An Ensembl id without its version."""
+    return _VERSION.sub("", gene)

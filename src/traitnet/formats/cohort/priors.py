@@ -1,0 +1,98 @@
+"""Gene weights, a gene network, and a prior on the number of causal genes."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from traitnet.data.cells import Words, Writing
+from traitnet.data.numbers import is_number, to_numbers
+from traitnet.errors import InputError, listing, log, require_range
+from traitnet.formats import headings
+from traitnet.formats.grid import Grid
+from traitnet.formats.ids import first_repeat
+from traitnet.formats.layout import checked
+from traitnet.formats.options import TableSource
+from traitnet.formats.table import grid_of, open_table
+from traitnet.genes.priors import Links
+
+_MOST_CAUSAL = 1_000_000
+_RANGE = re.compile(r"(\d+)(?: *(?:-|\.\.|\N{EN DASH}) *(\d+))?")
+_END = re.compile(
+    r"(?:gene|protein|node|symbol|interactor|preferredname|officialsymbolinteractor)[12ab]"
+    r"|from|to|source|target"
+)
+
+
+def read_weights(source: TableSource | Mapping[str, float]) -> dict[str, float]:
+    weights = _pairs(source, "--weights", "gene and weight")
+    for gene, weight in weights.items():
+        if not 0 < weight < np.inf and weight == weight:
+            raise InputError(f"--weights gives {gene} {weight:g}, but a weight must be above 0.")
+    return weights
+
+
+def read_causal_genes(source: int | TableSource | Mapping[int, float]) -> dict[int, float]:
+    """From a number, a range such as 5-30, or a table of numbers and their probabilities."""
+    if isinstance(source, str | int) and (match := _RANGE.fullmatch(str(source))):
+        low, high = int(match[1]), int(match[2] or match[1])
+        require_range("--causal-genes", high, low, _MOST_CAUSAL)
+        return dict.fromkeys(range(low, high + 1), 1.0)
+    if isinstance(source, int | float):
+        raise InputError(f"--causal-genes is {source}, but must be a whole number from 1 up.")
+    given = _pairs(source, "--causal-genes", "count and probability")
+    for count, probability in given.items():
+        if not count.isdecimal() or not 0 <= probability < np.inf:
+            raise InputError(
+                f"--causal-genes gives {count} the probability {probability:g}, but needs whole "
+                "numbers and probabilities, neither below 0."
+            )
+    return {int(count): probability for count, probability in given.items()}
+
+
+def read_links(source: TableSource) -> Links:
+    """The two columns headed like gene1 and gene2, or else the first two that hold names."""
+    grid = grid_of(open_table(source), lambda name: bool(_END.fullmatch(headings.key(name))))
+    headed = [i for i, name in enumerate(grid.header) if _END.fullmatch(headings.key(name))]
+    named = [i for i, cells in enumerate(grid.columns) if isinstance(cells, Words)]
+    if str(source).lower().endswith(".sif"):
+        named = named[::2]
+    ends = (headed if len(headed) > 1 else named)[:2]
+    if len(ends) < 2:
+        raise InputError(
+            f"--network needs two columns of genes, but {grid.source} has {listing(grid.header)}. "
+            "Head them gene1 and gene2."
+        )
+    if others := [name for i, name in enumerate(grid.header) if i not in ends]:
+        log.info("%s: every row is a link, whatever its %s.", grid.source, listing(others, 3))
+    # Without a header the first row is a link, and a header is one between no genes.
+    one, other = ([*grid.text(i), grid.header[i]] for i in ends)
+    return list(zip(one, other, strict=True))
+
+
+def _pairs(
+    source: TableSource | Mapping[str, float] | Mapping[int, float], option: str, what: str
+) -> dict[str, float]:
+    if isinstance(source, Mapping):
+        return {str(key): float(value) for key, value in source.items()}
+    grid = checked(grid_of(open_table(source), lambda name: False))
+    at = _pair_columns(grid)
+    if len(at) != 2 or is_number(grid.header[at[1]]):
+        raise InputError(
+            f"{option} needs a header and two columns, {what}, but {grid.source} starts with "
+            f"{listing(grid.header)}."
+        )
+    keys, cells = grid.text(at[0]), grid.columns[at[1]]
+    if repeat := first_repeat(keys):
+        raise InputError(f"{grid.source} lists {keys[repeat[0]]!r} twice. Keep one row.")
+    if isinstance(cells, Words):
+        cells = to_numbers(grid.header[at[1]], cells, Writing(grid.placer(), grid.decimal))
+    return dict(zip(keys, map(float, cells), strict=True))
+
+
+def _pair_columns(grid: Grid) -> list[int]:
+    keys = list(map(headings.key, grid.header))
+    for pair in (("gene", "weight"), ("count", "probability")):
+        if set(pair).issubset(keys):
+            return [keys.index(key) for key in pair]
+    return list(range(len(keys)))

@@ -1,0 +1,163 @@
+"""The files of a gene study as one Cohort."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import pandas as pd
+
+from traitnet.arrays import Bools, Ints
+from traitnet.data.cohort import Cohort, Dropped, Variants
+from traitnet.errors import InputError, listing, log
+from traitnet.formats import plink
+from traitnet.formats.cohort.annotations import read_annotations
+from traitnet.formats.cohort.barcodes import by_patient
+from traitnet.formats.cohort.calls import GenotypeFile
+from traitnet.formats.cohort.carriers import NO_GENE, Gatherer
+from traitnet.formats.cohort.expression import read_expression, unversioned
+from traitnet.formats.cohort.info_fields import InfoFields
+from traitnet.formats.cohort.mutations import Mutations
+from traitnet.formats.cohort.options import GeneOptions
+from traitnet.formats.cohort.people import read_people
+from traitnet.formats.cohort.vcf_text import open_genotypes
+from traitnet.formats.join import Pairs, join, read_id_map
+from traitnet.formats.loading import load_rows
+from traitnet.formats.options import ReadOptions, TableSource, check, names
+from traitnet.formats.part import Part, by_individual, loader
+from traitnet.formats.selection import Selection
+from traitnet.formats.sources import Source, flattened, open_sources
+
+_TABLE_OPTIONS = ("id", "missing", "discrete", "sheet", "samples_in", "decimal", "covariates")
+_NEEDS = {
+    "variants": ("annotations", "sequenced", "gene_column", "score", "frequency", "keep_failed"),
+    "expression": ("expression_scale",),
+}
+
+VariantFile = GenotypeFile | Mutations
+
+
+def read_cohort(samples: TableSource, options: GeneOptions) -> Cohort:
+    _check_needs(options)
+    given = {name: value for name, value in options.items() if name in _TABLE_OPTIONS}
+    reading, pairs = cast(ReadOptions, given), read_id_map(options.get("id_map"))
+    check(reading)
+    files = _open_variants(options)
+    tables = _open_tables(samples, options.get("expression"), reading, pairs)
+    parts = [part for _, part in tables]
+    parts += [Part(x.source, x.samples, loader([]), by_individual(x.source, ())) for x in files]
+    ids, rows = join(parts if pairs else by_patient(parts), pairs)
+    assert ids is not None
+
+    dropped = Dropped()
+    dropped.add("sample", "not in every input", (), len(parts[0].samples or ()) - len(ids))
+    table, *levels = load_rows(tables, rows[: len(tables)], reading)
+    usable, status, covariates = read_people(table, options, dropped)
+    measured, expression = [], None
+    if levels:
+        drop, scale = names(cast(ReadOptions, options), "drop"), options.get("expression_scale")
+        measured, expression = read_expression(levels.pop(), usable, scale, drop, dropped)
+    genes = _Numbering(measured)
+    kept = [(np.arange(len(ids)) if x is None else x)[usable] for x in rows[len(tables) :]]
+    variants = _read_variants(files, kept, status, genes, dropped, options) if files else None
+    if measured and variants is not None and (variants.gene >= len(measured)).all():
+        raise InputError(
+            f"No gene has both variants ({listing(genes.names[len(measured) :], 3)}) and expression "
+            f"({listing(measured, 3)}). Use one kind of name; --gene-column chooses the variants'."
+        )
+    people = [one for one, used in zip(ids, usable, strict=True) if used]
+    return Cohort(genes.names, people, status, covariates, variants, expression, dropped)
+
+
+class _Numbering(dict[str, int]):
+    """The number of each gene, where an Ensembl id is the same gene in any version."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = list(names)
+        self._bare = {unversioned(name): i for i, name in reversed(list(enumerate(names)))}
+        super().__init__((name, i) for i, name in enumerate(names))
+
+    def __missing__(self, name: str) -> int:
+        self[name] = self._bare.setdefault(unversioned(name), len(self.names))
+        if self[name] == len(self.names):
+            self.names.append(name)
+        return self[name]
+
+
+def _check_needs(options: GeneOptions) -> None:
+    if "variants" not in options and "expression" not in options:
+        raise InputError(
+            "There is nothing to rank genes by. Give --variants, --expression or both."
+        )
+    for needed, dependants in _NEEDS.items():
+        if needed not in options and (given := [x for x in dependants if x in options]):
+            raise InputError(f"--{given[0].replace('_', '-')} is about --{needed}. Give that too.")
+
+
+def _open_tables(
+    samples: TableSource, expression: TableSource | None, options: ReadOptions, pairs: Pairs
+) -> list[tuple[Source, Part]]:
+    sources, opened = flattened([samples, *([] if expression is None else [expression])]), []
+    if not isinstance(samples, pd.DataFrame) and Path(samples).suffix in (".fam", ".psam"):
+        opened = [(sources.pop(0), plink.read_people(Path(samples).expanduser()))]
+    opened += open_sources(sources, options, Selection({}), pairs)
+    if len(opened) != 1 + (expression is not None):
+        raise InputError("--samples and --expression must each be one table, and not the same one.")
+    return opened
+
+
+def _open_variants(options: GeneOptions) -> list[VariantFile]:
+    files: dict[object, VariantFile] = {}
+    for source in flattened([options["variants"]]) if "variants" in options else ():
+        if isinstance(source, pd.DataFrame):
+            files[id(source)] = Mutations(source, options)
+        elif not (path := Path(cast(Path, source)).expanduser()).name.endswith((".tbi", ".csi")):
+            file = open_genotypes(path) or Mutations(path, options)
+            if not file.samples:
+                raise InputError(
+                    f"{path} has no samples, and so no genotypes. If it annotates another file, "
+                    "give it as --annotations."
+                )
+            files[file.source] = file
+    somatic = any(isinstance(file, Mutations) for file in files.values())
+    if somatic and (len(files) > 1 or "annotations" in options):
+        raise InputError(
+            "A table of mutations holds its own annotations. Give it alone, as one file."
+        )
+    if "sequenced" in options and not somatic:
+        raise InputError("--sequenced is for a MAF file. Genotype files list their own samples.")
+    return list(files.values())
+
+
+def _read_variants(
+    files: list[VariantFile],
+    rows: list[Ints],
+    status: Bools,
+    genes: dict[str, int],
+    dropped: Dropped,
+    options: GeneOptions,
+) -> Variants:
+    if isinstance(files[0], Mutations):
+        variants = files[0].variants(rows[0], status, genes, dropped)
+    else:
+        genotypes = cast(list[GenotypeFile], files)
+        gatherer, shared = Gatherer(status, dropped, options.get("keep_failed", False)), None
+        if "annotations" in options:
+            any_order = not all(file.knows_reference for file in genotypes)
+            shared = read_annotations(options["annotations"], options, any_order)
+        annotators = [shared or InfoFields(x.header, x.source, options) for x in genotypes]
+        for file, annotator, own in zip(genotypes, annotators, rows, strict=True):
+            file.stream(own, partial(gatherer.add, annotator=annotator, source=file.source))
+        variants = gatherer.variants(genes)
+    if variants is None:
+        raise InputError(
+            f"No variant of {listing(file.source for file in files)} alters a gene "
+            f"({dropped.reasons('variant') or 'there are none'}). Check that the annotations have "
+            "the same genome build, chromosome names and variant ids."
+        )
+    if "score" in options and np.isnan(variants.score).all():
+        raise InputError(f"No missense variant has a {options['score']}. Name another --score.")
+    if dropped.count("variant", NO_GENE) > 10 * len(variants.gene):
+        log.warning("Few variants are in a gene. Check that the annotations have the same build.")
+    return variants

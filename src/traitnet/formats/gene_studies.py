@@ -1,0 +1,42 @@
+"""A gene study from its files to its ranking."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from traitnet.data.cohort import Cohort
+from traitnet.errors import InputError, unknown
+from traitnet.formats.cohort.options import GeneOptions
+from traitnet.formats.options import TableSource
+from traitnet.genes.ranking import GeneRanking
+from traitnet.parallel import Workers
+
+__all__ = ["Cohort", "GeneOptions", "GeneSource", "rank_genes"]
+
+GeneSource = TableSource | Cohort
+
+
+def rank_genes(samples: GeneSource, options: Mapping[str, Any]) -> GeneRanking:
+    # Imported here, since every command imports this module.
+    from traitnet.formats.cohort import priors
+    from traitnet.formats.cohort.study import read_cohort
+    from traitnet.genes.rank import Settings, rank
+
+    for name in options:
+        if name not in GeneOptions.__annotations__:
+            raise unknown("option", name, GeneOptions.__annotations__)
+    given = {name: value for name, value in options.items() if value is not None}
+    workers = Workers(given.pop("threads", None))
+    own = {name: given.pop(name) for name in Settings.__annotations__ if name in given}
+    readers: dict[str, Any] = {
+        "weights": priors.read_weights,
+        "network": priors.read_links,
+        "causal_genes": priors.read_causal_genes,
+    }
+    settings = Settings(
+        **{x: readers[x](value) if x in readers else value for x, value in own.items()}
+    )
+    if not isinstance(samples, Cohort):
+        samples = read_cohort(samples, cast(GeneOptions, given))
+    elif given:
+        raise InputError(f"{min(given)} is for reading files, but a Cohort holds its own data.")
+    return rank(samples, settings, workers)

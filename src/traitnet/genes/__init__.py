@@ -1,0 +1,1 @@
+"""The gene model: which genes explain who is a case."""
