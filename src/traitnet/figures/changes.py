@@ -8,6 +8,7 @@ from traitnet.arrays import Bools, Floats, Ints
 from traitnet.experiments.response import CONNECTED, Lines, Response
 from traitnet.figures.labels import short
 from traitnet.inference.beliefs import MEAN, VARIANCE
+from traitnet.network.nodes import is_outcome
 
 
 class Changes:
@@ -24,6 +25,16 @@ class Changes:
     def lines(self, name: str) -> Ints:
         index = self.network.index(name)
         return np.arange(self._lines.first[index], self._lines.first[index + 1])
+
+    def telling_lines(self, name: str) -> Ints:
+        """An outcome is told by its risk alone."""
+        return self.lines(name)[is_outcome(self.network[name]) :]
+
+    def shown_lines(self, name: str) -> Ints:
+        """The line that stands for the node at each point: its likeliest state, or its risk."""
+        lines = self.telling_lines(name)
+        least = np.fmax(self.after[lines], self.before[lines] + self.do_range[0, lines])
+        return np.asarray(lines[np.nan_to_num(least).argmax(axis=0)])
 
     def relation(self, name: str) -> int:
         return int(self.response.relation[self.lines(name)[0]])

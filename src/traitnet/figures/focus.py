@@ -1,7 +1,7 @@
 """Which nodes a figure shows: those asked for, or as many of the most telling as can be read."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import TypeVar
@@ -13,6 +13,7 @@ from traitnet.network.network import Network
 
 MOST_NODES = 60
 MOST_EDGES = 130
+MOST_FINDINGS = 12  # shown of a large network ahead of the nodes that respond
 _NEIGHBOURHOOD = 40  # nodes shown of a network that is too large
 
 T = TypeVar("T")
@@ -89,6 +90,28 @@ def first_readable(neighbours: Mapping[str, Sequence[str]], wanted: Iterable[str
             break
         shown[name] = None
     return list(shown)
+
+
+def moved_most(
+    network: Network, findings: Sequence[str], do: Iterable[str], responders: Mapping[str, float]
+) -> list[str]:
+    """The evidence and the nodes that respond most, with the paths that join them to it."""
+    neighbours = neighbours_in(network.names, network.edges)
+    moving = {*findings, *responders}
+    paths = {name: [n for n in own if n in moving] for name, own in neighbours.items()}
+    back = spreading(paths, findings)
+
+    def telling() -> Iterator[str]:
+        yield from findings[:MOST_FINDINGS]
+        yield from (parent for name in [*do][:3] for parent in network[name].parents)
+        for name in sorted(responders, key=lambda name: -responders[name]):
+            path = [name]
+            while (step := back.get(path[-1])) is not None:
+                path.append(step)
+            yield from reversed(path)
+        yield from findings or network.names
+
+    return first_readable(neighbours, telling())
 
 
 def graph_view(neighbours: Mapping[str, Sequence[str]], focus: Focus) -> tuple[list[str], str]:

@@ -15,7 +15,7 @@ from matplotlib.transforms import ScaledTranslation, Transform
 
 from traitnet.figures.canvas import FONT_SIZE, SMALL_FONT_SIZE, Canvas, size_in_points, text_width
 from traitnet.figures.colours import DIVERGING, INK, MUTED, Scale
-from traitnet.figures.labels import JSI, UNKNOWN_DIRECTIONS, folded, number
+from traitnet.figures.labels import JSI, UNKNOWN_DIRECTIONS, folded, tick_labels
 
 TITLE_SIZE = FONT_SIZE + 2
 EFFECT_COLOURS = LinearSegmentedColormap.from_list("effect", DIVERGING, 255)
@@ -102,12 +102,7 @@ def effect_bar(make: Callable[..., Colorbar], scale: Scale, **options: Any) -> C
     """The colour bar for `scale.position`; `make` is a figure's `colorbar`."""
     colours = ScalarMappable(Normalize(-1, 1), EFFECT_COLOURS)
     bar = make(colours, extend="both" if scale.clipped else "neither", **({"label": JSI} | options))
-    labels = [number(tick) for tick in scale.ticks]
-    if len(labels[1]) > 6:
-        labels[1] = labels[-2] = ""
-    if scale.clipped:
-        labels[0], labels[-1] = f"≤ {labels[0]}", f"≥ {labels[-1]}"
-    bar.set_ticks(scale.position(scale.ticks).tolist(), labels=labels)
+    bar.set_ticks(scale.position(scale.ticks).tolist(), labels=tick_labels(scale))
     bar.ax.tick_params(length=2, width=0.5, pad=2)
     bar.ax.spines["outline"].set_linewidth(0.4)
     return bar

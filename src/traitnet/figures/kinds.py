@@ -37,9 +37,13 @@ def drawer_of(subject: str, kind: str | None) -> str:
 
 
 def check_figure_path(path: PathLike) -> None:
+    check_path(path, "figure", FORMATS)
+
+
+def check_path(path: PathLike, what: str, formats: tuple[str, ...]) -> None:
     file = Path(path)
-    if file.suffix.lower() not in FORMATS:
-        raise InputError(f"Cannot save a figure as {path}. End the name in {listing(FORMATS)}.")
+    if file.suffix.lower() not in formats:
+        raise InputError(f"Cannot save a {what} as {path}. End the name in {listing(formats)}.")
     if not file.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {file.parent}.")
     if file.is_dir():

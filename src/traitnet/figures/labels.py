@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from traitnet.errors import listing
+from traitnet.errors import counted, listing
 from traitnet.experiments.findings import Finding
 from traitnet.experiments.perturb import Effect
+from traitnet.figures.colours import Scale
 from traitnet.network.network import Network
 from traitnet.network.nodes import Node
 
@@ -51,6 +52,20 @@ def percent(probability: float) -> str:
     return ">99%" if 0.995 <= probability < 1 - 1e-12 else f"{probability:.0%}"
 
 
+def tick_labels(scale: Scale) -> list[str]:
+    labels = [number(tick) for tick in scale.ticks]
+    if len(labels[1]) > 6:
+        labels[1] = labels[-2] = ""
+    if scale.clipped:
+        labels[0], labels[-1] = f"≤ {labels[0]}", f"≥ {labels[-1]}"
+    return labels
+
+
+def state_text(state: str) -> str:
+    """A state, ahead of its probability."""
+    return f"{'state ' if state[:1].isdigit() else ''}{short(state, 20)}:"
+
+
 def finding_text(node: Node, finding: Finding) -> str:
     if isinstance(finding, Mapping):
         return short(", ".join(f"{state}:{weight}" for state, weight in finding.items()), 24)
@@ -58,6 +73,11 @@ def finding_text(node: Node, finding: Finding) -> str:
         return short(str(finding), 24)
     parts = finding if isinstance(finding, list | tuple) else re.split(r"\+/?-|±", str(finding))
     return " ± ".join(number(float(str(part).replace(MINUS, "-")), 4) for part in parts)
+
+
+def network_title(network: Network) -> str:
+    nodes, edges = counted(len(network.nodes), "node"), counted(len(network.edges), "edge")
+    return f"Network of {nodes} and {edges}"
 
 
 def effect_title(effect: Effect) -> str:

@@ -15,6 +15,7 @@ MOST_PARTS = 1000
 _QUICK_PARTS = 300
 _EFFORT = 80_000  # tries times the square of the parts
 _PAGE_SHAPE = 1.1  # width over height
+_PAGE_WIDTH = 572
 _GAP = 10
 _CROSSING = 70  # points of edge that are as bad as one crossing
 
@@ -31,6 +32,20 @@ class Route(NamedTuple):
     points: Floats  # a start, then three points for each cubic Bezier piece
     tip: Floats | None  # of the arrowhead, whose base is the last point
 
+    @property
+    def middle(self) -> Floats:
+        """Of the last piece, where an intervention's cross goes."""
+        return np.asarray(along(self.points[-4:], 2)[1])
+
+    def head(self, width: float) -> Floats | None:
+        """The corners of the arrowhead on a line of this width."""
+        if self.tip is None:
+            return None
+        base = self.points[-1]
+        x, y = (self.tip - base) / max(float(np.hypot(*(self.tip - base))), 1e-9)
+        across = np.array([-y, x]) * (1.5 + 0.6 * width)
+        return np.array([base + across, self.tip, base - across])
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -40,7 +55,9 @@ class Layout:
     routes: dict[tuple[str, str], Route]
 
 
-def lay_out(diagram: Diagram, measure: Measure) -> Layout:
+def lay_out(
+    diagram: Diagram, measure: Measure, shape: float = _PAGE_SHAPE, most_tries: int = 24
+) -> Layout:
     """In layers from the top, or from the left where that fits a page much better."""
     parts = len(diagram.marks) + len(diagram.strokes)
     if parts > MOST_PARTS:
@@ -60,8 +77,13 @@ def lay_out(diagram: Diagram, measure: Measure) -> Layout:
         limits = {"nslimit": 2, "mclimit": 0.2} if parts > 2 * _QUICK_PARTS else {}
         layout = _dot(diagram, linked, rankdir="LR", **limits)
     else:
-        layout = _tidiest(diagram, linked, int(np.clip(_EFFORT / parts**2, 1, 24)))
-    return _with_loose(layout, {name: size for name, size in sizes.items() if name not in ends})
+        layout = _tidiest(diagram, linked, shape, int(np.clip(_EFFORT / parts**2, 1, most_tries)))
+    return with_loose(layout, {name: size for name, size in sizes.items() if name not in ends})
+
+
+def straight(start: Floats, end: Floats, arrow: bool) -> Route:
+    base = end - 5 * arrow * (end - start) / max(float(np.hypot(*(end - start))), 5)
+    return Route(np.linspace(start, base, 4), end if arrow else None)
 
 
 def _is_dense(diagram: Diagram, nodes: int) -> bool:
@@ -92,10 +114,11 @@ def _ring(diagram: Diagram, sizes: Sizes) -> Layout:
     return Layout(2 * middle[0], 2 * middle[1], places, routes)
 
 
-def _tidiest(diagram: Diagram, sizes: Sizes, tries: int) -> Layout:
+def _tidiest(diagram: Diagram, sizes: Sizes, shape: float, tries: int) -> Layout:
     """The order in which dot meets the nodes decides much, so try several."""
     down, across = (_dot(diagram, sizes, rankdir=way) for way in ("TB", "LR"))
-    way, best = ("LR", across) if _page(down) > max(1.25 * _page(across), 520) else ("TB", down)
+    turned = _page(down, shape) > max(1.25 * _page(across, shape), _PAGE_WIDTH / shape)
+    way, best = ("LR", across) if turned else ("TB", down)
     random, names = np.random.default_rng(0), sorted(sizes)
     for _ in range(tries - 1):
         shuffled = {names[i]: sizes[names[i]] for i in random.permutation(len(names))}
@@ -122,7 +145,7 @@ def along(points: Floats, steps: int) -> Floats:
     return np.vstack([*pieces, points[-1]])
 
 
-def _with_loose(layout: Layout, sizes: Sizes) -> Layout:
+def with_loose(layout: Layout, sizes: Sizes) -> Layout:
     """Nodes without edges go in rows under the rest."""
     if not sizes:
         return layout
@@ -146,8 +169,8 @@ def _with_loose(layout: Layout, sizes: Sizes) -> Layout:
     )
 
 
-def _page(layout: Layout) -> float:
-    return max(layout.width / _PAGE_SHAPE, layout.height)
+def _page(layout: Layout, shape: float) -> float:
+    return max(layout.width / shape, layout.height)
 
 
 def _dot(diagram: Diagram, sizes: Sizes, **settings: Any) -> Layout:

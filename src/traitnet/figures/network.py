@@ -7,7 +7,7 @@ from traitnet.figures.canvas import Canvas
 from traitnet.figures.colours import ACCENT, FAINT, MUTED, WHITE
 from traitnet.figures.diagram import Diagram, Mark, Stroke
 from traitnet.figures.focus import Focus, graph_view, neighbours_in
-from traitnet.figures.labels import short
+from traitnet.figures.labels import network_title, short
 from traitnet.figures.sheet import draw_diagram
 from traitnet.figures.symbols import plain_mark, shape_keys, strokes_among
 from traitnet.network.edges import edge_table
@@ -23,9 +23,7 @@ def network_diagram(model: Network, focus: Focus) -> Diagram:
     marks = {name: plain_mark(model[name]) for name in shown}
     strokes, edge_keys = strokes_among(model, shown)
     keys = shape_keys([model[name] for name in shown], filled=True)
-    title = (
-        f"Network of {counted(len(model.nodes), 'node')} and {counted(len(model.edges), 'edge')}"
-    )
+    title = network_title(model)
     if focus.around is not None:
         title = (
             f"Markov blanket of {short(focus.around)}: {counted(len(focus.blanket) - 1, 'node')}"

@@ -8,13 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch, PathPatch, Polygon
 from matplotlib.path import Path
 
-from traitnet.arrays import Floats
 from traitnet.figures.canvas import BeforeDrawing, Canvas, size_in_points, text_width
 from traitnet.figures.colours import INK, MUTED, Scale
 from traitnet.figures.diagram import DETAIL_SIZE, LEADING, Diagram, Mark, Stroke, emphasis, outline
 from traitnet.figures.furniture import TITLE_SIZE, effect_bar, wrapped
 from traitnet.figures.labels import JSI
-from traitnet.figures.layout import Place, Route, along, lay_out
+from traitnet.figures.layout import Place, Route, lay_out, straight
 
 _MARGIN = 10
 _KEY_WIDTH = 138
@@ -114,13 +113,10 @@ class _Pen:
         points = route.points
         path = Path(points, [Path.MOVETO, *[Path.CURVE4] * (len(points) - 1)])
         self._add(PathPatch(path, fill=False, ec=stroke.colour), stroke.width, stroke.dashed, name)
-        if route.tip is not None:
-            across = _across(route.tip - points[-1]) * (1.5 + stroke.width * 0.6)
-            head = [points[-1] + across, route.tip, points[-1] - across]
+        if (head := route.head(stroke.width)) is not None:
             self._add(Polygon(head, color=stroke.colour), 0.3, False, name and f"{name} head")
         if stroke.crossed:
-            middle = along(points[-4:], 2)[1]
-            arms = middle + 3 * np.array([(-1, -1), (1, 1), (-1, 1), (1, -1)])
+            arms = route.middle + 3 * np.array([(-1, -1), (1, 1), (-1, 1), (1, -1)])
             cross = Path(arms, [Path.MOVETO, Path.LINETO] * 2)
             self._add(PathPatch(cross, ec=INK, zorder=2), 1.3, False, name and f"{name} cut")
 
@@ -129,9 +125,8 @@ class _Pen:
         if isinstance(sample, Mark):
             self.node(sample, Place(np.array([x + _SAMPLE_WIDTH / 2, middle]), _SAMPLE_WIDTH, 10))
         elif sample:
-            end = np.array([x + _SAMPLE_WIDTH, middle])
-            points = np.linspace((x, middle), end - (5 * sample.arrow, 0), 4)
-            self.edge(sample, Route(points, end if sample.arrow else None))
+            start, end = np.array([(x, middle), (x + _SAMPLE_WIDTH, middle)])
+            self.edge(sample, straight(start, end, sample.arrow))
         indent, colour = (_SAMPLE_WIDTH + 6, INK) if sample else (0, MUTED)
         self.paragraph(x + indent, y, lines, DETAIL_SIZE, colour)
 
@@ -154,8 +149,3 @@ class _Pen:
 
 def _resize_ticks(cax: Axes, size: float) -> None:
     cax.tick_params(labelsize=size, length=size / 3, pad=size / 3)
-
-
-def _across(direction: Floats) -> Floats:
-    x, y = direction / max(float(np.hypot(*direction)), 1e-9)
-    return np.array([-y, x])

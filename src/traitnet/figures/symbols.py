@@ -5,13 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet.figures.colours import ROLES, WHITE
+from traitnet.figures.colours import MUTED, OBSERVED, ROLES, SET, UNSETTLED, WHITE
 from traitnet.figures.diagram import Key, Mark, Shape, Stroke
-from traitnet.figures.labels import folded, number, percent
+from traitnet.figures.labels import UNKNOWN_DIRECTIONS, folded, number, percent
 from traitnet.network.edges import edge_support
 from traitnet.network.network import Network
-from traitnet.network.nodes import Node
+from traitnet.network.nodes import Node, is_outcome
 from traitnet.network.structure import Edge
+
+LOOKS = {
+    "observed": Mark(fill=OBSERVED, bold=True),
+    "set by intervention": Mark(fill=SET, bold=True),
+    "separated: cannot respond": Mark(ink=MUTED, dashed=True),
+    f"{UNKNOWN_DIRECTIONS} (range of the change)": Mark(fill=UNSETTLED),
+}
+CUT = Stroke(colour="#98a0a8", dashed=True, crossed=True)
+CUT_KEY = (CUT, "cut by the intervention")
 
 _SHAPES: dict[str, Shape] = {
     "genotype": "box",
@@ -32,6 +41,16 @@ def shape_keys(nodes: Collection[Node], filled: bool) -> list[Key]:
     return [
         (Mark(shape=own, fill=fills[sort]), sort) for sort, own in _SHAPES.items() if sort in fills
     ]
+
+
+def state_keys(nodes: Collection[Node]) -> list[Key]:
+    """Which of its states a node stands for, in a picture of an effect."""
+    sentences = {
+        False: "A discrete node shows its likeliest state, and has that state's colour.",
+        True: "An outcome shows its risk, and is red where that rises.",
+    }
+    sorts = {is_outcome(node) for node in nodes if node.states}
+    return [(None, sentences[sort]) for sort in sorted(sorts)]
 
 
 def strokes_among(network: Network, shown: Collection[str]) -> tuple[dict[Edge, Stroke], list[Key]]:
