@@ -175,6 +175,7 @@ def test_learn_takes_the_table_even_with_identical_markers(run, tmp_path):
     edges = run("learn", *reading, "--require", tmp_path / "qtl.tsv").table
     required = set(zip(peaks["marker"], peaks["trait"], strict=True))
     assert len(required) == 3
+    assert "chr1_10" not in set(peaks["marker"])
     assert required | {("a", "b")} <= set(zip(edges["from"], edges["to"], strict=True))
 
 

@@ -1,4 +1,4 @@
-from typing import Annotated
+from dataclasses import dataclass
 
 from cyclopts import Parameter
 
@@ -8,11 +8,18 @@ from traitnet.cli.output import Output, check_output, emit
 from traitnet.cli.reading import DEFAULT_READING, Files, Reading
 from traitnet.errors import counted, log
 
-Permutations = Annotated[int, Parameter(help="How many permutations lie behind each threshold.")]
-Components = Annotated[
-    int | None,
-    Parameter(help="How many ancestry components to adjust for; by default those that stand out."),
-]
+
+@Parameter(name="*", group="Scan")
+@dataclass(frozen=True, kw_only=True)
+class Testing:
+    permutations: int = 1000
+    """How many permutations lie behind each threshold."""
+    pcs: int | None = None
+    """How many ancestry components to adjust for; by default those that stand out."""
+    seed: Seed = 0
+
+
+TESTING = Testing()
 
 
 def scan(
@@ -21,10 +28,8 @@ def scan(
     *,
     output: Output = None,
     alpha: float = 0.05,
-    permutations: Permutations = 1000,
-    pcs: Components = None,
     cis_window: float | None = None,
-    seed: Seed = 0,
+    testing: Testing = TESTING,
     threads: Threads = None,
     reading: Reading = DEFAULT_READING,
 ) -> None:
@@ -41,15 +46,13 @@ def scan(
     result = tn.scan(
         files,
         alpha=alpha,
-        permutations=permutations,
-        pcs=pcs,
         cis_window=cis_window,
-        seed=seed,
         threads=threads,
+        **vars(testing),
         **reading.options(),
     )
     emit(result.table, output)
-    if permutations:
+    if testing.permutations:
         peaks = result.table[result.table["significant"]]
         log.info(
             "%s, for %s of %s.",

@@ -4,10 +4,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import traitnet as tn
-from traitnet.cli.options import Seed, Threads
+from traitnet.cli.options import Threads
 from traitnet.cli.output import emit
 from traitnet.cli.reading import DEFAULT_READING, Files, Reading
-from traitnet.cli.scan import Components, Permutations
+from traitnet.cli.scan import TESTING, Testing
 from traitnet.errors import log
 
 
@@ -20,9 +20,7 @@ def select(
     size: int | None = None,
     alpha: float = 0.01,
     linkage: float = 0.7,
-    permutations: Permutations = 1000,
-    pcs: Components = None,
-    seed: Seed = 0,
+    testing: Testing = TESTING,
     threads: Threads = None,
     reading: Reading = DEFAULT_READING,
 ) -> None:
@@ -51,10 +49,8 @@ def select(
         size=size,
         alpha=alpha,
         linkage=linkage,
-        permutations=permutations,
-        pcs=pcs,
-        seed=seed,
         threads=threads,
+        **vars(testing),
         **reading.options(),
     )
     write_dataset(kept, output)

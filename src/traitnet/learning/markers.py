@@ -44,7 +44,7 @@ def chromosomes_in_names(markers: Sequence[Variable]) -> list[str] | None:
 
 def dosages_of(data: Dataset, places: Sequence[int], precision: type = np.float64) -> Floats:
     """(markers, individuals): copies of one allele, or else state numbers; NaN for a gap."""
-    dosages = np.empty((len(places), len(data)), dtype=precision)
+    dosages: Floats = np.empty((len(places), len(data)), dtype=precision)
     for row, i in zip(dosages, places, strict=True):
         states, column = data.variables[i].states, data.columns[i]
         row[:] = _copies(states)[column] if states else column

@@ -181,12 +181,18 @@ def _chromosomes(markers: Sequence[Variable]) -> Sequence[str | None]:
 
 
 def _twins(data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int]) -> Ints:
+    def calls(i: int) -> bytes:
+        """The same whichever allele is counted, or rounding would choose between such markers."""
+        column, last = data.columns[i], len(data.variables[i].states) - 1
+        mirrored = np.where(column < 0, column, last - column) if last > 0 else column
+        return min(column.tobytes(), mirrored.tobytes())
+
     twin = np.arange(len(markers))
     first: dict[tuple[int, int], int] = {}
     for place, i in enumerate(markers):
-        calls = data.columns[i].tobytes()
-        other = first.setdefault((chromosome_of[place], hash(calls)), place)
-        if other != place and data.columns[markers[other]].tobytes() == calls:
+        own = calls(i)
+        other = first.setdefault((chromosome_of[place], hash(own)), place)
+        if other != place and calls(markers[other]) == own:
             twin[place] = other
     return twin
 

@@ -107,7 +107,7 @@ def bounds_on_p(panel: Panel, traits: Sequence[int], workers: Workers) -> Floats
     It rests on normal theory, which a few extreme values on a rare genotype would break. So the
     most extreme values of each trait are first pulled in.
     """
-    data, tamed = panel.data, {}
+    data, tamed = panel.data, dict[int, Floats]()
     for group in groups_of(panel, traits):
         rows, values, observed = _errors(panel, group)
         whole = np.full((len(group), len(data)), np.nan)
