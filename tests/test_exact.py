@@ -17,6 +17,7 @@ from twins import (
 )
 
 import traitnet as tn
+from traitnet.inference.vector_math import exp_of_negative, log_of_positive
 from traitnet.network.checks import checked
 from traitnet.network.nodes import ContinuousNode
 
@@ -187,3 +188,11 @@ def test_the_junction_tree_is_strong(seed):
         discrete = {name for name in clique.nodes if network[name].states}
         assert set(clique.separator) <= discrete or discrete <= set(clique.separator)
         seen |= set(clique.nodes)
+
+
+def test_our_own_exp_and_log_are_good_to_the_last_digits():
+    for x in [0.0, *-np.geomspace(1e-12, 700, 500)]:
+        assert exp_of_negative(x) == pytest.approx(math.exp(x), rel=1e-15, abs=0)
+    for x in [1.0, *np.geomspace(1.001, 1e6, 500)]:
+        assert log_of_positive(x) == pytest.approx(math.log(x), rel=1e-15, abs=0)
+    assert exp_of_negative(-np.inf) == exp_of_negative(np.nan) == 0

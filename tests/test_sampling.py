@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from twins import beliefs_in, enumerated, random_findings, random_network
+from twins import assert_same_beliefs, beliefs_in, enumerated, random_findings, random_network
 
 import traitnet as tn
-from traitnet.inference import particles
+from traitnet.inference import additive, particles, sampled
 
 
 def hard_findings(network, random, kind):
@@ -75,7 +75,7 @@ def test_interventions_and_uncertain_evidence_are_sampled_too():
 
 def test_targets_with_small_tables_stay_exact_beside_sampled_ones():
     network = random_network(2, 12, 40, "full", most_parents=3)
-    exact, partly = (tn.perturb(network, {"X0": 1.0}, memory=m).table for m in ("1GB", "500kB"))
+    exact, partly = (tn.perturb(network, {"Q0": "a"}, memory=m).table for m in ("1GB", "300kB"))
     certain = partly["se_after"] == 0
     assert 0 < (certain & (partly["relation"] == "connected")).sum() < certain.size
     assert partly["after"][certain].to_numpy() == pytest.approx(exact["after"][certain].to_numpy())
@@ -105,3 +105,14 @@ def test_a_belief_is_the_mixture_whose_moments_the_table_gives(memory):
     variance = after.weights @ (after.variances + (after.means - mean) ** 2)
     tolerance = 1e-9 if memory else 0.1
     assert [mean, variance] == pytest.approx(enumerated(network, given)[0]["X3"], abs=tolerance)
+
+
+@pytest.mark.parametrize(("memory", "local"), [("1GB", "additive"), (0, "additive"), (0, "mixed")])
+def test_what_large_networks_keep_between_queries_changes_no_answer(monkeypatch, memory, local):
+    for module in (additive, sampled):
+        monkeypatch.setattr(module, "MANY_TRAITS", 1)
+    network = random_network(4, 5, 14, local)
+    for given, do in (({"X3": 1.0}, {}), ({"Q2": "a"}, {"X1": 2.0}), ({"Q1": "b", "X9": -1.0}, {})):
+        found = beliefs_in(tn.perturb(network, given, do, memory=memory).table)
+        assert_same_beliefs(found, enumerated(network, given, do)[0], 1e-9 if memory else 0.03)
+    assert ("forms" if memory else "stock") in network.memo

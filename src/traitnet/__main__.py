@@ -1,3 +1,3 @@
-from traitnet.cli import main
+from traitnet.cli import run
 
-main()
+run()

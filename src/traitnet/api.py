@@ -28,7 +28,7 @@ from traitnet.formats.options import TableSource
 from traitnet.formats.recipes import (
     FitOptions,
     LearnOptions,
-    RecipeOptions,
+    RecoveryOptions,
     prepared,
     recipe_from,
     split,
@@ -47,7 +47,7 @@ from traitnet.learning import scan as scanning
 from traitnet.learning.scan import Scan
 from traitnet.network.edges import blanket_table, edge_table
 from traitnet.network.network import Network
-from traitnet.parallel import Workers
+from traitnet.parallel import WorkerOptions, Workers
 
 __all__ = [
     "Dataset",
@@ -90,19 +90,25 @@ Model = Network | PathLike
 Sources = Source | Sequence[Source]
 
 
-def scan(*data: Sources, threads: int | None = None, **options: Unpack[ScanOptions]) -> Scan:
+class _ScanOptions(ScanOptions, WorkerOptions, total=False):
+    pass
+
+
+class _SelectOptions(SelectOptions, WorkerOptions, total=False):
+    pass
+
+
+def scan(*data: Sources, **options: Unpack[_ScanOptions]) -> Scan:
     """Test every marker against every trait. `table` has each trait's peak on each chromosome."""
-    reading, own = split(options, ScanOptions)
-    return scanning.scan(read(*data, **reading), scanning.Scanning(**own), Workers(threads))
+    reading, workers, own = split(options, _ScanOptions)
+    return scanning.scan(read(*data, **reading), scanning.Scanning(**own), workers)
 
 
-def select(
-    *data: Sources, target: str, threads: int | None = None, **options: Unpack[SelectOptions]
-) -> Dataset:
+def select(*data: Sources, target: str, **options: Unpack[_SelectOptions]) -> Dataset:
     """Cut a genome-wide study down to the traits around a target, and their markers."""
-    reading, own = split(options, SelectOptions)
+    reading, workers, own = split(options, _SelectOptions)
     choice = selection.Selecting(**own)
-    return selection.select(read(*data, **reading), target, choice, Workers(threads))
+    return selection.select(read(*data, **reading), target, choice, workers)
 
 
 def rank_genes(samples: TableSource, **options: Unpack[GeneOptions]) -> GeneRanking:
@@ -110,16 +116,16 @@ def rank_genes(samples: TableSource, **options: Unpack[GeneOptions]) -> GeneRank
     return gene_studies.rank_genes(samples, options)
 
 
-def learn(*data: Sources, threads: int | None = None, **options: Unpack[LearnOptions]) -> Network:
+def learn(*data: Sources, **options: Unpack[LearnOptions]) -> Network:
     """Learn a network's structure and parameters. The options are listed in docs/learning.md."""
-    reading, own = split(options)
+    reading, workers, own = split(options, LearnOptions)
     dataset = prepared(read(*data, **reading), own)
-    return learning.learn(dataset, recipe_from(own), Workers(threads))
+    return learning.learn(dataset, recipe_from(own), workers)
 
 
 def fit(data: Sources, structure: StructureSource, **options: Unpack[FitOptions]) -> Network:
     """Fit the parameters of a given structure: edges, an adjacency matrix or another model."""
-    reading, own = split(options, FitOptions)
+    reading, _, own = split(options, FitOptions)
     edges, recipe = read_structure(structure), recipe_from(own)
     dataset = prepared(read(data, **reading), own)
     return fitting.fit(dataset, edges, recipe)
@@ -149,13 +155,12 @@ def recovery(
     samples: int | Sequence[int],
     *,
     replicates: int = 20,
-    threads: int | None = None,
-    **options: Unpack[RecipeOptions],
+    **options: Unpack[RecoveryOptions],
 ) -> Recovery:
     """Draw studies of these sizes from the model, learn each again, and report what is found."""
     sizes = np.atleast_1d(samples).tolist()
-    recipe = recipe_from(split(options, RecipeOptions)[1])
-    return recovering.recovery(_network(model), sizes, replicates, recipe, Workers(threads))
+    _, workers, own = split(options, RecoveryOptions)
+    return recovering.recovery(_network(model), sizes, replicates, recipe_from(own), workers)
 
 
 def edges(model: Model, *, around: str | None = None) -> pd.DataFrame:
@@ -219,12 +224,12 @@ def screen(
     memory: str | float = DEFAULT_MEMORY,
     draws: int | None = None,
     seed: int = 0,
-    threads: int | None = None,
+    **working: Unpack[WorkerOptions],
 ) -> Screen:
     """Lower and raise each node in turn by `sd` prior SDs, or put it in each of its states."""
     chosen = [sources] if isinstance(sources, str) else sources
     budget = _budget(memory, draws, seed)
-    result = screening.screen(_network(model), chosen, sd, intervene, budget, Workers(threads))
+    result = screening.screen(_network(model), chosen, sd, intervene, budget, Workers(**working))
     _tell(result.notes)
     return result
 

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from functools import cache, cached_property, update_wrapper
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from traitnet.errors import log
@@ -32,8 +33,8 @@ def address_of(function: Callable[..., float], *arguments: Any) -> int:
     assert isinstance(function, _Kernel)
     if function.address is None:
         types = tuple(map(_numba().typeof, arguments))
-        function.dispatcher.compile(types)
-        compiled = function.dispatcher.overloads[types]
+        function.inner.compile(types)
+        compiled = function.inner.overloads[types]
         function.address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
     return function.address
 
@@ -54,23 +55,33 @@ class _Kernel:
         update_wrapper(self, function)
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.dispatcher(*arguments)
+        return self.outer(*arguments)
 
     @property
     def _numba_type_(self) -> Any:
         """Lets one kernel call another."""
-        return self.dispatcher._numba_type_
+        return self.inner._numba_type_
 
     @cached_property
-    def dispatcher(self) -> Any:
+    def outer(self) -> Any:
+        return self._dispatcher("outer")
+
+    @cached_property
+    def inner(self) -> Any:
+        """Without the way in from Python, which takes longer to compile than most kernels."""
+        return self._dispatcher("inner", no_cpython_wrapper=True)
+
+    def _dispatcher(self, tag: str, **options: Any) -> Any:
+        # Numba's cache notices edits to a function's own file only, so its name carries a digest
+        # of every file whose kernels it calls.
+        digest = hashlib.sha256()
+        for source in sorted({__file__, *self._sources()}):
+            digest.update(Path(source).read_bytes())
+        code, name = self.function.__code__, self.function.__name__
+        copy = FunctionType(code, self.function.__globals__, name, self.function.__defaults__)
+        copy.__qualname__ = f"{name}_{tag}_{digest.hexdigest()[:12]}"
         with _lock:
-            # Numba's cache notices edits to a function's own file only, so its name carries a
-            # digest of every file whose kernels it calls.
-            digest = hashlib.sha256()
-            for source in sorted({__file__, *self._sources()}):
-                digest.update(Path(source).read_bytes())
-            self.function.__qualname__ = f"{self.function.__name__}_{digest.hexdigest()[:12]}"
-            return _compile_lazily(self.function, self.options)
+            return _compile_lazily(copy, self.options | options)
 
     def _sources(self) -> set[str]:
         code = self.function.__code__

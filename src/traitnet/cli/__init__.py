@@ -2,7 +2,11 @@
 
 import logging
 import os
+import signal
+import socket
 import sys
+import threading
+import time
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
@@ -34,6 +38,24 @@ COMMANDS = (
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+_SECONDS_TO_TIDY = 1
+
+
+def run() -> None:
+    """The program: `main`, with a watch that ends it soon after Ctrl-C even within compiled code."""
+    signals, wakeup = socket.socketpair()
+    wakeup.setblocking(False)
+    signal.set_wakeup_fd(wakeup.fileno())
+
+    def watch() -> None:
+        while signals.recv(1)[0] != signal.SIGINT:
+            pass
+        time.sleep(_SECONDS_TO_TIDY)
+        os._exit(INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()
+    wakeup.detach()  # it must stay open for as long as the program runs
+    main()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -47,6 +69,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except MemoryError:
+        print("Error: Out of memory. Ask for less, or lower --memory.", file=sys.stderr)
         sys.exit(BAD_INPUT)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -18,7 +18,7 @@ from traitnet.cli.learning import (
     Searching,
     given,
 )
-from traitnet.cli.options import Threads
+from traitnet.cli.options import DEFAULT_COMPUTING, Computing
 from traitnet.cli.output import emit
 from traitnet.cli.reading import DEFAULT_READING, Files, Reading
 from traitnet.errors import counted, log
@@ -31,18 +31,18 @@ def learn(
     output: ModelOutput = None,
     prevalence: Prevalence = None,
     pcs: Components = None,
-    threads: Threads = None,
     reading: Reading = DEFAULT_READING,
     modelling: Modelling = MODELLING,
     rescaling: Rescaling = RESCALING,
     searching: Searching = SEARCHING,
     constraining: Constraining = CONSTRAINING,
     drawing: Drawing = NO_DRAWING,
+    computing: Computing = DEFAULT_COMPUTING,
 ) -> None:
     """Learn a network's structure and parameters, and list its edges."""
     check(output, drawing)
     options = given(modelling, rescaling, searching, constraining, prevalence=prevalence, pcs=pcs)
-    finish(tn.learn(files, threads=threads, **reading.options(), **options), output, drawing)
+    finish(tn.learn(files, **computing.options(), **reading.options(), **options), output, drawing)
 
 
 def check(output: Path | None, drawing: Drawing) -> None:

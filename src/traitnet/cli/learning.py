@@ -26,13 +26,13 @@ def given(*groups: object, **others: object) -> dict[str, Any]:
 class Modelling:
     local: Literal["additive", "full", "dosage"] = "additive"
     """One shift per genotype, a regression per genotype combination, or one slope per SNP."""
-    prior: float = 1
+    prior: float = 1.0
     """Imaginary sample size for smoothing. With 0: plain frequencies and least squares."""
     score: Literal["ebic", "bic", "aic", "bdeu", "k2", "bge"] = "ebic"
     """The measure of a network and its edges. ebic allows for the number of variables."""
-    penalty: float = 1
+    penalty: float = 1.0
     """Multiplies the penalty of ebic, bic or aic."""
-    iss: float = 1
+    iss: float = 1.0
     """The imaginary sample size of bdeu and bge."""
     seed: Seed = 0
 

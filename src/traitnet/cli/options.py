@@ -39,4 +39,17 @@ class Sampling:
         return vars(self)
 
 
-DEFAULT_SAMPLING = Sampling()
+@Parameter(name="*", group="Long runs")
+@dataclass(frozen=True, kw_only=True)
+class Computing:
+    threads: Threads = None
+    scheduler: str | None = None
+    """The address of a Dask scheduler, to run on its workers instead."""
+    checkpoint: Path | None = None
+    """Keep finished work in this file, and go on from it after an interruption."""
+
+    def options(self) -> dict[str, Any]:
+        return vars(self)
+
+
+DEFAULT_SAMPLING, DEFAULT_COMPUTING = Sampling(), Computing()

@@ -4,7 +4,15 @@ from cyclopts import Parameter
 
 import traitnet as tn
 from traitnet.cli.figures import NO_DRAWING, Drawing
-from traitnet.cli.options import DEFAULT_SAMPLING, Intervene, Model, Sampling, Spread, Threads
+from traitnet.cli.options import (
+    DEFAULT_COMPUTING,
+    DEFAULT_SAMPLING,
+    Computing,
+    Intervene,
+    Model,
+    Sampling,
+    Spread,
+)
 from traitnet.cli.output import Output, check_output, emit
 from traitnet.cli.reading import Names
 from traitnet.errors import listing, log
@@ -21,8 +29,8 @@ def screen(
     target: str | None = None,
     output: Output = None,
     figure: Drawing = NO_DRAWING,
-    threads: Threads = None,
     sampling: Sampling = DEFAULT_SAMPLING,
+    computing: Computing = DEFAULT_COMPUTING,
 ) -> None:
     """Lower and raise every node in turn, and find those that move the network most.
 
@@ -47,7 +55,7 @@ def screen(
         sources=sources or None,
         sd=sd,
         intervene=intervene,
-        threads=threads,
+        **computing.options(),
         **sampling.options(),
     )
     if target is not None:

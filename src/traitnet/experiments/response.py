@@ -1,11 +1,12 @@
 """Beliefs before and after evidence: what perturb, sweep and screen have in common."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from traitnet.arrays import Bools, Floats, Ints
 from traitnet.errors import listing
@@ -94,9 +95,9 @@ class Response:
 
     def columns(self, lines: Ints, rows: Ints) -> dict[str, Any]:
         """The figures of these lines for each of these rows in turn, not yet labelled."""
-        discrete = Lines.of(self.network).discrete[lines]
-        before = np.tile(self.before.figures[:, lines, 0], len(rows))
-        blank = np.tile(np.where(discrete, np.nan, 0), len(rows))
+        each_line = np.tile(lines, len(rows))
+        before = self.before.figures[:, :, 0].take(each_line, axis=1)
+        blank = np.where(Lines.of(self.network).discrete[each_line], np.nan, 0)
 
         def flat(figures: Floats) -> Floats:
             return figures[lines].T[rows].ravel()
@@ -104,8 +105,8 @@ class Response:
         after = flat(self.after.figures[MEAN])
         has_ratio = np.isnan(blank) & (before[MEAN] > 0)
         columns = {
-            "line": np.tile(lines, len(rows)),
-            "relation": np.tile(self.relation[lines], len(rows)),
+            "line": each_line,
+            "relation": self.relation[each_line],
             "before": before[MEAN],
             "after": after,
             "var_before": before[VARIANCE] + blank,
@@ -149,7 +150,20 @@ def to_table(network: Network, leading: dict[str, Any], columns: dict[str, Any])
         "state": labels["state"].take(lines),
         "relation": labels["relation"].take(figures.pop("relation")),
     }
-    return pd.DataFrame(leading | names | figures, copy=False)
+    # The frame's own constructor would take longer than most queries.
+    everything = leading | names | figures
+    blocks = [
+        (values[None] if isinstance(values, np.ndarray) else values, np.array([place]))
+        for place, values in enumerate(everything.values())
+    ]
+    return create_dataframe_from_blocks(
+        blocks, pd.RangeIndex(len(lines)), _header(*everything).view()
+    )
+
+
+@cache
+def _header(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
 def prior(network: Network, budget: Budget) -> Beliefs:
@@ -206,7 +220,7 @@ def scale_notes(network: Network, shown: int) -> list[str]:
 def sampling_note(draws: int) -> str:
     return (
         f"Some answers were sampled ({draws:,} draws), as exact tables would pass --memory or "
-        "several related outcomes are given. The se_ columns are standard errors; --draws lowers them."
+        "several related outcomes are given. The se_ columns are their standard errors."
     )
 
 
@@ -280,7 +294,8 @@ def _spread(response: Response, evidence: Evidence, budget: Budget) -> dict[str,
         changes = np.array([np.where(c.possible, c.change, np.nan) for c in choices])
         lows[i], highs[i] = np.fmin.reduce(changes), np.fmax.reduce(changes)
         votes += (np.sign(changes) == np.arange(-1, 2).reshape(3, 1, 1, 1)).mean(axis=1)
-        member.memo.pop("queries", None)  # hundreds of members' plans add up
+        for kept in ("queries", "stock", "forms"):  # those of hundreds of members would add up
+            member.memo.pop(kept, None)
     sign = np.sign(response.change)
     side = np.where(np.isnan(sign), np.where(votes[2] >= votes[0], 2, 0), sign + 1).astype(int)
     agreeing = np.take_along_axis(votes, side[None], axis=0)[0]

@@ -16,6 +16,7 @@ from traitnet.learning.scoring.score import Local, Score, ScoreName
 from traitnet.learning.search.methods import Method, Search
 from traitnet.network.constraints import Constraints, matching
 from traitnet.network.structure import Edge
+from traitnet.parallel import WorkerOptions, Workers
 
 _LEVELS = 21  # of a range of significance levels
 
@@ -58,20 +59,26 @@ class FitOptions(ReadOptions, _ModelOptions, total=False):
     prevalence: float
 
 
-class LearnOptions(FitOptions, RecipeOptions, total=False):
+class RecoveryOptions(RecipeOptions, WorkerOptions, total=False):
+    pass
+
+
+class LearnOptions(FitOptions, RecoveryOptions, total=False):
     pcs: int
 
 
-def split(
-    options: Mapping[str, Any], kind: type = LearnOptions
-) -> tuple[ReadOptions, dict[str, Any]]:
-    """The options for reading, and the rest. None stands for the default."""
+def split(options: Mapping[str, Any], kind: type) -> tuple[ReadOptions, Workers, dict[str, Any]]:
+    """The options for reading, the workers, and the rest. None stands for the default."""
+    known = kind.__annotations__
     for name in options:
-        if name not in kind.__annotations__:
-            raise unknown("option", name, kind.__annotations__)
+        if name not in known:
+            raise unknown("option", name, known)
     given = {name: value for name, value in options.items() if value is not None}
-    reading = {name: given.pop(name) for name in ReadOptions.__annotations__ if name in given}
-    return cast(ReadOptions, reading), given
+    reading, working = (
+        {name: given.pop(name) for name in group.__annotations__ if name in given}
+        for group in (ReadOptions, WorkerOptions)
+    )
+    return cast(ReadOptions, reading), Workers(**working), given
 
 
 def prepared(data: Dataset, options: Mapping[str, Any]) -> Dataset:

@@ -6,6 +6,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -50,8 +51,20 @@ def delimited(table: pd.DataFrame, separator: str = "\t", guard: bool = False) -
     yield separator.join(map(cell, table.columns)) + "\n"
     for start in range(0, len(table), _ROWS_AT_A_TIME):
         block = table.iloc[start : start + _ROWS_AT_A_TIME]
-        columns = [as_text(column, cell, repr) for _, column in block.items()]
+        columns = [
+            _full_precision(column) if column.dtype == float else as_text(column, cell, repr)
+            for _, column in block.items()
+        ]
         yield "\n".join(map(separator.join, zip(*columns, strict=True))) + "\n"
+
+
+def _full_precision(column: pd.Series) -> list[str]:
+    """A JSON encoder spells numbers exactly, and many times faster than `repr`."""
+    values = column.to_numpy()
+    cells = msgspec.json.encode(values.tolist()).decode().replace("null", "")[1:-1].split(",")
+    for row in np.flatnonzero(np.isinf(values)).tolist():
+        cells[row] = str(values[row])
+    return cells
 
 
 def as_text(
@@ -85,8 +98,6 @@ def _rows(table: pd.DataFrame) -> list[list[Any]]:
 
 
 def _json(table: pd.DataFrame) -> bytes:
-    import msgspec
-
     header = list(map(str, table.columns))
     records = [dict(zip(header, row, strict=True)) for row in _rows(table)]
     return msgspec.json.encode(records, enc_hook=np.generic.item) + b"\n"

@@ -7,9 +7,9 @@ them. So the indicators' means and covariances are enough, and no table over all
 import numpy as np
 
 from traitnet.arrays import Floats
-from traitnet.inference.gaussian import Findings, posterior
-from traitnet.inference.moments import Moments
-from traitnet.inference.query import Query, States
+from traitnet.inference.forms import PriorForms, linear_forms
+from traitnet.inference.gaussian import Findings
+from traitnet.inference.query import MANY_TRAITS, Query, States
 from traitnet.inference.tree import Calibrated, Tree
 from traitnet.network.graph import members, union
 
@@ -47,22 +47,31 @@ class Additive:
         self, calibrated: Calibrated, fixed: States, findings: Findings
     ) -> tuple[Floats, Floats]:
         """Means and variances, (targets, rows)."""
-        # Case 0 has every genotype in its first state; case k turns indicator k - 1 on.
-        states = dict(fixed)
-        for node, first, own in zip(self.tree.nodes, self.first, self.own, strict=True):
-            if own:
-                states[node] = np.zeros((self.count + 1, 1), dtype=np.intp)
-                states[node][first + 1 : first + own + 1, 0] = range(1, own + 1)
-        given = Moments(posterior(self.query, self.support, states, findings))
-        cases = np.empty((len(self.targets), self.count + 1, calibrated.rows))
-        variances = np.empty((len(self.targets), calibrated.rows))
-        for i, node in enumerate(self.targets):
-            cases[i], variances[i] = given.means[node], given.variance(node)
-        effects = np.ascontiguousarray((cases[:, 1:] - cases[:, :1]).transpose(2, 0, 1))
+        query, tree, rows = self.query, self.tree, calibrated.rows
+        runs = {
+            n: range(a, a + own)
+            for n, a, own in zip(tree.nodes, self.first, self.own, strict=True)
+            if own
+        }
         expected, covariance = self._indicator_moments(calibrated)
-        means = cases[:, 0] + np.einsum("rti,ir->tr", effects, expected)
-        between = np.einsum("rti,rti->tr", effects @ covariance, effects)
-        return means, variances + np.maximum(between, 0)
+        means, variances = np.empty((2, len(self.targets), rows))
+        targets, kept = np.array(self.targets), np.zeros(len(self.targets), dtype=bool)
+        if query.untouched.bit_count() >= MANY_TRAITS:
+            prior = PriorForms.of(query.network)
+            kept = np.isin(targets, members(query.untouched & prior.traits))
+        for some in (kept, ~kept):
+            if not some.any():
+                continue
+            traits = targets[some].tolist()
+            forms = (
+                prior.given(traits, runs, fixed)
+                if some is kept
+                else linear_forms(query, traits, runs, fixed, findings, rows)
+            )
+            means[some] = forms.bases + np.einsum("rti,ir->tr", forms.effects, expected)
+            between = np.einsum("rti,rti->tr", forms.effects @ covariance, forms.effects)
+            variances[some] = forms.variances + np.maximum(between, 0)
+        return means, variances
 
     def _indicator_moments(self, calibrated: Calibrated) -> tuple[Floats, Floats]:
         """By the law of total covariance, each step adds what learning its variable reveals."""

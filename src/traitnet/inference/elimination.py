@@ -4,6 +4,7 @@ import heapq
 import math
 import random
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from traitnet.network.graph import members
 
@@ -14,11 +15,12 @@ _CELLS_PER_TRY = 2_000  # per variable: the table work that costs as much as one
 _MOST_TRIES = 24
 
 
+@lru_cache(maxsize=8)
 def best_elimination(
-    scopes: Iterable[int], sizes: Sequence[int], limit: float = math.inf
+    scopes: frozenset[int], sizes: tuple[int, ...], limit: float = math.inf
 ) -> Elimination | None:
     """The smallest of several greedy orders, or None if each needs more than `limit` cells."""
-    neighbours = moral_graph(scopes)
+    neighbours = moral_graph(sorted(scopes))
     best, fewest = None, limit
     for attempt in range(_MOST_TRIES):
         noise = random.Random(attempt) if attempt else None
@@ -52,13 +54,14 @@ def eliminate(
     """Greedy minimum fill, with the set `first` before all others. Also counts the cells."""
     neighbours = dict(graph)
     jitter = {node: 1 + noise.random() / 2 if noise else 1.0 for node in neighbours}
+    depth = dict.fromkeys(neighbours, 0)  # breaks ties, so that the tree is shallow
 
-    def priority(node: int) -> tuple[int, float, int, int]:
+    def priority(node: int) -> tuple[int, float, int, int, int]:
         near, fill, cells = neighbours[node], 0, sizes[node]
         for other in members(near):
             fill += ((near & ~neighbours[other]).bit_count() - 1) * sizes[other]
             cells *= sizes[other]
-        return ~first >> node & 1, fill * jitter[node], cells, node
+        return ~first >> node & 1, fill * jitter[node], cells, depth[node], node
 
     current = {node: priority(node) for node in neighbours}
     queue = sorted(current.values())
@@ -74,6 +77,7 @@ def eliminate(
         total += entry[2]
         seen, changed = 0, near
         for other in members(near):
+            depth[other] = max(depth[other], depth[node] + 1)
             if near & ~neighbours[other] != 1 << other:
                 # A variable next to both ends of a new link has less fill than before.
                 changed |= seen & neighbours[other]

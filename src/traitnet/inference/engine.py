@@ -18,7 +18,8 @@ from traitnet.network.graph import members
 from traitnet.network.network import Network
 
 DEFAULT_MEMORY = "1GB"
-_CELLS_AT_ONCE = 2**23  # more rows at once than this gain nothing, and leave the processor's cache
+_FEWEST_ROWS = 21  # at once, memory permitting: rows share variances, and fill vector instructions
+_CELLS_AT_ONCE = 2**21  # more rows at once than this gain nothing, and leave the processor's cache
 _PLANNING_CELLS = 3_000  # per node: the table work that takes as long as making a new plan
 _SIDE_SHARE = 1 / 8  # of the budget, for exact answers beside sampled ones
 _UNITS = {"": 2**30, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
@@ -99,7 +100,9 @@ def batches(
             for own, *rest in batches(network, evidence.take(rows), memory, targets, families):
                 yield rows[own], *rest  # type: ignore[misc]
     elif plan:
-        at_once = max(1, int(min(memory / 8, _CELLS_AT_ONCE) // max(plan.cells, 1)))
+        cells = max(plan.cells, 1)
+        at_once = max(_CELLS_AT_ONCE // cells, _FEWEST_ROWS)
+        at_once = max(1, min(at_once, int(memory / 8 // cells)))
         if at_once >= evidence.rows:
             yield np.arange(evidence.rows), evidence, plan
             return

@@ -24,7 +24,8 @@ from traitnet.inference.tree import Calibrated, Tree
 from traitnet.network.graph import as_set, members, union
 
 _MOST_AXES = 20  # NumPy slows down with many axes, so wider sets of tables are made in turns
-_OVERHEAD = 500  # cells: what any table costs, however small
+_OVERHEAD = 10_000  # cells: the time that any joint table costs, however small
+_FEW_TABLES = 200
 _COPIES = 6  # the arrays behind one trait's table: mean, variance, covariances, temporaries
 _LAST_AXIS = np.zeros(1, dtype=np.intp)  # as an index, it broadcasts to the rows if states vary
 
@@ -68,7 +69,7 @@ class Exact:
         scopes += [[node] for node in self._uncertain]
 
         linked = [*map(as_set, scopes), *(component.scope for component in query.components)]
-        elimination = best_elimination(linked, network.sizes, limit / 2)
+        elimination = best_elimination(frozenset(linked), tuple(network.sizes), limit / 2)
         if elimination is None:
             raise TooLargeError
         self.tree = Tree(elimination, network.sizes)
@@ -107,8 +108,9 @@ class Exact:
             steps = tree.steps(support & query.free)
             for joint in list(tree.route(steps, joints)):
                 joints.add(joint)
-                cells = math.prod(tree.sizes[step] for step in members(joint))
-                self._spend(cells + _OVERHEAD)
+                self._spend(math.prod(tree.sizes[step] for step in members(joint)))
+            if len(joints) > _FEW_TABLES + self.limit / _OVERHEAD:
+                raise TooLargeError
             if not turns or (steps & ~axes and (axes | steps).bit_count() > _MOST_AXES):
                 turns.append([])
                 axes = 0

@@ -46,10 +46,15 @@ def from_prior(query: Query, evidence: Evidence, draws: int, seed: int) -> Parti
     states = draw_states(query.network, free, query.fixed_states(evidence), draws, seed)
     for node in members(query.drawn):  # a liability is drawn as its quantile
         states[node] = np.random.default_rng([seed, node]).random(draws)
-    log_weights = np.zeros((evidence.rows, draws))
-    for term in _likelihood(query, evidence, tabulated=0):
+    log_weights = np.zeros((evidence.rows, draws)) + log_likelihoods(query, evidence, states)
+    for term in _discrete_findings(query):
         log_weights += term.log(states)
     return Particles(states, log_weights)
+
+
+def log_likelihoods(query: Query, evidence: Evidence, states: States) -> Any:
+    """Of all findings but the fixed states."""
+    return sum(term.log(states) for term in _other_findings(query, evidence, tabulated=0))
 
 
 def effective_share(log_weights: Floats) -> Floats:
@@ -69,7 +74,7 @@ def tempered(query: Query, evidence: Evidence, draws: int, seed: int) -> Particl
     """Draws for evidence of one row, however unlikely it is."""
     random = np.random.default_rng([seed, len(query.parents)])
     states = from_prior(query, evidence, draws, seed).states
-    findings = _likelihood(query, evidence, _TABULATED)
+    findings = _discrete_findings(query) + _other_findings(query, evidence, _TABULATED)
     priors = [_table_term(query, node) for node in members(query.free)]
     log_scale, heat = np.zeros((ISLANDS, 1)), 0.0
     for step in range(_MOST_STEPS):
@@ -107,8 +112,13 @@ def point_hits(query: Query, evidence: Evidence, particles: Particles) -> Floats
     return hits
 
 
-def _likelihood(query: Query, evidence: Evidence, tabulated: int) -> list[Term]:
-    terms = [_table_term(query, node) for node in members(query.fixed & ~query.cut)]
+def _discrete_findings(query: Query) -> list[Term]:
+    return [_table_term(query, node) for node in members(query.fixed & ~query.cut)]
+
+
+def _other_findings(query: Query, evidence: Evidence, tabulated: int) -> list[Term]:
+    """A component of up to `tabulated` cells is worked out once for all its states."""
+    terms = []
     for node in members(query.uncertain & query.free):
         table = safe_log(evidence.likelihood(node, query.network.sizes[node])[:, 0])
         terms.append(Term([node], partial(_look_up, query, [node], table)))

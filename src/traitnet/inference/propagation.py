@@ -5,13 +5,13 @@ then the rows of the batch. Going up works with logarithms, so nothing underflow
 P(variable | separator, evidence) in the table; going down needs only products of probabilities.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from traitnet.arrays import Floats, Ints
 from traitnet.compiled import kernel
+from traitnet.inference.vector_math import exp_of_negative, log_of_positive
 
 BLOCK = 256  # offsets are listed for about this many cells, and again for the blocks of them
 
@@ -78,32 +78,36 @@ def _transfer(
 
 
 @kernel
-def _normalise(table: Floats, message: Floats) -> None:
+def _normalise(table: Floats, message: Floats, totals: Floats) -> None:
     """Turn logarithms into probabilities along the first axis, and keep the log of each total."""
     stride = len(message)
-    states = len(table) // stride
-    for cell in range(stride):
-        top = -np.inf
-        for state in range(states):
-            top = max(top, table[np.uint64(state * stride + cell)])
-        total = 0.0
-        for state in range(states):
-            at = np.uint64(state * stride + cell)
-            value = table[at]
-            value = 0.0 if value == -np.inf else 1.0 if value == top else math.exp(value - top)
-            table[at] = value
-            total += value
-        message[cell] = top
-        if total > 1:
-            message[cell] += math.log(total)
-            for state in range(states):
-                table[np.uint64(state * stride + cell)] *= 1 / total
+    for start in range(0, stride, len(totals)):
+        top = message[start : start + len(totals)]
+        for i in range(len(top)):
+            top[i], totals[i] = -np.inf, 0.0
+        for first in range(start, len(table), stride):
+            own = table[first:]
+            for i in range(len(top)):
+                top[i] = own[i] if own[i] > top[i] else top[i]
+        for first in range(start, len(table), stride):
+            own = table[first:]
+            for i in range(len(top)):
+                own[i] = exp_of_negative(own[i] - top[i])
+                totals[i] += own[i]
+        for i in range(len(top)):
+            total = totals[i] if totals[i] else 1.0  # 0 where every state is impossible
+            top[i] += log_of_positive(total)
+            totals[i] = 1 / total
+        for first in range(start, len(table), stride):
+            own = table[first:]
+            for i in range(len(top)):
+                own[i] *= totals[i]
 
 
 @kernel
 def collect(
     program: Program, factors: Floats, starts: Ints, widths: Ints, rows: int, tables: Floats,
-    messages: Floats, inner: Ints, outer: Ints,
+    messages: Floats, totals: Floats, inner: Ints, outer: Ints,
 ) -> None:  # fmt: skip
     for step in range(len(program.first_cell) - 1):
         table = tables[program.first_cell[step] * rows : program.first_cell[step + 1] * rows]
@@ -118,7 +122,7 @@ def collect(
                 part, width = messages[program.first_message[~source] * rows :], rows
             _transfer(table, part, width, rows, True, lengths, strides, inner, outer)
         first, last = program.first_message[step], program.first_message[step + 1]
-        _normalise(table, messages[first * rows : last * rows])
+        _normalise(table, messages[first * rows : last * rows], totals)
 
 
 @kernel

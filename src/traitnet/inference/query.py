@@ -1,5 +1,6 @@
 """What a question involves, worked out from the graph alone, before any number is touched."""
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from traitnet.network.nodes import ContinuousNode
 # axes of a table or as one axis of draws.
 States = dict[int, Any]
 
+MANY_TRAITS = 100  # with this many untouched, it pays to keep their prior forms
 _KEPT_QUERIES = 16
 
 
@@ -30,8 +32,8 @@ class Query:
     """A pattern of evidence, and the set of nodes whose beliefs are wanted.
 
     Discrete nodes are `fixed` or `free`; continuous ones are `known` or `hidden`. An outcome's
-    liability is hidden even if the outcome is seen. Nodes that are not ancestors of a target or a finding
-    are none of these, and are never visited.
+    liability is hidden even if the outcome is seen. Nodes that are not ancestors of a target or a
+    finding are none of these, and are never visited.
     """
 
     def __init__(self, network: Network, pattern: tuple[int, int, int], targets: int | None):
@@ -132,8 +134,17 @@ class Query:
         )
 
     @cached_property
+    def untouched(self) -> int:
+        """The hidden targets that are as in the prior once the discrete nodes are known."""
+        reached = self.known
+        for component in self.components:
+            reached |= component.hidden
+        ancestry = self.network.lineages
+        return as_set(t for t in members(self.targets & self.hidden) if not ancestry[t] & reached)
+
+    @cached_property
     def drawn(self) -> int:
-        """The seen outcomes whose liability must be sampled: only one at a time has a closed form."""
+        """Seen outcomes whose liability must be sampled: only one at a time has a closed form."""
         drawn = 0
         if self.seen_outcomes.bit_count() > 1:
             for node in members(self.hidden & self.network.outcomes):
@@ -141,10 +152,17 @@ class Query:
         return drawn
 
     def cells(self, scope: int) -> int:
-        count = 1
-        for node in members(scope):
-            count *= self.network.sizes[node]
-        return count
+        return math.prod(
+            size ** (scope & nodes).bit_count() for size, nodes in self._by_size.items()
+        )
+
+    @cached_property
+    def _by_size(self) -> dict[int, int]:
+        nodes: dict[int, int] = {}
+        for node in members(self.free):
+            size = self.network.sizes[node]
+            nodes[size] = nodes.get(size, 0) | 1 << node
+        return nodes
 
     def mesh(self, axes: Iterable[int]) -> States:
         """States that give each of these nodes an axis, and leave the last axis for rows."""

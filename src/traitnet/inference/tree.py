@@ -111,7 +111,8 @@ class Calibrated:
         flat = np.concatenate(factors, axis=None)
         starts = np.array(_starts([factor.size for factor in factors]), dtype=np.int64)
         widths = np.array([factor.shape[-1] for factor in factors], dtype=np.int64)
-        collect(program, flat, starts, widths, rows, self._tables, self._messages, *self._offsets)
+        space = self._tables, self._messages, np.empty(BLOCK), *self._offsets
+        collect(program, flat, starts, widths, rows, *space)
         self.log_evidence += self._messages.reshape(-1, rows)[self._roots].sum(axis=0)
 
     @cached_property

@@ -52,7 +52,7 @@ class Assembly:
         return population_weights(self.variables, self.matrix, self.fitting.prevalence)
 
     def network(self, dag: Parents, settings: dict[str, Any]) -> Network:
-        """An edge's strength and standard error come from the rows in which its family is complete."""
+        """An edge's strength and standard error come from its family's complete rows."""
         nodes, strengths, effects = self._nodes(dag), {}, dict[Edge, EdgeEffect]()
         self._report_sparse(nodes, dag)
         count = len(nodes)
@@ -122,7 +122,7 @@ class Assembly:
         return Scorer(self.quantities, self.matrix, self.score) if usable else None
 
     def _gains(self, family: list[int], rows: Floats) -> Sequence[float]:
-        """What each parent adds to the score, but for its edge's cost; nothing if that is unknown."""
+        """What each parent adds to the score, but for its edge's cost; nothing if unknown."""
         members, places = [self.quantities[i] for i in family], list(range(len(family)))
         if members[-1].role == "outcome":
             return self._probit_gains(members, rows)

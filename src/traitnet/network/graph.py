@@ -19,9 +19,10 @@ def members(bits: int) -> list[int]:
     """The nodes of a set, ascending."""
     nodes = []
     while bits:
-        lowest = bits & -bits
-        nodes.append(lowest.bit_length() - 1)
-        bits ^= lowest
+        highest = bits.bit_length() - 1
+        nodes.append(highest)
+        bits ^= 1 << highest
+    nodes.reverse()
     return nodes
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -56,6 +56,10 @@ class Network:
         if self.ensemble:
             size += f", with a {self.ensemble.kind} ensemble of {len(self.ensemble.members):,}"
         return f"<Network of {size}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is derived stays behind when a network goes to another process."""
+        return {own.name: getattr(self, own.name) for own in fields(self)}
 
     def _repr_html_(self) -> str:
         from traitnet.network.edges import edge_table

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from traitnet.arrays import Floats, Ints
-from traitnet.compiled import address_of
+from traitnet.compiled import address_of, call_address, kernel
 from traitnet.data.dataset import Variable
 from traitnet.errors import InputError, listing, require_choice, require_range
 from traitnet.learning.scoring import full
@@ -123,11 +123,11 @@ class Scorer:
         self._discrete, self._continuous = np.flatnonzero(sizes), np.flatnonzero(sizes == 0)
         # An outcome's liability is additive whatever the local model.
         own_row = full.full_row if score.local == "full" else additive_row
-        self._kernels = [
+        kernels = [
             discrete_row if v.states else additive_row if v.role == "outcome" else own_row
             for v in variables
         ]
-        self._full, self._additive = full.full_row in self._kernels, additive_row in self._kernels
+        self._full, self._additive = full.full_row in kernels, additive_row in kernels
 
         codes = np.zeros((count, rows if len(self._discrete) else 0), dtype=np.uint8)
         if len(self._discrete):
@@ -183,7 +183,7 @@ class Scorer:
         )
         self.sample = self._with_moments(self._whole, self._columns)
         arguments = self.sample, 0, np.empty(0, dtype=np.int64), np.empty(0)
-        self.addresses = np.array([address_of(row, *arguments) for row in self._kernels])
+        self.addresses = np.array([address_of(row, *arguments) for row in kernels])
 
     def resample(self, rows: Ints) -> None:
         """Score these rows from now on, as many as before, without encoding anything again."""
@@ -200,7 +200,8 @@ class Scorer:
 
     def row(self, child: int, parents: Sequence[int], gains: Floats) -> float:
         """The family's score, without its edges' penalty. Finite `gains` grow by their toggles'."""
-        return self._kernels[child](self.sample, child, np.array(parents, dtype=np.int64), gains)
+        family = np.array(parents, dtype=np.int64)
+        return _call_row(self.addresses[child], self.sample, int(child), family, gains)
 
     def _with_moments(self, sample: Sample, columns: Floats) -> Sample:
         if not len(self._continuous):
@@ -249,6 +250,11 @@ class Scorer:
             # Bartlett's correction: by chance, one more column gains n / (n - columns - 2) as much.
             level[1:] -= np.cumsum((cost + self.per_edge) * (n / (n - columns[1:] - 2) - 1))
         return np.array([level, np.full(most + 1, n / 2)])
+
+
+@kernel
+def _call_row(address: int, sample: Sample, child: int, parents: Ints, gains: Floats) -> float:
+    return call_address(address, (sample, child, parents, gains))
 
 
 def _check(variables: Sequence[Variable], score: Score) -> None:

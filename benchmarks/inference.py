@@ -1,0 +1,110 @@
+"""Queries beside BayesNetBP and pyAgrum, and on networks of 1,200 nodes."""
+
+import json
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from harness import REFERENCE, SEED, peer, seconds, show, tool
+
+import traitnet as tn
+
+NETWORKS = REFERENCE / "networks"
+
+
+def unplanned(network, work):
+    """The time of a query whose pattern of evidence is new to the network."""
+
+    def query():
+        network.memo.pop("queries", None)
+        return work().table
+
+    return seconds(query, 3)
+
+
+def beside_bayesnetbp():
+    for name, trait, repeats in (
+        ("liver", "Nr1i3", 3),
+        ("random_8_50_full", "X50", 3),
+        ("random_12_100_full", "X100", 1),
+    ):
+        network = tn.load(NETWORKS / f"{name}.json")
+        theirs = peer("bayesnetbp_query.R", NETWORKS / f"{name}.json", trait, repeats)
+        if name == "liver":
+            jobs = [
+                ("one finding", 1, unplanned(network, partial(tn.perturb, network, {trait: 1.0}))),
+                (
+                    "21 x 21 grid",
+                    441,
+                    unplanned(network, partial(tn.sweep, network, trait, "Neu1")),
+                ),
+            ]
+        else:
+            traits = [node.name for node in network.nodes if not node.states]
+            times = [unplanned(network, partial(tn.sweep, network, own)) for own in traits]
+            jobs = [
+                ("sweep, median trait", 21, np.median(times)),
+                ("sweep, slowest trait", 21, max(times)),
+            ]
+        for job, points, ours in jobs:
+            total = theirs and theirs["seconds_per_finding"] * points
+            yield f"{name}, {job}", ours * 1000, total and total * 1000, total and total / ours
+
+
+def beside_pyagrum():
+    for name in ("alarm", "hepar2", "andes", "pigs"):
+        expected = json.loads((NETWORKS / f"expected/{name}.json").read_text())
+        network = tn.load(NETWORKS / expected["network"])
+        theirs = peer("pyagrum_query.py", NETWORKS / f"expected/{name}.json")
+        people, ratios = tn.sample(network, 1000, seed=SEED).to_frame(), []
+        for case in expected["cases"][1:]:
+            given, target = case["evidence"], next(iter(case["posterior"]))
+            one = seconds(lambda: tn.perturb(network, given).table)  # noqa: B023
+            many = seconds(partial(tn.predict, network, people[list(given)], target=target), 2)
+            ratios.append(
+                (
+                    one * 1000,
+                    many,
+                    *((theirs[case["name"]] / t for t in (one, many / 1000)) if theirs else ()),
+                )
+            )
+        yield name, *(f"{min(own):,.3g} to {max(own):,.4g}" for own in zip(*ratios, strict=True))
+
+
+def large_networks():
+    for effects in ("additive", "full"):
+        for recombination in (0.5, 0.1):
+            model = tool("make_network").make_network(
+                200, 1000, SEED, effects, recombination=recombination
+            )
+            with tempfile.TemporaryDirectory() as folder:
+                Path(folder, "m.json").write_text(json.dumps(model))
+                network = tn.load(Path(folder, "m.json"))
+            deepest = max(range(1200), key=lambda node: network.lineages[node].bit_count())
+            findings = [
+                {network.nodes[deepest].name: 3.0},
+                {"Q100": "AA"},
+                *({f"X{i}": 2.0} for i in (1, 500, 1000)),
+            ]
+            slowest = max(
+                seconds(lambda: tn.perturb(tn.Network(network.nodes), f).table, 1) for f in findings
+            )
+            start = time.process_time()
+            rows = len(tn.screen(network, threads=1).table)
+            yield (
+                f"{effects}, {'linked' if recombination < 0.5 else 'unlinked'}",
+                slowest,
+                time.process_time() - start,
+                rows,
+            )
+
+
+def main():
+    tn.sweep(NETWORKS / "liver.json", "Nr1i3").table  # noqa: B018
+    show("Beside BayesNetBP", ["Job", "Ours, ms", "Peer, ms", "Ratio"], beside_bayesnetbp())
+    header = ["Network", "One case, ms", "`predict`, ms a row", "Ratio, one case", "Ratio, a row"]
+    show("Beside pyAgrum", header, beside_pyagrum())
+    header = ["200 SNPs, 1,000 traits", "Slowest first finding, s", "Whole screen, s", "Rows"]
+    show("Large networks", header, large_networks())

@@ -1,0 +1,137 @@
+"""Searches beside the fastest peer, at the quickest setting that scores as well as the peer does."""
+
+import subprocess
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import REFERENCE, RSCRIPT, SEED, peer, seconds, show, tool, workload
+
+import traitnet as tn
+from traitnet.formats.recipes import recipe_from
+from traitnet.learning.structure import find_structure, problem_of
+from traitnet.parallel import Workers
+
+SETTINGS = [("hc", 0), ("tabu", 0), *(("order", n) for n in (0, 2, 4, 20, 100, 500))]
+DISCRETE_PEERS = [
+    ("pybnesian_search.py", "hc"),
+    ("bnlearn_search.R", "hc"),
+    ("pyagrum_search.py", "hc"),
+]
+JOBS = {
+    "apoe": (DISCRETE_PEERS, {}),
+    "sim": (DISCRETE_PEERS, {}),
+    "alarm": (DISCRETE_PEERS, {}),
+    "eqtl": (DISCRETE_PEERS[:1], {"local": "full"}),
+    "gauss200_d4": ([("flop_search.py", "bic2")], {"penalty": 2}),
+    "gauss200_d8": ([("flop_search.py", "bic2")], {"penalty": 2}),
+    "snp500": (DISCRETE_PEERS[:1], {}),
+}
+
+
+def dataset(frame):
+    return tn.read(frame, discrete=list(frame.select_dtypes("integer")))
+
+
+def search(data, **options):
+    """The structure alone, as the peers' timers measure it."""
+    recipe = recipe_from(options)
+    return find_structure(
+        problem_of(data.variables, data.matrix(), recipe),
+        recipe,
+        Workers(options.get("threads", 1)),
+    ).dag
+
+
+def race(path, peers, options):
+    """Seconds for our search, our whole `learn` and the fastest peer; then our setting and the peer."""
+    frame, evaluate = pd.read_csv(path), tool("evaluate")
+    data, options = dataset(frame), {"score": "bic", "unconstrained": True, **options}
+    results = filter(None, (peer(script, path, task) for script, task in peers))
+    theirs = min(results, key=lambda result: result["seconds"], default=None)
+
+    def bic(edges):
+        return evaluate.Data(frame).bic(edges, options.get("penalty", 1))
+
+    goal = bic(evaluate.extension(set(map(tuple, theirs["edges"])))) if theirs else -np.inf
+    for method, restarts in SETTINGS:
+        options |= {"method": method, "restarts": restarts}
+        dag = search(data, **options)
+        if (
+            bic([(frame.columns[p], frame.columns[c]) for c, own in enumerate(dag) for p in own])
+            >= goal - 1e-6
+        ):
+            break
+    else:
+        method = "none as good as " + method
+    times = [seconds(partial(work, data, **options), 7) for work in (search, tn.learn)]
+    return (
+        *times,
+        theirs["seconds"] if theirs else np.nan,
+        f"{method} {restarts}",
+        theirs["tool"] if theirs else "",
+    )
+
+
+def searches(folder):
+    subprocess.run(
+        f"{RSCRIPT} {REFERENCE}/tools/make_alarm.R {folder}",
+        shell=True,
+        check=False,
+        capture_output=True,
+    )
+    for job, (peers, options) in JOBS.items():
+        names = [
+            name
+            for name in tool("make_workloads").WORKLOADS
+            if name == job or (job == "sim" and name.startswith(job))
+        ]
+        for name in names:
+            workload(name, SEED)[0].to_csv(folder / f"{name}.csv", index=False)
+        paths = [folder / f"{name}.csv" for name in names or [job]]
+        if paths[0].exists():
+            *times, settings, tools = zip(
+                *(race(path, peers, options) for path in paths), strict=True
+            )
+            ours, whole, theirs = np.mean(times, axis=1) * 1000
+            setting = settings[0] if len(settings) == 1 else "by set"
+            yield job, setting, ours, whole, max(tools, key=tools.count), theirs, theirs / ours
+
+
+def resamples(folder):
+    data = dataset(pd.read_csv(folder / "apoe.csv"))
+    options = {"score": "bic", "method": "hc", "bootstrap": 500}
+    theirs = peer("bnlearn_search.R", folder / "apoe.csv", "boot", 500)
+    for job, work in (("graphs", search), ("`learn`, with every member's parameters", tn.learn)):
+        one, two = (
+            seconds(partial(work, data, threads=n, **options), 5, time.perf_counter) for n in (1, 2)
+        )
+        yield f"500 of apoe, {job}", one, theirs and theirs["seconds"] / one, one / two
+    data = tn.read(workload("eqtl", SEED)[0], genotypes="snp*")
+    one, two = (
+        seconds(partial(tn.learn, data, bootstrap=100, threads=n), 2, time.perf_counter)
+        for n in (1, 2)
+    )
+    yield "100 of eqtl, `learn` by default", one, None, one / two
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        header = [
+            "Data",
+            "Method, restarts",
+            "Search, ms",
+            "Whole `learn`, ms",
+            "Fastest peer",
+            "Its search, ms",
+            "Ratio",
+        ]
+        show("Structure search", header, searches(Path(folder)))
+        show(
+            "Resamples",
+            ["Job", "One thread, s", "Ratio to bnlearn", "Gain from two threads"],
+            resamples(Path(folder)),
+        )
