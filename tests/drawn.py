@@ -42,6 +42,14 @@ def with_ensemble(*names):
     return replace(pathway(*names), ensemble=Ensemble("bootstrap", members))
 
 
+def with_outcome():
+    """A rare disease, so that its likeliest state is never the one of interest."""
+    liability = replace(
+        trait("Disease", "Up", slope=0.2, role="outcome"), intercepts=np.array([-2.0])
+    )
+    return checked([*pathway().nodes, replace(liability, states=("control", "case"))])
+
+
 def unoriented():
     chain = checked([trait("A"), trait("B", "A"), trait("C", "B")])
     return replace(chain, undirected=frozenset(chain.edges))

@@ -1,4 +1,3 @@
-import itertools
 import subprocess
 import sys
 from dataclasses import replace
@@ -7,11 +6,23 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
+from drawn import (
+    AWKWARD,
+    LONG,
+    assert_legible,
+    fill,
+    patches,
+    pathway,
+    trait,
+    unoriented,
+    with_ensemble,
+    words,
+)
 from matplotlib import pyplot
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import to_hex, to_rgb
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.text import Annotation, Text
+from matplotlib.text import Annotation
 from twins import random_network
 
 import traitnet as tn
@@ -24,43 +35,9 @@ from traitnet.figures.kinds import KINDS
 from traitnet.figures.layout import along, lay_out
 from traitnet.figures.network import network_diagram
 from traitnet.network.checks import checked
-from traitnet.network.network import Ensemble
-from traitnet.network.nodes import ContinuousNode, DiscreteNode
 
 # Matplotlib only warns when it gives up on a layout.
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
-AWKWARD = ["$x_$", "%fat", "</script>", "IFN-γ"]  # noqa: RUF001
-LONG = "ENSMUSG00000028910_mitochondrial_reductase"
-
-
-def trait(name, *parents, slope=0.8, locus=None, role="trait"):
-    shifts = {locus: np.array([-1.5, 1.5])} if locus else {}
-    slopes = np.full((1, len(parents)), slope)
-    return ContinuousNode(name, (), parents, np.zeros(1), slopes, np.ones(1), shifts, role)
-
-
-def pathway(a="A", up="Up", down="Down", still="Still", slope=0.8):
-    return checked(
-        [
-            DiscreteNode("Q", ("AA", "AB"), (), np.array([[0.5, 0.5]]), "genotype"),
-            trait(a, locus="Q"),
-            trait(up, a, slope=slope),
-            trait(down, a, slope=-slope),
-            trait(still, a, slope=0),
-            trait("Apart"),
-        ]
-    )
-
-
-def with_ensemble(*names):
-    members = tuple(pathway(*names, slope=slope) for slope in (0.6, 0.8, 1.0))
-    return replace(pathway(*names), ensemble=Ensemble("bootstrap", members))
-
-
-def unoriented():
-    chain = checked([trait("A"), trait("B", "A"), trait("C", "B")])
-    return replace(chain, undirected=frozenset(chain.edges))
 
 
 def results(network, one, other):
@@ -78,36 +55,6 @@ def draw(tmp_path):
     return lambda result, **options: tn.plot(result, tmp_path / "figure.svg", **options)
 
 
-def patches(ax):
-    return {patch.get_label(): patch for patch in ax.patches}
-
-
-def fill(ax, name):
-    return to_hex(patches(ax)[name].get_facecolor())
-
-
-def words(ax):
-    return " ".join(text.get_text() for text in ax.figure.findobj(Text))
-
-
-def assert_legible(figure, monkeypatch):
-    """No text that is drawn leaves the page or touches another."""
-    drawn, original = {}, Text.draw
-
-    def record(text, renderer):
-        original(text, renderer)
-        if text.get_visible() and text.get_text():
-            drawn[text] = Text.get_window_extent(text, renderer).padded(-1)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Text, "draw", record)
-        FigureCanvasAgg(figure).draw()
-    for text, box in drawn.items():
-        assert all(figure.bbox.contains(*corner) for corner in box.corners()), text
-    for one, other in itertools.combinations(drawn, 2):
-        assert not drawn[one].overlaps(drawn[other]), (one, other)
-
-
 @pytest.fixture(scope="module")
 def awkward():
     return results(with_ensemble(LONG, *AWKWARD[:3]), LONG, "%fat")
@@ -115,7 +62,12 @@ def awkward():
 
 @pytest.mark.parametrize(
     ("subject", "kind"),
-    [(subject, kind) for subject in KINDS if subject != "junctiontree" for kind in KINDS[subject]],
+    [
+        (subject, kind)
+        for subject in ("network", "effect", "sweep", "grid", "screen")
+        for kind in KINDS[subject]
+        if kind != "traces"
+    ],
 )
 def test_labels_are_apart_and_on_the_page(awkward, draw, monkeypatch, subject, kind):
     ax = draw(awkward[subject], kind=kind)

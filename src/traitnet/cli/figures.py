@@ -24,7 +24,7 @@ class Drawing:
     kind: str | None = None
     """Which figure, of those listed above."""
     nodes: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
-    """Draw these nodes: a name, or a pattern such as 'Cyp*'. Repeatable."""
+    """Draw only these: a name, or a pattern such as 'Cyp*'. Repeatable."""
     around: str | None = None
     """Keep to this node's Markov blanket: its parents, children and their other parents."""
 

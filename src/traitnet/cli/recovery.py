@@ -3,6 +3,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import traitnet as tn
+from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.learning import (
     CONSTRAINING,
     MODELLING,
@@ -26,11 +27,14 @@ def recovery(
     edges: Flag = False,
     output: Output = None,
     threads: Threads = None,
+    figure: Drawing = NO_DRAWING,
     modelling: Modelling = MODELLING,
     searching: Searching = SEARCHING,
     constraining: Constraining = CONSTRAINING,
 ) -> None:
     """Would a study of this size find this network? Simulate some, and learn each again.
+
+    Kinds of figure: curves (default), edges.
 
     Parameters
     ----------
@@ -42,6 +46,9 @@ def recovery(
         Show how often each edge is found, instead of the overall figures.
     """
     check_output(output)
+    network = tn.load(model)
+    figure.check("recovery", network)
     options = given(modelling, searching, constraining)
-    result = tn.recovery(model, samples, replicates=replicates, threads=threads, **options)
+    result = tn.recovery(network, samples, replicates=replicates, threads=threads, **options)
     emit(result.edges if edges else result.table, output)
+    figure.draw(result)

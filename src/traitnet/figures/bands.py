@@ -19,6 +19,7 @@ from traitnet.figures.focus import Focus
 from traitnet.figures.furniture import INTERVAL, caption, nothing_responds, panel_title, range_key
 from traitnet.figures.labels import short
 from traitnet.figures.sweeps import label_axis, positions, sweep_title
+from traitnet.network.nodes import is_outcome
 
 _MOST_PANELS = 12
 _MOST_STATES = 8
@@ -27,7 +28,7 @@ _BAND = 0.2
 
 def change(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     changes = Changes(sweep.response)
-    _panels(sweep, changes, canvas, focus, changes.responders(False) or changes.responders())
+    _panels(sweep, changes, canvas, focus, changes.traits_and_outcomes() or changes.responders())
 
 
 def states(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
@@ -44,6 +45,8 @@ def require_discrete(sweep: Sweep, focus: Focus) -> None:
 
 def draw_states(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
     node, lines = sweep.network[name], changes.lines(name)
+    if is_outcome(node):
+        return _draw_risk(ax, sweep, changes, name)
     likeliest = np.argsort(-np.nan_to_num(changes.after[lines]).max(axis=1), kind="stable")
     ends = []
     for position, state in enumerate(sorted(likeliest[:_MOST_STATES])):
@@ -53,7 +56,19 @@ def draw_states(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
     ax.set(ylim=(-0.03, 1.03), yticks=(0, 0.5, 1), ylabel="Probability")
     cut = f"({_MOST_STATES} of {len(lines)} states)" if len(lines) > _MOST_STATES else ""
     panel_title(ax, name, cut)
-    label_ends(ax, ends)
+    return label_ends(ax, ends)
+
+
+def _draw_risk(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
+    """On its own scale, since a rare disease would lie flat between 0 and 1."""
+    (line,) = changes.telling_lines(name)
+    before = changes.before[line, 0]
+    x, y = _curve(ax, sweep, changes, line, before, state_colour(0))
+    ax.axhline(before, color=MUTED, lw=0.7, ls="--", zorder=0)
+    ax.set(ylim=(0, min(1.05 * ax.get_ylim()[1], 1.03)), ylabel="Risk")
+    ax.yaxis.set_major_formatter(lambda risk, _: f"{100 * risk:.4g}%")
+    panel_title(ax, changes.label(line))
+    label_ends(ax, [End(x, y, "after", state_colour(0)), End(x, before, "before", MUTED)])
 
 
 def band_keys(changes: Changes, names: list[str]) -> list[tuple[Artist, str]]:

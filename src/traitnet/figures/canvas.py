@@ -91,6 +91,13 @@ class Canvas:
         self.figure.set_layout_engine("none")
         return self.figure.add_axes((0, 0, 1, 1))
 
+    def stack(self, count: int, width: float, height: float) -> list[Axes]:
+        """Panels one above another with one x axis, each of about this size in inches."""
+        if self.given:
+            return self.panels(count, width, height)
+        figure = self.sized(width, count * height + 0.6)
+        return list(figure.subplots(count, sharex=True, squeeze=False)[:, 0])
+
     def panels(
         self, count: int, width: float, height: float, projection: str | None = None
     ) -> list[Axes]:

@@ -93,6 +93,12 @@ class Changes:
             if self.relation(node.name) == CONNECTED and discrete in (None, bool(node.states))
         }
 
+    def traits_and_outcomes(self) -> dict[str, float]:
+        """The responders that have one line to tell them by."""
+        return {
+            n: reach for n, reach in self.responders().items() if len(self.telling_lines(n)) == 1
+        }
+
     def _ends(self, low: str, high: str) -> Floats | None:
         more = self.response.more
         return self._possible(np.array([more[low], more[high]])) if low in more else None

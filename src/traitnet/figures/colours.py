@@ -21,6 +21,13 @@ UP = "#c4472c"
 DOWN = "#2f74b0"
 BEFORE = "#8b939b"
 AFTER = "#5b3fa8"
+GRID = "#eceef0"
+HITS = {"coding": "#e39b00", "low expression": DOWN, "high expression": "#a3281c"}
+MECHANISMS = HITS | {
+    "coding + low expression": "#7cc6e8",
+    "coding + high expression": "#cc79a7",
+    "mean shift": "#00694b",
+}
 ROLES = {"genotype": "#d9d3ec", "covariate": "#e3e3df", "trait": "#dcebf5", "outcome": "#f8d5c0"}
 
 # Blue through grey to red. The middle is not white, which is kept for separated nodes.

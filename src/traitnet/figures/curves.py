@@ -15,6 +15,7 @@ from traitnet.figures.focus import Focus
 from traitnet.figures.furniture import caption
 from traitnet.figures.labels import JSI, UNKNOWN_DIRECTIONS, number, short
 from traitnet.figures.sweeps import label_axis, positions, sweep_title
+from traitnet.network.nodes import is_outcome
 
 _MOST_LABELS = 24
 _MOST_STATE_PANELS = 3
@@ -31,6 +32,7 @@ def curves(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     if not drawn:
         return bands.change(sweep, canvas, focus)
     discrete = [name for name in picked if network[name].states]
+    discrete.sort(key=lambda name: not focus.nodes and not is_outcome(network[name]))
     panels = discrete[: canvas.room(_MOST_STATE_PANELS + 1) - 1]
 
     ax = canvas.given

@@ -1,12 +1,12 @@
 """Which nodes a figure shows: those asked for, or as many of the most telling as can be read."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
-from traitnet.errors import unknown
+from traitnet.errors import InputError, unknown
 from traitnet.figures.labels import short
 from traitnet.network.graph import markov_blanket
 from traitnet.network.network import Network
@@ -29,12 +29,24 @@ class Focus:
 
     @classmethod
     def of(cls, network: Network, nodes: str | Sequence[str] | None, around: str | None) -> "Focus":
-        patterns = [nodes] if isinstance(nodes, str) else [] if nodes is None else nodes
-        named = dict.fromkeys(name for own in patterns for name in _matching(network, own))
+        named = _matching(nodes, network.names, "node", "the model")
         if around is None:
-            return cls(tuple(named))
+            return cls(named)
         others = sorted(markov_blanket(network.parents, network.index(around)))
-        return cls(tuple(named), around, (around, *(network.nodes[i].name for i in others)))
+        return cls(named, around, (around, *(network.nodes[i].name for i in others)))
+
+    @classmethod
+    def among(
+        cls,
+        names: Collection[str],
+        noun: str,
+        nodes: str | Sequence[str] | None,
+        around: str | None,
+    ) -> "Focus":
+        """For a result that has traits or genes, and no network."""
+        if around is not None:
+            raise InputError(f"--around {around} needs a network. Name {noun}s with --nodes.")
+        return cls(_matching(nodes, names, noun, "the result"))
 
     @property
     def asked(self) -> tuple[str, ...]:
@@ -141,9 +153,17 @@ def showing(shown: int, total: int, why: str, noun: str = "nodes") -> str:
     return f"Showing {shown:,} of {total:,} {noun}, {why}." if shown < total else ""
 
 
-def _matching(network: Network, pattern: str) -> list[str]:
-    if pattern in network.names:
-        return [pattern]
-    if found := [name for name in network.names if fnmatchcase(name, str(pattern))]:
-        return found
-    raise unknown("node", pattern, network.names, "the model")
+def _matching(
+    patterns: str | Sequence[str] | None, names: Collection[str], noun: str, place: str
+) -> tuple[str, ...]:
+    named = []
+    for pattern in (
+        [patterns] if isinstance(patterns, str) else [] if patterns is None else patterns
+    ):
+        if pattern in names:
+            named.append(pattern)
+        elif found := [name for name in names if fnmatchcase(name, str(pattern))]:
+            named += found
+        else:
+            raise unknown(noun, pattern, names, place)
+    return tuple(dict.fromkeys(named))

@@ -84,7 +84,8 @@ class _Grid:
 
     def lines(self, name: str) -> list[int]:
         """Those that move most come first."""
-        return sorted(self.changes.lines(name).tolist(), key=lambda line: -self.changes.reach[line])
+        lines = self.changes.telling_lines(name).tolist()
+        return sorted(lines, key=lambda line: -self.changes.reach[line])
 
     def strongest_lines(self, most: int) -> list[int]:
         self.names = self.focus.pick(self.sizes, self.canvas.room(most))

@@ -12,7 +12,7 @@ _TREE = {"junction-tree": "junction:cliques", "moral": "junction:moral"}
 # Result -> kind -> module:function, the default first. A result goes by its class's name in lower
 # case, and the function takes the result, a Canvas and a Focus.
 KINDS = {
-    "network": {"network": "network:network", **_TREE},
+    "network": {"network": "network:network", **_TREE, "traces": "traces:traces"},
     "effect": {
         "network": "effect:on_network",
         "ranked": "ranked:ranked",
@@ -22,6 +22,13 @@ KINDS = {
     "grid": {"heatmap": "grid:heatmap", "surface": "grid:surface", "states": "grid:states"},
     "screen": {"heatmap": "screen:heatmap"},
     "junctiontree": _TREE,
+    "recovery": {"curves": "recovery:curves", "edges": "recovery:edges"},
+    "scan": {"lod": "scan:lod", "peaks": "scan:peaks"},
+    "generanking": {
+        "posterior": "genes:posterior",
+        "patients": "patients:unnamed",
+        "named-patients": "patients:named",
+    },
 }
 
 
@@ -32,7 +39,9 @@ def sweep_subject(swept: int) -> str:
 def drawer_of(subject: str, kind: str | None) -> str:
     kinds = KINDS[subject]
     if kind is not None and kind not in kinds:
-        raise unknown("kind of figure", kind, kinds, f"those of this {subject}")
+        raise unknown(
+            "kind of figure", kind, kinds, f"those of this {subject.removeprefix('gene')}"
+        )
     return kinds[kind or next(iter(kinds))]
 
 

@@ -41,10 +41,10 @@ def spread_out(diagram: Diagram, measure: Measure) -> Layout:
 def _by_forces(diagram: Diagram, names: list[str]) -> Floats:
     numbers = {name: i for i, name in enumerate(names)}
     graph = pygraphviz.AGraph()
-    graph.graph_attr.update(overlap="true", splines="none", start=1)
+    graph.graph_attr.update(mode="sgd", maxiter=15, pack="true", splines="none", start=1)
     graph.node_attr.update(label="", shape="point")
     graph.add_edges_from((numbers[tail], numbers[head]) for tail, head in diagram.strokes)
-    graph.layout("sfdp")
+    graph.layout("neato")
     places = [graph.get_node(i).attr["pos"].split(",") for i in range(len(names))]
     graph.close()
     return np.array(places, dtype=float)

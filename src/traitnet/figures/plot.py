@@ -24,10 +24,10 @@ def plot(
     around: str | None = None,
     nodes: str | Sequence[str] | None = None,
 ) -> Axes:
-    """Draw a network, a junction tree, or the result of `perturb`, `sweep` or `screen`.
+    """Draw a network, or the result of any analysis. docs/figures.md lists the kinds.
 
-    `nodes` (names or patterns) says what to show, and `around` picks one Markov blanket. With
-    `file` (.png, .svg or .pdf) the figure is saved; without, pyplot holds it for display.
+    `nodes` (names or patterns) says which nodes, traits or genes to show, and `around` picks one
+    Markov blanket. With `file` (.png, .svg or .pdf) the figure is saved; without, pyplot holds it.
     Returns the first panel, which is `ax` if that is given; `.figure.axes` has them all.
     """
     subject = type(result).__name__.lower()
@@ -41,7 +41,12 @@ def plot(
     module, function = drawer_of(subject, kind).split(":")
     if file is not None:
         check_figure_path(file)
-    focus = Focus.of(getattr(result, "network", result), nodes, around)
+    if subject == "scan":
+        focus = Focus.among(dict.fromkeys(result.thresholds.index), "trait", nodes, around)
+    elif subject == "generanking":
+        focus = Focus.among(dict.fromkeys(result.table["gene"]), "gene", nodes, around)
+    else:
+        focus = Focus.of(getattr(result, "network", result), nodes, around)
 
     from traitnet.figures.canvas import drawing
 

@@ -6,16 +6,16 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from traitnet.experiments.perturb import Effect
-from traitnet.figures.canvas import FONT_SIZE, Canvas, size_in_points, text_width
+from traitnet.figures.canvas import Canvas
 from traitnet.figures.changes import Changes
 from traitnet.figures.colours import DOWN, INK, MUTED, UP
 from traitnet.figures.focus import Focus
 from traitnet.figures.furniture import INTERVAL, caption, nothing_responds, range_key
 from traitnet.figures.labels import MINUS, effect_title, number, percent
+from traitnet.figures.rows import label_rows, row_panel, rows_that_fit
 
 _MOST_NODES = 25
 _MOST_STATES = 3
-_ROW = 14  # points
 
 
 def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
@@ -27,12 +27,10 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     lines = [line for name in names for line in _telling_lines(changes, name)]
     lines.sort(key=lambda line: -changes.reach[line])
     if canvas.given and not focus.nodes:
-        lines = lines[: max(int(size_in_points(canvas.given)[1] / FONT_SIZE / 1.2), 1)]
+        lines = lines[: rows_that_fit(canvas, len(lines))]
         names = [name for name in names if set(changes.lines(name)) & set(lines)]
     labels, rows = [changes.label(line) for line in lines], np.arange(len(lines))
-    widest = max(text_width(label, FONT_SIZE) for label in labels)
-    room = max(len(lines), 5)
-    ax = canvas.panel(5 + widest / 72, 0.75 + room * _ROW / 72)
+    ax = row_panel(canvas, labels)
 
     spread = changes.spread[lines, 0]
     change = changes.change[lines, 0] / spread
@@ -53,23 +51,15 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
 
     ax.axvline(0, color=MUTED, lw=0.7)
     ax.use_sticky_edges = False
-    ax.set_yticks(rows, labels)
-    ax.set(xlabel="Change, in prior SDs", axisbelow=True)
-    ax.set_ylim((len(lines) + room) / 2 - 0.4, (len(lines) - room) / 2 - 0.6)
-    ax.grid(color="#eceef0", lw=0.6)
-    figures = ax.secondary_yaxis("right")
-    figures.set_yticks(rows, [_before_and_after(changes, line) for line in lines], color=MUTED)
-    figures.set_ylabel("Before → after", color=MUTED, labelpad=8)
-    for side_of_chart in (ax, figures):
-        side_of_chart.tick_params(axis="y", length=0)
-        side_of_chart.spines[["left", "right"]].set_visible(False)
+    ax.set_xlabel("Change, in prior SDs")
+    label_rows(ax, labels, [_before_and_after(changes, line) for line in lines], "Before → after")
     caption(canvas, effect_title(effect), focus.left_out(len(names), len(sizes)), keys=keys)
     return None
 
 
 def _telling_lines(changes: Changes, name: str) -> list[int]:
     """Of two states, the one that gains; of more, those that move most."""
-    lines = changes.lines(name)
+    lines = changes.telling_lines(name)
     if len(lines) == 2:
         return [int(lines[np.nan_to_num(changes.change[lines, 0]).argmax()])]
     return sorted(lines.tolist(), key=lambda line: -changes.reach[line])[:_MOST_STATES]

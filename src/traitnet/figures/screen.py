@@ -52,7 +52,7 @@ def heatmap(screen: Screen, canvas: Canvas, focus: Focus) -> None:
     width, height = ((len(own) + _TREE) * _CELL for own in (columns, rows))
     ax = canvas.panel(max((width + left + 115) / 72, 4.6), max((height + below + 40) / 72, 2.4))
     x, y, order = np.arange(len(columns)), np.arange(len(rows)), np.ix_(rows, columns)
-    cells: dict[str, Any] = {"shading": "nearest", "edgecolors": "#eceef0", "linewidth": 0.3}
+    cells: dict[str, Any] = {"shading": "nearest", "edgecolors": colours.GRID, "linewidth": 0.3}
     ax.pcolormesh(x, y, shades[order], cmap=EFFECT_COLOURS, vmin=-1, vmax=1, **cells)
     palette = ListedColormap(list(_SPECIAL.values()))
     ax.pcolormesh(x, y, special[order], cmap=palette, vmin=0, vmax=2, **cells)

@@ -15,7 +15,7 @@ from traitnet.figures.overview import spread_out
 from traitnet.figures.symbols import plain_mark, strokes_among
 from traitnet.network.network import Network
 
-_WINDOW_SHAPE = 1.6  # width over height
+_WINDOW_SHAPE = 1.45  # width over height
 _MOST_IN_LAYERS = 400  # nodes and edges; more make layers too wide to follow
 
 

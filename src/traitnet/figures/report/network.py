@@ -34,6 +34,7 @@ from traitnet.parallel import Workers
 from traitnet.version import __version__
 
 MOST_SLIDER_BYTES = 26_000_000
+_CLOSE_UP = 30  # nodes
 _SCRIPTS = ("shapes", "viewport", "graph", "legend", "answers", "tables", "downloads", "network")
 
 _Task = tuple[str, bool]  # a source, and whether it is set
@@ -76,7 +77,7 @@ def _packed(sliders: dict[_Task, Slider], drawing: Drawing) -> list[str]:
     if not is_readable(neighbours_in(network.names, network.edges)):
         for (name, intervene), own in sliders.items():
             names = moved_most(network, [name], [name] * intervene, own.responders)
-            near[name, intervene] = drawing.part(names)
+            near[name, intervene] = drawing.part(names[:_CLOSE_UP])
 
     def pack(stride: int) -> list[str]:
         return [packed(s.content(stride) | {"near": near.get(t)}) for t, s in sliders.items()]

@@ -30,6 +30,11 @@ function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
+function headings(table, columns) {
+  const cells = columns.filter(Boolean).map(([text, kind, title]) => html("th", { scope: "col", class: kind, title }, text));
+  table.tHead.replaceChildren(html("tr", {}, ...cells));
+}
+
 const known = (value) => value !== null && value !== undefined;
 const minus = (text) => text.replace(/^-/, "−");
 const grouped = (count) => count.toLocaleString("en");

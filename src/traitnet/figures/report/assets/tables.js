@@ -2,11 +2,6 @@
 
 const ROWS_AT_A_TIME = 60;
 
-function headings(table, columns) {
-  const cells = columns.filter(Boolean).map(([text, kind, title]) => html("th", { scope: "col", class: kind, title }, text));
-  table.tHead.replaceChildren(html("tr", {}, ...cells));
-}
-
 // Digits far below a trait's SD say nothing.
 function measured(value, row, discrete, sign = "") {
   if (discrete) return sign ? fixed(100 * value, 1, sign) : percent(value, 1);
