@@ -20,7 +20,7 @@ _EXAMPLES = 5
 class Carriers(NamedTuple):
     """Variant v's carriers are the entries from `first[v]` to `first[v + 1]`."""
 
-    first: NDArray[np.int64]
+    first: Ints
     people: NDArray[np.int32]
     copies: NDArray[np.int8]
 
@@ -83,7 +83,9 @@ class Dropped:
 
     def add_where(self, kind: str, reason: str, names: Sequence[str] | None, where: Bools) -> None:
         found = np.flatnonzero(where)
-        self.add(kind, reason, found if names is None else (names[i] for i in found), len(found))
+        self.add(
+            kind, reason, found if names is None else (names[int(i)] for i in found), len(found)
+        )
 
     def count(self, kind: str, reason: str) -> int:
         return self._found.get((kind, reason), (0, []))[0]

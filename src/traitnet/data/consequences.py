@@ -48,7 +48,7 @@ _TERMS = {
 
 @lru_cache(maxsize=4096)
 def effect_of(consequence: str) -> Effect:
-    """The most severe of the terms. An unknown term is an error, since a guess could hide a gene."""
+    """The most severe of the terms. An unknown one is an error, as a guess could hide a gene."""
     effects = []
     for term in re.split(r"[&,;+|]|\\x3b", consequence):
         key = re.sub(r"[\W_]+", "", term).lower().removesuffix("variant")

@@ -12,11 +12,12 @@ from traitnet.genes.expression import BLANK, Z_OF_LEVEL, expression_levels
 from traitnet.genes.messages import Evidence
 from traitnet.inference.counts import sigmoid
 
-STRENGTHS = np.array([0.0, 0.3, 0.8])
+STRENGTHS = np.array([0.0, 0.5, 0.95])
 # By profile: the side of the expression values on which it gives hits.
 OUTLIER_SIDES = (0, -1, -1, 1, 1)
 SHIFT_SIDES = (-1, -1, 1, 1)
 
+_HEIGHTS = (0, 0.3, 0.9, 0.3, 0.9)
 _LOSS, _UNSCORED, _RARE = 0.9, 0.4, 0.02
 
 
@@ -69,7 +70,7 @@ def harm_prior(variants: Variants) -> Floats:
 
 def _profiles(mean_shifts: bool) -> tuple[Floats, Floats]:
     z = Z_OF_LEVEL[:-1]
-    heights = zip(OUTLIER_SIDES, (0, 0.3, 0.9, 0.3, 0.9), strict=True)
+    heights = zip(OUTLIER_SIDES, _HEIGHTS, strict=True)
     up = [height * sigmoid(3 * (side * z - 2.5)) for side, height in heights]
     down = [0 * z] * len(up)
     # Signed, since a broad profile that only raised risk would fight the intercept.

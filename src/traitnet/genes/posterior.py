@@ -34,7 +34,7 @@ class Problem(NamedTuple):
 class Posterior(NamedTuple):
     fit: Propagation
     shared: rivals.Shared
-    groups: list[Ints]  # of rivals
+    groups: list[rivals.Group]
     shift: Floats  # by gene: cases less controls, in SDs
 
     @property

@@ -38,7 +38,7 @@ def numbered_links(genes: Sequence[str], links: Links) -> Ints:
 
 
 def network_boost(links: Ints, pip: Floats) -> Floats:
-    """A factor on each gene's weight. It is applied once, or neighbours would vouch for each other."""
+    """A factor on each gene's weight. Apply it once, or neighbours vouch for each other."""
     gene, neighbour = links
     degree = np.bincount(gene, minlength=len(pip))
     vouching = np.where(pip >= _VOUCHING_PIP, pip, 0)[neighbour]

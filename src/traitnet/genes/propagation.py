@@ -14,7 +14,7 @@ from traitnet.inference.counts import sigmoid
 
 TOLERANCE, MOST_SWEEPS, MOST_SCANS = 1e-3, 200, 7
 _FEWEST_ACTIVE, _MOST_ACTIVE, _WORTH_ACTIVATING = 100, 1000, 0.1
-_IMAGINARY_GENES = 10  # how firmly the prior on modes holds
+_IMAGINARY_GENES = 20  # how firmly the prior on modes holds
 _CHUNK = 16  # genes whose tables are held at once
 
 
@@ -78,9 +78,15 @@ class Propagation:
 
     def settle(self, tolerance: float, learn: bool) -> bool:
         """Sweep until nothing moves. Returns whether that was reached."""
+        log_odds, pace, drift = self.log_odds, 1.0, 0.0
         for _ in range(MOST_SWEEPS):
             pip, status = self.pip, self.status
-            moved, sums = self._sweep()
+            # A higher prior gives more hits, which lowers every gene's evidence and so the prior.
+            # That can swing for ever, unless the prior moves by less after each turn.
+            before, drift = drift, float((self.log_odds - log_odds).mean())
+            pace = max(pace / 2, 0.05) if before * drift < 0 else min(pace * 1.2, 1.0)
+            log_odds = log_odds + pace * (self.log_odds - log_odds)
+            moved, sums = self._sweep(log_odds)
             if learn:
                 self.status = status.improved(sums)
                 counts = _IMAGINARY_GENES * self.model.modes
@@ -141,7 +147,7 @@ class Propagation:
         self.log_odds = self.model.sparsity.log_odds(self.log_bf)
         self.pip = sigmoid(self.log_odds + self.log_bf)
 
-    def _sweep(self) -> tuple[float, Floats]:
+    def _sweep(self, log_odds: Floats) -> tuple[float, Floats]:
         """Returns the largest change in a message, and the distribution of each person's sum."""
         chunks = [slice(i, i + _CHUNK) for i in range(0, len(self.active), _CHUNK)]
         later = [self.status.table()]
@@ -153,7 +159,7 @@ class Propagation:
         for chunk in chunks:
             genes = self.active[chunk]
             tables[len(genes) - 1] = later.pop()
-            priors = self._log_priors(genes), self.log_odds
+            priors = self._log_priors(genes), log_odds
             state = self._messages[chunk], tables, sums, self._log_b
             step = messages.sweep(self.model.evidence, genes, self._gene, *priors, *state)
             moved = max(moved, step)

@@ -14,8 +14,9 @@ from traitnet.genes.sparsity import Sparsity
 from traitnet.inference.counts import sigmoid
 
 _LEADER_PIP = 0.02  # below this, a gene takes too little to displace another
-_CORRELATION = 0.3  # between the hits of rivals
-_MOST_CANDIDATES = 500
+_SOME_EVIDENCE = 1.0  # in log units
+_RIVALS, _TWINS = 0.45, 0.85  # correlations between the hits of two genes
+_MOST_CANDIDATES = 1000
 _BEAM = 24  # how many sets of rivals are extended by each further one
 _NEGLIGIBLE = 14.0  # in log units, below the best set
 
@@ -30,18 +31,24 @@ class Shared(NamedTuple):
         return sigmoid(self.log_odds + self.log_bf)
 
 
+class Group(NamedTuple):
+    genes: Ints
+    twins: dict[int, set[int]]  # of each gene: those with all but the same hits
+
+
 class _Set(NamedTuple):
     genes: tuple[int, ...]
     log_bf: float
     promise: float  # its log posterior odds, if genes were causal independently
 
 
-def find_rivals(fit: Propagation) -> list[Ints]:
+def find_rivals(fit: Propagation) -> list[Group]:
     """Groups in which each gene, taken alone, hits the same people as a leading gene does."""
-    leaders = fit.active[fit.pip[fit.active] >= _LEADER_PIP]
-    best = np.argsort(-fit.log_bf_alone, kind="stable")[:_MOST_CANDIDATES]
-    could_lead = sigmoid(fit.log_odds + fit.log_bf_alone)[best] >= _LEADER_PIP
-    genes = np.concatenate([leaders, np.setdiff1d(best[could_lead], leaders)])
+    best = np.maximum(fit.log_bf, fit.log_bf_alone)
+    could_lead = (best > _SOME_EVIDENCE) & (sigmoid(fit.log_odds + best) >= _LEADER_PIP)
+    genes = np.flatnonzero(could_lead)
+    genes = genes[np.argsort(-best[genes], kind="stable")[:_MOST_CANDIDATES]]
+    leaders = np.flatnonzero(fit.pip[genes] >= _LEADER_PIP)
     table = fit.model.status.table()
     hits = np.empty((len(genes), table.shape[1]), dtype=np.float32)
     for row, g in zip(hits, genes.tolist(), strict=True):
@@ -50,18 +57,22 @@ def find_rivals(fit: Propagation) -> list[Ints]:
         row -= row.mean()
         row /= max(float(np.linalg.norm(row)), 1e-12)
     group = np.arange(len(genes))
-    for one, other in np.argwhere(hits[: len(leaders)] @ hits.T >= _CORRELATION):
-        group[group == group[other]] = group[one]
+    correlation = hits @ hits.T
+    for leader in leaders:
+        group[np.isin(group, group[correlation[leader] >= _RIVALS])] = group[leader]
     labels, sizes = np.unique(group, return_counts=True)
-    groups = (genes[group == label] for label in labels[sizes > 1])
-    return [some[np.lexsort((some, -fit.log_bf_alone[some]))] for some in groups]
+    groups = []
+    for members in (np.flatnonzero(group == label) for label in labels[sizes > 1]):
+        twins = {int(genes[i]): set(genes[correlation[i] >= _TWINS].tolist()) for i in members}
+        groups.append(Group(genes[members], twins))
+    return groups
 
 
-def share(fit: Propagation, groups: list[Ints], sparsity: Sparsity) -> Shared:
+def share(fit: Propagation, groups: list[Group], sparsity: Sparsity) -> Shared:
     shared = Shared(fit.log_bf.copy(), sparsity.log_odds(fit.log_bf), {})
-    for group in groups:
+    for group, twins in groups:
         table = fit.table_without(group)
-        sets = _likely_sets(fit, group, table)
+        sets = _likely_sets(fit, Group(group, twins), table)
         sizes = {len(one.genes) for one in sets}
         potentials = {size: sparsity.group_potential(fit.log_bf, group, size) for size in sizes}
         priors = [
@@ -79,16 +90,18 @@ def share(fit: Propagation, groups: list[Ints], sparsity: Sparsity) -> Shared:
     return shared
 
 
-def _likely_sets(fit: Propagation, group: Ints, table: Floats) -> list[_Set]:
+def _likely_sets(fit: Propagation, group: Group, table: Floats) -> list[_Set]:
     """A beam search. A set's Bayes factor is the product of each gene's, given those before it."""
     empty = _Set((), 0.0, 0.0)
     sets, tables = [empty], {empty.genes: table}
-    for g in group.tolist():
+    for g in group.genes.tolist():
         log_odds, grown = float(np.clip(fit.log_odds[g], -_NEGLIGIBLE, _NEGLIGIBLE)), {}
         for base in [one for one in sets if one.genes in tables]:
             belief = fit.belief(g, tables[base.genes])
-            promise = base.promise + belief.log_bf + log_odds
-            sets.append(_Set((*base.genes, g), base.log_bf + belief.log_bf, promise))
+            # A second twin would only double the effect of the first, which is no evidence for it.
+            gain = belief.log_bf
+            gain = gain if group.twins[g].isdisjoint(base.genes) else min(gain, 0.0)
+            sets.append(_Set((*base.genes, g), base.log_bf + gain, base.promise + gain + log_odds))
             grown[sets[-1].genes] = belief.message
         best = sorted(sets, key=lambda one: -one.promise)[:_BEAM]
         kept = [x.genes for x in best if x.promise > best[0].promise - _NEGLIGIBLE]
@@ -112,4 +125,5 @@ def _average_belief(
         for other in (other for other in one.genes if other != g):
             given = absorbed(given, fit.belief(other, given).message)
         beliefs.append(fit.belief(g, given))
-    return Belief(*(np.average(x, axis=0, weights=weights) for x in zip(*beliefs, strict=True)))
+    fields = zip(*beliefs, strict=True)
+    return Belief._make(np.average(field, axis=0, weights=weights) for field in fields)

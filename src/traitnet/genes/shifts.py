@@ -1,8 +1,8 @@
 """Genes whose mean expression differs between cases and controls.
 
 A shift may be a cause of disease or a reaction to it, and one gene's data cannot tell which. So a
-causal shift is weighed against how often genes shift at all in this cohort. Where many do, it counts
-for next to nothing; where few do, it lifts a gene above the noise, but does not make a call.
+causal shift is weighed against how often genes shift at all in this cohort. Where many do, it
+counts for next to nothing; where few do, it lifts a gene above the noise, but makes no call.
 """
 
 from typing import NamedTuple

@@ -12,10 +12,12 @@ from traitnet.inference.counts import (
     count_log_probabilities,
     count_messages,
     leave_one_out,
+    narrowed,
     softplus,
 )
 
-_LEVELS = 2.0 ** np.arange(9)
+_LEVELS = np.exp2(np.arange(9.0))
+_CERTAIN = 1e6  # in log odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +30,11 @@ class Sparsity:
     @classmethod
     def of(cls, weights: Floats, counts: Mapping[int, float] | None = None) -> Self:
         """With `counts`, the prior probability of each number of causal genes."""
-        shares = weights / weights.sum()
+        shares = np.maximum(weights / weights.sum(), 1e-50)
         if counts is None:
-            return cls.mixture(shares, _LEVELS[max(1, len(weights) / 4) >= _LEVELS])
+            levels = _LEVELS[max(1, len(weights) / 4) >= _LEVELS]
+            # The data cannot rule out many genes of faint effect, so the prior must lean to few.
+            return cls.mixture(shares, levels, 1 / levels)
         prior = np.zeros(len(weights) + 1)
         for count, probability in counts.items():
             if count < len(prior):
@@ -46,18 +50,23 @@ class Sparsity:
         return cls(np.log(shares), potential)
 
     @classmethod
-    def mixture(cls, weights: Floats, levels: Floats) -> Self:
-        """Each gene has the odds level * weight, at one of several equally likely levels."""
+    def mixture(cls, weights: Floats, levels: Floats, chances: Floats) -> Self:
+        """Each gene has the odds level * weight, at one of several levels with these chances."""
         log_weights, counts = np.log(weights), np.arange(len(weights) + 1)
-        terms = [x * counts - softplus(x + log_weights).sum() for x in np.log(levels)]
+        terms = [
+            chance + level * counts - softplus(level + log_weights).sum()
+            for level, chance in zip(np.log(levels), np.log(chances), strict=True)
+        ]
         return cls(log_weights, np.logaddexp.reduce(terms))
 
     def log_odds(self, log_bf: Floats) -> Floats:
         """Each gene's prior log odds, given the evidence for all the others."""
-        return self.log_weights + count_messages(self.log_weights + log_bf, self.log_potential)
+        incoming = narrowed(self.log_weights + log_bf)
+        messages = count_messages(incoming, self.log_potential).clip(-_CERTAIN, _CERTAIN)
+        return incoming + messages - log_bf
 
     def group_potential(self, log_bf: Floats, group: Ints, size: int) -> float:
         """The log potential of `size` causal genes in a group, given the evidence outside it."""
         others = np.append(np.delete(self.log_weights + log_bf, group), 0.0)
         potential = np.append(self.log_potential[size:], -np.inf)[: len(others) + 1]
-        return float(leave_one_out(others, potential).off[-1])
+        return float(leave_one_out(narrowed(others), potential).off[-1])

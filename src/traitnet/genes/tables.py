@@ -23,6 +23,7 @@ MECHANISMS = (
     "mean shift",
 )
 _EXPLAINED_GENES, _EXPLAINED_PIP = 50, 0.1  # the top genes, and any other as likely as this
+_BOTH_MUST_GAIN = 3.0
 _LIKELY_HIT = 0.1  # if the gene is causal
 
 
@@ -70,7 +71,9 @@ def _mechanisms(found: Posterior, carrying_cases: Ints) -> list[str | None]:
     # What a gene has no data on keeps its prior, which is no reason to name it.
     modes[carrying_cases == 0, 1:] = 0
     modes[np.isnan(found.shift), :, 1:] = modes[np.isnan(found.shift), 0, 0] = 0
-    shares = by_mechanism(modes)
+    # Bayes factors. Two mechanisms together can mimic either alone, and so must do clearly better.
+    shares = by_mechanism(modes) / np.maximum(by_mechanism(found.fit.modes), 1e-12)
+    shares[:, ["+" in name for name in MECHANISMS]] /= _BOTH_MUST_GAIN
     supported = np.maximum(found.shared.log_bf, found.fit.log_bf_alone) > 1e-9
     named = zip(shares.argmax(axis=1), supported & shares.any(axis=1), strict=True)
     return [MECHANISMS[best] if known else None for best, known in named]
@@ -78,7 +81,7 @@ def _mechanisms(found: Posterior, carrying_cases: Ints) -> list[str | None]:
 
 def _rival_names(cohort: Cohort, found: Posterior) -> list[str | None]:
     names: list[str | None] = [None] * len(cohort.genes)
-    for group in found.groups:
+    for group, _ in found.groups:
         for g in group:
             names[g] = listing((cohort.genes[other] for other in group if other != g), 5)
     return names
@@ -111,7 +114,9 @@ class _Explained:
         self._own = np.arange(*self._evidence.first_variant[g : g + 2])
         self._numbers = observed.variants[self._own]
         names = cohort.variants and cohort.variants.names
-        self._names = np.array([names[v] if names else str(v) for v in self._numbers], dtype=object)
+        self._names = np.array(
+            [names[v] if names else str(v) for v in self._numbers.tolist()], dtype="O"
+        )
 
     def variants(self) -> dict[str, Any]:
         variants, numbers = self._cohort.variants, self._numbers

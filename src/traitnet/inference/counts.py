@@ -21,6 +21,7 @@ from traitnet.compiled import summing_kernel
 _BAND = 1e-40  # a node drops the counts that are less likely than this
 _TRUSTED = 1e-24  # so the root is right to round-off down to here
 _NEGLIGIBLE = 32.0  # in log units, below every expectation
+WIDEST_GAP = 300.0  # past this, the count next to a likely one would underflow
 _RANGE = 300.0  # of the function within one pass, in log units
 
 
@@ -38,17 +39,15 @@ def count_messages(log_odds: Floats, log_potential: Floats) -> Floats:
 
 
 def leave_one_out(log_odds: Floats, log_potential: Floats) -> Expectations:
-    """Log odds must be finite; the potential may be -inf."""
+    """The potential may be -inf. Sorted log odds must step by at most WIDEST_GAP."""
     tree = _Tree(log_odds)
     found = Expectations(*np.full((2, len(log_odds)), -np.inf))
     pending = np.array(log_potential, dtype=np.float64)
-    tilts: dict[int, float] = {}
     while (count := _most_pressing(pending, tree.bound, found)) is not None:
-        if count not in tilts:
-            # Finding the tilt tightens the bound, which often clears this count without a pass.
-            tilts[count] = tree.tilt_for(count)
+        if (tilt := tree.known_tilt(count)) is None:
+            # Finding a tilt tightens the bound, which often clears this count without a pass.
+            tree.find_tilt(count)
             continue
-        tilt = tilts[count]
         counts, _ = tree.up(tilt, count)
         tilted = pending[counts] - tilt * (counts - count) - pending[count]
         near = abs(tilted) < _RANGE
@@ -65,10 +64,22 @@ def count_log_probabilities(log_odds: Floats, wanted: Bools) -> Floats:
     tree = _Tree(log_odds)
     found = np.full(len(log_odds) + 1, np.nan)
     while len(left := np.flatnonzero(wanted & np.isnan(found))):
-        tilt = tree.tilt_for(int(left[0]))
+        tilt = tree.find_tilt(int(left[0]))
         counts, probabilities = tree.up(tilt, int(left[0]))
         found[counts] = np.log(probabilities) + tree.log_norm - tilt * counts
     return found
+
+
+def narrowed(log_odds: Floats) -> Floats:
+    """The log odds with each vast gap among them, or to 0, closed to what still means certainty."""
+    values = np.append(log_odds, 0.0)
+    if np.ptp(values) <= WIDEST_GAP / 2:
+        return log_odds
+    order = np.argsort(values)
+    excess = np.maximum(np.diff(values[order]) - WIDEST_GAP / 2, 0)
+    removed = np.empty_like(values)
+    removed[order] = np.append(0.0, np.cumsum(excess))
+    return np.asarray(log_odds - (removed[:-1] - removed[-1]))
 
 
 def softplus(x: Floats) -> Floats:
@@ -104,37 +115,43 @@ class _Bands(NamedTuple):
 class _Tree:
     def __init__(self, log_odds: Floats) -> None:
         n = len(log_odds)
+        if not np.diff(np.sort(log_odds)).max(initial=0) <= WIDEST_GAP:
+            raise ValueError("the log odds are too far apart; see `narrowed`")
         self._log_odds, self._untilted = log_odds, softplus(log_odds)
         self._counts = np.arange(n + 1.0)
         self._means: dict[float, float] = {}  # the mean count at each tilt that was tried
+        self._found: list[tuple[float, float, float]] = []  # mean, reach and tilt
         self.bound = np.zeros(n + 1)  # on log P(count)
         room = n * (n.bit_length() + 4)
         lowest, start, length = np.zeros((3, 2 * n - 1), dtype=np.int64)
         start[:n], length[:n] = np.arange(0, 2 * n, 2), 2
         self._bands = _Bands(lowest, start, length, np.empty(room), np.empty(room))
 
-    def tilt_for(self, count: int) -> float:
+    def known_tilt(self, count: int) -> float | None:
+        return next((t for mean, reach, t in self._found if abs(count - mean) < reach), None)
+
+    def find_tilt(self, count: int) -> float:
         """A tilt under which this count is about the mean, by Newton's method within a bracket."""
-        n = len(self._log_odds)
-        target, reach = min(max(count, 0.3), n - 0.3), math.log(n) + 2
-        low = max(
-            [-self._log_odds.max() - reach, *(t for t, m in self._means.items() if m < target)]
-        )
-        high = min(
-            [reach - self._log_odds.min(), *(t for t, m in self._means.items() if m > target)]
-        )
-        tilt = min(self._means, key=lambda t: abs(self._means[t] - target), default=0.0)
+        n, tried = len(self._log_odds), self._means
+        target, margin = min(max(count, 0.3), n - 0.3), math.log(n) + 2
+        low = max([-self._log_odds.max() - margin, *(t for t in tried if tried[t] < target)])
+        high = min([margin - self._log_odds.min(), *(t for t in tried if tried[t] > target)])
+        tilt = min(tried, key=lambda t: abs(tried[t] - target), default=0.0)
         for _ in range(200):
             p = sigmoid(self._log_odds + tilt)
             mean, variance = float(p.sum()), float(p @ (1 - p))
-            self._means[tilt] = mean
-            if abs(mean - target) < 0.2 + 0.5 * math.sqrt(variance):
+            tried[tilt] = mean
+            if abs(mean - target) < 0.2 + math.sqrt(variance):
                 break
             low, high = (tilt, high) if mean < target else (low, tilt)
             if variance > 1e-9 and 1e-9 < mean < n - 1e-9:
                 gap = math.log(target * (n - mean) / (mean * (n - target)))
                 tilt += gap * mean * (n - mean) / (n * variance)
             tilt = tilt if low < tilt < high else (low + high) / 2
+        else:
+            raise FloatingPointError("the log odds are too large to tilt")
+        spread = math.sqrt(variance)
+        self._found.append((mean, 0.55 + max(spread, 3 * spread - 3), tilt))
         self._normalise(tilt)
         np.minimum(self.bound, self.log_norm - tilt * self._counts, out=self.bound)
         return tilt
@@ -144,7 +161,7 @@ class _Tree:
         self.log_norm = float(self.log_norms.sum())
 
     def up(self, tilt: float, count: int) -> tuple[Ints, Floats]:
-        """The counts that this tilt gives accurately, `count` among them, and their probabilities."""
+        """The counts that this tilt gets right, `count` among them, and their probabilities."""
         bands, n = self._bands, len(self._log_odds)
         self._normalise(tilt)
         bands.probabilities[0 : 2 * n : 2] = sigmoid(-self._log_odds - tilt)

@@ -96,7 +96,7 @@ class VariantTable:
     def _effects(self) -> list[Effect]:
         if (at := self.find(CONSEQUENCE)) is None:
             log.warning(
-                "%s has no column called consequence, so all its variants count as protein-altering.",
+                "%s has no column called consequence, so all its variants count as missense.",
                 self.grid.source,
             )
             return [Effect.UNSPECIFIED] * len(self.grid.rows)

@@ -79,7 +79,7 @@ class Gatherer:
             calls = counted(self._uncalled, "call")
             log.info("%s missing, half called or polyploid: none is a carrier.", calls)
         minor, called, marker, flipped = map(np.concatenate, zip(*self._figures, strict=True))
-        if len(turned := np.flatnonzero(flipped)):
+        if turned := [i for i in np.flatnonzero(flipped) if self._notes[i].effect != Effect.SILENT]:
             names = listing([self._names[i] for i in turned], 5)
             log.info("The reference allele is the minor one, and so is counted, at %s.", names)
         carriers = Carriers.stacked(self._carriers)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 
 from traitnet.arrays import Bools
 from traitnet.data.cells import Words
@@ -65,13 +66,13 @@ def _depths(counts: Singles) -> Singles:
         log.info("Too few genes are expressed throughout to correct for sequencing depth.")
         return np.ones(counts.shape[1], dtype=np.float32)
     some = counts[expressed[:: -(-len(expressed) // _MOST_FOR_DEPTH)]]
-    logs = np.ma.log(np.ma.masked_invalid(some))
-    ratios = np.ma.median(logs - logs.mean(axis=1, keepdims=True), axis=0)
-    return np.asarray(np.exp(ratios.filled(0)), dtype=np.float32)
+    logs = np.log(np.where(some > 0, some, np.nan))
+    ratios = pd.DataFrame(logs - np.nanmean(logs, axis=1, keepdims=True)).median().fillna(0)
+    return np.exp(ratios.to_numpy(), dtype=np.float32)
 
 
 def _distinct(genes: list[str], values: Singles) -> list[str]:
-    """Of a repeated gene's numbered rows, the most expressed takes the name, and so its variants."""
+    """Of a repeated gene's rows, the most expressed takes the bare name, and so its variants."""
     copies = defaultdict(list)
     for row, name in enumerate(genes):
         if match := re.fullmatch(r"(.+)#\d+", name):

@@ -23,7 +23,7 @@ class Mutations:
     """A table lists only those with a mutation, so who else was sequenced must be said."""
 
     def __init__(self, source: TableSource, options: GeneOptions) -> None:
-        self._table = table = VariantTable(source, options)
+        self.table = table = VariantTable(source, options)
         self.source = table.grid.source
         if (owners := table.text(columns.SAMPLE)) is None:
             way_out = "--variants takes VCF, BCF, PLINK, or a MAF file with Tumor_Sample_Barcode."
@@ -55,7 +55,7 @@ class Mutations:
         """Among these of `samples`. Rows with one place and change are one variant."""
         person_of = {self.samples[row]: i for i, row in enumerate(rows.tolist())}
         found: dict[tuple[str, str], tuple[list[Note], set[int]]] = {}
-        for name, owner, notes in zip(self._names(), self._owners, self._table.notes, strict=True):
+        for name, owner, notes in zip(self._names(), self._owners, self.table.notes, strict=True):
             if not notes:
                 dropped.add("variant", NO_GENE, [name], 1)
             for note in notes:
@@ -80,7 +80,7 @@ class Mutations:
         )
 
     def _names(self) -> list[str]:
-        table = self._table
+        table = self.table
         place = [table.text(columns.CHROMOSOME), table.positions()]
         if not all(place):
             return table.text(columns.VARIANT[:1]) or [f"row {row}" for row in table.grid.rows]

@@ -30,6 +30,7 @@ class Annotator(Protocol):
 
 # Human chromosomes as PLINK numbers them, and the two names of the mitochondrion.
 _ALIASES = ({"23", "X"}, {"24", "Y"}, {"26", "M", "MT"})
+_SINGLE = frozenset("ACGT")
 _WRAPPED = re.compile(rf"(?:[^()]*\(|[^:]*:)?({PLAIN_NUMBER.pattern})\)?")
 
 
@@ -55,6 +56,8 @@ class Chromosomes(dict[str, str]):
 
 def trimmed(position: int, reference: str, other: str) -> tuple[int, str, str]:
     """The change without the bases that both alleles share. No bases are written as ''."""
+    if reference in _SINGLE and other in _SINGLE:
+        return position, reference, other
     reference, other = reference.upper().strip("-"), other.upper().strip("-")
     while len(reference) > 1 < len(other) and reference[-1] == other[-1]:
         reference, other = reference[:-1], other[:-1]

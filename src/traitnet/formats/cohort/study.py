@@ -1,6 +1,8 @@
 """The files of a gene study as one Cohort."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -54,7 +56,8 @@ def read_cohort(samples: TableSource, options: GeneOptions) -> Cohort:
     dropped.add("sample", "not in every input", (), len(parts[0].samples or ()) - len(ids))
     table, *levels = load_rows(tables, rows[: len(tables)], reading)
     usable, status, covariates = read_people(table, options, dropped)
-    measured, expression = [], None
+    measured: list[str] = []
+    expression = None
     if levels:
         drop, scale = names(cast(ReadOptions, options), "drop"), options.get("expression_scale")
         measured, expression = read_expression(levels.pop(), usable, scale, drop, dropped)
@@ -63,8 +66,8 @@ def read_cohort(samples: TableSource, options: GeneOptions) -> Cohort:
     variants = _read_variants(files, kept, status, genes, dropped, options) if files else None
     if measured and variants is not None and (variants.gene >= len(measured)).all():
         raise InputError(
-            f"No gene has both variants ({listing(genes.names[len(measured) :], 3)}) and expression "
-            f"({listing(measured, 3)}). Use one kind of name; --gene-column chooses the variants'."
+            f"No gene has both variants ({listing(genes.names[len(measured) :], 3)}) and "
+            f"expression ({listing(measured, 3)}). Use one kind of name, or try --gene-column."
         )
     people = [one for one, used in zip(ids, usable, strict=True) if used]
     return Cohort(genes.names, people, status, covariates, variants, expression, dropped)
@@ -130,6 +133,19 @@ def _open_variants(options: GeneOptions) -> list[VariantFile]:
     return list(files.values())
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Millions of small tuples hold no cycles, but searching them takes a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def _read_variants(
     files: list[VariantFile],
     rows: list[Ints],

@@ -81,13 +81,16 @@ def _header(stream: IO[bytes], path: Path) -> list[str]:
 
 def _block(lines: list[bytes], person_of: Ints, path: Path, first_number: int) -> Block:
     sites, infos, texts, numbers = [], [], [], []
+    called = len(person_of) > 0
     for number, line in enumerate(lines, first_number):
-        *fixed, rest = line.split(b"\t", 9) if len(person_of) else [*line.split(b"\t", 8)[:8], b""]
+        rest = line.split(b"\t", 9)[-1] if called else b""
         try:
             fields = line[: len(line) - len(rest)].decode(errors="replace").split("\t", 9)
             chromosome, position, name, reference, others, _, verdict, info = fields[:8]
             remark = "" if verdict in ("PASS", ".") else calls.FAILED_FILTER
-            if len(person_of) and fixed[8][:3] not in (b"GT", b"GT:"):
+            if called and (len(fields) < 10 or not rest):
+                raise ValueError
+            if called and fields[8][:3] not in ("GT", "GT:"):
                 remark, rest = calls.NO_GENOTYPES, b""
             alleles = (reference, *others.split(",")) if others != "." else (reference,)
             sites.append(Site(name, chromosome, int(position), alleles, remark))
@@ -95,8 +98,6 @@ def _block(lines: list[bytes], person_of: Ints, path: Path, first_number: int) -
             if not line.strip():
                 continue
             raise _damaged(path, number, len(person_of)) from None
-        if len(person_of) and not rest and remark != calls.NO_GENOTYPES:
-            raise _damaged(path, number, len(person_of))
         infos.append(info.rstrip())
         texts.append(rest)
         numbers.append(number)
