@@ -73,6 +73,10 @@ def beside_pyagrum():
         yield name, *(f"{min(own):,.3g} to {max(own):,.4g}" for own in zip(*ratios, strict=True))
 
 
+def first_query(network, given):
+    return tn.perturb(tn.Network(network.nodes), given).table
+
+
 def large_networks():
     for effects in ("additive", "full"):
         for recombination in (0.5, 0.1):
@@ -88,9 +92,7 @@ def large_networks():
                 {"Q100": "AA"},
                 *({f"X{i}": 2.0} for i in (1, 500, 1000)),
             ]
-            slowest = max(
-                seconds(lambda: tn.perturb(tn.Network(network.nodes), f).table, 1) for f in findings
-            )
+            slowest = max(seconds(partial(first_query, network, given), 1) for given in findings)
             start = time.process_time()
             rows = len(tn.screen(network, threads=1).table)
             yield (

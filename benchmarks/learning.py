@@ -1,4 +1,4 @@
-"""Searches beside the fastest peer, at the quickest setting that scores as well as the peer does."""
+"""Searches beside the fastest peer, at the quickest setting that scores as well as it does."""
 
 import subprocess
 import tempfile
@@ -15,7 +15,13 @@ from traitnet.formats.recipes import recipe_from
 from traitnet.learning.structure import find_structure, problem_of
 from traitnet.parallel import Workers
 
-SETTINGS = [("hc", 0), ("tabu", 0), *(("order", n) for n in (0, 2, 4, 20, 100, 500))]
+SETTINGS = [
+    ("hc", 0),
+    ("tabu", 0),
+    ("hc", 1),
+    ("hc", 3),
+    *(("order", n) for n in (0, 2, 4, 20, 100, 500)),
+]
 DISCRETE_PEERS = [
     ("pybnesian_search.py", "hc"),
     ("bnlearn_search.R", "hc"),
@@ -47,7 +53,7 @@ def search(data, **options):
 
 
 def race(path, peers, options):
-    """Seconds for our search, our whole `learn` and the fastest peer; then our setting and the peer."""
+    """Seconds for our search, our whole `learn` and the fastest peer; our setting; the peer."""
     frame, evaluate = pd.read_csv(path), tool("evaluate")
     data, options = dataset(frame), {"score": "bic", "unconstrained": True, **options}
     results = filter(None, (peer(script, path, task) for script, task in peers))

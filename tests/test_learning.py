@@ -207,7 +207,7 @@ def test_a_bad_structure_gets_a_clear_message(run, tmp_path, edges, message):
 
 def test_the_demo_leaves_data_model_and_figures(run, tmp_path):
     assert "Gene2" in set(run("demo", tmp_path).table["node"])
-    assert {"data.csv", "model.json", "effect.png", "sweep.png"} <= {
+    assert {"data.csv", "model.json", "effect.png", "sweep.png", "report.html"} <= {
         p.name for p in tmp_path.iterdir()
     }
 

@@ -66,7 +66,7 @@ def test_lods_are_those_of_plain_regression(no_calls, no_values, covariates, dos
     [
         ("rqtl-listeria", ["listeria.csv"], []),
         ("rqtl-hyper", ["hyper.csv"], []),
-        ("qtl2-iron", ["iron.zip"], ["--drop", "sex,cross_direction"]),
+        ("qtl2-iron", ["iron.zip"], []),
         ("yeast-brem-eqtl", ["genotypes.tsv.gz", "expression.tsv.gz"], ["--traits", "LEU2"]),
     ],
 )

@@ -22,9 +22,8 @@ from traitnet.figures.plot import plot
 from traitnet.figures.report import report
 from traitnet.files import PathLike
 from traitnet.formats import gene_studies
-from traitnet.formats.gene_studies import GeneOptions
+from traitnet.formats.gene_studies import Cohort, GeneOptions, GeneSource
 from traitnet.formats.networks import convert, load, save
-from traitnet.formats.options import TableSource
 from traitnet.formats.recipes import (
     FitOptions,
     LearnOptions,
@@ -50,6 +49,7 @@ from traitnet.network.network import Network
 from traitnet.parallel import WorkerOptions, Workers
 
 __all__ = [
+    "Cohort",
     "Dataset",
     "Effect",
     "GeneRanking",
@@ -90,28 +90,20 @@ Model = Network | PathLike
 Sources = Source | Sequence[Source]
 
 
-class _ScanOptions(ScanOptions, WorkerOptions, total=False):
-    pass
-
-
-class _SelectOptions(SelectOptions, WorkerOptions, total=False):
-    pass
-
-
-def scan(*data: Sources, **options: Unpack[_ScanOptions]) -> Scan:
+def scan(*data: Sources, **options: Unpack[ScanOptions]) -> Scan:
     """Test every marker against every trait. `table` has each trait's peak on each chromosome."""
-    reading, workers, own = split(options, _ScanOptions)
+    reading, workers, own = split(options, ScanOptions)
     return scanning.scan(read(*data, **reading), scanning.Scanning(**own), workers)
 
 
-def select(*data: Sources, target: str, **options: Unpack[_SelectOptions]) -> Dataset:
+def select(*data: Sources, target: str, **options: Unpack[SelectOptions]) -> Dataset:
     """Cut a genome-wide study down to the traits around a target, and their markers."""
-    reading, workers, own = split(options, _SelectOptions)
+    reading, workers, own = split(options, SelectOptions)
     choice = selection.Selecting(**own)
     return selection.select(read(*data, **reading), target, choice, workers)
 
 
-def rank_genes(samples: TableSource, **options: Unpack[GeneOptions]) -> GeneRanking:
+def rank_genes(samples: GeneSource, **options: Unpack[GeneOptions]) -> GeneRanking:
     """Rank genes by the probability that their variants or expression explain who is a case."""
     return gene_studies.rank_genes(samples, options)
 

@@ -42,7 +42,7 @@ _SECONDS_TO_TIDY = 1
 
 
 def run() -> None:
-    """The program: `main`, with a watch that ends it soon after Ctrl-C even within compiled code."""
+    """The program: `main`, with a watch that ends it after Ctrl-C even within compiled code."""
     signals, wakeup = socket.socketpair()
     wakeup.setblocking(False)
     signal.set_wakeup_fd(wakeup.fileno())

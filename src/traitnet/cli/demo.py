@@ -59,4 +59,8 @@ def demo(folder: Path = Path("traitnet-demo"), /) -> None:
     curves = folder / "sweep.png"
     step(f"4. Take {HUB} through its range.", "sweep", model, HUB, "--plot", curves)
     tn.plot(tn.sweep(network, HUB), curves)
-    log.info("\nLook at %s and %s.", picture, curves)
+
+    page = folder / "report.html"
+    step("5. Write a report that anyone can explore.", "report", model, "-o", page)
+    tn.report(network, page)
+    log.info("\nLook at %s and %s, then open %s in a browser.", picture, curves, page)

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 from cyclopts import Parameter
 
 import traitnet as tn
-from traitnet.cli.options import Seed, Threads
+from traitnet.cli.options import DEFAULT_COMPUTING, Computing, Seed
 from traitnet.cli.output import Output, check_output, emit
 from traitnet.cli.reading import DEFAULT_READING, Files, Reading
 from traitnet.errors import counted, log
@@ -30,8 +30,8 @@ def scan(
     alpha: float = 0.05,
     cis_window: float | None = None,
     testing: Testing = TESTING,
-    threads: Threads = None,
     reading: Reading = DEFAULT_READING,
+    computing: Computing = DEFAULT_COMPUTING,
 ) -> None:
     """Test every marker against every trait, and list each trait's peak on each chromosome.
 
@@ -47,7 +47,7 @@ def scan(
         files,
         alpha=alpha,
         cis_window=cis_window,
-        threads=threads,
+        **computing.options(),
         **vars(testing),
         **reading.options(),
     )

@@ -4,7 +4,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import traitnet as tn
-from traitnet.cli.options import Threads
+from traitnet.cli.options import DEFAULT_COMPUTING, Computing
 from traitnet.cli.output import emit
 from traitnet.cli.reading import DEFAULT_READING, Files, Reading
 from traitnet.cli.scan import TESTING, Testing
@@ -21,8 +21,8 @@ def select(
     alpha: float = 0.01,
     linkage: float = 0.7,
     testing: Testing = TESTING,
-    threads: Threads = None,
     reading: Reading = DEFAULT_READING,
+    computing: Computing = DEFAULT_COMPUTING,
 ) -> None:
     """Cut a genome-wide study down to the traits around a target, and their markers.
 
@@ -49,7 +49,7 @@ def select(
         size=size,
         alpha=alpha,
         linkage=linkage,
-        threads=threads,
+        **computing.options(),
         **vars(testing),
         **reading.options(),
     )

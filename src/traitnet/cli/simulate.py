@@ -1,54 +1,74 @@
 import shlex
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
+
+from cyclopts import Parameter
 
 import traitnet as tn
+from traitnet.cli.learning import given
 from traitnet.cli.options import Seed
-from traitnet.errors import counted, log
+from traitnet.errors import log
+
+
+@Parameter(name="*", group="Design")
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    samples: int | None = None
+    """How many individuals."""
+    traits: int | None = None
+    """How many traits, in a cross or a tissue study."""
+    design: Literal["f2", "backcross"] | None = None
+    """The kind of cross; f2 by default."""
+    chromosomes: int | None = None
+    """How many chromosomes a cross has."""
+    markers: int | None = None
+    """How many linked markers: on each chromosome of a cross, or in all of a panel."""
+    populations: int | None = None
+    """How many populations a panel pools."""
+    genes: int | None = None
+    """How many genes a cohort has."""
+    causal: int | None = None
+    """How many of them are causal."""
+
+
+_USUAL = Design()
 
 
 def simulate(
-    kind: Literal["cross", "panel", "tissue"],
+    kind: Literal["cross", "panel", "tissue", "cohort"],
     folder: Path,
     /,
     *,
-    samples: int | None = None,
-    traits: int | None = None,
-    design: Literal["f2", "backcross"] | None = None,
-    chromosomes: int | None = None,
-    markers: int | None = None,
-    populations: int | None = None,
     seed: Seed = 0,
+    design: Design = _USUAL,
 ) -> None:
-    """Simulate a study, and leave its true network beside the data.
+    """Simulate a study, and leave the truth beside the data.
 
     Parameters
     ----------
     kind
-        A mouse cross; a human panel of SNPs, lipids and a disease; or three classes of tissue.
+        A mouse cross; a human panel of SNPs, lipids and a disease; three classes of tissue; or
+        the exomes and expression of cases and controls.
     folder
-        Gets data.csv, truth.json and edges.csv.
-    samples
-        How many individuals.
-    traits
-        How many traits.
-    design
-        The kind of cross; f2 by default.
-    chromosomes
-        How many chromosomes.
-    markers
-        How many linked markers: on each chromosome of a cross, or in all of a panel.
-    populations
-        How many populations a panel pools.
+        Where the files go.
     """
-    options = {"traits": traits, "design": design, "chromosomes": chromosomes, "markers": markers}
-    options["populations"] = populations
-    given = {name: value for name, value in options.items() if value is not None}
-    data, truth = tn.simulate(kind, folder, samples=samples, seed=seed, **given)
-    size = counted(len(data), "individual"), counted(len(truth.nodes), "variable")
-    log.info("%s holds %s with %s, and the true network.", folder, *size)
-    flags = {"covariate": "--covariates", "outcome": "--outcome"}
-    roles = [
-        word for node in truth.nodes if node.role in flags for word in (flags[node.role], node.name)
-    ]
-    log.info("Try: traitnet learn %s", shlex.join([str(folder / "data.csv"), *roles]))
+    truth = tn.simulate(kind, folder, seed=seed, **given(design)).truth
+    if kind == "cohort":
+        command = ["genes", *as_flags(cohort_inputs(folder))]
+    else:
+        command = ["learn", str(folder / "data.csv")]
+        flags = {"covariate": "--covariates", "outcome": "--outcome"}
+        for node in truth.nodes:
+            command += [flags[node.role], node.name] if node.role in flags else []
+    log.info("%s holds the study and its truth. Try:\n  traitnet %s", folder, shlex.join(command))
+
+
+def cohort_inputs(folder: Path) -> dict[str, Any]:
+    """The options of `genes` for a simulated cohort."""
+    files = "samples.tsv", "variants.vcf.gz", "annotations.tsv", "expression.tsv"
+    return {name.partition(".")[0]: folder / name for name in files} | {"covariates": "batch,age"}
+
+
+def as_flags(options: dict[str, Any]) -> list[str]:
+    return [word for name, value in options.items() for word in (f"--{name}", str(value))]

@@ -14,6 +14,7 @@ from traitnet.data.dataset import MISSING, Dataset, Variable
 from traitnet.errors import InputError, counted
 
 CROSS_NOTE = "marker of a cross"
+DESIGN_NOTE = "design of the cross"
 NUCLEOTIDES = frozenset("ACGT")
 
 _PAIR = re.compile(r"([^/|\s]+)[/|]([^/|\s]+)|([A-Za-z])[ :_]?([A-Za-z])")

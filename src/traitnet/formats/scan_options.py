@@ -1,9 +1,10 @@
 """The options of `scan` and `select`, which docs/scan.md describes."""
 
 from traitnet.formats.options import ReadOptions
+from traitnet.parallel import WorkerOptions
 
 
-class _SharedOptions(ReadOptions, total=False):
+class _SharedOptions(ReadOptions, WorkerOptions, total=False):
     permutations: int
     alpha: float
     pcs: int | None

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from traitnet.data.dataset import Dataset
-from traitnet.errors import require_choice, unknown
+from traitnet.errors import InputError, require_choice, unknown
 from traitnet.experiments.predict import sample
 from traitnet.files import PathLike, make_folder
 from traitnet.formats.networks import save
@@ -16,7 +15,7 @@ from traitnet.simulation.cross import cross_network
 from traitnet.simulation.panel import panel_network
 from traitnet.simulation.tissue import tissue_network
 
-_KINDS: dict[str, tuple[Callable[..., Network], int]] = {
+_NETWORKS: dict[str, tuple[Callable[..., Network], int]] = {
     "cross": (cross_network, 300),
     "panel": (panel_network, 2000),
     "tissue": (tissue_network, 180),
@@ -24,29 +23,39 @@ _KINDS: dict[str, tuple[Callable[..., Network], int]] = {
 
 
 class Study(NamedTuple):
-    data: Dataset
-    truth: Network
+    data: Any  # a Dataset; for a cohort, its folder
+    truth: Any  # a Network; for a cohort, a table of genes
 
 
-def simulate(
-    kind: str,
-    folder: PathLike | None = None,
-    *,
-    samples: int | None = None,
-    seed: int = 0,
-    **design: Any,
-) -> Study:
-    """Simulate a study. A folder gets data.csv, and the truth as truth.json and edges.csv."""
-    require_choice("kind of study", kind, _KINDS)
-    build, usual_size = _KINDS[kind]
-    for option in design:
-        if option not in (options := inspect.signature(build).parameters):
-            raise unknown("option", option, options, f"a simulated {kind}")
+def simulate(kind: str, folder: PathLike | None = None, *, seed: int = 0, **design: Any) -> Study:
+    """Simulate a `cross`, a human `panel`, a `tissue` study or an exome `cohort`.
+
+    A folder gets data.csv, and the true network as truth.json and edges.csv. A cohort must have a
+    folder, for its several files.
+    """
+    require_choice("kind of study", kind, [*_NETWORKS, "cohort"])
+    if kind == "cohort":
+        from traitnet.formats.cohort.simulated import write_simulated_cohort
+
+        if folder is None:
+            raise InputError("A simulated cohort is several files. Give a folder for them.")
+        _check(kind, design, write_simulated_cohort)
+        return Study(Path(folder), write_simulated_cohort(folder, seed=seed, **design))
+
+    build, usual_size = _NETWORKS[kind]
+    samples = design.pop("samples", usual_size)
+    _check(kind, design, build)
     truth = build(seed=seed, **design)
-    data = sample(truth, usual_size if samples is None else samples, None, seed)
+    data = sample(truth, samples, None, seed)
     if folder is not None:
         make_folder(folder)
         write_table(data.to_frame().reset_index(), Path(folder, "data.csv"))
         save(truth, Path(folder, "truth.json"))
         save(truth.structure, Path(folder, "edges.csv"))
     return Study(data, truth)
+
+
+def _check(kind: str, design: dict[str, Any], build: Callable[..., Any]) -> None:
+    known = dict.fromkeys(["samples", *inspect.signature(build).parameters])
+    for option in design.keys() - known:
+        raise unknown("option", option, known, f"a simulated {kind}")

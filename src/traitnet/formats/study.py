@@ -11,6 +11,7 @@ from traitnet.data import roles
 from traitnet.data.cells import Entry
 from traitnet.data.conform import conformed
 from traitnet.data.dataset import MISSING, Dataset, Role, Variable
+from traitnet.data.genotypes import CROSS_NOTE, DESIGN_NOTE
 from traitnet.data.sex import code_x_by_sex, is_on_x
 from traitnet.data.summary import summarise
 from traitnet.data.types import Type, settle
@@ -55,6 +56,7 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
         roles.decide({kind: claims.pop(kind) for kind in ("discrete", "continuous")}),
     )
     chosen = {name: _ROLES[option] for name, option in roles.decide(claims, "traits").items()}
+    _mark_design(inputs)
     entries: list[Entry] = []
     for loaded in inputs:
         found = _with_roles(loaded, chosen, types, len(inputs) > 1)
@@ -133,6 +135,18 @@ def _claims(inputs: Sequence[Loaded], options: ReadOptions) -> dict[str, dict[st
     return claims
 
 
+def _mark_design(inputs: Sequence[Loaded]) -> None:
+    """Mark the covariates that a cross's files bring along, which `scan` does not adjust for."""
+    if any(CROSS_NOTE in entry.variable.note for loaded in inputs for entry in loaded.entries):
+        for loaded in inputs:
+            loaded.entries = [
+                entry._replace(variable=replace(entry.variable, note=DESIGN_NOTE))
+                if entry.variable.role == "covariate" and not loaded.part.saved
+                else entry
+                for entry in loaded.entries
+            ]
+
+
 def _has_other_role(entry: Entry, role: Role) -> bool:
     return entry.variable.role_known and entry.variable.role != role
 
@@ -145,6 +159,8 @@ def _with_roles(
         name = entry.variable.name
         if saved := loaded.part.saved.get(name):
             entry = _as_saved(entry, saved, loaded, retyped=name in types)
+        if name in chosen and entry.variable.note == DESIGN_NOTE:
+            entry = entry._replace(variable=replace(entry.variable, note=""))
         entries.append(roles.with_role(entry, chosen[name]) if name in chosen else entry)
     return roles.find_genotypes(entries, loaded.writing, loaded.part.source, beside_others)
 

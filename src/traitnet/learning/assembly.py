@@ -59,13 +59,14 @@ class Assembly:
         odds = np.broadcast_to(self.log_odds, (count, count))
         for child, parents in enumerate(dag):
             family = [*parents, child]
-            complete = ~np.isnan(self.matrix[family]).any(axis=0)
-            if not parents or complete.sum() < _FEWEST_ROWS:
+            rows, weights = self.matrix[family], self.weights
+            if np.isnan(rows).any():
+                complete = ~np.isnan(rows).any(axis=0)
+                rows, weights = np.ascontiguousarray(rows[:, complete]), weights[complete]
+            if not parents or len(weights) < _FEWEST_ROWS:
                 continue
-            members, rows = [self.quantities[i] for i in family], self.matrix[family][:, complete]
-            effects |= edge_effects(
-                members, rows, self.weights[complete], nodes[child], self.fitting.local
-            )
+            members = [self.quantities[i] for i in family]
+            effects |= edge_effects(members, rows, weights, nodes[child], self.fitting.local)
             cost = self.score.per_edge(rows.shape[1], count)
             for parent, gain in zip(parents, self._gains(family, rows), strict=False):
                 edge = nodes[parent].name, nodes[child].name

@@ -16,7 +16,7 @@ class Design:
         self, variables: Sequence[Variable], matrix: Floats, parents: Sequence[int], local: Local
     ) -> None:
         self.variables = variables
-        self.places: dict[int, list[int]] = {}
+        self.places: dict[int, range] = {}
         # For a discrete parent, (states, its columns); for a continuous one, its mean and scale.
         self.codings: dict[int, Floats] = {}
         blocks, count = [np.ones((1, matrix.shape[1]))], 1
@@ -34,10 +34,12 @@ class Design:
                 ]
                 blocks.append(coding.T[:, states])
             else:
-                coding = np.array([values.mean(), values.std() or 1.0])
-                blocks.append((values[None] - coding[0]) / coding[1])
+                mean = values.sum() / len(values)
+                centred = values - mean
+                coding = np.array([mean, (centred @ centred / len(values)) ** 0.5 or 1.0])
+                blocks.append(centred[None] / coding[1])
             self.codings[parent] = coding
-            self.places[parent] = list(range(count, count + len(blocks[-1])))
+            self.places[parent] = range(count, count + len(blocks[-1]))
             count += len(blocks[-1])
         self.columns = np.vstack(blocks)
 

@@ -36,11 +36,12 @@ def edge_effects(
         curvatures, residuals = _probit_terms(node, parents, rows)
         covariance = _inverse((columns * weights * curvatures) @ columns.T)
     else:
-        inverse = _inverse((columns * weights) @ columns.T)
+        information = (columns * weights) @ columns.T
+        inverse = _inverse(information)
         coefficients = inverse @ (columns @ (weights * response))
         additive = isinstance(node, ContinuousNode) and not node.discrete_parents
         slopes, shifts = _own_parameters(node) if additive else design.parameters(coefficients)[1:]
-        spare = len(response) - round(np.vdot(inverse, (columns * weights) @ columns.T))
+        spare = len(response) - round(np.vdot(inverse, information))
         residuals = response - coefficients @ columns
         variance = weights @ residuals**2 / spare if spare > 0 else np.nan
         covariance, residuals = inverse * variance, residuals / (variance or 1)
@@ -57,8 +58,10 @@ def edge_effects(
         else:
             size, along = float(slopes[parent.name]), 1 / design.codings[i][1:]
             per, allele = "allele" if parent.role == "genotype" else "unit", counted_allele(parent)
-        error = np.sqrt(
-            np.abs(along @ covariance[np.ix_(design.places[i], design.places[i])] @ along)
+        places = design.places[i]
+        error = (
+            abs(along @ covariance[places.start : places.stop, places.start : places.stop] @ along)
+            ** 0.5
         )
         effects[parent.name, child.name] = EdgeEffect(
             size, float(error) if error > 0 else None, per, allele
@@ -67,7 +70,10 @@ def edge_effects(
 
 
 def _inverse(information: Floats) -> Floats:
-    return np.asarray(np.linalg.pinv(information, 1e-12, hermitian=True))
+    """A trace of ridge gives a redundant column a huge standard error instead of none."""
+    return np.asarray(
+        np.linalg.inv(information + 1e-11 * information[0, 0] * np.eye(len(information)))
+    )
 
 
 def _own_parameters(node: Node) -> tuple[dict[str, float], dict[str, Floats]]:

@@ -44,7 +44,7 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
 
     dag, undirected = _oriented(structure, data)
     matrix = data.matrix()
-    matrix = matrix[:, ~np.isnan(matrix).all(axis=0)]
+    matrix = matrix.compress(~np.isnan(matrix).all(axis=0), axis=1)
     log_odds = -outlier_costs(data.variables, matrix, recipe.score)
     assembly = Assembly(data.variables, matrix, recipe.score, recipe.fitting, recipe.seed, log_odds)
     settings = {name: recipe.settings[name] for name in ("score", "prior", "prevalence", "seed")}

@@ -55,7 +55,7 @@ def _usable_columns(
     data: Dataset, constraints: Constraints
 ) -> tuple[list[Variable], Floats, Redundancy]:
     matrix = data.matrix()
-    matrix = matrix[:, ~np.isnan(matrix).all(axis=0)]
+    matrix = matrix.compress(~np.isnan(matrix).all(axis=0), axis=1)
     if matrix.shape[1] < FEWEST_INDIVIDUALS:
         raise InputError(
             f"The data have {counted(matrix.shape[1], 'individual')}, and learning a network needs "

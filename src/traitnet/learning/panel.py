@@ -9,13 +9,13 @@ import numpy as np
 
 from traitnet.arrays import Bools, Floats, Ints
 from traitnet.data.dataset import Dataset, Variable, natural_key
+from traitnet.data.genotypes import DESIGN_NOTE
 from traitnet.data.sex import SEX_COLUMNS
 from traitnet.errors import InputError, counted, listing, log
 from traitnet.learning.association import basis_of
 from traitnet.learning.markers import chromosomes_in_names, markers_in_order
 
 # Marks a covariate that a cross's files bring along, and that nobody asked to adjust for.
-DESIGN_NOTE = "design of the cross"
 MOST_STATES = 64
 MOST_COVARIATE_COLUMNS = 200
 _SPARE_INDIVIDUALS = 4  # beyond one for each column of the covariates

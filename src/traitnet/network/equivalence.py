@@ -60,7 +60,8 @@ class Pattern:
             changed = False
             for node, lines in enumerate(self.lines):
                 for other in members(lines) if lines else ():
-                    if self.compels(node, other):
+                    # Every rule needs an arrow into one of the two.
+                    if (self.parents[node] or self.parents[other]) and self.compels(node, other):
                         self.orient(node, other)
                         changed = True
         return self

@@ -1,0 +1,81 @@
+"""The manual's worked studies run as written, and say what is true."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import traitnet as tn
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+@pytest.fixture
+def follow(run, tmp_path, monkeypatch):
+    """Run a page's commands. Gives a way to find each one's result by some of its words."""
+    monkeypatch.chdir(tmp_path)
+
+    def follow(page):
+        results = {}
+        for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+            results[line] = run(*shlex.split(line)[1:])
+            assert results[line].status == 0, results[line].err
+        return lambda words: [result for line, result in results.items() if words in line]
+
+    return follow
+
+
+def test_the_cross(follow):
+    results = follow("cross.md")
+    assert results("compare")[0].table["shd"].item() <= 1
+    given, do = (
+        results(f"{kind} Gene1")[0].table.query("state == state") for kind in ("--given", "--do")
+    )
+    assert "connected" in set(given["relation"])
+    assert set(do["relation"]) == {"separated"}
+
+
+def test_the_human_panel(follow):
+    results = follow("human.md")
+    changes = [
+        results(words)[0].table.set_index("state").eval("after - before")["case"]
+        for words in ("--do ldl", "--given apob", "--do apob")
+    ]
+    assert max(changes[:2]) < -0.05 < changes[2] == 0
+    assert results("--do ldl")[0].table.set_index("node").loc["bp", "relation"] == "separated"
+    raw, adjusted = (
+        float(re.search(r"inflation is (\d+\.\d+)", r.err)[1]) for r in results("scan")
+    )
+    assert 0.85 < adjusted < 1.15 < 2 < raw
+
+
+def test_the_cohort(follow):
+    called = set(follow("cohort.md")("--expression")[0].table.query("q <= 0.1")["gene"])
+    truth = pd.read_csv("exomes/truth.tsv", sep="\t")
+    assert len(called & set(truth.query("causal")["gene"])) >= max(3, 0.8 * len(called))
+
+
+def test_the_python_reference(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks("python.md", "python")[0], {})
+    assert len(tn.load("model.json").ensemble.members) == 100
+    page = (ROOT / "docs/python.md").read_text()
+    assert [name for name in tn.__all__ if name not in page] == []
+
+
+def test_links_lead_to_pages_and_headings():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], (
+                    page
+                )
