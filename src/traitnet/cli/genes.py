@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 import traitnet as tn
 from traitnet.cli.learning import given
-from traitnet.cli.options import Seed, Threads
+from traitnet.cli.options import DEFAULT_COMPUTING, Computing, Seed
 from traitnet.cli.output import check_output, emit
 from traitnet.cli.reading import Names, Words
 from traitnet.errors import InputError
@@ -104,11 +104,11 @@ def genes(
     with_patients: Flag = False,
     permutations: int = 0,
     seed: Seed = 0,
-    threads: Threads = None,
     people: People = _PEOPLE,
     data: Data = _DATA,
     priors: Priors = _PRIORS,
     tables: Tables = _TABLES,
+    computing: Computing = DEFAULT_COMPUTING,
 ) -> None:
     """Rank genes by how well their rare variants and outlying expression explain who is a case.
 
@@ -133,10 +133,8 @@ def genes(
         raise InputError(
             "--with-patients is for -o FILE.json. For their table, add --show patients."
         )
-    options = {x: y for x, y in given(people, data, priors, tables).items() if y is not False}
-    ranking = tn.rank_genes(
-        samples, permutations=permutations, seed=seed, threads=threads, **options
-    )
+    options = given(people, data, priors, tables, computing, permutations=permutations, seed=seed)
+    ranking = tn.rank_genes(samples, **{x: y for x, y in options.items() if y is not False})
     if output is not None and whole:
         save_ranking(ranking, output, patients=with_patients)
     emit(getattr(ranking, "table" if show == "genes" else show), None if whole else output)

@@ -92,7 +92,7 @@ class Dropped:
 
     def reasons(self, kind: str) -> str:
         return "; ".join(
-            f"{count:,} {reason}, such as {first[0]}"
+            f"{count:,} {reason}" + "".join(f", such as {name}" for name in first[:1])
             for (own, reason), (count, first) in self._found.items()
             if own == kind
         )
@@ -173,7 +173,7 @@ def check_groups(status: Bools, advice: str = "") -> None:
     if status.all() or not status.any():
         raise InputError(
             f"There are no {'controls' if status.any() else 'cases'} among the "
-            f"{counted(len(status), 'individual')} in every input. Both groups are needed.{advice}"
+            f"{counted(len(status), 'individual')} that can be used. Both are needed.{advice}"
         )
 
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from traitnet.data.cohort import Cohort
-from traitnet.errors import InputError, unknown
+from traitnet.errors import InputError
 from traitnet.formats.cohort.options import GeneOptions
 from traitnet.formats.options import TableSource
+from traitnet.formats.recipes import split
 from traitnet.genes.ranking import GeneRanking
-from traitnet.parallel import Workers
 
 __all__ = ["Cohort", "GeneOptions", "GeneSource", "rank_genes"]
 
@@ -21,11 +21,8 @@ def rank_genes(samples: GeneSource, options: Mapping[str, Any]) -> GeneRanking:
     from traitnet.formats.cohort.study import read_cohort
     from traitnet.genes.rank import Settings, rank
 
-    for name in options:
-        if name not in GeneOptions.__annotations__:
-            raise unknown("option", name, GeneOptions.__annotations__)
-    given = {name: value for name, value in options.items() if value is not None}
-    workers = Workers(given.pop("threads", None))
+    reading, workers, given = split(options, GeneOptions)
+    given |= reading
     own = {name: given.pop(name) for name in Settings.__annotations__ if name in given}
     readers: dict[str, Any] = {
         "weights": priors.read_weights,

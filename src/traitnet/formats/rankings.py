@@ -1,6 +1,6 @@
 """A gene ranking as a JSON file."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 import pandas as pd
@@ -35,7 +35,7 @@ class _Heading(msgspec.Struct):
 
 
 class _Saved(msgspec.Struct):
-    kind: Literal["gene ranking"]
+    kind: str
     format: int
     summary: Summary
     genes: _Table
@@ -46,9 +46,9 @@ class _Saved(msgspec.Struct):
 
 def save_ranking(ranking: GeneRanking, path: PathLike, *, patients: bool = False) -> None:
     """Sample ids and each patient's values are left out unless `patients` is true."""
-    tables = map(_packed, (ranking.table, ranking.variants, ranking.dropped))
+    genes, variants, dropped = map(_packed, (ranking.table, ranking.variants, ranking.dropped))
     people = _packed(ranking.patients) if patients and ranking.patients is not None else None
-    saved = _Saved("gene ranking", FORMAT, ranking.summary, *tables, patients=people)  # type: ignore[misc]
+    saved = _Saved(KIND, FORMAT, ranking.summary, genes, variants, dropped, people)
     write_bytes(path, msgspec.json.encode(saved) + b"\n")
 
 

@@ -2,7 +2,7 @@
 
 A shift may be a cause of disease or a reaction to it, and one gene's data cannot tell which. So a
 causal shift is weighed against how often genes shift at all in this cohort. Where many do, it
-counts for next to nothing; where few do, it lifts a gene above the noise, but makes no call.
+counts for next to nothing; where few do, it lifts a gene above the noise, but seldom to a call.
 """
 
 from typing import NamedTuple

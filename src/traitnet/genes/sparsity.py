@@ -63,7 +63,7 @@ class Sparsity:
         """Each gene's prior log odds, given the evidence for all the others."""
         incoming = narrowed(self.log_weights + log_bf)
         messages = count_messages(incoming, self.log_potential).clip(-_CERTAIN, _CERTAIN)
-        return incoming + messages - log_bf
+        return np.asarray(incoming + messages - log_bf)
 
     def group_potential(self, log_bf: Floats, group: Ints, size: int) -> float:
         """The log potential of `size` causal genes in a group, given the evidence outside it."""

@@ -113,10 +113,9 @@ class _Explained:
         self._g, self._belief, self._pip = g, belief, pip
         self._own = np.arange(*self._evidence.first_variant[g : g + 2])
         self._numbers = observed.variants[self._own]
-        names = cohort.variants and cohort.variants.names
-        self._names = np.array(
-            [names[v] if names else str(v) for v in self._numbers.tolist()], dtype="O"
-        )
+        names = cohort.variants.names if cohort.variants else None
+        own = (names[v] if names else str(v) for v in self._numbers.tolist())
+        self._names = np.fromiter(own, "O")
 
     def variants(self) -> dict[str, Any]:
         variants, numbers = self._cohort.variants, self._numbers
@@ -151,7 +150,7 @@ class _Explained:
         people = np.flatnonzero(hit >= _LIKELY_HIT)
         people = people[np.argsort(-hit[people], kind="stable")]
         columns = {
-            "sample": np.array([self._cohort.samples[i] for i in people], dtype=object),
+            "sample": np.fromiter((self._cohort.samples[i] for i in people.tolist()), "O"),
             "status": np.where(status[people], "case", "control"),
             "explained_by": np.where(coding >= expression, "coding", "expression")[people],
             "variant_hit": self._pip * coding[people],

@@ -9,11 +9,12 @@ import numpy as np
 from traitnet.arrays import Floats
 from traitnet.data.cells import GAPS, Words, Writing, as_words
 from traitnet.data.consequences import Effect, effect_of
-from traitnet.data.numbers import is_number, to_numbers
+from traitnet.data.numbers import to_numbers
 from traitnet.errors import InputError, listing, log, unknown
 from traitnet.formats import headings
 from traitnet.formats.cohort.notes import Note, number_in, oriented
 from traitnet.formats.cohort.options import GeneOptions
+from traitnet.formats.grid import Grid
 from traitnet.formats.layout import checked
 from traitnet.formats.options import TableSource
 from traitnet.formats.table import grid_of, open_table
@@ -33,7 +34,18 @@ REFERENCE = (r"ref|ref(?:erence)?allele|reference",)
 ALTERNATIVE = (r"alt|alt(?:ernat(?:iv)?e)?allele|tumorseqallele2", r"allele")
 SAMPLE = (r"tumorsamplebarcode", headings.SAMPLE.pattern, r"patient(?:id)?")
 _SCORE, _FREQUENCY = ("score",), (r"frequency|freq|m?af|gnomad[eg]?af",)
+_WRAPPED = re.compile(r"\d[);&]|:\d")  # as in benign(0.2), 0.1;0.2 or A:0.2
 _NO_GENE = frozenset(("", ".", "-", "Unknown", "NONE", "UNKNOWN"))
+
+
+def numbers_of(grid: Grid, column: int) -> Floats:
+    cells = grid.columns[column]
+    if not isinstance(cells, Words):
+        return np.asarray(cells, dtype=np.float64)
+    try:
+        return to_numbers(grid.header[column], cells, Writing(grid.placer(), grid.decimal))
+    except InputError as error:  # its further advice is about options for tables of samples
+        raise InputError(str(error).partition(" Otherwise")[0]) from error
 
 
 class VariantTable:
@@ -48,7 +60,7 @@ class VariantTable:
             )
         )
         self._keys, self._options = list(map(headings.key, self.grid.header)), options
-        self._writing = Writing(self.grid.placer(), self.grid.decimal)
+        self._place = self.grid.placer()
 
     def find(self, patterns: Sequence[str], name: str | None = None) -> int | None:
         if name and name not in self.grid.header:
@@ -69,10 +81,9 @@ class VariantTable:
     def positions(self) -> list[int] | None:
         if (at := self.find(POSITION)) is None:
             return None
-        cells, name = self.grid.columns[at], self.grid.header[at]
-        values = to_numbers(name, cells, self._writing) if isinstance(cells, Words) else cells
+        values, name = numbers_of(self.grid, at), self.grid.header[at]
         if not (whole := values == np.round(values)).all():
-            place = self._writing.place(name, int(whole.argmin()))
+            place = self._place(name, int(whole.argmin()))
             raise InputError(f"{place} is not a whole number. Give each variant its position.")
         return list(values.astype(np.int64).tolist())
 
@@ -115,7 +126,7 @@ class VariantTable:
             try:
                 effects.append(effect_of("" if label in GAPS else label))
             except InputError as error:
-                place = self._writing.place(self.grid.header[column], words.first_row([label])[0])
+                place = self._place(self.grid.header[column], words.first_row([label])[0])
                 raise InputError(f"{place}: {error}") from error
         return [effects[code] for code in words.codes.tolist()]
 
@@ -124,9 +135,7 @@ class VariantTable:
             return np.full(len(self.grid.rows), np.nan)
         cells, name = self.grid.columns[at], self.grid.header[at]
         log.info("%s: variant %s come from the column %s.", self.grid.source, what, name)
-        if not isinstance(cells, Words):
-            return np.asarray(cells, dtype=np.float64)
-        if not any(re.search(r"\d[);&]|:\d", x) and not is_number(x) for x in cells.labels):
-            return to_numbers(name, cells, self._writing)
+        if not isinstance(cells, Words) or not any(map(_WRAPPED.search, cells.labels)):
+            return numbers_of(self.grid, at)
         place = f"In {self.grid.source}, {name}"
         return np.array([number_in(label, place) for label in cells.labels])[cells.codes]

@@ -1,12 +1,13 @@
 """The options of `genes`, which docs/genes.md describes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypedDict
+from typing import Literal
 
 from traitnet.formats.options import Names, TableSource
+from traitnet.parallel import WorkerOptions
 
 
-class GeneOptions(TypedDict, total=False):
+class GeneOptions(WorkerOptions, total=False):
     variants: TableSource | Sequence[TableSource]
     annotations: TableSource
     expression: TableSource
@@ -39,4 +40,3 @@ class GeneOptions(TypedDict, total=False):
     causal_genes: int | TableSource | Mapping[int, float]
     permutations: int
     seed: int
-    threads: int | None

@@ -52,7 +52,8 @@ def read_people(table: Loaded, options: GeneOptions, dropped: Dropped) -> People
         gaps = usable & ~np.isfinite(values)
         dropped.add("sample", f"no value of {column.partition(' = ')[0]}", (), int(gaps.sum()))
         usable = usable & ~gaps
-    check_groups(case[usable], " Check --status, --case, --covariates and the ids.")
+    lost = dropped.reasons("sample")
+    check_groups(case[usable], f" Left out: {lost}." if lost else " Check --status and --case.")
     return People(usable, case[usable], {x: values[usable] for x, values in covariates.items()})
 
 

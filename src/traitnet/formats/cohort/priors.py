@@ -5,10 +5,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from traitnet.data.cells import Words, Writing
-from traitnet.data.numbers import is_number, to_numbers
+from traitnet.data.cells import Words
+from traitnet.data.numbers import is_number
 from traitnet.errors import InputError, listing, log, require_range
 from traitnet.formats import headings
+from traitnet.formats.cohort.annotation_tables import numbers_of
 from traitnet.formats.grid import Grid
 from traitnet.formats.ids import first_repeat
 from traitnet.formats.layout import checked
@@ -28,7 +29,9 @@ def read_weights(source: TableSource | Mapping[str, float]) -> dict[str, float]:
     weights = _pairs(source, "--weights", "gene and weight")
     for gene, weight in weights.items():
         if not 0 < weight < np.inf and weight == weight:
-            raise InputError(f"--weights gives {gene} {weight:g}, but a weight must be above 0.")
+            raise InputError(
+                f"--weights gives {gene} {weight:g}, but a weight must be finite and above 0."
+            )
     return weights
 
 
@@ -82,12 +85,10 @@ def _pairs(
             f"{option} needs a header and two columns, {what}, but {grid.source} starts with "
             f"{listing(grid.header)}."
         )
-    keys, cells = grid.text(at[0]), grid.columns[at[1]]
+    keys = grid.text(at[0])
     if repeat := first_repeat(keys):
         raise InputError(f"{grid.source} lists {keys[repeat[0]]!r} twice. Keep one row.")
-    if isinstance(cells, Words):
-        cells = to_numbers(grid.header[at[1]], cells, Writing(grid.placer(), grid.decimal))
-    return dict(zip(keys, map(float, cells), strict=True))
+    return dict(zip(keys, numbers_of(grid, at[1]).tolist(), strict=True))
 
 
 def _pair_columns(grid: Grid) -> list[int]:
