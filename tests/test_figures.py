@@ -83,6 +83,13 @@ def test_names_show_as_text(tmp_path, subject):
     assert AWKWARD[3] in text or subject == "sweep"
 
 
+def test_long_names_that_differ_in_the_middle_stay_apart(draw):
+    names = [f"{'a' * 30}_{middle}_{'z' * 30}" for middle in ("Tlr12", "Mecr")]
+    ax = draw(tn.perturb(pathway("A", *names), {"A": 2}), kind="ranked")
+    assert "_Tlr12_" in words(ax)
+    assert "_Mecr_" in words(ax)
+
+
 def test_nodes_are_coloured_by_their_response(draw):
     ax = draw(tn.perturb(pathway(), {"A": 2}))
     (red, _, blue), (less_red, _, more_blue) = to_rgb(fill(ax, "Up")), to_rgb(fill(ax, "Down"))

@@ -83,14 +83,10 @@ def test_the_sliders_numbers_are_those_of_perturb(reader, show, make, experiment
         found = reader.table()
         for column in ("node", "state", "relation"):
             assert found[column].fillna("").tolist() == expected[column].fillna("").tolist()
-        moved = expected["relation"] != "separated"
         for column in {*found.columns[3:]} & {*expected.columns[3:]}:
-            rows = moved | (column in ("before", "after", "var_after", "jsi"))
-            np.testing.assert_allclose(
-                found[column][rows], expected[column][rows], 1e-6, 1e-9, err_msg=column
-            )
-        assert {c for c in expected if not c.startswith("se_var")} <= set(found)
-        changes = [(own["after"] - own["before"])[moved] for own in (found, expected)]
+            np.testing.assert_allclose(found[column], expected[column], 1e-6, 1e-9, err_msg=column)
+        assert set(expected) == set(found)
+        changes = [own["after"] - own["before"] for own in (found, expected)]
         np.testing.assert_allclose(*changes, atol=1e-5)
 
 
@@ -188,7 +184,8 @@ def test_a_large_network_has_close_ups_and_can_be_searched(reader, show):
     page.fill("#search", "x200")
     assert [cells[0] for cells in reader.rows("#effects")] == ["X200"]
     page.press("#search", "Enter")
-    assert "X200 has no slider" in reader.settled().inner_text("#meaning")
+    assert "X200 has no slider" in reader.settled().inner_text("#inspected")
+    assert [cells[0] for cells in reader.rows("#effects")] == ["X66", "X200"]
     assert reader.rows("#links") == [["← X66"]]
     box, stage = reader.node("X200").bounding_box(), page.locator("#stage").bounding_box()
     assert box["x"] + box["width"] / 2 == pytest.approx(stage["x"] + stage["width"] / 2, abs=2)

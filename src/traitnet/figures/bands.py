@@ -67,7 +67,7 @@ def _draw_risk(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
     ax.axhline(before, color=MUTED, lw=0.7, ls="--", zorder=0)
     ax.set(ylim=(0, min(1.05 * ax.get_ylim()[1], 1.03)), ylabel="Risk")
     ax.yaxis.set_major_formatter(lambda risk, _: f"{100 * risk:.4g}%")
-    panel_title(ax, changes.label(line))
+    panel_title(ax, changes.label(line, whole=True))
     label_ends(ax, [End(x, y, "after", state_colour(0)), End(x, before, "before", MUTED)])
 
 

@@ -13,7 +13,7 @@ from traitnet.figures.changes import Changes
 from traitnet.figures.colours import AFTER, BEFORE, INK
 from traitnet.figures.focus import Focus
 from traitnet.figures.furniture import caption, message, nothing_responds, panel_title, range_key
-from traitnet.figures.labels import UNKNOWN_DIRECTIONS, effect_title, percent
+from traitnet.figures.labels import UNKNOWN_DIRECTIONS, chance, effect_title
 from traitnet.figures.sweeps import label_states
 
 _MOST_PANELS = 6
@@ -91,7 +91,7 @@ def _extent(weights: Floats, means: Floats, variances: Floats) -> tuple[float, f
 def _probabilities(
     ax: Axes, effect: Effect, changes: Changes, name: str
 ) -> list[tuple[Artist, str]]:
-    lines = changes.lines(name)
+    node, lines = effect.network[name], changes.lines(name)
     x, before = np.arange(len(lines)), changes.before[lines, 0]
     low, high = before + changes.do_range[:, lines, 0]
     after = np.fmin(changes.after[lines, 0], low)
@@ -101,9 +101,9 @@ def _probabilities(
     ):
         bars = ax.bar(x + shift, heights, 0.37, fc=(colour, _OPACITY), ec=colour, label=side)
         if len(lines) <= 3 and not unsettled.any():
-            ax.bar_label(bars, list(map(percent, heights)), size=6, padding=1.5)
+            ax.bar_label(bars, [chance(node, own) for own in heights], size=6, padding=1.5)
     ax.set(ylim=(0, 1.12), yticks=(0, 0.5, 1), ylabel="Probability", xlabel="State")
-    label_states(ax, effect.network[name])
+    label_states(ax, node)
     if not unsettled.any():
         return []
     ax.bar(

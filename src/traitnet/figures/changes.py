@@ -6,9 +6,9 @@ import numpy as np
 
 from traitnet.arrays import Bools, Floats, Ints
 from traitnet.experiments.response import CONNECTED, Lines, Response
-from traitnet.figures.labels import short
+from traitnet.figures.labels import distinct, short
 from traitnet.inference.beliefs import MEAN, VARIANCE
-from traitnet.network.nodes import is_outcome
+from traitnet.network.nodes import Node, is_outcome
 
 
 class Changes:
@@ -39,13 +39,17 @@ class Changes:
     def relation(self, name: str) -> int:
         return int(self.response.relation[self.lines(name)[0]])
 
-    def is_state(self, line: int) -> bool:
-        return bool(self._lines.discrete[line])
+    def node_of(self, line: int) -> Node:
+        return self.network.nodes[int(self._lines.node[line])]
 
-    def label(self, line: int, most: int = 40) -> str:
-        node = self.network.nodes[self._lines.node[line]]
+    def label(self, line: int, whole: bool = False) -> str:
+        node = self.node_of(line)
         state = node.states[line - self.lines(node.name)[0]] if node.states else None
-        return line_label(node.name, state, most)
+        return line_label(node.name if whole else self.labels[node.name], state)
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return distinct(self.network.names)
 
     @cached_property
     def jsi(self) -> Floats:
@@ -107,5 +111,5 @@ class Changes:
         return np.where(self.response.possible, figures, np.nan)
 
 
-def line_label(node: str, state: str | None, most: int = 40) -> str:
-    return short(node, most) + ("" if state is None else f" = {short(state, most // 2)}")
+def line_label(label: str, state: str | None) -> str:
+    return label if state is None else f"{label} = {short(state, 20)}"

@@ -37,7 +37,7 @@ def curves(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
 
     ax = canvas.given
     if ax is None:
-        widest = max(text_width(short(name), FONT_SIZE) for name in drawn) / 72
+        widest = max(text_width(changes.labels[name], FONT_SIZE) for name in drawn) / 72
         figure = canvas.sized(max(5.4 + widest, 2.4 * len(panels)), 4.3 + 2 * bool(panels))
         rows = figure.add_gridspec(1 + bool(panels), 1, height_ratios=(2.9, 1)[: 1 + bool(panels)])
         ax = figure.add_subplot(rows[0])
@@ -47,7 +47,7 @@ def curves(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
             bands.draw_states(below, sweep, changes, name)
     most = min(_MOST_LABELS, int(size_in_points(ax)[1] / LABEL_PITCH) + 1)
     labelled = sorted(drawn, key=lambda name: -np.nanmax(np.abs(drawn[name])))[:most]
-    groups = _draw_curves(ax, sweep, drawn, labelled)
+    groups = _draw_curves(ax, sweep, drawn, {name: changes.labels[name] for name in labelled})
     keys = bands.group_keys(groups) + (bands.band_keys(changes, panels) if panels else [])
 
     notes = []
@@ -68,7 +68,7 @@ def with_breaks(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 
 def _draw_curves(
-    ax: Axes, sweep: Sweep, jsi: dict[str, Floats], labelled: list[str]
+    ax: Axes, sweep: Sweep, jsi: dict[str, Floats], labelled: dict[str, str]
 ) -> dict[str, str]:
     """Returns the colour of each group."""
     swept = sweep.network[sweep.nodes[0]]
@@ -86,7 +86,7 @@ def _draw_curves(
         line.set(marker="o", markersize=4 if named else 2, markevery=dots.tolist())
         if named:
             last = np.flatnonzero(~np.isnan(y))[-1]
-            ends.append(End(x[last], y[last], short(name), colour))
+            ends.append(End(x[last], y[last], labelled[name], colour))
     peaks = np.array([np.nanmax(np.abs(jsi[name])) for name in labelled])
     typical = max(float(np.quantile(peaks, 0.75, method="lower")), 0.05)
     ax.set_ylabel(JSI)

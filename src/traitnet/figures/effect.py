@@ -20,10 +20,10 @@ from traitnet.figures.focus import (
     showing,
 )
 from traitnet.figures.labels import (
+    chance,
     effect_title,
     finding_text,
     number,
-    percent,
     short,
     signed,
     state_text,
@@ -106,7 +106,7 @@ def _detail(effect: Effect, changes: Changes, name: str, line: int) -> list[str]
     if node.states:
         state = state_text(node.states[line - changes.lines(name)[0]])
         chances = ends + changes.before[line] if unsettled else changes.after[line]
-        return [f"{state} {' to '.join(map(percent, chances))}"]
+        return [f"{state} {' to '.join(chance(node, own) for own in chances)}"]
     if unsettled:
         return [
             " to ".join(number(round(end / changes.spread[line, 0], 2)) for end in ends) + " SD"

@@ -9,7 +9,7 @@ from traitnet.figures.canvas import Canvas
 from traitnet.figures.colours import BEFORE, INK, MECHANISMS
 from traitnet.figures.focus import Focus, showing
 from traitnet.figures.furniture import caption
-from traitnet.figures.labels import short
+from traitnet.figures.labels import distinct
 from traitnet.figures.rows import label_rows, row_panel, rows_that_fit
 from traitnet.genes.ranking import CALL_LEVEL, GeneRanking
 
@@ -26,7 +26,7 @@ def posterior(ranking: GeneRanking, canvas: Canvas, focus: Focus) -> None:
         count = min(max(len(ranking.calls) + _RUNNERS_UP, _FEWEST_GENES), _MOST_GENES)
         table = table.head(rows_that_fit(canvas, count))
     table = table.reset_index(drop=True)
-    labels = [short(gene) for gene in table["gene"]]
+    labels = list(distinct(table["gene"]).values())
     ax = row_panel(canvas, labels)
     keys: list[tuple[Artist, str]] = []
     mechanisms = table["mechanism"].where(table["mechanism"].isin(MECHANISMS), _UNCLEAR)

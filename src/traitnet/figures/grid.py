@@ -38,7 +38,8 @@ def heatmap(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
         scale = Scale.covering(grid.changes.jsi[lines])
         axes = canvas.panels(len(lines), *_map_size(len(lines)))
         for ax, line in zip(axes, lines, strict=True):
-            grid.map(ax, line, scale.position(grid.changes.jsi[line]), cmap=EFFECT_COLOURS, vmin=-1)
+            shades = scale.position(grid.changes.jsi[line])
+            grid.map(ax, line, shades, cmap=EFFECT_COLOURS, clim=(-1, 1))
         effect_bar(partial(_bar_beside, axes), scale)
     grid.finish(lines)
 
@@ -50,8 +51,11 @@ def states(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     lines = [line for name in grid.names for line in grid.lines(name)[: canvas.room(_MOST_STATES)]]
     if lines := sorted(lines):
         axes = canvas.panels(len(lines), *_map_size(len(lines)))
+        # The risk of a rare disease would be one colour on a scale that ends at 1.
+        top = np.nan_to_num(grid.changes.after[lines]).max()
+        top = top if 0 < top < 0.5 else 1
         for ax, line in zip(axes, lines, strict=True):
-            mesh = grid.map(ax, line, grid.changes.after[line], cmap="viridis", vmin=0)
+            mesh = grid.map(ax, line, grid.changes.after[line], cmap="viridis", clim=(0, top))
         _bar_beside(axes, mesh, label="Probability")
     grid.finish(lines)
 
@@ -61,9 +65,8 @@ def surface(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     if lines := grid.strongest_lines(_MOST_SURFACES):
         scale = Scale.covering(grid.changes.jsi[lines])
         axes = canvas.panels(len(lines), 3.5, 3.3, projection="3d")
-        azimuth = grid.best_view(lines[0])
         for ax, line in zip(axes, lines, strict=True):
-            grid.surface(ax, line, scale, azimuth)
+            grid.surface(ax, line, scale)
         effect_bar(partial(_bar_beside, axes), scale)
     grid.finish(lines)
 
@@ -92,9 +95,7 @@ class _Grid:
         return [self.lines(name)[0] for name in self.names]
 
     def map(self, ax: Axes, line: int, values: Floats, **colours: Any) -> QuadMesh:
-        mesh = ax.pcolormesh(
-            self.x, self.y, self._cells(values), vmax=1, rasterized=True, **colours
-        )
+        mesh = ax.pcolormesh(self.x, self.y, self._cells(values), rasterized=True, **colours)
         unsettled = np.isnan(values) & self.sweep.response.possible
         if unsettled.any():
             cells = self._cells(np.where(unsettled, 0, np.nan))
@@ -108,7 +109,7 @@ class _Grid:
         corners = self._cells(self.changes.change[line])[[0, 0, -1, -1], [0, -1, -1, 0]]
         return (-125, -55, 55, 125)[np.nan_to_num(corners).argmin()]
 
-    def surface(self, ax: Any, line: int, scale: Scale, azimuth: float) -> None:
+    def surface(self, ax: Any, line: int, scale: Scale) -> None:
         heights = self._cells(self.changes.jsi[line])
         heights = np.where(np.isfinite(heights), heights, np.nan)
         if np.isfinite(heights).any():
@@ -116,10 +117,11 @@ class _Grid:
             lined = {"edgecolor": (0, 0, 0, 0.35), "linewidth": 0.2}
             faces = ax.plot_surface(x, y, heights, cmap=EFFECT_COLOURS, vmin=-1, vmax=1, **lined)
             faces.set_array(scale.position(faces.get_array()))
-        ax.view_init(24, azimuth)
+        ax.view_init(24, self.best_view(line))
         ax.set_box_aspect((1, 1, 0.9), zoom=0.84)
-        ax.set_zlabel("jsi", labelpad=2)
+        ax.set_zlabel("jsi", labelpad=6)
         ax.tick_params(labelsize=SMALL_FONT_SIZE, pad=0)
+        ax.tick_params(axis="z", pad=3)
         self._label(ax, line)
         for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
             axis.set_pane_color("#f7f8f9")
@@ -146,7 +148,7 @@ class _Grid:
     def _label(self, ax: Axes, line: int) -> None:
         label_axis(ax, self.swept[0], "x")
         label_axis(ax, self.swept[1], "y")
-        panel_title(ax, self.changes.label(line, 60))
+        panel_title(ax, self.changes.label(line, whole=True))
 
 
 def _map_size(count: int) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from traitnet.figures.canvas import Canvas
 from traitnet.figures.colours import ACCENT, DOWN, PALE_ACCENT, ROLES, UP
 from traitnet.figures.diagram import Diagram, Key, Mark, Stroke
 from traitnet.figures.focus import Focus, graph_view, neighbours_in, showing, spreading
-from traitnet.figures.labels import short
+from traitnet.figures.labels import distinct
 from traitnet.figures.sheet import draw_diagram
 from traitnet.figures.symbols import plain_mark, shape_keys
 from traitnet.inference.junction import JunctionTree, strong_junction_tree
@@ -40,15 +40,16 @@ def cliques(result: JunctionTree | Network, canvas: Canvas, focus: Focus) -> Non
     near = neighbours_in(range(len(tree.cliques)), links)
     shown = sorted(list(spreading(near, holders or [0]))[:_MOST_CLIQUES])
 
+    labels = distinct(tree.network.names, 30)
     marks, strokes, used = {}, {}, set()
     for i in shown:
         clique = tree.cliques[i]
         discrete = all(tree.network[name].states for name in clique.nodes)
         sort = list(_CLIQUES)[[i == 0, i in holders, discrete, True].index(True)]
         used.add(sort)
-        marks[f"clique {i}"] = replace(_CLIQUES[sort], lines=_names(clique.nodes, chosen))
+        marks[f"clique {i}"] = replace(_CLIQUES[sort], lines=_names(clique.nodes, chosen, labels))
         if clique.parent in shown:
-            separator = _names(clique.separator, chosen) or ["nothing shared"]
+            separator = _names(clique.separator, chosen, labels) or ["nothing shared"]
             marks[f"separator {i}"] = replace(_SEPARATOR, detail=separator)
             strokes[f"clique {clique.parent}", f"separator {i}"] = _LINK
             strokes[f"separator {i}", f"clique {i}"] = _LINK
@@ -84,8 +85,8 @@ def _tree(result: JunctionTree | Network) -> JunctionTree:
     return result if isinstance(result, JunctionTree) else strong_junction_tree(result)
 
 
-def _names(nodes: tuple[str, ...], first: set[str]) -> list[str]:
-    names = [short(name, 30) for name in sorted(nodes, key=lambda name: name not in first)]
+def _names(nodes: tuple[str, ...], first: set[str], labels: dict[str, str]) -> list[str]:
+    names = [labels[name] for name in sorted(nodes, key=lambda name: name not in first)]
     if len(names) > _MOST_NAMES:
         names[_MOST_NAMES - 1 :] = [f"and {len(names) - _MOST_NAMES + 1:,} more"]
     lines: list[str] = []

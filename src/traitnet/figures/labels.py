@@ -1,14 +1,15 @@
 """Names, numbers and findings as a figure writes them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
 
 from traitnet.errors import counted, listing
 from traitnet.experiments.findings import Finding
 from traitnet.experiments.perturb import Effect
 from traitnet.figures.colours import Scale
 from traitnet.network.network import Network
-from traitnet.network.nodes import Node
+from traitnet.network.nodes import Node, is_outcome
 
 JSI = "Signed Jeffreys information"
 UNKNOWN_DIRECTIONS = "depends on unknown directions"
@@ -21,6 +22,30 @@ def short(name: str, most: int = 40) -> str:
     if len(name) <= most:
         return name
     return f"{name[: most // 2]}…{name[most // 2 + 1 - most :]}"
+
+
+def distinct(names: Iterable[str], most: int = 40) -> dict[str, str]:
+    """Each name's `short` form, or one around where it differs from those with the same form."""
+    alike: dict[str, list[str]] = {}
+    labels = dict.fromkeys(names, "")
+    for name in labels:
+        alike.setdefault(short(name, most), []).append(name)
+    for label, family in alike.items():
+        if len(family) == 1 or len(max(family, key=len)) <= most:
+            labels |= dict.fromkeys(family, label)
+            continue
+        start = _shared_letters(family)
+        shared_end = _shared_letters([name[start:][::-1] for name in family])
+        for name in family:
+            first = max(start - most // 2, 0)
+            end = max(len(name) - shared_end, first + most - 2)
+            part = name[first:end]
+            labels[name] = "…" * (first > 0) + short(part, len(part)) + "…" * (end < len(name))
+    return labels
+
+
+def _shared_letters(names: list[str]) -> int:
+    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))))
 
 
 def folded(name: str, width: int = 20) -> list[str]:
@@ -50,6 +75,13 @@ def percent(probability: float) -> str:
     if 1e-12 < probability < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= probability < 1 - 1e-12 else f"{probability:.0%}"
+
+
+def chance(node: Node, probability: float) -> str:
+    """A small risk keeps two digits, as a change from 0.1% to 0.4% matters."""
+    if is_outcome(node) and 1e-6 < probability < 0.0995:
+        return f"{100 * probability:#.2g}%"
+    return percent(probability)
 
 
 def tick_labels(scale: Scale) -> list[str]:

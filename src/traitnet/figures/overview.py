@@ -67,4 +67,4 @@ def _in_cells(places: Floats, pitch: Floats) -> Floats:
         nodes = nodes[np.argsort(places[nodes, axis], kind="stable")]
         own = own[np.argsort(cells[own, axis], kind="stable")]
         halves += zip(np.array_split(nodes, 2), np.array_split(own, 2), strict=True)
-    return centres
+    return np.asarray(centres)

@@ -12,7 +12,7 @@ from traitnet.figures.canvas import SMALL_FONT_SIZE, Canvas, text_width
 from traitnet.figures.colours import GRID, HITS, INK, MUTED
 from traitnet.figures.focus import Focus, showing
 from traitnet.figures.furniture import caption, message
-from traitnet.figures.labels import percent, short
+from traitnet.figures.labels import distinct, percent, short
 from traitnet.figures.rows import label_rows, row_panel, rows_that_fit
 from traitnet.genes.ranking import GeneRanking
 
@@ -51,7 +51,7 @@ def _chart(ranking: GeneRanking, canvas: Canvas, focus: Focus, ids: bool) -> Non
     gap = max(1, len(people) // 50) if 0 < cases < len(people) else 0
     columns = pd.Series(np.arange(len(people)), people.index) + gap * (people["status"] != "case")
 
-    labels, names = [short(gene) for gene in genes], [short(name, 24) for name in people.index]
+    labels, names = [*distinct(genes).values()], [*distinct(people.index, 24).values()]
     if ids:
         below = 0.75 + max(text_width(name, SMALL_FONT_SIZE) for name in names) / 72
         ax = row_panel(

@@ -11,7 +11,7 @@ from traitnet.figures.changes import Changes
 from traitnet.figures.colours import DOWN, INK, MUTED, UP
 from traitnet.figures.focus import Focus
 from traitnet.figures.furniture import INTERVAL, caption, nothing_responds, range_key
-from traitnet.figures.labels import MINUS, effect_title, number, percent
+from traitnet.figures.labels import MINUS, chance, effect_title, number
 from traitnet.figures.rows import label_rows, row_panel, rows_that_fit
 
 _MOST_NODES = 25
@@ -66,13 +66,13 @@ def _telling_lines(changes: Changes, name: str) -> list[int]:
 
 
 def _before_and_after(changes: Changes, line: int) -> str:
-    before = changes.before[line, 0]
+    node, before = changes.node_of(line), changes.before[line, 0]
     # Digits far below the SD say nothing, and those of a mean far above it must still differ.
     places = 1 - int(np.floor(np.log10(changes.spread[line, 0] / 3)))
 
     def text(value: float) -> str:
-        if changes.is_state(line):
-            return percent(value)
+        if node.states:
+            return chance(node, value)
         if places > 5 or abs(value) > 1e10:
             return number(value)
         return f"{round(value, places) + 0.0:,.{max(places, 0)}f}".replace("-", MINUS)

@@ -13,7 +13,7 @@ from traitnet.figures.canvas import SMALL_FONT_SIZE, Canvas
 from traitnet.figures.colours import GRID, INK, MUTED, WHITE, state_colour
 from traitnet.figures.focus import Focus, showing
 from traitnet.figures.furniture import caption, message
-from traitnet.figures.labels import percent, short
+from traitnet.figures.labels import distinct, percent
 from traitnet.figures.rows import label_rows, row_panel, rows_that_fit
 
 _SHARES = {
@@ -53,7 +53,8 @@ def edges(recovery: Recovery, canvas: Canvas, focus: Focus) -> None:
     every = found.pivot(index=["from", "to"], columns="samples", values="found")
     hardest = np.argsort(every.mean(axis=1).to_numpy(), kind="stable")
     table = every.iloc[hardest[: rows_that_fit(canvas, _MOST_EDGES)]]
-    labels = [f"{short(tail, 26)} → {short(head, 26)}" for tail, head in table.index]
+    names = distinct(recovery.network.names, 26)
+    labels = [f"{names[tail]} → {names[head]}" for tail, head in table.index]
     shares, columns = table.to_numpy(), np.arange(table.shape[1])
     ax = row_panel(canvas, labels, max(1.5 + 0.5 * len(columns), 3.4))
     mesh = ax.pcolormesh(

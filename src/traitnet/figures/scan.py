@@ -19,7 +19,7 @@ from traitnet.figures.canvas import (
 from traitnet.figures.colours import AFTER, DOWN, FAINT, GRID, MUTED, UP
 from traitnet.figures.focus import Focus, showing
 from traitnet.figures.furniture import caption, message, panel_title
-from traitnet.figures.labels import number, short
+from traitnet.figures.labels import distinct, number, short
 from traitnet.figures.rows import label_rows, row_panel, rows_that_fit
 from traitnet.learning.scan import Scan
 
@@ -135,7 +135,7 @@ def peaks(scan: Scan, canvas: Canvas, focus: Focus) -> None:
     )
     if not focus.nodes:
         traits = table.drop_duplicates("trait").sort_values("x", kind="stable")["trait"].tolist()
-    labels = [short(trait) for trait in traits]
+    labels = list(distinct(traits).values())
     ax = row_panel(canvas, labels, 6.4)
     rows = table["trait"].map({trait: row for row, trait in enumerate(traits)})
     top = max(table["lod"].to_numpy().max(initial=0), 1)
@@ -165,7 +165,7 @@ def _strongest(table: pd.DataFrame) -> list[str]:
 
 
 def _area(share: Floats | float) -> Floats:
-    return 8 + 70 * np.asarray(share)
+    return np.asarray(8 + 70 * share)
 
 
 def _draw_lods(ax: Axes, genome: _Genome, lods: Floats) -> None:

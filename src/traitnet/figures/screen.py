@@ -24,7 +24,7 @@ from traitnet.figures.changes import line_label
 from traitnet.figures.colours import MUTED, Scale
 from traitnet.figures.focus import Focus, showing
 from traitnet.figures.furniture import EFFECT_COLOURS, caption, effect_bar, nothing_responds
-from traitnet.figures.labels import UNKNOWN_DIRECTIONS, short
+from traitnet.figures.labels import UNKNOWN_DIRECTIONS, distinct
 
 _MOST_SOURCES = 24
 _MOST_NODES = 36
@@ -112,14 +112,16 @@ def _matrix(screen: Screen, table: pd.DataFrame) -> tuple[Floats, Floats, list[s
     special[row, column] = np.select([own, ~settled], [_SOURCE, _UNSETTLED], np.nan)
 
     network, sources = screen.network, []
-    lowered = set()
+    lowered, labels = set(), distinct(network.names)
     for source, value in levels:
         if network[source].states:
-            sources.append(line_label(source, value))
+            sources.append(line_label(labels[source], value))
         else:
-            sources.append(f"{short(source)} {'high' if source in lowered else 'low'}")
+            sources.append(f"{labels[source]} {'high' if source in lowered else 'low'}")
             lowered.add(source)
-    nodes = [line_label(node, state if network[node].states else None) for node, state in lines]
+    nodes = [
+        line_label(labels[node], state if network[node].states else None) for node, state in lines
+    ]
     return jsi, special, sources, nodes
 
 

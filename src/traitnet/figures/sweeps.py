@@ -9,14 +9,14 @@ from matplotlib.ticker import MaxNLocator
 from traitnet.arrays import Floats
 from traitnet.experiments.sweep import Sweep, shown_values
 from traitnet.figures.canvas import FONT_SIZE, size_in_points, text_width
-from traitnet.figures.labels import conditions, short
+from traitnet.figures.labels import conditions, distinct, folded, short
 from traitnet.network.nodes import Node
 
 
 def sweep_title(sweep: Sweep) -> str:
     verb = "setting" if sweep.intervene else "observing"
     fixed = conditions(sweep.network, sweep.given, sweep.do)
-    swept = " and ".join(map(short, sweep.nodes))
+    swept = " and ".join(distinct(sweep.nodes).values())
     return f"Effect of {verb} {swept}" + (f", while {fixed}" if fixed else "")
 
 
@@ -27,9 +27,12 @@ def positions(node: Node, levels: Floats) -> Floats:
 
 def label_axis(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
     axis = ax.xaxis if which == "x" else ax.yaxis
-    # A small panel has room for part of a long name; the figure's title has more of it.
     room = size_in_points(ax)[which == "y"] * (0.6 if ax.name == "3d" else 1)
-    axis.set_label_text(short(node.name, max(int(room / FONT_SIZE / 0.8), 14)))
+    letters = max(int(room / FONT_SIZE / 0.8), 14)
+    if len(node.name) <= letters:
+        axis.set_label_text(short(node.name, letters))
+    else:
+        axis.set_label_text("\n".join(folded(node.name, letters + 6)), size=FONT_SIZE - 2)
     if node.states:
         label_states(ax, node, which)
     else:

@@ -12,7 +12,7 @@ from traitnet.errors import counted, log
 from traitnet.experiments.response import Lines, prior
 from traitnet.figures.colours import Scale
 from traitnet.figures.diagram import DETAIL_SIZE, LEADING, NAME_SIZE, Mark
-from traitnet.figures.focus import is_readable, moved_most, neighbours_in
+from traitnet.figures.focus import moved_most
 from traitnet.figures.labels import JSI, network_title, state_text
 from traitnet.figures.report.drawing import Drawing, legend, look
 from traitnet.figures.report.page import Facts, flattened, packed, page
@@ -34,7 +34,7 @@ from traitnet.parallel import Workers
 from traitnet.version import __version__
 
 MOST_SLIDER_BYTES = 26_000_000
-_CLOSE_UP = 30  # nodes
+_WHOLE, _CLOSE_UP = 40, 30  # a network of more nodes than the first has views of the second
 _SCRIPTS = ("shapes", "viewport", "graph", "legend", "answers", "tables", "downloads", "network")
 
 _Task = tuple[str, bool]  # a source, and whether it is set
@@ -51,9 +51,12 @@ def network_page(network: Network, file: str | None, choices: Choices, workers: 
     for limit in limits:
         log.info(limit)
 
-    def influence(name: str) -> tuple[bool, float]:
-        """The page opens on a trait that moves much."""
-        return not network[name].states, sum(sliders[name, False].responders.values())
+    causes = {parent for node in network.nodes if is_outcome(node) for parent in node.parents}
+
+    def influence(name: str) -> tuple[bool, bool, float]:
+        """The page opens on a trait that moves much, and above all an outcome."""
+        moved = sliders[name, False].responders
+        return not network[name].states, name in causes, sum(moved.values())
 
     content = {
         "nodes": _nodes(drawing),
@@ -74,7 +77,7 @@ def network_page(network: Network, file: str | None, choices: Choices, workers: 
 def _packed(sliders: dict[_Task, Slider], drawing: Drawing) -> list[str]:
     """With fewer stops on each slider if the file would be too large to send."""
     network, near = drawing.network, {}
-    if not is_readable(neighbours_in(network.names, network.edges)):
+    if len(network.nodes) > _WHOLE:
         for (name, intervene), own in sliders.items():
             names = moved_most(network, [name], [name] * intervene, own.responders)
             near[name, intervene] = drawing.part(names[:_CLOSE_UP])
@@ -82,8 +85,12 @@ def _packed(sliders: dict[_Task, Slider], drawing: Drawing) -> list[str]:
     def pack(stride: int) -> list[str]:
         return [packed(s.content(stride) | {"near": near.get(t)}) for t, s in sliders.items()]
 
-    # A figure packs into about five bytes, so strides that cannot fit are not tried.
-    figures = sum(own.size for s in sliders.values() for own in s.columns.values())
+    # A figure that changes takes more than two bytes, so strides that cannot fit are not tried.
+    figures = sum(
+        np.count_nonzero(abs(np.diff(own, axis=0)) > 0)
+        for s in sliders.values()
+        for own in s.columns.values()
+    )
     for stride in (1, 2, 3):
         if figures / stride < MOST_SLIDER_BYTES / 2:
             texts = pack(stride)

@@ -13,10 +13,11 @@ from traitnet.figures.changes import Changes
 from traitnet.figures.colours import Scale
 from traitnet.figures.focus import Focus, neighbours_in
 from traitnet.figures.labels import tick_labels
-from traitnet.inference.beliefs import MEAN, MEAN_ERROR, VARIANCE, first_lines
+from traitnet.inference.beliefs import MEAN, MEAN_ERROR, VARIANCE, VARIANCE_ERROR, first_lines
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
 from traitnet.network.network import Network
+from traitnet.network.nodes import is_outcome
 
 SHADES = 50  # colours on each side of no change
 MOST_SOURCES = 250
@@ -44,7 +45,7 @@ class Slider(NamedTuple):
     """One source, observed or set, at each of its possible values."""
 
     values: list[Any]  # as `perturb` takes them
-    columns: dict[str, Floats]  # as `perturb` names them, each (values, lines that can move)
+    columns: dict[str, Floats]  # as `perturb` names them, each (values, lines)
     shades: Floats  # (values, nodes that can move); empty where a direction is not known
     shown: Ints  # (values, nodes that can move): the line that stands for the node
     fixed: dict[str, Any]  # what is the same at every value
@@ -96,7 +97,9 @@ def slider(job: tuple[Network, Choices], task: tuple[str, bool]) -> Slider:
     evidence = Evidence((source,), levels[None], cut=intervene << source)
     response = respond(network, evidence, choices.budget)
     changes, points = Changes(response), np.flatnonzero(response.possible)
-    lines = np.flatnonzero(response.relation != SEPARATED)
+    # A separated node has figures of its own only from an ensemble, or from sampling.
+    everything = bool(network.ensemble or response.before.draws or response.after.draws)
+    lines = np.flatnonzero((response.relation != SEPARATED) | everything)
     spread = changes.spread[lines, 0]
 
     columns = {}
@@ -111,6 +114,7 @@ def slider(job: tuple[Network, Choices], task: tuple[str, bool]) -> Slider:
     scale = Scale.covering(sizes)
     before = response.before.figures[:, lines, 0]
     strongest = sorted(responders, key=lambda node: -round(responders[node], 9))
+    strongest.sort(key=lambda node: not is_outcome(network[node]))
     fixed = {
         "lines": lines,
         "nodes": [network.index(node) for node in responders],
@@ -122,7 +126,7 @@ def slider(job: tuple[Network, Choices], task: tuple[str, bool]) -> Slider:
         "notes": response.notes,
     }
     if "se_after" in columns:
-        fixed["se_before"] = before[MEAN_ERROR]
+        fixed |= {"se_before": before[MEAN_ERROR], "se_var_before": before[VARIANCE_ERROR]}
     shades = np.round(scale.position(sizes) * SHADES) + SHADES
     return Slider([values[i] for i in points], columns, shades, shown, fixed, responders)
 

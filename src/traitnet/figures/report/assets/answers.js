@@ -20,14 +20,24 @@ class Answer {
     Object.assign(this, { source, mode, slider, point, value: slider?.values[point] });
   }
 
+  // The words before the source's name, the name, and the words after.
+  get titleParts() {
+    if (!this.slider) return ["Before any experiment", "", ""];
+    const [verb, sign] = this.mode === "do" ? ["Setting", "to"] : ["Observing", "="];
+    return [`${verb} `, nodes[this.source].name, ` ${sign} ${valueText(this.value)}`];
+  }
+
   get title() {
-    if (!this.slider) return "Before any experiment";
-    const [name, value] = [nodes[this.source].name, valueText(this.value)];
-    return this.mode === "do" ? `Setting ${name} to ${value}` : `Observing ${name} = ${value}`;
+    return this.titleParts.join("");
   }
 
   get coloured() {
     return Boolean(this.slider?.shades.some((shades) => shades.some(known)));
+  }
+
+  relation(index) {
+    if (!this.slider) return "separated";
+    return index === this.source ? this.mode : this.slider.nodeAt.has(index) ? "connected" : "separated";
   }
 
   cuts(edge) {
@@ -43,12 +53,13 @@ class Answer {
       const still = { after: before, var_after: variance, jsi: 0, fold_change: discrete && before > 0 ? 1 : null };
       return { relation: "separated", before, var_before: variance, spread: Math.sqrt(variance) || 1, ...still };
     }
-    const { columns, before, var_before, se_before, spread } = this.slider;
+    const { columns, before, var_before, se_before, se_var_before, spread } = this.slider;
     const row = {
-      relation: lines.node[line] === this.source ? this.mode : "connected",
+      relation: this.relation(lines.node[line]),
       before: before[at],
       var_before: discrete ? null : var_before[at],
       se_before: se_before?.[at],
+      se_var_before: discrete ? null : se_var_before?.[at],
       spread: spread[at],
     };
     for (const name in columns) row[name] = columns[name][point][at];
@@ -69,9 +80,12 @@ class Answer {
   }
 }
 
+// A change in risk from 0.1% to 0.4% matters.
+const riskPlaces = (row) => Math.min(Math.max(-1 - Math.floor(Math.log10(row.before)), 0), 4);
+
 function detailText(node, line, row) {
   const ends = known(row.after) ? [row.after] : [row.do_low, row.do_high];
-  if (node.states.length) return `${node.stateLabels[stateOf(line)]} ${ends.map((end) => percent(end)).join(" to ")}`;
+  if (node.states.length) return `${node.stateLabels[stateOf(line)]} ${ends.map((end) => percent(end, node.outcome ? riskPlaces(row) : 0)).join(" to ")}`;
   if (known(row.after)) return jsiText(row.jsi);
   return `${ends.map((end) => fixed((end - row.before) / row.spread, 1)).join(" to ")} SD`;
 }

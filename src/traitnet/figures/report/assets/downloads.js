@@ -9,12 +9,12 @@ function fileName(answer, extension) {
 
 function saveTable(answer) {
   const more = Object.keys(answer.slider?.columns ?? {});
-  const sampled = answer.slider?.se_before ? ["se_before"] : [];
+  const sampled = answer.slider?.se_before ? ["se_before", "se_var_before"] : [];
   const columns = answer.slider ? [...new Set([...LEADING_COLUMNS, ...more, ...sampled])] : ["before", "var_before"];
   const quoted = (text) => (/[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
   const rows = lines.cells.map((cells, line) => {
     const row = answer.row(line);
-    if (row.relation === "separated") row.do_low = row.do_high = row.before;
+    if (row.relation === "separated" && !known(row.do_low)) row.do_low = row.do_high = row.before;
     return [...cells.map(quoted), ...columns.map((name) => row[name] ?? "")];
   });
   const text = [["node", "state", ...columns], ...rows].map((row) => `${row.join(",")}\n`).join("");

@@ -57,8 +57,9 @@ class Graph {
     next.element.focus({ preventScroll: true });
   }
 
-  // Picks out a node and its edges.
+  // Picks out a node and its edges; without one, the node that is being inspected.
   point(index) {
+    index ??= this.inspected;
     const links = this.links.filter(({ edge }) => edge.from === index || edge.to === index);
     for (const { element } of this.pointed) element.classList.remove("pointed");
     this.pointed = [this.shapeOf(index), ...links].filter(Boolean);

@@ -8,7 +8,8 @@ function legendKeys(answer) {
   if (answer.slider.nodes.length + 1 < nodes.length) looks.push(style.looks.separated);
   if (answer.slider.shades.some((shades) => shades.includes(null))) looks.push(style.looks.unsettled);
   if (edges.some((edge) => answer.cuts(edge))) looks.push(style.cut);
-  return [...looks, ...style.shapeKeys, ...style.edgeKeys, ...style.stateKeys];
+  const states = answer.slider.nodes.some((index) => nodes[index].states.length) ? style.stateKeys : [];
+  return [...looks, ...style.shapeKeys, ...style.edgeKeys, ...states];
 }
 
 // Centred on the origin; nothing for a heading.

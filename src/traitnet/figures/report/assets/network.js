@@ -15,6 +15,7 @@ let mostRows = ROWS_AT_A_TIME;
 let requests = 0;
 
 async function choose(source, toSlider = false) {
+  if (known(source) && !content.sources.includes(source)) return inspect(source);
   const [request, mode] = [++requests, checked("mode")];
   document.querySelector("main").setAttribute("aria-busy", true);
   const slider = await loadSlider(source, mode);
@@ -24,7 +25,7 @@ async function choose(source, toSlider = false) {
   answer = new Answer(source, mode, slider, kept < 0 ? low : kept);
   mostRows = ROWS_AT_A_TIME;
   byId("search").value = "";
-  matches = null;
+  setMatches(null);
   showControls();
   showLegend(answer);
   showLinks(source, choose);
@@ -32,8 +33,29 @@ async function choose(source, toSlider = false) {
   byId("results").scrollTop = 0;
   showView();
   if (toSlider && slider) byId("slider").focus({ preventScroll: true });
-  if (toSlider && known(source) && (!slider || !graph.viewport.fitted)) graph.viewport.reveal(graph.shapeOf(source));
+  if (toSlider && slider && !graph.viewport.fitted) graph.viewport.reveal(graph.shapeOf(source));
   document.querySelector("main").setAttribute("aria-busy", false);
+}
+
+// A node without a slider is shown with its neighbours, and the experiment goes on.
+function inspect(index) {
+  const { name, note } = nodes[index];
+  const neighbours = edges.flatMap(({ from, to }) => (from === index ? [to] : to === index ? [from] : []));
+  byId("search").value = name;
+  setMatches(new Set([index, ...neighbours]), index);
+  setText(byId("inspected"), `${name} has no slider in this report. Here it is with its neighbours; clear the search to see all nodes. ${note}`);
+  if (!graph.shapeOf(index)) document.querySelector("[name=view][value=whole]").checked = true;
+  showLinks(index, choose);
+  effects.build(answer, matches, mostRows);
+  showView();
+  graph.viewport.reveal(graph.shapeOf(index));
+}
+
+function setMatches(indices, inspected = null) {
+  matches = indices;
+  graph.inspected = inspected;
+  byId("inspected").hidden = !known(inspected);
+  byId("graph").classList.toggle("searching", Boolean(matches));
 }
 
 function showControls() {
@@ -42,9 +64,8 @@ function showControls() {
   byId("source").value = slider ? source : "";
   byId("sliding").hidden = !slider;
   byId("views").hidden = !slider?.near;
-  const missing = node ? `${node.name} has no slider in this report.` : "Click a node, or pick one from the list.";
-  setText(byId("meaning"), slider ? MEANINGS[mode] : missing);
-  const notes = slider ? slider.notes : [node?.note].filter(Boolean);
+  setText(byId("meaning"), slider ? MEANINGS[mode] : "Click a node, or pick one from the list.");
+  const notes = slider?.notes ?? [];
   byId("notes").replaceChildren(...notes.map((note) => html("p", { class: "note" }, note)));
   if (!slider) return;
   const { values } = slider;
@@ -52,7 +73,7 @@ function showControls() {
   const stops = (values.length <= 6 ? values : [values[0], values.at(-1)]).map(valueText);
   if (!node.states.length && !node.scale && values.length > 6) {
     const row = answer.row(node.firstLine);
-    stops.splice(1, 0, `mean ${measured(row.before, row, false)}, SD ${number(Math.sqrt(row.var_before), 2)}`);
+    stops.splice(1, 0, `mean ${measured(row.before, row, node)}, SD ${number(Math.sqrt(row.var_before), 2)}`);
   }
   byId("stops").replaceChildren(...stops.map((stop) => html("span", {}, stop)));
 }
@@ -73,7 +94,8 @@ function showMarks() {
   }
   for (const shape of graph.shapes) shape.element.classList.toggle("unmatched", Boolean(matches) && !matches.has(shape.index));
   setText(byId("least-text"), measure === "support" ? percent(least.valueAsNumber) : least.value === least.min ? "any" : least.value);
-  const found = matches ? `${matches.size ? counted(matches.size, "node") : "No node"} found. ` : "";
+  graph.point(null);
+  const found = matches && !known(graph.inspected) ? `${matches.size ? counted(matches.size, "node") : "No node"} found. ` : "";
   setText(byId("shown"), found + viewNote());
 }
 
@@ -87,7 +109,7 @@ function viewNote() {
 
 // What the slider changes.
 function showAnswer() {
-  setText(byId("finding"), answer.title);
+  answer.titleParts.forEach((part, i) => setText(byId("finding").children[i], part));
   if (answer.slider) byId("slider").setAttribute("aria-valuetext", valueText(answer.value));
   for (const shape of graph.shapes) shape.show(...answer.appearance(shape.index));
   effects.update(answer);
@@ -99,7 +121,7 @@ function showRows() {
 }
 
 // Best first: the very name, then the shortest that hold the text.
-function found(text) {
+function search(text) {
   const lower = text.toLowerCase();
   const rank = (index) => (nodes[index].name === text ? 0 : nodes[index].name.length);
   return [...nodes.keys()].filter((index) => nodes[index].name.toLowerCase().includes(lower)).sort((a, b) => rank(a) - rank(b));
@@ -126,7 +148,8 @@ function listen() {
     showAnswer();
   });
   on("search", "input", ({ target }) => {
-    matches = target.value.trim() ? new Set(found(target.value.trim())) : null;
+    setMatches(target.value.trim() ? new Set(search(target.value.trim())) : null);
+    showLinks(answer.source, choose);
     showMarks();
     showRows();
   });
@@ -148,5 +171,7 @@ const listed = [...content.sources].sort((a, b) => alphabet.compare(nodes[a].nam
 byId("source").append(html("option", { value: "" }, "No experiment"), ...listed.map((index) => html("option", { value: index }, nodes[index].name)));
 setText(byId("limits"), content.limits.join(" "));
 setUpFilter();
+graph.viewport.fit(content.whole.size);
+if (graph.viewport.scale > 2 * ILLEGIBLE) document.querySelector("[name=view][value=whole]").checked = true;
 await choose(content.opening);
 listen();

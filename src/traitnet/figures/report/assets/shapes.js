@@ -37,7 +37,7 @@ class NodeShape {
     this.detail = svg("text", { y: -top - detail * (leading - 0.96) });
     this.text = svg("g", { "text-anchor": "middle" }, ...this.names, this.detail);
     const attributes = { class: "node", role: "button", tabindex: -1, "aria-label": node.name, transform: `translate(${x} ${y})` };
-    this.element = svg("g", attributes, svg("title", {}, node.name), this.shape, this.text);
+    this.element = svg("g", attributes, svg("title", {}, node.name), assign(this.shape, { class: "outline" }), this.text);
   }
 
   fitting(text, size, bold) {

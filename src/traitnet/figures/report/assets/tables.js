@@ -3,8 +3,11 @@
 const ROWS_AT_A_TIME = 60;
 
 // Digits far below a trait's SD say nothing.
-function measured(value, row, discrete, sign = "") {
-  if (discrete) return sign ? fixed(100 * value, 1, sign) : percent(value, 1);
+function measured(value, row, node, sign = "") {
+  if (node.states.length) {
+    const places = node.outcome ? Math.max(riskPlaces(row), 1) : 1;
+    return sign ? fixed(100 * value, places, sign) : percent(value, places);
+  }
   const places = 2 - Math.floor(Math.log10(row.spread * 2));
   return places > 6 || Math.abs(value) > 1e10 ? (value > 0 ? sign : "") + number(value, 4) : fixed(value, places, sign);
 }
@@ -26,7 +29,7 @@ class EffectTable {
     const { slider } = answer;
     const telling = (line) => !nodes[lines.node[line]].outcome || stateOf(line) === 1;
     const moving = slider ? slider.order : [];
-    const rest = matches || !slider ? [...lines.node.keys()].filter((line) => !slider?.lineAt.has(line)) : [];
+    const rest = matches || !slider ? [...lines.node.keys()].filter((line) => answer.relation(lines.node[line]) === "separated") : [];
     const wanted = [...moving, ...rest].filter((line) => telling(line) && (!matches || matches.has(lines.node[line])));
     this.intervals = Boolean(slider?.columns.change_low?.[0].some(known));
     this.rows = wanted.slice(0, most).map((line) => this.blankRow(line, slider));
@@ -53,7 +56,8 @@ class EffectTable {
     const index = lines.node[line];
     const node = nodes[index];
     const detail = node.states.length ? ` = ${node.states[stateOf(line)]}` : node.scale && ` (${node.scale})`;
-    const name = button(node.name, () => this.choose(index, true));
+    const name = button("", () => this.choose(index, true));
+    name.append(...node.name.split(/(?<=[_.:|])/).flatMap((part) => [part, node.name.length > 12 ? html("wbr") : ""]));
     name.append(html("span", { class: "state" }, detail));
     const cells = Array.from({ length: slider ? 5 : 2 }, () => html("td"));
     const [bar, whisker] = [html("i"), html("i", { class: "whisker" })];
@@ -65,13 +69,13 @@ class EffectTable {
     const element = html("tr", {}, html("td", { class: "words name" }, name), ...cells);
     element.addEventListener("pointerenter", () => this.point(index));
     element.addEventListener("pointerleave", () => this.point(null));
-    return { line, discrete: node.states.length > 0, element, cells, bar, whisker, change, interval };
+    return { line, node, element, cells, bar, whisker, change, interval };
   }
 
   update(answer) {
-    for (const { line, discrete, element, cells, bar, whisker, change, interval } of this.rows) {
-      const row = answer.row(line);
-      const text = (values, sign) => values.map((value) => measured(value, row, discrete, sign)).join(" to ");
+    for (const { line, node, element, cells, bar, whisker, change, interval } of this.rows) {
+      const [row, discrete] = [answer.row(line), node.states.length > 0];
+      const text = (values, sign) => values.map((value) => measured(value, row, node, sign)).join(" to ");
       setText(cells[0], text([row.before]));
       if (!answer.slider) {
         setText(cells[1], discrete ? "" : text([Math.sqrt(row.var_before)]));
