@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from example_models import assert_same_nodes, awkward_discrete, mixed, with_everything
+from mangling import mangled
 
 from traitnet.errors import InputError
 from traitnet.formats.networks import check_model_path, load, save
@@ -119,16 +120,6 @@ def test_a_cut_gzip_file_and_a_missing_file_are_refused(path):
 def test_commands_can_refuse_a_name_that_holds_no_model(name):
     with pytest.raises(InputError, match=r"End the name in \.json"):
         check_model_path(name)
-
-
-def mangled(text, rng):
-    pieces = re.findall(r"[\w.+-]+|\s+|.", text)
-    odd = ["", "-1", "0", "1e999", "1e300", "9" * 30, "null", "[]", "{}", "()", '"', "/*", "%"]
-    for _ in range(rng.randint(1, 2)):
-        at = rng.randrange(len(pieces))
-        span = rng.choice([0, 1, 1, 1, 1, 6, 40])
-        pieces[at : at + span] = [rng.choice(rng.choice([odd, pieces]))]
-    return "".join(pieces)
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ FEW_VALUES = 5
 MAX_STATES = 1000
 _MANY_STATES = 20
 _CELLS_AT_A_TIME = 2**17  # a block that stays in the processor's cache
+_LARGEST = 1e60  # fourth powers must stay finite
 _PREVIEW = 24
 _GAP_CODES = (-9, -99, -999, -9999)
 _BASELINES = frozenset({"control", "controls", "ctrl", "unaffected", "healthy", "normal"})
@@ -146,10 +147,16 @@ def _from_numbers(entries: Sequence[Entry], types: Mapping[str, Type]) -> Iterat
     infinite: list[str] = []
     suspect: list[str] = []
     for some, block in blocks(entries):
-        endless = np.isinf(block).sum(axis=1) if np.isinf(block).any() else np.zeros(len(some))
-        if endless.any():
+        endless, lowest = np.zeros(len(some)), np.fmin.reduce(block, axis=1, initial=np.inf)
+        if lowest.min() < -_LARGEST or np.fmax.reduce(block, axis=None, initial=0) > _LARGEST:
+            endless = np.isinf(block).sum(axis=1)
             block[np.isinf(block)] = np.nan
-        lowest = np.fmin.reduce(block, axis=1, initial=np.inf).tolist()
+            lowest = np.fmin.reduce(block, axis=1, initial=np.inf)
+            for i, row in np.argwhere(np.abs(block) > _LARGEST).tolist():
+                raise InputError(
+                    f"{some[i].variable.name} has the value {block[i, row]:g}, and the limit is "
+                    f"{_LARGEST:g}. Rescale the column, or add --missing for that value."
+                )
         coded = _few_whole_values(block)
         for i, (variable, cells, _) in enumerate(some):
             if endless[i]:

@@ -61,7 +61,7 @@ def _shape(rows: Rows) -> tuple[int, int] | None:
 
     Under the header come chromosomes and then perhaps positions, both blank under the phenotypes.
     """
-    if len(rows) < 3 or rows[1][0]:
+    if len(rows) < 3 or rows[1][0] or not any(rows[0]) or not any(rows[1]):
         return None
     width = max(i for i, name in enumerate(rows[0]) if name) + 1
     first = next(i for i, cell in enumerate(rows[1]) if cell)

@@ -72,6 +72,8 @@ class _Cross:
                 "Give a table, a cross, or VCF or PLINK files."
             )
         self._control: dict[str, Any] = control
+        if not self._words("geno"):
+            raise InputError(f"In {source}, geno must name the file of genotypes.")
 
     def parts(self) -> list[Part]:
         known = self._places()

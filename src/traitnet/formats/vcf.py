@@ -1,5 +1,6 @@
 """VCF and BCF, through htslib."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from traitnet.formats.part import Part, by_individual
 from traitnet.formats.selection import Selection, region_key
 from traitnet.formats.variants import ABSENT, Collector, Site
 
+_CONTIG = re.compile(rb"\w[\w.:*|+-]*")
 _LAST_POSITION = 2**31 - 1
 
 
@@ -75,6 +77,8 @@ def _index(path: Path) -> bool:
 
 
 def _records(reader: Any, path: Path, selection: Selection) -> Iterator[Any]:
+    if not _index(path):
+        _declare_contigs(reader, path)
     if not selection.regions or not _index(path):
         yield from reader
         return
@@ -86,6 +90,16 @@ def _records(reader: Any, path: Path, selection: Selection) -> Iterator[Any]:
                 # A long deletion overlaps the query though it starts before it.
                 yield from (one for one in reader(f"{name}:{first}-{last}") if first <= one.POS)
                 reached = last
+
+
+def _declare_contigs(reader: Any, path: Path) -> None:
+    """On a contig that the header lacks, cyvcf2 overlooks a damaged record and then crashes."""
+    with opened(path) as stream:
+        if not stream.readline(100).startswith(b"##"):
+            return
+        names = dict.fromkeys(line[: line.find(b"\t")] for line in stream if b"#" not in line[:1])
+    for name in filter(_CONTIG.fullmatch, names):
+        reader.add_to_header(f"##contig=<ID={name.decode()}>")
 
 
 def _collect(

@@ -23,7 +23,7 @@ def redundancy(
     """Of columns that repeat each other, a preferred one is kept, or a covariate, or the first."""
     found = Redundancy({}, {})
     low, high = np.fmin.reduce(matrix, axis=1), np.fmax.reduce(matrix, axis=1)
-    for i in np.flatnonzero(~(high - low > 1e-13 * np.abs(high))).tolist():
+    for i in np.flatnonzero(~(high - low > 1e-13 * np.abs(high) + 1e-60)).tolist():
         found.reasons[variables[i].name] = "has no values" if np.isnan(low[i]) else "is constant"
     order = sorted(
         (i for i, variable in enumerate(variables) if variable.name not in found.reasons),
