@@ -193,6 +193,8 @@ def test_a_large_network_has_close_ups_and_can_be_searched(reader, show):
     x, y, width, height = (np.array([b[k] for b in boxes]) for k in ("x", "y", "width", "height"))
     overlaps = (abs(x - x[:, None]) < width) & (abs(y - y[:, None]) < height)
     assert overlaps.sum() == len(boxes) == 250
+    page.keyboard.press("Escape")
+    assert len(reader.rows("#effects")) == 60
 
 
 def test_a_single_node_with_an_impossible_state(reader, show):

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 import traitnet as tn
 from traitnet.errors import InputError
-from traitnet.figures.kinds import check_figure_path, drawer_of
+from traitnet.figures.kinds import ITEMS, check_figure_path, drawer_of
 
 if TYPE_CHECKING:
     from traitnet.network.network import Network
@@ -38,7 +38,9 @@ class Drawing:
             return
         check_figure_path(self.plot)
         drawer_of(subject, self.kind)
-        if network is not None:
+        if subject in ITEMS:
+            Focus.among((), ITEMS[subject], None, self.around)
+        elif network is not None:
             Focus.of(network, self.nodes, self.around)
 
     def draw(self, result: object) -> None:

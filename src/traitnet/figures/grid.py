@@ -156,5 +156,6 @@ def _map_size(count: int) -> tuple[float, float]:
 
 
 def _bar_beside(axes: list[Axes], colours: Any, **options: Any) -> Any:
+    pad = 0.08 if axes[0].name == "3d" else 0.03  # layout does not see the label of z
     shrink = 0.7 if len(axes) <= 3 else 0.4
-    return axes[0].figure.colorbar(colours, ax=axes, shrink=shrink, aspect=16, pad=0.03, **options)
+    return axes[0].figure.colorbar(colours, ax=axes, shrink=shrink, aspect=16, pad=pad, **options)

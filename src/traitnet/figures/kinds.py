@@ -30,6 +30,8 @@ KINDS = {
         "named-patients": "patients:named",
     },
 }
+# The results that have no network, and what stands for nodes in them.
+ITEMS = {"scan": "trait", "generanking": "gene"}
 
 
 def sweep_subject(swept: int) -> str:

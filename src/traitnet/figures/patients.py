@@ -42,7 +42,7 @@ def _chart(ranking: GeneRanking, canvas: Canvas, focus: Focus, ids: bool) -> Non
     genes = list(focus.nodes) or with_hits[: rows_that_fit(canvas, _MOST_GENES)]
     hits = hits[hits["gene"].isin(genes)]
     if hits.empty:
-        message(canvas.panel(5, 1.2), f"Nobody has a hit as likely as {percent(LEAST_HIT)}.")
+        message(canvas.panel(5, 1.2), f"Nobody has a hit that is {percent(LEAST_HIT)} likely.")
         return caption(canvas, _TITLE)
     hits = hits.assign(row=hits["gene"].map({gene: row for row, gene in enumerate(genes)}))
     everyone = _in_order(hits)
@@ -80,7 +80,7 @@ def _chart(ranking: GeneRanking, canvas: Canvas, focus: Focus, ids: bool) -> Non
     return caption(
         canvas,
         _TITLE,
-        f"A column for each person with a hit as likely as {percent(LEAST_HIT)}, of "
+        f"A column for each person with a hit at least {percent(LEAST_HIT)} likely, of "
         f"{' and '.join(groups)}.",
         "" if focus.nodes else showing(len(genes), len(with_hits), "the likeliest", "genes"),
         showing(len(people), len(everyone), "as more ids would not fit", "people"),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from traitnet.errors import InputError
 from traitnet.figures.focus import Focus
-from traitnet.figures.kinds import KINDS, check_figure_path, drawer_of, sweep_subject
+from traitnet.figures.kinds import ITEMS, KINDS, check_figure_path, drawer_of, sweep_subject
 from traitnet.files import PathLike
 
 if TYPE_CHECKING:
@@ -41,10 +41,9 @@ def plot(
     module, function = drawer_of(subject, kind).split(":")
     if file is not None:
         check_figure_path(file)
-    if subject == "scan":
-        focus = Focus.among(dict.fromkeys(result.thresholds.index), "trait", nodes, around)
-    elif subject == "generanking":
-        focus = Focus.among(dict.fromkeys(result.table["gene"]), "gene", nodes, around)
+    if subject in ITEMS:
+        names = result.thresholds.index if subject == "scan" else result.table["gene"]
+        focus = Focus.among(dict.fromkeys(names), ITEMS[subject], nodes, around)
     else:
         focus = Focus.of(getattr(result, "network", result), nodes, around)
 

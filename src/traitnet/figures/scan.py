@@ -25,7 +25,7 @@ from traitnet.learning.scan import Scan
 
 _PANELS, _MOST_PANELS = 6, 40
 _MOST_ROWS = 50
-_MOST_JOINED = 150  # markers on a chromosome; denser ones are not linked enough to make a curve
+_MOST_JOINED = 150  # markers on a chromosome; a line through more is a blot
 _MOST_VECTOR_DOTS = 5000
 _GAP = 0.012  # of the genome's length, between chromosomes
 _PEAKS = {"cis": (UP, "D"), "trans": (DOWN, "o"), "significant": (AFTER, "o"), "peak": (MUTED, "o")}
@@ -169,7 +169,7 @@ def _area(share: Floats | float) -> Floats:
 
 
 def _draw_lods(ax: Axes, genome: _Genome, lods: Floats) -> None:
-    joined = np.array(genome.mapped) & [1 < len(own) <= _MOST_JOINED for own in genome.members]
+    joined = np.array(genome.mapped) & (max(map(len, genome.members)) <= _MOST_JOINED)
     dotted = np.ones(len(lods), dtype=bool)
     for chromosome in np.flatnonzero(joined):
         own = genome.members[chromosome]

@@ -51,10 +51,13 @@ class Graph {
       const ahead = x * right + y * down;
       return ahead > 1 ? ahead + 2 * Math.abs(x * down - y * right) : Infinity;
     };
-    const next = this.shapes.reduce((best, shape) => (cost(shape) < cost(best) ? shape : best), from);
-    this.setTabStop(next);
-    this.viewport.reveal(next);
-    next.element.focus({ preventScroll: true });
+    this.visit(this.shapes.reduce((best, shape) => (cost(shape) < cost(best) ? shape : best), from));
+  }
+
+  visit(shape) {
+    this.setTabStop(shape);
+    this.viewport.reveal(shape);
+    shape.element.focus({ preventScroll: true });
   }
 
   // Picks out a node and its edges; without one, the node that is being inspected.

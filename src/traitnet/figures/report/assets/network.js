@@ -43,12 +43,12 @@ function inspect(index) {
   const neighbours = edges.flatMap(({ from, to }) => (from === index ? [to] : to === index ? [from] : []));
   byId("search").value = name;
   setMatches(new Set([index, ...neighbours]), index);
-  setText(byId("inspected"), `${name} has no slider in this report. Here it is with its neighbours; clear the search to see all nodes. ${note}`);
+  setText(byId("inspected"), `${name} has no slider in this report. Here it is with its neighbours; clear the search, or press Escape, to see all nodes. ${note}`);
   if (!graph.shapeOf(index)) document.querySelector("[name=view][value=whole]").checked = true;
   showLinks(index, choose);
   effects.build(answer, matches, mostRows);
   showView();
-  graph.viewport.reveal(graph.shapeOf(index));
+  graph.visit(graph.shapeOf(index));
 }
 
 function setMatches(indices, inspected = null) {
@@ -127,6 +127,14 @@ function search(text) {
   return [...nodes.keys()].filter((index) => nodes[index].name.toLowerCase().includes(lower)).sort((a, b) => rank(a) - rank(b));
 }
 
+function showSearch() {
+  const text = byId("search").value.trim();
+  setMatches(text ? new Set(search(text)) : null);
+  showLinks(answer.source, choose);
+  showMarks();
+  showRows();
+}
+
 function setUpFilter() {
   byId("filter").hidden = !measure;
   if (!measure) return;
@@ -147,11 +155,11 @@ function listen() {
     answer = new Answer(answer.source, answer.mode, answer.slider, target.valueAsNumber);
     showAnswer();
   });
-  on("search", "input", ({ target }) => {
-    setMatches(target.value.trim() ? new Set(search(target.value.trim())) : null);
-    showLinks(answer.source, choose);
-    showMarks();
-    showRows();
+  on("search", "input", showSearch);
+  document.addEventListener("keydown", ({ key }) => {
+    if (key !== "Escape" || !matches) return;
+    byId("search").value = "";
+    showSearch();
   });
   on("search", "keydown", ({ key }) => key === "Enter" && matches?.size && choose([...matches][0], true));
   on("more", "click", () => {
