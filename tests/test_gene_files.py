@@ -192,6 +192,11 @@ def test_studies_that_cannot_be_ranked_are_refused(tmp_path, samples, options, m
         tn.rank_genes(samples, variants=vcf(tmp_path), **options)
 
 
+def test_genotypes_are_not_taken_for_expression(tmp_path):
+    with pytest.raises(InputError, match="holds genotypes"):
+        tn.rank_genes(people("abcdef"), expression=vcf(tmp_path))
+
+
 def test_a_variant_that_was_not_called_in_controls_is_no_evidence(tmp_path):
     ids = [f"s{i}" for i in range(80)]
     lines = [

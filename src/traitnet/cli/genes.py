@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import atexit
+import gc
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -127,6 +129,7 @@ def genes(
     """
     from traitnet.formats.rankings import save_ranking
 
+    atexit.register(gc.freeze)  # or Python spends half a second sweeping Numba's objects at exit
     check_output(output)
     whole = output is not None and extension(output) == ".json"
     if with_patients and not whole:

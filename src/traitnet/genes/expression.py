@@ -39,7 +39,7 @@ def expression_levels(expression: NDArray[Any], design: Floats, seed: int) -> Le
         known &= block.any(axis=1, keepdims=True)
         levels[rows][known] = ZERO
         _project_out(block, basis, known)
-    usable = int((levels != BLANK).any(axis=1).sum())
+    usable = int((levels.min(axis=1) != BLANK).sum())
     many = usable >= _FEWEST_GENES_FOR_FACTORS
     noisiness = np.ones(n, dtype=np.float32)
     if many:

@@ -34,6 +34,8 @@ def read_expression(
         if _NOT_GENES.fullmatch(name) or any(matches(word, name) for word in drop):
             dropped.add("expression row", "not a gene", [name], 1)
             continue
+        if variable.discrete:
+            raise InputError(f"In {table.part.source}, {name} is no quantity. Add --drop for it.")
         genes.append(name)
         rows.append(to_numbers(name, cells, table.writing) if isinstance(cells, Words) else cells)
     with np.errstate(over="ignore"):

@@ -38,8 +38,8 @@ def read_weights(source: TableSource | Mapping[str, float]) -> dict[str, float]:
 def read_causal_genes(source: int | TableSource | Mapping[int, float]) -> dict[int, float]:
     """From a number, a range such as 5-30, or a table of numbers and their probabilities."""
     if isinstance(source, str | int) and (match := _RANGE.fullmatch(str(source))):
-        low, high = int(match[1]), int(match[2] or match[1])
-        require_range("--causal-genes", high, low, _MOST_CAUSAL)
+        low, high = sorted([int(match[1]), int(match[2] or match[1])])
+        require_range("--causal-genes", high, 1, _MOST_CAUSAL)
         return dict.fromkeys(range(low, high + 1), 1.0)
     if isinstance(source, int | float):
         raise InputError(f"--causal-genes is {source}, but must be a whole number from 1 up.")

@@ -107,6 +107,9 @@ def _open_tables(
     opened += open_sources(sources, options, Selection({}), pairs)
     if len(opened) != 1 + (expression is not None):
         raise InputError("--samples and --expression must each be one table, and not the same one.")
+    for _, part in opened:
+        if part.selected:
+            raise InputError(f"{part.source} holds genotypes. Give it as --variants.")
     return opened
 
 
