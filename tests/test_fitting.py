@@ -89,11 +89,45 @@ def test_sparse_combinations_never_give_nan_or_a_zero_variance(rows, local, prio
                 assert node.variances.min() > 0
 
 
-def test_a_lone_individual_is_not_copied_into_the_model():
-    frame = pd.DataFrame({"q": list("aaaabbbbc"), "y": [1.0, 2, 3, 2.5, 5, 6, 7, 6.5, 123.456]})
-    for local in ("additive", "full"):
-        network = tn.fit(frame, [("q", "y")], genotypes="q", local=local)
-        assert abs(beliefs_in(tn.perturb(network, {"q": "c"}).table)["y"][0] - 123.456) > 50
+@pytest.mark.parametrize(
+    "options", [{"bootstrap": 30}, {"method": "mcmc", "members": 30}, {"prior": 0}]
+)
+@pytest.mark.parametrize("local", ["additive", "full"])
+@pytest.mark.parametrize("unmeasured", [0, 3])
+def test_a_lone_individual_is_not_copied_into_the_model(local, options, unmeasured):
+    values = [*np.linspace(0, 1, 15), *np.linspace(5, 6, 15), 12.345, *[np.nan] * unmeasured]
+    frame = pd.DataFrame({"q": [*"a" * 15, *"b" * 15, *"c" * (1 + unmeasured)], "y": values})
+    network = tn.learn(frame, genotypes="q", require="q->y", local=local, **options)
+    for member in (network, *(network.ensemble.members if network.ensemble else ())):
+        effect = tn.perturb(tn.Network(member.nodes), {"q": "c"} if member["q"].table[0, 2] else {})
+        assert beliefs_in(effect.table)["y"][0] < 8
+    assert "no observations support y at q=c" in tn.perturb(network, {"q": "c"}).notes[0]
+
+
+def test_quantiles_too_fine_to_hide_individuals_are_refused():
+    frame = tn.sample(random_network(0, 0, 2), 40)
+    with pytest.raises(tn.InputError, match="each needs 5"):
+        tn.learn(frame, discretise=20)
+
+
+def test_an_edge_between_columns_never_observed_together_is_refused():
+    frame = pd.DataFrame({"x": [1.5, 2, 3, None, None, None], "y": [None, None, None, 1.5, 2, 4]})
+    with pytest.raises(tn.InputError, match="No individual has both x and y"):
+        tn.fit(frame, [("x", "y")])
+
+
+def test_dosage_never_takes_the_alphabet_for_a_dose():
+    frame = pd.DataFrame(
+        {"g": ["wt", "het", "hom"] * 4, "y": np.tile([0, 1, 2], 4) + np.repeat([-0.1, 0.1], 6)}
+    )
+    network = tn.fit(frame, [("g", "y")], genotypes="g", local="dosage")
+    means = tn.sweep(network, "g").table.query("node == 'y'").set_index("value")["after"]
+    assert means.to_dict() == pytest.approx({"wt": 0, "het": 1, "hom": 2})
+
+
+def test_a_fitted_network_cannot_be_changed():
+    with pytest.raises(ValueError, match="read-only"):
+        random_network(0, 0, 2)["X0"].intercepts[0] = 9
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -135,7 +135,8 @@ def test_the_edge_table_is_a_structure(cross, run, tmp_path):
     tn.save(network, tmp_path / "m.json")
     run("edges", tmp_path / "m.json", "-o", tmp_path / "edges.tsv")
     again = tn.fit(cross.data, tmp_path / "edges.tsv")
-    assert set(map(frozenset, again.undirected)) == set(map(frozenset, network.undirected))
+    assert again.undirected == network.undirected
+    assert again.strengths == pytest.approx(network.strengths)
     assert tn.compare(again, network)["shd"].item() == 0
 
 
@@ -162,6 +163,39 @@ def test_recovery_improves_with_the_size_of_the_study(cross, run, tmp_path):
     table = run("recovery", tmp_path / "truth.json", "--samples", 25, 1000, "--replicates", 4).table
     assert table["recall"][0] < 0.8 < 0.97 < table["recall"][1]
     assert table["precision"][1] > 0.95
+
+
+def test_recovery_learns_as_the_model_was_learned():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"q": random.choice(["AA", "AB"], 300), "x": random.normal(size=300)})
+    frame["y"] = np.where(frame["q"] == "AA", 1, -1) * frame["x"] + random.normal(0, 0.5, 300)
+    assert tn.recovery(tn.learn(frame, local="full"), 300, replicates=5).edges["found"].min() == 1
+
+
+def test_an_output_may_not_be_an_input(run, cross, tmp_path):
+    tn.save(cross.truth, tmp_path / "m.json")
+    assert (
+        "would write over" in run("perturb", tmp_path / "m.json", "-o", tmp_path / "m.json").error
+    )
+    assert tn.load(tmp_path / "m.json").edges == cross.truth.edges
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"bootstrap": "10"},
+        {"seed": 1.5},
+        {"discretise": 2.5},
+        {"chains": 3},
+        {"width": 3},
+        {"iss": 2},
+        {"treads": 1},
+    ],
+    ids=str,
+)
+def test_an_option_of_the_wrong_type_or_method_is_refused(cross, options):
+    with pytest.raises(tn.InputError, match=next(iter(options))):
+        tn.learn(cross.data, **options)
 
 
 def test_compare_counts_pairs_on_which_the_classes_differ():

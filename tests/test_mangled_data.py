@@ -1,4 +1,4 @@
-"""Damaged tables, crosses and variant files give a result or a clear error, and never a traceback."""
+"""Damaged tables, crosses and variant files give a result or a clear error, never a traceback."""
 
 import random
 from contextlib import suppress
@@ -48,7 +48,13 @@ VCF = [
         for v in (1, 2, 3)
     ),
 ]
-CONTROL = "crosstype: f2\ngeno: geno.csv\npheno: pheno.csv\ngenotypes:\n  A: 1\n  H: 2\n  B: 3\nna.strings:\n- NA\n"
+CONTROL = """crosstype: f2
+geno: geno.csv
+pheno: pheno.csv
+genotypes: {A: 1, H: 2, B: 3}
+na.strings:
+- NA
+"""
 FILES = {
     "table.csv": text([HEADER, *ROWS]),
     "european.csv": "My mice\n\n" + text([HEADER, *ROWS], ";").replace(".", ","),

@@ -189,6 +189,16 @@ def test_perfect_separation_gives_finite_estimates(prior, caplog):
     assert "perfectly" in caplog.text
 
 
+def test_only_real_separation_is_reported(caplog):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(size=2000), "site": ["a"] * 1994 + ["b"] * 6})
+    frame["ill"] = (2 * frame["x"] + random.normal(size=2000) > 3) | (frame["site"] == "b")
+    tn.fit(frame[:1994], [("x", "ill")], outcome="ill", drop="site")
+    assert "perfectly" not in caplog.text
+    tn.fit(frame, [("x", "ill"), ("site", "ill")], outcome="ill")
+    assert "perfectly" in caplog.text
+
+
 def test_the_fit_is_the_maximum_of_the_probit_likelihood(lipids):
     people = tn.sample(lipids, 500).to_frame()
     design = np.column_stack([np.ones(500), people["bp"] / 100, people["ldl"]])

@@ -142,8 +142,7 @@ def test_every_method_honours_every_constraint(study, method):
     network = tn.learn(
         study,
         method=method,
-        bootstrap=0 if method == "mcmc" else 4,
-        members=20,
+        **({"members": 20} if method == "mcmc" else {"bootstrap": 4}),
         require=[("X6", "X1"), "Q3->X2"],
         forbid=[barred, "Q0->X*"],
         tier=["X5,X6", "X[34]"],
@@ -196,12 +195,9 @@ def test_no_search_hangs_on_degenerate_data(method):
     frame = tn.sample(random_network(3, 3, 9), 8).to_frame()
     frame["near"] = frame["X1"] + frame["X2"] + 1e-4 * random.normal(size=8)
     frame["rare"] = [0, 0, 0, 0, 0, 0, 0, 1]
-    options = {
-        "genotypes": ["Q*", "rare"],
-        "score": "aic",
-        "penalty": 0,
-        "members": 10,
-        "steps": 10**4,
-    }
-    network = tn.learn(frame, method=method, bootstrap=0 if method == "mcmc" else 3, **options)
+    options = {"members": 10, "steps": 10**4} if method == "mcmc" else {"bootstrap": 3}
+    network = tn.learn(
+        frame, genotypes=["Q*", "rare"], method=method, score="aic", penalty=0, **options
+    )
+    assert tn.learn(frame[["X1"]], method=method, **options).edges == ()
     assert np.isfinite(tn.perturb(network, {"X1": 1}).table["after"]).all()

@@ -1,6 +1,9 @@
 """The public functions, where paths and frames are accepted."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -11,6 +14,7 @@ from traitnet.errors import InputError, log
 from traitnet.experiments import perturb as perturbing
 from traitnet.experiments import predict as predicting
 from traitnet.experiments import recovery as recovering
+from traitnet.experiments import sample as sampling
 from traitnet.experiments import screen as screening
 from traitnet.experiments import sweep as sweeping
 from traitnet.experiments.findings import Findings
@@ -34,6 +38,7 @@ from traitnet.formats.recipes import (
 )
 from traitnet.formats.scan_options import ScanOptions, SelectOptions
 from traitnet.formats.simulated import simulate
+from traitnet.formats.sources import flattened
 from traitnet.formats.structures import StructureSource, read_structure
 from traitnet.formats.study import ReadOptions, Source, inspect, read, read_for
 from traitnet.genes.ranking import GeneRanking
@@ -46,7 +51,7 @@ from traitnet.learning import scan as scanning
 from traitnet.learning.scan import Scan
 from traitnet.network.edges import blanket_table, edge_table
 from traitnet.network.network import Network
-from traitnet.parallel import WorkerOptions, Workers
+from traitnet.parallel import WorkerOptions
 
 __all__ = [
     "Cohort",
@@ -112,7 +117,7 @@ def learn(*data: Sources, **options: Unpack[LearnOptions]) -> Network:
     """Learn a network's structure and parameters. The options are listed in docs/learning.md."""
     reading, workers, own = split(options, LearnOptions)
     dataset = prepared(read(*data, **reading), own)
-    return learning.learn(dataset, recipe_from(own), workers)
+    return _made_from(data, learning.learn(dataset, recipe_from(own), workers))
 
 
 def fit(data: Sources, structure: StructureSource, **options: Unpack[FitOptions]) -> Network:
@@ -120,7 +125,7 @@ def fit(data: Sources, structure: StructureSource, **options: Unpack[FitOptions]
     reading, _, own = split(options, FitOptions)
     edges, recipe = read_structure(structure), recipe_from(own)
     dataset = prepared(read(data, **reading), own)
-    return fitting.fit(dataset, edges, recipe)
+    return _made_from([data], fitting.fit(dataset, edges, recipe))
 
 
 def compare(found: StructureSource, truth: StructureSource) -> pd.DataFrame:
@@ -151,8 +156,9 @@ def recovery(
 ) -> Recovery:
     """Draw studies of these sizes from the model, learn each again, and report what is found."""
     sizes = np.atleast_1d(samples).tolist()
-    _, workers, own = split(options, RecoveryOptions)
-    return recovering.recovery(_network(model), sizes, replicates, recipe_from(own), workers)
+    network, (_, workers, own) = _network(model), split(options, RecoveryOptions)
+    own = recovering.as_learned(network, own)
+    return recovering.recovery(network, sizes, replicates, recipe_from(own), workers)
 
 
 def edges(model: Model, *, around: str | None = None) -> pd.DataFrame:
@@ -186,7 +192,7 @@ def perturb(
 
 def sweep(
     model: Model,
-    *nodes: str,
+    *nodes: str | Sequence[str],
     sd: float = 2.0,
     points: int = 21,
     intervene: bool = False,
@@ -202,7 +208,8 @@ def sweep(
     one takes each of its states. `given` and `do` hold at every point.
     """
     budget = _budget(memory, draws, seed)
-    result = sweeping.sweep(_network(model), nodes, sd, points, intervene, given, do, budget)
+    names = [name for own in nodes for name in ([own] if isinstance(own, str) else own)]
+    result = sweeping.sweep(_network(model), names, sd, points, intervene, given, do, budget)
     _tell(result.notes)
     return result
 
@@ -221,7 +228,9 @@ def screen(
     """Lower and raise each node in turn by `sd` prior SDs, or put it in each of its states."""
     chosen = [sources] if isinstance(sources, str) else sources
     budget = _budget(memory, draws, seed)
-    result = screening.screen(_network(model), chosen, sd, intervene, budget, Workers(**working))
+    result = screening.screen(
+        _network(model), chosen, sd, intervene, budget, split(working, WorkerOptions)[1]
+    )
     _tell(result.notes)
     return result
 
@@ -248,7 +257,7 @@ def predict(
 
 def sample(model: Model, samples: int, *, do: Findings = None, seed: int = 0) -> Dataset:
     """Individuals drawn from the model, with some nodes set by `do`."""
-    return predicting.sample(_network(model), samples, do, seed)
+    return sampling.sample(_network(model), samples, do, seed)
 
 
 def junction_tree(model: Model) -> JunctionTree:
@@ -257,7 +266,19 @@ def junction_tree(model: Model) -> JunctionTree:
 
 
 def _network(model: Model) -> Network:
+    if not isinstance(model, Network | str | os.PathLike):
+        raise InputError(
+            f"A model is a Network or a file name, not a {type(model).__name__}. `learn` makes one."
+        )
     return model if isinstance(model, Network) else load(model)
+
+
+def _made_from(data: Sequence[Sources], network: Network) -> Network:
+    """Record the names of the files, without their folders."""
+    files = [
+        Path(source).name for source in flattened(data) if isinstance(source, str | os.PathLike)
+    ]
+    return replace(network, provenance={"data": files, **network.provenance}) if files else network
 
 
 def _budget(memory: str | float, draws: int | None, seed: int) -> Budget:

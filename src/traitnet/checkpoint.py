@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import inspect
 import sqlite3
 import sys
 from collections.abc import Iterator, Mapping
@@ -82,12 +83,12 @@ def _plain(value: Any) -> Any:
         return [type(value).__name__, *map(_plain, value)]
     if isinstance(value, partial):
         return _plain([value.func, value.args, value.keywords])
-    if isinstance(value, range | slice) or callable(value):
+    if isinstance(value, range | slice) or inspect.isfunction(value):
         return getattr(value, "__qualname__", None) or repr(value)
     if dataclasses.is_dataclass(value):
         parts = [getattr(value, field.name) for field in dataclasses.fields(value) if field.init]
     else:
-        parts = value if isinstance(value, tuple) else [vars(value)]
+        parts = list(value) if isinstance(value, tuple) else [vars(value)]
     return ["record", type(value).__module__, type(value).__name__, *map(_plain, parts)]
 
 

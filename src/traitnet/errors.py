@@ -3,6 +3,7 @@
 import difflib
 import logging
 from collections.abc import Collection, Iterable
+from numbers import Integral, Real
 
 # Notes go here: `info` for what was done, `warning` for what may change a conclusion.
 log = logging.getLogger("traitnet")
@@ -39,5 +40,11 @@ def require_choice(kind: str, value: object, choices: Collection[str]) -> None:
 
 
 def require_range(option: str, value: float, low: float, high: float) -> None:
-    if not low <= value <= high:
-        raise InputError(f"{option} is {value}, but must lie between {low:,} and {high:,}.")
+    if not (isinstance(value, Real) and low <= value <= high):
+        raise InputError(f"{option} is {value!r}, but must be a number from {low:,} to {high:,}.")
+
+
+def require_whole(option: str, value: int, low: int, high: int) -> None:
+    require_range(option, value, low, high)
+    if not isinstance(value, Integral):
+        raise InputError(f"{option} is {value!r}, but must be a whole number.")

@@ -13,7 +13,7 @@ from typing import Any, TypedDict, TypeVar
 
 import numpy as np
 
-from traitnet.errors import InputError, log, require_range
+from traitnet.errors import InputError, log, require_whole
 from traitnet.files import PathLike
 from traitnet.progress import progress
 
@@ -31,7 +31,7 @@ class WorkerOptions(TypedDict, total=False):
 
 
 def task_random(seed: int, *task: int) -> np.random.Generator:
-    require_range("--seed", seed, 0, 2**63 - 1)
+    require_whole("--seed", seed, 0, 2**63 - 1)
     return np.random.default_rng([seed, *task])
 
 
@@ -44,7 +44,7 @@ class Workers:
 
     def __post_init__(self) -> None:
         if self.threads is not None:
-            require_range("--threads", self.threads, 1, 4096)
+            require_whole("--threads", self.threads, 1, 4096)
 
     def map(
         self,

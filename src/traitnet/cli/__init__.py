@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
+from itertools import pairwise
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -65,6 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.addHandler(notes)
     log.setLevel(logging.INFO)
     try:
+        _spare_inputs(sys.argv[1:] if arguments is None else list(arguments))
         _app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
@@ -76,10 +78,31 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except BrokenPipeError:
-        # The reader, such as `head`, has what it wanted; spare it a complaint at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()  # the reader, such as `head`, has what it wanted
+    except OSError as error:  # such as a full disk behind standard output
+        print(f"Error: {error}", file=sys.stderr)
+        _discard_output()
+        sys.exit(BAD_INPUT)
     finally:
         log.removeHandler(notes)
+
+
+def _discard_output() -> None:
+    """Spare a second complaint when Python flushes standard output at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _spare_inputs(arguments: list[str]) -> None:
+    """Refuse to write over a file that the same command names for anything else."""
+    words = [
+        part for word in arguments for part in (word.split("=", 1) if word[:2] == "--" else [word])
+    ]
+    files = [os.path.realpath(word) for word in words if os.path.isfile(word)]  # noqa: PTH113
+    for flag, value in pairwise(words):
+        if flag in ("-o", "--output", "--plot") and files.count(os.path.realpath(value)) > 1:
+            raise InputError(
+                f"{flag} would write over {value}, which this command also uses. Give another name."
+            )
 
 
 def _app() -> App:

@@ -61,6 +61,6 @@ def demo(folder: Path = Path("traitnet-demo"), /) -> None:
     tn.plot(tn.sweep(network, HUB), curves)
 
     page = folder / "report.html"
-    step("5. Write a report that anyone can explore.", "report", model, "-o", page)
-    tn.report(network, page)
+    step("5. Write a report that anyone can explore.", "report", model, "--members", 40, "-o", page)
+    tn.report(network, page, members=40)
     log.info("\nLook at %s and %s, then open %s in a browser.", picture, curves, page)

@@ -24,16 +24,16 @@ def given(*groups: object, **others: object) -> dict[str, Any]:
 @Parameter(name="*", group="Model")
 @dataclass(frozen=True, kw_only=True)
 class Modelling:
-    local: Literal["additive", "full", "dosage"] = "additive"
-    """One shift per genotype, a regression per genotype combination, or one slope per SNP."""
+    local: Literal["additive", "full", "dosage"] | None = None
+    """A shift per genotype (default), a regression per combination, or one slope per SNP."""
     prior: float = 1.0
     """Imaginary sample size for smoothing. With 0: plain frequencies and least squares."""
-    score: Literal["ebic", "bic", "aic", "bdeu", "k2", "bge"] = "ebic"
-    """The measure of a network and its edges. ebic allows for the number of variables."""
-    penalty: float = 1.0
+    score: Literal["ebic", "bic", "aic", "bdeu", "k2", "bge"] | None = None
+    """The measure of a network. The default, ebic, allows for the number of variables."""
+    penalty: float | None = None
     """Multiplies the penalty of ebic, bic or aic."""
-    iss: float = 1.0
-    """The imaginary sample size of bdeu and bge."""
+    iss: float | None = None
+    """The imaginary sample size of bdeu and bge; 1 by default."""
     seed: Seed = 0
 
 

@@ -1,3 +1,5 @@
+import math
+
 import traitnet as tn
 from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.options import DEFAULT_SAMPLING, Do, Given, Model, Sampling
@@ -24,7 +26,7 @@ def perturb(
     figure.check("effect", network)
     effect = tn.perturb(network, given, do, **sampling.options())
     emit(effect.table, output)
-    if given:
+    if given and not math.isnan(effect.log_evidence):
         error = f" (standard error {effect.log_evidence_se:.2g})" if effect.log_evidence_se else ""
         log.info("Log probability of the evidence: %.10g%s", effect.log_evidence, error)
     figure.draw(effect)

@@ -14,7 +14,7 @@ from traitnet.cli.learning import (
     Searching,
     given,
 )
-from traitnet.cli.options import Model, Threads
+from traitnet.cli.options import DEFAULT_COMPUTING, Computing, Model
 from traitnet.cli.output import Output, check_output, emit
 
 
@@ -26,11 +26,11 @@ def recovery(
     replicates: int = 20,
     edges: Flag = False,
     output: Output = None,
-    threads: Threads = None,
     figure: Drawing = NO_DRAWING,
     modelling: Modelling = MODELLING,
     searching: Searching = SEARCHING,
     constraining: Constraining = CONSTRAINING,
+    computing: Computing = DEFAULT_COMPUTING,
 ) -> None:
     """Would a study of this size find this network? Simulate some, and learn each again.
 
@@ -48,7 +48,7 @@ def recovery(
     check_output(output)
     network = tn.load(model)
     figure.check("recovery", network)
-    options = given(modelling, searching, constraining)
-    result = tn.recovery(network, samples, replicates=replicates, threads=threads, **options)
+    options = given(modelling, searching, constraining, computing)
+    result = tn.recovery(network, samples, replicates=replicates, **options)
     emit(result.edges if edges else result.table, output)
     figure.draw(result)

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from cyclopts import Parameter
 
 import traitnet as tn
+from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.options import DEFAULT_COMPUTING, Computing, Seed
 from traitnet.cli.output import Output, check_output, emit
 from traitnet.cli.reading import DEFAULT_READING, Files, Reading
@@ -31,6 +32,7 @@ def scan(
     cis_window: float | None = None,
     testing: Testing = TESTING,
     reading: Reading = DEFAULT_READING,
+    figure: Drawing = NO_DRAWING,
     computing: Computing = DEFAULT_COMPUTING,
 ) -> None:
     """Test every marker against every trait, and list each trait's peak on each chromosome.
@@ -43,6 +45,7 @@ def scan(
         How near its gene a cis peak lies, in the units of the map.
     """
     check_output(output)
+    figure.check("scan")
     result = tn.scan(
         files,
         alpha=alpha,
@@ -61,3 +64,4 @@ def scan(
             counted(len(result.thresholds), "trait"),
         )
     log.info("Genomic inflation is %.2f.", result.inflation)
+    figure.draw(result)

@@ -39,7 +39,7 @@ def screen(
     Parameters
     ----------
     sources
-        Screen only this node. Repeatable.
+        Screen only these nodes: a name or a pattern. Repeatable.
     summary
         Rank the sources by how far they move the network, instead of listing every effect.
     target

@@ -9,7 +9,7 @@ import numpy as np
 from traitnet.arrays import Floats
 from traitnet.data.dataset import MISSING, Column, Dataset, Variable
 from traitnet.data.transforms import Transform
-from traitnet.errors import InputError, require_range
+from traitnet.errors import InputError, require_whole
 
 _MOST_KNOTS = 60
 _ROWS_PER_KNOT = 5  # each knot is an average, so that none is an individual's value
@@ -20,7 +20,7 @@ def rescaled(
 ) -> Dataset:
     """With `bins`, every other continuous column is cut into that many quantiles."""
     if bins is not None:
-        require_range("--discretise", bins, 2, 100)
+        require_whole("--discretise", bins, 2, 100)
     variables, columns = list(data.variables), list(data.columns)
     for i, (variable, column) in enumerate(zip(data.variables, data.columns, strict=True)):
         if i in logs and i in ranks:
@@ -29,6 +29,12 @@ def rescaled(
             )
         if variable.discrete or np.isnan(column).all():
             continue
+        count = np.count_nonzero(~np.isnan(column))
+        if (bins or i in ranks) and count < _ROWS_PER_KNOT * (bins or 2):
+            raise InputError(
+                f"{variable.name} has {count} values, too few for {bins or 'rank-normal'} quantiles: "
+                f"each needs {_ROWS_PER_KNOT}, or the model would show individuals' values."
+            )
         if bins is not None:
             variables[i], columns[i] = _binned(variable, column, bins)
         elif i in logs or i in ranks:

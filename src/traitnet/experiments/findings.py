@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from traitnet.arrays import Floats
 from traitnet.errors import InputError, listing, unknown
@@ -23,8 +24,10 @@ _LARGEST = 1e100  # its square, over a small variance, must stay finite
 
 
 def by_name(network: Network, findings: Findings) -> dict[str, Finding]:
-    if findings is None or isinstance(findings, Mapping):
-        return dict(findings or {})
+    if findings is None:
+        return {}
+    if isinstance(findings, Mapping | pd.Series):
+        return {str(name): finding for name, finding in findings.items()}
     found: dict[str, Finding] = {}
     for text in [findings] if isinstance(findings, str) else findings:
         splits = [(text[: sign.start()], text[sign.end() :]) for sign in re.finditer("=", text)]

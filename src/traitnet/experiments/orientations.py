@@ -130,4 +130,5 @@ def _continuous(
         variances=column(equation.variance),
         shifts={family.nodes[i].name: s for i, s in equation.slopes.items() if family.sizes[i]},
         borrowed=(),
+        borrowed_shifts={},
     )

@@ -17,7 +17,8 @@ from traitnet.experiments.findings import (
     impossible,
     to_evidence,
 )
-from traitnet.experiments.response import Response, respond, to_table
+from traitnet.experiments.respond import respond
+from traitnet.experiments.response import Response, to_table
 from traitnet.inference.beliefs import first_lines
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence

@@ -1,4 +1,4 @@
-"""One answer per new individual, and new individuals from the model."""
+"""One answer per new individual."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 
 from traitnet.arrays import Floats
-from traitnet.data.dataset import MISSING, Dataset, Variable
+from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.genotypes import dosage_note
-from traitnet.errors import InputError, listing, log, require_range
-from traitnet.experiments.findings import Findings, by_name, impossible, on_model_scale, to_evidence
-from traitnet.experiments.orientations import edge_listing, unsettled_edges
-from traitnet.experiments.response import sampling_note, scale_notes
-from traitnet.inference.ancestral import draw_individuals
+from traitnet.errors import InputError, listing, log
+from traitnet.experiments.findings import impossible, on_model_scale
+from traitnet.experiments.notes import sampling_note, scale_notes
 from traitnet.inference.beliefs import (
     MEAN,
     MEAN_ERROR,
@@ -29,7 +27,6 @@ from traitnet.network.graph import members
 from traitnet.network.network import Network
 from traitnet.network.nodes import ContinuousNode
 
-MOST_CELLS = 10**9
 _LINES_AT_ONCE = 2**22
 
 
@@ -106,6 +103,8 @@ def heldout(network: Network, data: Dataset, budget: Budget) -> pd.DataFrame:
     """Each individual's log likelihood: of what was observed, on the model's scale."""
     if not data.variables:
         raise InputError(f"The data have none of the model's nodes: {listing(network.names)}.")
+    if absent := [name for name in network.names if name not in data.names]:
+        log.warning("Not in the data, and so not counted: %s.", listing(absent))
     beliefs = _for_each_individual(network, data, 0, budget)
     table = {
         "id": pd.array(_ids(data), dtype="str"),
@@ -136,26 +135,3 @@ def _for_each_individual(network: Network, data: Dataset, targets: int, budget: 
         part = infer(network, evidence.take(rows), budget, targets)
         beliefs.put(rows, replace(part, figures=part.figures[:, lines]))
     return beliefs
-
-
-def sample(network: Network, count: int, do: Findings, seed: int) -> Dataset:
-    """Individuals drawn from the model. Traits are in their original units, except binned ones."""
-    require_range("--samples", count, 1, MOST_CELLS // len(network.nodes))
-    require_range("--seed", seed, 0, 2**63 - 1)
-    interventions = to_evidence(network, {}, by_name(network, do))
-    if unsettled := unsettled_edges(network, interventions.cut):
-        raise InputError(
-            "What this intervention does depends on arrows that the data cannot orient. Settle "
-            f"them with --require: {edge_listing(unsettled)}."
-        )
-    values = draw_individuals(network, interventions, count, seed)
-    variables, columns = [], []
-    for node, column in zip(network.nodes, values, strict=True):
-        variables.append(Variable(node.name, node.role, node.states, role_known=True))
-        if node.states:
-            columns.append(column.astype(np.min_scalar_type(MISSING * len(node.states))))
-        else:
-            columns.append(node.transform.undo(column) if node.transform else column)
-    width = len(str(count))
-    ids = tuple(f"s{number:0{width}}" for number in range(1, count + 1))
-    return Dataset(tuple(variables), tuple(columns), ids)

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from traitnet.data.display import Displayed
-from traitnet.errors import InputError, require_range
-from traitnet.experiments.predict import MOST_CELLS, variables_of
+from traitnet.errors import InputError, require_range, require_whole
+from traitnet.experiments.predict import variables_of
+from traitnet.experiments.sample import MOST_CELLS
 from traitnet.inference.ancestral import draw_individuals
 from traitnet.inference.evidence import Evidence
 from traitnet.learning.assessment import compare
@@ -57,15 +59,29 @@ class Recovery(Displayed):
         return table.groupby(["samples", "from", "to"], sort=False).mean().reset_index()
 
 
+def as_learned(network: Network, options: dict[str, Any]) -> dict[str, Any]:
+    """Unless told otherwise, use the model's own score and kind of local model."""
+    settings = network.provenance.get("settings")
+    score = settings.get("score") if isinstance(settings, dict) else None
+    score = score if isinstance(score, dict) else {}
+    switches = any(getattr(node, "discrete_parents", None) for node in network.nodes)
+    defaults = {"local": score.get("local", "full" if switches else "additive")}
+    if "score" not in options and "name" in score:
+        defaults |= {"score": score["name"]} | {
+            k: score[k] for k in ("penalty", "iss") if k in score
+        }
+    return defaults | options
+
+
 def recovery(
     network: Network, sizes: Sequence[int], replicates: int, recipe: Recipe, workers: Workers
 ) -> Recovery:
     if not sizes:
         raise InputError("Give the sizes of study to try, as in --samples 100 200 500.")
     require_range("The number of nodes", len(network.nodes), 1, MOST_NODES)
-    require_range("--replicates", replicates, 1, 10_000)
+    require_whole("--replicates", replicates, 1, 10_000)
     for size in sizes:
-        require_range("--samples", size, FEWEST_INDIVIDUALS, MOST_CELLS // 10 // len(network.nodes))
+        require_whole("--samples", size, FEWEST_INDIVIDUALS, MOST_CELLS // 10 // len(network.nodes))
     tasks = [(size, number) for size in sorted(set(sizes)) for number in range(replicates)]
     found = workers.map(_study, (Network(network.nodes), recipe), tasks, "Simulating studies")
     return Recovery(network, [(size, own) for (size, _), own in zip(tasks, found, strict=True)])

@@ -10,19 +10,15 @@ import pandas as pd
 
 from traitnet.data.display import Displayed
 from traitnet.errors import InputError, counted, listing
-from traitnet.experiments.response import (
-    SEPARATED,
-    Lines,
-    respond,
-    sampling_note,
-    scale_notes,
-    to_table,
-)
+from traitnet.experiments.notes import sampling_note, scale_notes
+from traitnet.experiments.respond import respond
+from traitnet.experiments.response import SEPARATED, Lines, to_table
 from traitnet.experiments.sweep import check_table_rows, levels, shown_values
 from traitnet.inference.beliefs import first_lines
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.sampled import default_draws
+from traitnet.network.constraints import matching
 from traitnet.network.network import Network
 from traitnet.parallel import Workers
 
@@ -94,9 +90,13 @@ def screen(
     budget: Budget,
     workers: Workers,
 ) -> Screen:
-    chosen = [
-        network.index(n) for n in dict.fromkeys(network.names if sources is None else sources)
-    ]
+    names = list(network.names)
+    found = (
+        i
+        for source in (["*"] if sources is None else sources)
+        for i in matching(source, names, "--sources")
+    )
+    chosen = list(dict.fromkeys(found))
     if not chosen:
         raise InputError("A screen needs at least one source.")
     runs = sum(network.sizes[node] or 2 for node in chosen)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from traitnet.arrays import Floats, Ints
 from traitnet.data.display import Displayed
-from traitnet.errors import InputError, counted, require_range
+from traitnet.errors import InputError, counted, require_range, require_whole
 from traitnet.experiments.findings import (
     Finding,
     Findings,
@@ -20,7 +20,8 @@ from traitnet.experiments.findings import (
     to_evidence,
 )
 from traitnet.experiments.groups import response_groups
-from traitnet.experiments.response import CONNECTED, Lines, Response, prior, respond, to_table
+from traitnet.experiments.respond import prior, respond
+from traitnet.experiments.response import CONNECTED, Lines, Response, to_table
 from traitnet.inference.beliefs import MEAN, VARIANCE, first_lines
 from traitnet.inference.engine import Budget
 from traitnet.network.graph import as_set
@@ -96,7 +97,7 @@ def sweep(
     for name in nodes:
         if name in given or name in do:
             raise InputError(f"{name} is being swept, so it cannot also be given a value.")
-    require_range("--points", points, 2, 100_000)
+    require_whole("--points", points, 2, 100_000)
     ranges = [levels(network, node, sd, points, budget) for node in swept]
     check_table_rows(
         int(np.prod([len(own) for own in ranges])) * first_lines(network)[-1], "--points"

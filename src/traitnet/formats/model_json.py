@@ -36,6 +36,7 @@ class _Node(msgspec.Struct, omit_defaults=True, gc=False):
     shifts: dict[str, list[float]] = {}
     transform: Transform | None = None
     borrowed: list[int] = []
+    borrowed_shifts: dict[str, tuple[int, ...]] = {}
     prevalence: float | None = None
     allele: str | None = None
 
@@ -153,6 +154,9 @@ def _to_node(node: _Node) -> Node:
     rows = len(node.table or node.regressions or ())
     if not all(0 <= row < rows for row in node.borrowed):
         raise InputError(f"`borrowed` of {node.name} must count its rows, from 0 to {rows - 1}.")
+    for parent, states in node.borrowed_shifts.items():
+        if not all(0 <= state < len(node.shifts.get(parent, ())) for state in states):
+            raise InputError(f"`borrowed_shifts` of {node.name} must count states of its `shifts`.")
     gaussian = node.regressions or node.discrete_parents or node.continuous_parents or node.shifts
     if node.states is not None and node.table is not None and not gaussian:
         return DiscreteNode(
@@ -188,6 +192,7 @@ def _to_node(node: _Node) -> Node:
         tuple(node.states or ()),
         node.prevalence,
         node.allele,
+        node.borrowed_shifts,
     )
 
 
@@ -222,6 +227,7 @@ def _from_node(node: Node) -> _Node:
         node.prevalence,
         node.allele,
     )
+    stored.borrowed_shifts = dict(node.borrowed_shifts)
     stored.discrete_parents = list(node.discrete_parents)
     stored.continuous_parents = list(node.continuous_parents)
     fits = node.intercepts.tolist(), node.coefficients.tolist(), node.variances.tolist()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from traitnet.errors import InputError, require_choice, unknown
-from traitnet.experiments.predict import sample
+from traitnet.experiments.sample import sample
 from traitnet.files import PathLike, make_folder
 from traitnet.formats.networks import save
 from traitnet.formats.results import write_table

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from traitnet.arrays import Floats, Ints
-from traitnet.errors import InputError, require_range
+from traitnet.errors import InputError, require_whole
 from traitnet.inference.beliefs import Beliefs, lines_of
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.exact import Exact, TooLargeError
@@ -32,9 +32,9 @@ class Budget:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        require_range("--seed", self.seed, 0, 2**63 - 1)
+        require_whole("--seed", self.seed, 0, 2**63 - 1)
         if self.draws is not None:
-            require_range("--draws", self.draws, 2 * ISLANDS, 10**7)
+            require_whole("--draws", self.draws, 2 * ISLANDS, 10**7)
 
 
 def parse_memory(size: str | float) -> float:

@@ -59,9 +59,8 @@ class PriorForms:
 
     @classmethod
     def of(cls, network: Network) -> "PriorForms":
-        if "forms" not in network.memo:
-            network.memo["forms"] = cls(network)
-        forms: PriorForms = network.memo["forms"]
+        forms: PriorForms = network.memo.get("forms") or cls(network)
+        network.memo["forms"] = forms
         return forms
 
     def given(self, traits: list[int], runs: dict[int, range], fixed: States) -> Forms:

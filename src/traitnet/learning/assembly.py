@@ -29,7 +29,6 @@ from traitnet.version import __version__
 _FEWEST_ROWS = 4
 _NEARLY_ALL = 0.9  # with this share of an outcome's rows complete, imputing the rest adds nothing
 _IMPUTATIONS = 20
-_SEPARATED = 4.5  # liability SDs: a risk this far out means that the data hold no exception
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +53,7 @@ class Assembly:
     def network(self, dag: Parents, settings: dict[str, Any]) -> Network:
         """An edge's strength and standard error come from its family's complete rows."""
         nodes, strengths, effects = self._nodes(dag), {}, dict[Edge, EdgeEffect]()
-        self._report_sparse(nodes, dag)
+        self._report_sparse(nodes)
         count = len(nodes)
         odds = np.broadcast_to(self.log_odds, (count, count))
         for child, parents in enumerate(dag):
@@ -106,15 +105,13 @@ class Assembly:
                 np.tile(self.weights[~gaps[node]] / _IMPUTATIONS, _IMPUTATIONS),
             )
         liability = Liability(self.quantities, matrix, node, parents, self.fitting)
-        fit = liability.fit(weights[None])
-        margins = (fit.coefficients[0] @ liability.design.columns) * (2 * liability.cases - 1)
-        if margins.min() > 0 or np.mean(margins > _SEPARATED) > 0.01:
+        if liability.separates(weights):
             log.warning(
                 "The parents of %s separate some or all cases from the controls perfectly. Its "
                 "coefficients are kept finite, but show little more than the direction.",
                 self.variables[node].name,
             )
-        return liability.nodes(self.variables[node], fit)[0]
+        return liability.nodes(self.variables[node], liability.fit(weights[None]))[0]
 
     @cached_property
     def _whole_scorer(self) -> Scorer | None:
@@ -148,23 +145,8 @@ class Assembly:
             whole - scored([other for other in parents if other != parent]) for parent in parents
         ]
 
-    def _report_sparse(self, nodes: Sequence[Node], dag: Parents) -> None:
-        def is_rare(i: int) -> bool:
-            states = self.matrix[i][~np.isnan(self.matrix[i])].astype(np.intp)
-            return bool(
-                np.bincount(states, minlength=len(nodes[i].states)).min()
-                <= self.fitting.fewest_rows
-            )
-
-        sparse = [
-            node.name
-            for node, parents in zip(nodes, dag, strict=True)
-            if node.borrowed
-            or (
-                isinstance(node, ContinuousNode)
-                and any(is_rare(i) for i in parents if nodes[i].name in node.shifts)
-            )
-        ]
+    def _report_sparse(self, nodes: Sequence[Node]) -> None:
+        sparse = [n.name for n in nodes if n.borrowed or getattr(n, "borrowed_shifts", None)]
         if sparse:
             log.warning(
                 "Some combinations of parents have too few individuals for a fit of their own, and "

@@ -45,9 +45,12 @@ def edge_effects(
         residuals = response - coefficients @ columns
         variance = weights @ residuals**2 / spare if spare > 0 else np.nan
         covariance, residuals = inverse * variance, residuals / (variance or 1)
-    if np.ptp(weights):  # weights are not counts, so the information alone would mislead
+    covariances = covariance[None]
+    if np.ptp(weights):  # weights are not counts, so the information alone could mislead
         scores = columns * weights * residuals
-        covariance = covariance @ (scores @ scores.T) @ covariance
+        sandwich = covariance @ (scores @ scores.T) @ covariance
+        # Under separation the scores vanish. The lightest weight still bounds the error.
+        covariances = np.array([sandwich, covariance * weights.min()])
 
     effects = {}
     for i, parent in enumerate(parents):
@@ -58,11 +61,8 @@ def edge_effects(
         else:
             size, along = float(slopes[parent.name]), 1 / design.codings[i][1:]
             per, allele = "allele" if parent.role == "genotype" else "unit", counted_allele(parent)
-        places = design.places[i]
-        error = (
-            abs(along @ covariance[places.start : places.stop, places.start : places.stop] @ along)
-            ** 0.5
-        )
+        run = slice(design.places[i].start, design.places[i].stop)
+        error = np.abs(covariances[:, run, run] @ along @ along).max() ** 0.5
         effects[parent.name, child.name] = EdgeEffect(
             size, float(error) if error > 0 else None, per, allele
         )

@@ -25,7 +25,7 @@ Learner = Callable[[Problem], Callable[[Ints, np.random.Generator], Parents]]
 
 _TASK_CELLS = 2**19  # of data, times resamples: enough that setting up a task does not count
 _REPEATS = 0.5  # per parameter: what rows that occur twice add to a fit by chance
-_WEIGHTS_AT_ONCE = 2**21
+_MEMBER_WEIGHTS = 2**21  # members times rows in memory
 
 
 class _Job(NamedTuple):
@@ -68,14 +68,15 @@ def ensemble_of(
 ) -> Ensemble:
     """Each resample's own estimates; for MCMC, draws by the Bayesian bootstrap (Rubin 1981)."""
     names, found = [variable.name for variable in problem.variables], []
-    step = max(1, _WEIGHTS_AT_ONCE // problem.matrix.shape[1])
+    seen = np.tile(problem.observed, problem.copies)
+    step = max(1, _MEMBER_WEIGHTS // problem.matrix.shape[1])
     for start in range(0, len(dags), step):
         some = dags[start : start + step]
         weights = np.array(
             [member_weights(kind, problem, seed, start + i) for i in range(len(some))]
         )
         weights *= np.tile(problem.weights, problem.copies)
-        fitted = fit_complete(problem.variables, problem.matrix, some, weights, fitting)
+        fitted = fit_complete(problem.variables, problem.matrix, some, weights, fitting, seen)
         for node in outcomes_in(variables):
             for parents in {tuple(dag[node]) for dag in some}:
                 users = [i for i, dag in enumerate(some) if tuple(dag[node]) == parents]

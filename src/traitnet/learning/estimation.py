@@ -18,6 +18,7 @@ from traitnet.network.checks import check_table_size
 from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
 
 _FLOOR = 1e-9  # the least variance, as a share of the trait's own
+_LONE = 1.5  # a group of fewer individuals would put one of them into the model
 _SINGULAR = 1e-11
 
 
@@ -36,7 +37,7 @@ class Fitting:
     @property
     def fewest_rows(self) -> float:
         """A group needs more rows than this, beyond its coefficients, for a fit of its own."""
-        return 1.5 if self.prior else 0.5
+        return _LONE if self.prior else 0.5
 
 
 class Rows(NamedTuple):
@@ -45,7 +46,13 @@ class Rows(NamedTuple):
     states: Ints  # (discrete members, rows)
     values: Floats  # (continuous members, rows)
     weights: Floats  # (sets, rows)
+    seen: Bools  # (rows,): whether the child's value was observed
     covariances: Floats | None = None  # (continuous, continuous, rows), where values are estimates
+
+    @property
+    def heads(self) -> Floats:
+        """Weights that count each individual with an observed child once at most."""
+        return np.minimum(self.weights, 1) * self.seen
 
 
 class Family:
@@ -58,17 +65,15 @@ class Family:
         self.inputs = tuple(variables[i].name for i in self.continuous if i != child)
         self.shape = [len(variables[i].states) for i in self.discrete]
 
-    def rows(self, matrix: Floats, weights: Floats) -> Rows:
-        return Rows(matrix[self.discrete].astype(np.intp), matrix[self.continuous], weights)
+    def rows(self, matrix: Floats, weights: Floats, seen: Bools | None = None) -> Rows:
+        seen = np.ones(matrix.shape[1], dtype=bool) if seen is None else seen
+        return Rows(matrix[self.discrete].astype(np.intp), matrix[self.continuous], weights, seen)
 
-    def estimate(
-        self, rows: Rows, fitting: Fitting, seen: float = 1.0, ml: bool = False
-    ) -> list[Node]:
-        """`seen` is the share of the weight in which the child was observed. `ml` divides sums of
-        squares by the rows, as EM needs, and not by the degrees of freedom."""
+    def estimate(self, rows: Rows, fitting: Fitting, ml: bool = False) -> list[Node]:
+        """`ml` divides sums of squares by the rows, as EM needs, not by the degrees of freedom."""
         if self.child.states:
             return self._tables(rows, fitting)
-        regression = _Regression(self, rows, fitting, seen, ml)
+        regression = _Regression(self, rows, fitting, ml)
         if fitting.local == "full" and self.loci and self.child.role != "outcome":
             check_table_size(self.child.name, [*self.shape, (len(self.continuous) + 1) ** 2])
             return regression.by_configuration()
@@ -90,19 +95,22 @@ class Family:
         check_table_size(child.name, self.shape)
         counts = self.totals(rows, rows.weights).reshape(len(rows.weights), -1, len(child.states))
         pooled = counts.sum(axis=1, keepdims=True) + fitting.prior / len(child.states) + 1e-300
-        sizes = counts.sum(axis=2, keepdims=True)
-        empty = sizes < 1e-9
+        few = (
+            self.totals(rows, rows.heads).reshape(counts.shape).sum(axis=2, keepdims=True)
+            < fitting.fewest_rows
+        )
+        empty = few if fitting.prior else counts.sum(axis=2, keepdims=True) < 1e-9
         if fitting.prior and not self.loci:
             counts = pooled
         else:
             share = np.where(empty, 1.0, fitting.prior / counts.shape[1])
-            counts = counts + share * (pooled / pooled.sum(axis=2, keepdims=True))
+            counts = counts * ~empty + share * (pooled / pooled.sum(axis=2, keepdims=True))
         counts[counts < 1e-290] = 0
         tables = counts / counts.sum(axis=2, keepdims=True)
         parents = tuple(locus.name for locus in self.loci)
         return [
             DiscreteNode(child.name, child.states, parents, table, child.role, child.transform, own)
-            for table, own in zip(tables, _listed(sizes[:, :, 0] < 0.5), strict=True)
+            for table, own in zip(tables, _listed(few[:, :, 0]), strict=True)
         ]
 
 
@@ -116,8 +124,8 @@ def _listed(flags: Bools) -> list[tuple[int, ...]]:
 class _Regression:
     """Least squares on standardised columns: [1, inputs, child], and then the loci's columns."""
 
-    def __init__(self, family: Family, rows: Rows, fitting: Fitting, seen: float, ml: bool) -> None:
-        self.family, self.rows, self.fitting, self.seen, self.ml = family, rows, fitting, seen, ml
+    def __init__(self, family: Family, rows: Rows, fitting: Fitting, ml: bool) -> None:
+        self.family, self.rows, self.fitting, self.ml = family, rows, fitting, ml
         overall = rows.weights.sum(axis=0)
         overall /= overall.sum()
         self.centres = rows.values @ overall
@@ -141,30 +149,28 @@ class _Regression:
         # `basis` turns the free coefficients into one for each column of the design.
         basis = np.zeros((len(gram), len(design), y + sum(c.shape[1] for c in self.codings)))
         basis[:, range(y), range(y)] = 1
-        line, column, self.runs = y + 1, y, []
-        for coding in self.codings:
+        line, column, self.runs, self.rare = y + 1, y, [], []
+        for coding, own in zip(self.codings, indicators, strict=True):
             run = slice(line, line + len(coding))
-            basis[:, run, column : column + coding.shape[1]] = self._coding(coding, gram[:, 0, run])
+            # A state too rare for a shift of its own gets the average one. A dosage needs no such help.
+            rare = (rows.heads @ own.T < _LONE) & (coding.shape[1] >= len(coding) - 1)
+            basis[:, run, column : column + coding.shape[1]] = _centred(
+                coding, gram[:, 0, run], rare
+            )
+            self.rare.append(_listed(rare))
             self.runs.append(run)
             line, column = run.stop, column + coding.shape[1]
         free = basis.swapaxes(1, 2) @ gram
         solution, rank = _solve(free @ basis, free[:, :, y])
         self.coefficients = np.matvec(basis, solution)
         left = gram[:, y, y] - np.vecdot(self.coefficients, gram[:, y])
-        self.variances = self._variance(left, gram[:, 0, 0], rank)
+        self.variances = self._variance(left / gram[:, 0, 0], rows.weights @ rows.seen, rank)
         self.gram = gram
 
-    def _coding(self, coding: Floats, counts: Floats) -> Floats:
-        """Centre each column; a state too rare for a shift of its own gets the average one."""
-        common = (counts > self.fitting.fewest_rows) | (coding.shape[1] < len(coding) - 1)
-        shares = counts * common
-        shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
-        return np.asarray((coding - (shares @ coding)[:, None, :]) * common[:, :, None])
-
-    def _variance(self, left: Floats, rows: Floats, rank: Ints) -> Floats:
+    def _variance(self, mean_square: Floats, seen: Floats, rank: Ints) -> Floats:
         """With no degree of freedom to spare, the trait's overall variance stands in."""
-        spare = rows - rank / self.seen
-        variance = left / np.maximum(rows if self.ml else spare, 1e-300)
+        spare = seen - rank
+        variance = mean_square if self.ml else mean_square * seen / np.maximum(spare, 0.5)
         return np.where(spare > 0.5, np.maximum(variance, _FLOOR), 1.0)
 
     def additive(self) -> list[Node]:
@@ -181,6 +187,9 @@ class _Regression:
                 {name: shift[i] for name, shift in zip(names, shifts, strict=True)},
                 child.role,
                 child.transform,
+                borrowed_shifts={
+                    name: own[i] for name, own in zip(names, self.rare, strict=True) if own[i]
+                },
             )
             for i, fit in enumerate(fits)
         ]
@@ -195,7 +204,6 @@ class _Regression:
                 if j and self.rows.covariances is not None:
                     products += self.covariances[i - 1, j - 1]
                 gram[:, :, i, j] = gram[:, :, j, i] = family.totals(self.rows, weights * products)
-        sizes = gram[:, :, 0, 0].copy()
 
         pooled = np.repeat(self.coefficients[:, None, :y], gram.shape[1], axis=1)
         for run, states in zip(self.runs, np.indices(family.shape), strict=True):
@@ -210,8 +218,9 @@ class _Regression:
 
         own, rank = _solve(gram[:, :, :y, :y], gram[:, :, :y, y])
         left = gram[:, :, y, y] - np.vecdot(own, gram[:, :, :y, y])
-        variances = self._variance(left, gram[:, :, 0, 0], rank)
-        borrowed = sizes * self.seen - y <= self.fitting.fewest_rows
+        seen = family.totals(self.rows, weights * self.rows.seen) + self.fitting.prior
+        variances = self._variance(left / np.maximum(gram[:, :, 0, 0], 1e-300), seen, rank)
+        borrowed = family.totals(self.rows, self.rows.heads) - y <= self.fitting.fewest_rows
         borrowed |= (variances <= _FLOOR) | (rank < rank.max(axis=1, keepdims=True))
         own = np.where(borrowed[:, :, None], pooled, own)
         fits = self._in_own_units(own, np.where(borrowed, self.variances[:, None], variances))
@@ -228,6 +237,12 @@ class _Regression:
         slopes = fits[:, :, 1:] * scale / self.scales[:-1]
         intercepts = self.centres[-1] + scale * fits[:, :, 0] - slopes @ self.centres[:-1]
         return list(zip(intercepts, slopes, variances * scale**2, strict=True))
+
+
+def _centred(coding: Floats, counts: Floats, rare: Bools) -> Floats:
+    shares = counts * ~rare
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
+    return np.asarray((coding - (shares @ coding)[:, None, :]) * ~rare[:, :, None])
 
 
 def _solve(products: Floats, targets: Floats) -> tuple[Floats, Ints]:

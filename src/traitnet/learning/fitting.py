@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet.arrays import Floats
+from traitnet.arrays import Bools, Floats
 from traitnet.data.dataset import Variable
 from traitnet.errors import log
 from traitnet.inference.engine import batches
@@ -22,6 +22,7 @@ _MOST_STEPS = 200
 _CONVERGED = 1e-11  # gain in log likelihood per individual
 _EXACT_WORK = 2**24  # table cells in one exact E step; past this, the step is sampled
 _WORK_PER_NODE = 2**14  # what each node of each plan costs, in the same unit
+_ROWS_TO_START = 3  # per member; with fewer complete rows, a family starts from random fillings
 _SAMPLED_ROWS = 40_000
 _SAMPLED_STEPS = 12
 _WEIGHTS_AT_ONCE = 2**21
@@ -33,8 +34,12 @@ def fit_complete(
     dags: Sequence[Parents],
     weights: Floats,
     fitting: Fitting,
+    seen: Bools | None = None,
 ) -> list[list[Node]]:
-    """The nodes of each graph under its own line of weights. Graphs share the work on a family."""
+    """The nodes of each graph under its own line of weights. Graphs share the work on a family.
+
+    `seen` is like `matrix`, and false where a value was imputed.
+    """
     users = defaultdict(list)
     for number, dag in enumerate(dags):
         for child, parents in enumerate(dag):
@@ -45,7 +50,9 @@ def fit_complete(
         step = max(1, _WEIGHTS_AT_ONCE // (matrix.shape[1] * len(family.members)))
         for start in range(0, len(numbers), step):
             some = numbers[start : start + step]
-            nodes = family.estimate(family.rows(matrix, weights[some]), fitting)
+            nodes = family.estimate(
+                family.rows(matrix, weights[some], None if seen is None else seen[child]), fitting
+            )
             for number, node in zip(some, nodes, strict=True):
                 found[number][child] = node
     return [[nodes[i] for i in range(len(variables))] for nodes in found]
@@ -92,17 +99,24 @@ class Em:
         incomplete = gaps.any(axis=0)
         self.whole, self.holed = matrix[:, ~incomplete], matrix[:, incomplete]
         self.whole_weights, self.holed_weights = weights[~incomplete], weights[incomplete]
-        self.seen = 1 - gaps.mean(axis=1)
+        whole = np.count_nonzero(gaps, axis=1) == 0
         families = [Family(variables, child, parents) for child, parents in enumerate(dag)]
-        self.families = [family for family in families if self.seen[family.members].min() < 1]
+        self.families = [family for family in families if not whole[family.members].all()]
         self.matrix, self.rows = matrix, dict[int, Rows]()
 
         # Start from each family's complete rows, smoothed so that no incomplete row is impossible.
-        filled = np.where(gaps, np.nanmin(matrix, axis=1, keepdims=True), matrix)
+        filled = Imputer(matrix, 1, np.random.default_rng(0)).matrix
         self.nodes = []
         for family in families:
             usable = ~gaps[family.members].any(axis=0)
-            own = (weights * (usable if usable.any() else ~usable))[None]
+            own = (
+                weights
+                * (
+                    usable
+                    if usable.sum() > _ROWS_TO_START * len(family.members) or usable.all()
+                    else 1
+                )
+            )[None]
             start = (
                 replace(fitting, prior=max(fitting.prior, 1))
                 if family in self.families
@@ -132,10 +146,7 @@ class Em:
 
     def _maximise(self, ml: bool) -> Network:
         for family in self.families:
-            seen = self.seen[family.node]
-            self.nodes[family.node] = family.estimate(
-                self.rows[family.node], self.fitting, seen, ml
-            )[0]
+            self.nodes[family.node] = family.estimate(self.rows[family.node], self.fitting, ml)[0]
         return Network(tuple(self.nodes))
 
     def _expect(self) -> bool:
@@ -173,11 +184,13 @@ class Em:
         log.info("The gaps are too many for exact EM, so each row's were sampled %d times.", copies)
         imputer = Imputer(self.holed, copies, random, self.matrix)
         weights = np.append(self.whole_weights, np.tile(self.holed_weights / copies, copies))
+        seen = ~np.isnan(np.hstack([self.whole, np.tile(self.holed, copies)]))
         for step in range(_SAMPLED_STEPS):
             imputer.update(Network(tuple(self.nodes)), sweeps=2 if step else 6)
             matrix = np.hstack([self.whole, imputer.matrix])
             self.rows = {
-                family.node: family.rows(matrix, weights[None]) for family in self.families
+                family.node: family.rows(matrix, weights[None], seen[family.node])
+                for family in self.families
             }
             yield self._maximise(ml=True)
 
@@ -205,7 +218,8 @@ def _expected_rows(
         for j, other in enumerate(family.continuous[: i + 1]):
             if node in hidden and other in hidden:
                 covariances[i, j] = covariances[j, i] = flat(moments.covariance(node, other))
-    return Rows(states, values, weights[kept][None], covariances)
+    seen = ~np.isnan(flat(evidence.by_node.get(family.node, np.nan)))
+    return Rows(states, values, weights[kept][None], seen, covariances)
 
 
 def _joined(parts: list[Rows]) -> Rows:
@@ -217,5 +231,6 @@ def _joined(parts: list[Rows]) -> Rows:
         np.hstack([part.states for part in parts]),
         np.hstack([part.values for part in parts]),
         np.hstack([part.weights for part in parts]),
+        np.hstack([part.seen for part in parts]),
         np.concatenate(covariances, axis=2),
     )

@@ -1,5 +1,6 @@
 """A network from data and a structure that the user gives."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -43,6 +44,9 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
         log.info("Not in the structure, and so without edges: %s.", listing(apart))
 
     dag, undirected = _oriented(structure, data)
+    for edge in structure.edges:
+        if (data.gaps(data.names[edge[0]]) | data.gaps(data.names[edge[1]])).all():
+            raise InputError("No individual has both {} and {}. Take out their edge.".format(*edge))
     matrix = data.matrix()
     matrix = matrix.compress(~np.isnan(matrix).all(axis=0), axis=1)
     log_odds = -outlier_costs(data.variables, matrix, recipe.score)
@@ -82,6 +86,8 @@ def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[E
         return found
 
     order = topological_order(parents(arrows), names)
+    with suppress(InputError):  # the directions as listed stay, if they can
+        order = topological_order(parents(arrows + lines), names)
     pattern = Pattern.of(len(names), arrows, lines)
     dag = pattern.extension(order)
     if dag is None:

@@ -75,16 +75,17 @@ def _usable_columns(
 
 
 def _for_kept_columns(constraints: Constraints, aside: Redundancy) -> Constraints:
-    """A required edge passes from a column that was set aside to its twin."""
+    """A required or forbidden edge passes from a column that was set aside to its twin."""
     kept = {twin: name for name, twins in aside.twins.items() for twin in twins}
-    edges = (
-        (kept.get(parent, parent), kept.get(child, child)) for parent, child in constraints.required
+    edges, forbidden = (
+        [(kept.get(parent, parent), kept.get(child, child)) for parent, child in own]
+        for own in (constraints.required, constraints.forbidden)
     )
     pairs = zip(edges, constraints.required, strict=True)
     required = [edge for edge, given in pairs if edge[0] != edge[1] or edge == given]
     if lost := [f"{a} -> {b}" for a, b in required if a in aside.reasons or b in aside.reasons]:
         log.warning("These required edges are left out with their columns: %s.", listing(lost))
-    return replace(constraints, required=required)
+    return replace(constraints, required=required, forbidden=forbidden)
 
 
 def _ask_for_roles(variables: Sequence[Variable]) -> None:

@@ -22,6 +22,7 @@ from traitnet.network.nodes import ContinuousNode
 
 _LEAST_RIDGE = 1e-7
 _RIDGE_PER_INDIVIDUAL = 0.16  # one imaginary individual gives a coefficient a prior SD of 2.5
+_NO_INFORMATION = 3e4  # rows to one unit of information
 _WORTH_A_FIT = -2.0  # a change whose estimated gain is lower is not tried
 
 
@@ -85,6 +86,14 @@ class Liability:
             self.fit(weights.mean(axis=0, keepdims=True)).coefficients if len(weights) > 1 else None
         )
         return probit(columns, self.cases, weights, self.ridge, start)
+
+    def separates(self, weights: Floats) -> bool:
+        """Whether the plain fit runs off in some direction, along which no information is left."""
+        columns, ridge = self.design.columns, np.full(len(self.ridge), _LEAST_RIDGE)
+        fit = probit(columns, self.cases, np.sign(weights)[None], ridge)
+        information = (columns * fit.curvatures[0]) @ columns.T + np.diag(ridge)
+        inverse = np.linalg.inv(information) @ (columns @ columns.T)
+        return bool(np.abs(np.linalg.eigvals(inverse)).max() > _NO_INFORMATION)
 
     def nodes(self, outcome: Variable, fit: Probit) -> list[ContinuousNode]:
         return [

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from traitnet.errors import InputError, require_range
+from traitnet.errors import InputError, require_range, require_whole
 from traitnet.learning.estimation import Fitting
 from traitnet.learning.scoring.score import Score
 from traitnet.learning.search.methods import Search
@@ -34,10 +34,10 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        require_range("--bootstrap", self.bootstrap, 0, MOST_MEMBERS)
-        require_range("--members", self.members, 1, MOST_MEMBERS)
-        require_range("--chains", self.chains, 2, 1000)
-        require_range("--steps", 1 if self.steps is None else self.steps, 1, 10**12)
+        require_whole("--bootstrap", self.bootstrap, 0, MOST_MEMBERS)
+        require_whole("--members", self.members, 1, MOST_MEMBERS)
+        require_whole("--chains", self.chains, 2, 1000)
+        require_whole("--steps", 1 if self.steps is None else self.steps, 1, 10**12)
         require_range("The number of --alpha levels", len(self.alphas), 1, 1000)
         for alpha in self.alphas:
             require_range("--alpha", alpha, 1e-300, 0.9)
@@ -51,6 +51,14 @@ class Recipe:
         if self.bootstrap and self.kind != "bootstrap":
             raise InputError(
                 f"This run of {method} makes its own ensemble, so leave out --bootstrap."
+            )
+        if method != "mcmc" and (self.members, self.chains, self.steps) != (
+            Recipe.members,
+            Recipe.chains,
+            None,
+        ):
+            raise InputError(
+                f"--members, --chains and --steps are for --method mcmc, not {method}."
             )
         if method != "pc" and (tuple(self.alphas), self.test) != (Recipe.alphas, Recipe.test):
             raise InputError(f"--alpha and --test are for --method pc, not {method}.")

@@ -116,10 +116,9 @@ def _resample_learner(
     if recipe.search.method == "pc":
         return lambda rows, _: find_dag(replace(problem, matrix=problem.matrix[:, rows]), recipe)
     search, space = recipe.search, problem.space()
-    if search.restarts is None:
-        search = replace(
-            search, restarts=default_restarts(space.nodes) // 25 if search.method == "order" else 0
-        )
+    if search.restarts is None and search.method in ("order", "hc"):
+        restarts = default_restarts(space.nodes) // 25 if search.method == "order" else 0
+        search = replace(search, restarts=restarts)
 
     def learn_from(rows: Ints, random: np.random.Generator) -> Parents:
         space.resample(rows)

@@ -9,7 +9,7 @@ import numpy as np
 
 from traitnet.arrays import Bools, Ints
 from traitnet.data.dataset import Variable
-from traitnet.errors import InputError, listing, log, require_range, unknown
+from traitnet.errors import InputError, listing, log, require_whole, unknown
 from traitnet.network.checks import continuous_parent_error, outcome_parent_error
 from traitnet.network.graph import topological_order
 from traitnet.network.structure import Edge
@@ -124,7 +124,7 @@ def _limit(option: str, limit: int | None, required: Bools, names: Sequence[str]
     needed = required.sum(axis=1)
     if limit is None:
         return min(len(names), int(needed.max()) + MOST_PARENTS)
-    require_range(option, limit, 0, 10**6)
+    require_whole(option, limit, 0, 10**6)
     if needed.max() > limit:
         name = names[int(needed.argmax())]
         raise InputError(

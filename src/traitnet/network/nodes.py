@@ -18,6 +18,9 @@ class DiscreteNode:
     transform: Transform | None = None
     borrowed: tuple[int, ...] = ()  # configurations with too few rows for a fit of their own
 
+    def __post_init__(self) -> None:
+        _freeze(self.table)
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class ContinuousNode:
@@ -40,6 +43,11 @@ class ContinuousNode:
     states: tuple[str, ...] = ()
     prevalence: float | None = None  # of an outcome; without it, risks are those of the sample
     allele: str | None = None  # the one that a dosage counts
+    # The states of a parent that had too few rows for a shift of their own.
+    borrowed_shifts: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _freeze(self.intercepts, self.coefficients, self.variances, *self.shifts.values())
 
     @property
     def parents(self) -> tuple[str, ...]:
@@ -47,6 +55,12 @@ class ContinuousNode:
 
 
 Node = DiscreteNode | ContinuousNode
+
+
+def _freeze(*arrays: Floats) -> None:
+    """A network keeps what it has worked out, so its numbers must not change behind its back."""
+    for array in arrays:
+        array.setflags(write=False)
 
 
 def is_outcome(node: Node) -> bool:

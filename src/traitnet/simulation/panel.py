@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from traitnet.arrays import Floats
-from traitnet.errors import require_range
+from traitnet.errors import require_whole
 from traitnet.inference.beliefs import first_lines
 from traitnet.inference.engine import Budget, infer
 from traitnet.inference.evidence import Evidence
@@ -37,8 +37,8 @@ _TRAITS: dict[str, _Trait] = {
 
 def panel_network(*, markers: int = 12, populations: int = 1, seed: int = 0) -> Network:
     """Populations differ in their allele frequencies, and in their mean BMI and LDL."""
-    require_range("--markers", markers, 9, MAX_NODES - 20)
-    require_range("--populations", populations, 1, 20)
+    require_whole("--markers", markers, 9, MAX_NODES - 20)
+    require_whole("--populations", populations, 1, 20)
     nodes: list[Node] = [
         DiscreteNode("sex", ("female", "male"), (), np.full((1, 2), 0.5), "covariate")
     ]

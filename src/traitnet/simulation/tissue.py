@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from traitnet.errors import require_range
+from traitnet.errors import require_whole
 from traitnet.network.checks import MAX_NODES, checked
 from traitnet.network.network import Network
 from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
@@ -13,7 +13,7 @@ _CLASSES = ("healthy", "papilloma", "tumour")
 
 def tissue_network(*, traits: int = 8, seed: int = 0) -> Network:
     """The class shifts every gene, and most genes follow one earlier gene too."""
-    require_range("--traits", traits, 1, MAX_NODES - 1)
+    require_whole("--traits", traits, 1, MAX_NODES - 1)
     random = task_random(seed, 7)
     nodes: list[Node] = [
         DiscreteNode("tissue", _CLASSES, (), np.array([[0.4, 0.3, 0.3]]), "covariate")

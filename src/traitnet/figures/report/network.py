@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from traitnet.errors import counted, log
-from traitnet.experiments.response import Lines, prior
+from traitnet.experiments.respond import prior
+from traitnet.experiments.response import Lines
 from traitnet.figures.colours import Scale
 from traitnet.figures.diagram import DETAIL_SIZE, LEADING, NAME_SIZE, Mark
 from traitnet.figures.focus import moved_most

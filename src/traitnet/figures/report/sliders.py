@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from traitnet.arrays import Floats, Ints
-from traitnet.errors import InputError, require_range
-from traitnet.experiments.response import SEPARATED, prior, respond
+from traitnet.errors import InputError, require_range, require_whole
+from traitnet.experiments.respond import prior, respond
+from traitnet.experiments.response import SEPARATED
 from traitnet.figures.changes import Changes
 from traitnet.figures.colours import Scale
 from traitnet.figures.focus import Focus, neighbours_in
@@ -38,7 +39,7 @@ class Choices:
 
     def __post_init__(self) -> None:
         require_range("--sd", self.sd, 0.01, 100)
-        require_range("--members", self.members or 0, 0, 10**6)
+        require_whole("--members", self.members or 0, 0, 10**6)
 
 
 class Slider(NamedTuple):

@@ -148,6 +148,8 @@ def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
     f, g = _functions(lookups, dirichlet, weight, configurations, states)
     score = _without(ends, states, states, 1, lookups[f], lookups[g])
     score -= per_configuration * configurations
+    # No family can beat the empty one if its penalty is more than the whole entropy.
+    spare = rows * weight * math.log(states) - per_configuration * (configurations - 1)
     stride = len(ends)
     for parent in parents:
         stride //= sizes[parent]
@@ -162,7 +164,7 @@ def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
         if is_parent or gains[node] == -np.inf:
             continue
         more = configurations * sizes[node]
-        hopeless = per_configuration * (more - configurations) > _HOPELESS - score
+        hopeless = per_configuration * (more - configurations) > _HOPELESS + min(-score, spare)
         if more * states > most_cells or hopeless:
             gains[node] = -np.inf
             continue

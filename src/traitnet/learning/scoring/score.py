@@ -11,6 +11,7 @@ import numpy as np
 from traitnet.arrays import Floats, Ints
 from traitnet.compiled import address_of, call_address, kernel
 from traitnet.data.dataset import Variable
+from traitnet.data.genotypes import state_alleles
 from traitnet.errors import InputError, listing, require_choice, require_range
 from traitnet.learning.scoring import full
 from traitnet.learning.scoring.additive import additive_row
@@ -47,6 +48,8 @@ class Score:
         require_range("--iss", self.iss, 1e-6, 10**6)
         if self.penalty != 1 and self.name in ("bdeu", "k2", "bge"):
             raise InputError(f"--penalty is for the scores ebic, bic and aic, not {self.name}.")
+        if self.iss != 1 and self.name not in ("bdeu", "bge"):
+            raise InputError(f"--iss is for the scores bdeu and bge, not {self.name}.")
         if self.name == "bge" and self.local == "full":
             raise InputError("The score bge needs --local additive or dosage.")
 
@@ -97,7 +100,12 @@ def outlier_costs(variables: Sequence[Variable], matrix: Floats, score: Score) -
 def contrasts(variable: Variable, local: Local) -> Floats:
     """(states, columns): how a discrete parent enters an additive regression."""
     size = len(variable.states)
-    if size == 1 or (local == "dosage" and variable.role == "genotype" and size == 3):
+    alleles = (
+        state_alleles(variable.states)
+        if local == "dosage" and variable.role == "genotype"
+        else None
+    )
+    if size == 1 or [len(set(pair)) for pair in alleles or ()] == [1, 2, 1]:
         return np.arange(size, dtype=float)[:, None]
     return np.eye(size)[:, 1:]
 

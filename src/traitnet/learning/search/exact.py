@@ -17,6 +17,8 @@ def best_dag(space: Space) -> list[list[int]]:
         raise InputError(
             f"Exact search takes up to {MOST_NODES} nodes, not {nodes}. Use the default method."
         )
+    if nodes == 1:
+        return [[]]
     # For each child and set of other nodes: the best score with parents from that set.
     best = np.full((nodes, *[2] * (nodes - 1)), -np.inf)
     for child in range(nodes):

@@ -14,7 +14,7 @@ from traitnet.parallel import Workers, task_random
 
 _DRAWS_PER_MEMBER = 8
 _TRACE_POINTS = 250
-_MOST_STEPS = 4 * 10**8  # by default, per chain
+_MOST_STEPS = 10**8  # by default, per chain
 
 
 class Diagnostics(NamedTuple):

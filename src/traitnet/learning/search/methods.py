@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from traitnet.arrays import Ints
-from traitnet.errors import require_choice, require_range
+from traitnet.errors import InputError, require_choice, require_whole
 from traitnet.learning.search.climb import best_move, climb
 from traitnet.learning.search.exact import best_dag
 from traitnet.learning.search.metropolis import walk
@@ -29,8 +29,12 @@ class Search:
 
     def __post_init__(self) -> None:
         require_choice("method", self.method, get_args(Method))
-        require_range("--restarts", self.restarts or 0, 0, 10**6)
-        require_range("--width", self.width, 1, 1000)
+        require_whole("--restarts", self.restarts or 0, 0, 10**6)
+        require_whole("--width", self.width, 1, 1000)
+        if self.width != Search.width and self.method not in ("tabu", "beam"):
+            raise InputError(f"--width is for the methods tabu and beam, not {self.method}.")
+        if self.restarts is not None and self.method in ("beam", "exact", "pc", "mcmc"):
+            raise InputError(f"The method {self.method} has no --restarts.")
 
 
 def run(
@@ -66,11 +70,17 @@ def default_restarts(nodes: int) -> int:
 
 
 def _anneal(space: Space, restarts: int) -> None:
-    rows, graph = space.rows, space.graph
-    record, best = -np.inf, np.zeros_like(space.best)
+    """Heat a local optimum until it has clearly melted, then cool it slowly."""
+    rows, graph, steps = space.rows, space.graph, 4 * space.nodes**2 + 2000
+    record = climb(rows, graph, 0, np.zeros(0, dtype=np.int64), space.best)
+    best = graph.families.copy()
     for _ in range(restarts + 1):
-        for temperature in np.geomspace(_HOTTEST, _COLDEST, _COOLING_STAGES):
-            walk(rows, graph, 10 * space.nodes**2 + 2000, temperature)
+        hottest, melted = _COLDEST, 1.5 * graph.linked.sum() + space.nodes / 2
+        while hottest < _HOTTEST and graph.linked.sum() < melted:
+            hottest *= 1.2
+            walk(rows, graph, steps // 4, hottest)
+        for temperature in np.geomspace(hottest, _COLDEST, _COOLING_STAGES):
+            walk(rows, graph, steps, temperature)
         if climb(rows, graph, 0, np.zeros(0, dtype=np.int64), space.best) > record:
             record = space.score
             keep(graph, best)

@@ -31,8 +31,8 @@ def walk(rows: Rows, graph: Graph, steps: int, temperature: float) -> float:
     nodes, gains, linked, luck = len(graph.gains), graph.gains, graph.linked, graph.luck
     trial = graph.work[OTHER_TRIAL]
     for _ in range(steps):
-        child, pick = below(luck, nodes), below(luck, 2 * nodes)
-        parent, simple, swapped = pick >> 1, pick & 1, -1
+        child, pick = below(luck, nodes), below(luck, 16 * nodes)
+        parent, simple, swapped = pick >> 4, pick & 1, -1
         if parent == child or linked[parent, child]:
             continue
         gain, exists = gains[child, parent], linked[child, parent]
@@ -40,7 +40,7 @@ def walk(rows: Rows, graph: Graph, steps: int, temperature: float) -> float:
             gain += gains[parent, child]
         elif not simple:
             family = graph.families[child]
-            if not family[COUNT]:
+            if not family[COUNT] or pick & 14:  # swaps are dear, so one in eight is tried
                 continue
             swapped = family[FIRST + below(luck, family[COUNT])]
             if gains[child, swapped] == -math.inf:

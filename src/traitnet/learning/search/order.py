@@ -212,6 +212,22 @@ def _kick(rows: Rows, graph: Graph) -> None:
 
 
 @kernel
+def _lift(rows: Rows, graph: Graph) -> None:
+    """Force one more parent on a node. Parents that only tell together are found no other way."""
+    nodes, position, trial = len(graph.gains), graph.work[POSITION], graph.work[TRIAL]
+    child = below(graph.luck, nodes)
+    gains, choice, best = graph.gains[child], -1, -np.inf
+    for node in range(nodes):
+        is_free = not graph.linked[child, node] and position[node] < position[child]
+        if is_free and gains[node] > best and below(graph.luck, 2):
+            choice, best = node, gains[node]
+    if choice >= 0:
+        copy_family(graph.families[child], trial)
+        toggle(trial, choice, rows.codes)
+        adopt(graph, child, trial, rows.gains[_regrow(rows, child, trial, position)])
+
+
+@kernel
 def order_search(
     rows: Rows, graph: Graph, tiers: Ints, fresh: bool, jumps: int, kicks: int, best: Ints
 ) -> float:
@@ -224,6 +240,7 @@ def order_search(
     for turn in range((jumps + 1) * (kicks + 1)):
         if turn % (kicks + 1):
             _kick(rows, graph)
+            _lift(rows, graph)
         else:
             if turn or not fresh:
                 _jump(rows, graph)

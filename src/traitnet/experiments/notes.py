@@ -1,0 +1,70 @@
+"""What a reader must know beside the figures."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from traitnet.arrays import Ints
+from traitnet.errors import listing
+from traitnet.experiments.response import DO, SEPARATED, Response
+from traitnet.inference.beliefs import MEAN, first_lines
+from traitnet.network.network import Network
+from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
+
+
+def scale_notes(network: Network, shown: int) -> list[str]:
+    """What a reader must know about the figures of this set of nodes."""
+    nodes = [
+        node
+        for i, node in enumerate(network.nodes)
+        if shown >> i & 1 and isinstance(node, ContinuousNode)
+    ]
+    notes = []
+    if scaled := [f"{node.name} ({node.transform.kind})" for node in nodes if node.transform]:
+        notes.append(f"Means and variances are on a transformed scale for {listing(scaled)}.")
+    if sampled := [node.name for node in nodes if node.states and node.prevalence is None]:
+        notes.append(
+            f"The risks of {listing(sampled)} are those of the sample. If cases and controls were "
+            "recruited separately, learn again with --prevalence for those of the population."
+        )
+    return notes
+
+
+def sampling_note(draws: int) -> str:
+    return (
+        f"Some answers were sampled ({draws:,} draws), as exact tables would pass --memory or "
+        "several related outcomes are given. The se_ columns are their standard errors."
+    )
+
+
+def borrowing_notes(response: Response) -> list[str]:
+    """Say so where an answer mostly rests on parent combinations that had no fit of their own."""
+    network, first, notes = response.network, first_lines(response.network), []
+    for index, node in enumerate(network.nodes):
+        if response.relation[first[index]] in (SEPARATED, DO):
+            continue
+        for names, states in _borrowed_states(network, node):
+            lines = (
+                first[network.index(name)] + own for name, own in zip(names, states, strict=True)
+            )
+            weights = np.prod([response.after.figures[MEAN, own] for own in lines], axis=0)
+            if weights.sum(axis=0).max() > 0.5:
+                worst = states[:, weights.max(axis=1).argmax()]
+                where = listing(
+                    f"{n}={network[n].states[s]}" for n, s in zip(names, worst, strict=True)
+                )
+                notes.append(
+                    f"Too few or no observations support {node.name} at {where}; its answer there "
+                    "is borrowed from the pooled fit."
+                )
+    return notes
+
+
+def _borrowed_states(network: Network, node: Node) -> Iterator[tuple[Sequence[str], Ints]]:
+    """Some parents, and (those parents, combinations) of their states."""
+    names = node.parents if isinstance(node, DiscreteNode) else node.discrete_parents
+    if node.borrowed and names:
+        shape = [len(network[name].states) for name in names]
+        yield names, np.array(np.unravel_index(node.borrowed, shape))
+    for name, states in node.borrowed_shifts.items() if isinstance(node, ContinuousNode) else ():
+        yield [name], np.array([states], dtype=np.intp)

@@ -1,0 +1,35 @@
+"""New individuals from a model."""
+
+import numpy as np
+
+from traitnet.data.dataset import MISSING, Dataset, Variable
+from traitnet.errors import InputError, require_whole
+from traitnet.experiments.findings import Findings, by_name, to_evidence
+from traitnet.experiments.orientations import edge_listing, unsettled_edges
+from traitnet.inference.ancestral import draw_individuals
+from traitnet.network.network import Network
+
+MOST_CELLS = 10**9
+
+
+def sample(network: Network, count: int, do: Findings, seed: int) -> Dataset:
+    """Individuals drawn from the model. Traits are in their original units, except binned ones."""
+    require_whole("--samples", count, 1, MOST_CELLS // len(network.nodes))
+    require_whole("--seed", seed, 0, 2**63 - 1)
+    interventions = to_evidence(network, {}, by_name(network, do))
+    if unsettled := unsettled_edges(network, interventions.cut):
+        raise InputError(
+            "What this intervention does depends on arrows that the data cannot orient. Settle "
+            f"them with --require: {edge_listing(unsettled)}."
+        )
+    values = draw_individuals(network, interventions, count, seed)
+    variables, columns = [], []
+    for node, column in zip(network.nodes, values, strict=True):
+        variables.append(Variable(node.name, node.role, node.states, role_known=True))
+        if node.states:
+            columns.append(column.astype(np.min_scalar_type(MISSING * len(node.states))))
+        else:
+            columns.append(node.transform.undo(column) if node.transform else column)
+    width = len(str(count))
+    ids = tuple(f"s{number:0{width}}" for number in range(1, count + 1))
+    return Dataset(tuple(variables), tuple(columns), ids)
