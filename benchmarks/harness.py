@@ -60,10 +60,10 @@ def show(title, header, rows):
     """Print a Markdown table row by row, as the figures come in."""
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
     for row in rows:
-        print(f"| {' | '.join(map(_cell, row))} |", flush=True)
+        print(f"| {' | '.join(map(cell, row))} |", flush=True)
 
 
-def _cell(value):
+def cell(value):
     if value is None:
         return ""
     if isinstance(value, str):

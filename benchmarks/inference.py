@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import REFERENCE, SEED, peer, seconds, show, tool
+from harness import REFERENCE, SEED, cell, peer, seconds, show, tool
 
 import traitnet as tn
+from traitnet.inference.elimination import best_elimination
 
 NETWORKS = REFERENCE / "networks"
 
@@ -19,6 +20,7 @@ def unplanned(network, work):
 
     def query():
         network.memo.pop("queries", None)
+        best_elimination.cache_clear()
         return work().table
 
     return seconds(query, 3)
@@ -63,14 +65,10 @@ def beside_pyagrum():
             given, target = case["evidence"], next(iter(case["posterior"]))
             one = seconds(lambda: tn.perturb(network, given).table)  # noqa: B023
             many = seconds(partial(tn.predict, network, people[list(given)], target=target), 2)
-            ratios.append(
-                (
-                    one * 1000,
-                    many,
-                    *((theirs[case["name"]] / t for t in (one, many / 1000)) if theirs else ()),
-                )
-            )
-        yield name, *(f"{min(own):,.3g} to {max(own):,.4g}" for own in zip(*ratios, strict=True))
+            new = unplanned(network, partial(tn.perturb, network, given))
+            times = one, many / 1000, new
+            ratios.append([one * 1000, many, *(theirs[case["name"]] / t for t in times if theirs)])
+        yield name, *(f"{cell(min(own))} to {cell(max(own))}" for own in zip(*ratios, strict=True))
 
 
 def first_query(network, given):
@@ -106,7 +104,14 @@ def large_networks():
 def main():
     tn.sweep(NETWORKS / "liver.json", "Nr1i3").table  # noqa: B018
     show("Beside BayesNetBP", ["Job", "Ours, ms", "Peer, ms", "Ratio"], beside_bayesnetbp())
-    header = ["Network", "One case, ms", "`predict`, ms a row", "Ratio, one case", "Ratio, a row"]
+    header = [
+        "Network",
+        "One case, ms",
+        "`predict`, ms a row",
+        "Ratio, one case",
+        "Ratio, a row",
+        "Ratio, new pattern",
+    ]
     show("Beside pyAgrum", header, beside_pyagrum())
     header = ["200 SNPs, 1,000 traits", "Slowest first finding, s", "Whole screen, s", "Rows"]
     show("Large networks", header, large_networks())

@@ -1,14 +1,6 @@
-"""Time `read` beside `pandas.read_csv` on large tables, clean and as people save them.
+"""`read` beside `pandas.read_csv` on large tables, clean and as people save them."""
 
-    python benchmarks/reading.py [MEGABYTES]
-
-Seconds are CPU time, the better of two. Memory is the peak that Python's allocator saw.
-"""
-
-import logging
-import sys
 import tempfile
-import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
@@ -16,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import seconds, show
 
 from traitnet.formats.study import read
 
-REPEATS = 2
+MEGABYTES = 200
 DISTINCT_ROWS = 500
 
 
@@ -43,15 +36,6 @@ def european(content: bytes) -> bytes:
     return b"\xef\xbb\xbfMy study\r\n\r\n" + body + b"\r\n"
 
 
-def seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(REPEATS):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 def peak_megabytes(work: Callable[[], object]) -> float:
     tracemalloc.start()
     work()
@@ -60,8 +44,7 @@ def peak_megabytes(work: Callable[[], object]) -> float:
     return peak / 1e6
 
 
-def main(megabytes: float) -> None:
-    logging.disable()
+def timings(megabytes: float):
     tables = {
         "50 traits, a tenth the size": (megabytes / 10, "id", 50, "numbers"),
         "50 traits": (megabytes, "id", 50, "numbers"),
@@ -71,25 +54,23 @@ def main(megabytes: float) -> None:
         "5,000 markers as 0/1/2": (megabytes, "id", 5000, "codes"),
         "5,000 markers as letters": (megabytes, "id", 5000, "letters"),
     }
-    print("table\tpandas_s\tread_s\tratio\tread_mb")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for name, shape in tables.items():
             path.write_bytes(table(*shape))
-            theirs = seconds(partial(pd.read_csv, path))
+            theirs = seconds(partial(pd.read_csv, path), 2)
             if "European" in name:
                 path.write_bytes(european(path.read_bytes()))
-            ours = seconds(partial(read, path))
-            memory = peak_megabytes(partial(read, path))
-            print(
-                f"{name}\t{theirs:.2f}\t{ours:.2f}\t{ours / theirs:.2f}\t{memory:.0f}", flush=True
+            ours = seconds(partial(read, path), 2)
+            yield (
+                name,
+                ours,
+                theirs,
+                ours / theirs,
+                peak_megabytes(partial(read, path)) if "50 " in name else None,
             )
-    random = np.random.default_rng(0)
-    for rows, columns in ((700, 30), (200, 10_000)):
-        frame = pd.DataFrame(random.normal(size=(rows, columns))).add_prefix("c")
-        frame.iloc[:, : columns // 3] = random.integers(3, size=(rows, columns // 3))
-        print(f"frame of {rows} x {columns:,}\t\t{seconds(partial(read, frame)):.4f}")
 
 
-if __name__ == "__main__":
-    main(float(sys.argv[1]) if len(sys.argv) > 1 else 200)
+def main() -> None:
+    header = [f"{MEGABYTES} MB table", "Ours, s", "pandas, s", "Ratio", "Peak MB"]
+    show("Reading", header, timings(MEGABYTES))

@@ -1,20 +1,16 @@
 """Size and speed of the report, in headless Chromium.
 
-    python benchmarks/report.py [MODEL]...
-
-Without a model it takes simulated networks of 20 and 1,000 traits. Every trait of these descends
-from the first, so that each slider moves the whole network. A step is from one stop of the slider
-to the next frame on the screen.
+Every trait descends from the first, so that each slider moves the whole network. A step is from one
+stop of the slider to the next frame on the screen.
 """
 
-import logging
 import shutil
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from harness import show
 from playwright.sync_api import Browser, sync_playwright
 
 import traitnet as tn
@@ -44,7 +40,7 @@ def connected(size: int) -> tn.Network:
     return checked(nodes)
 
 
-def measure(browser: Browser, network: tn.Network, file: Path) -> None:
+def measure(browser: Browser, network: tn.Network, file: Path) -> tuple[float, ...]:
     start = time.process_time()
     tn.report(network, file)
     writing = time.process_time() - start
@@ -53,23 +49,16 @@ def measure(browser: Browser, network: tn.Network, file: Path) -> None:
     page.goto(file.as_uri())
     page.wait_for_selector("main[aria-busy=false]")
     opening = time.perf_counter() - start
-    print(f"{network}\n  {file.stat().st_size / 1e6:.2f} MB, written in {writing:.1f} CPU s")
-    print(f"  opens in {opening:.2f} s; median step {np.median(page.evaluate(STEPS)):.0f} ms")
-    if page.is_visible("#views"):
-        page.check("[value=whole]")
-        print(f"  median step with the whole network {np.median(page.evaluate(STEPS)):.0f} ms")
+    step = np.median(page.evaluate(STEPS))
     page.close()
+    return len(network.nodes), file.stat().st_size / 1e6, writing, opening, step
 
 
 def main() -> None:
-    logging.getLogger("traitnet").setLevel(logging.ERROR)
-    networks = [tn.load(path) for path in sys.argv[1:]] or [connected(20), connected(1000)]
+    if not shutil.which("chromium"):
+        return
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        for network in networks:
-            measure(browser, network, Path(folder) / "report.html")
+        rows = (measure(browser, connected(size), Path(folder, "r.html")) for size in (20, 1000))
+        show("Report", ["Nodes", "MB", "Writing, s", "Opening, s", "Slider step, ms"], rows)
         browser.close()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,43 +1,28 @@
-"""Time `scan` beside R/qtl2's scan1 on the yeast cross of docs/yeast.md, on one thread.
+"""`scan` beside R/qtl2's scan1 on the yeast cross of docs/yeast.md."""
 
-    OPENBLAS_NUM_THREADS=1 python benchmarks/scan.py FOLDER [RSCRIPT]
-
-Seconds are CPU time, with the data already in memory. Ours are the best of three.
-"""
-
-import logging
 import subprocess
-import sys
-import time
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+
+from harness import REFERENCE, RSCRIPT, seconds, show
 
 import traitnet as tn
 
-REPEATS = 3
 
-
-def timed(data: tn.Dataset, permutations: int) -> tuple[float, float]:
-    """The seconds, and the highest LOD."""
-    seconds = []
-    for _ in range(REPEATS):
-        start = time.process_time()
-        table = tn.scan(data, permutations=permutations, threads=1).table
-        seconds.append(time.process_time() - start)
-    return min(seconds), table["lod"].max()
-
-
-def main(folder: Path, rscript: str = "Rscript") -> None:
-    logging.disable(logging.WARNING)
+def timings():
+    folder, theirs = REFERENCE / "data/yeast-brem-eqtl", None
     files = folder / "genotypes.tsv.gz", folder / "expression.tsv.gz"
     data = tn.read(files, map=folder / "marker_positions.tsv")
-    command = [rscript, Path(__file__).with_suffix(".R"), folder]
-    peer, lod = map(float, subprocess.check_output(command, text=True).split())
-    print("job\tseconds\ttimes faster\thighest LOD")
-    print(f"R/qtl2 scan1, LODs\t{peer:.2f}\t1\t{lod:.4f}")
+    with suppress(OSError, subprocess.CalledProcessError):
+        command = [RSCRIPT, Path(__file__).with_suffix(".R"), folder]
+        theirs, lod = map(float, subprocess.check_output(command, text=True).split())
+        yield "R/qtl2's `scan1`, LODs", theirs, 1, f"{lod:.4f}"
     for job, permutations in (("LODs", 0), ("LODs and thresholds", 1000)):
-        seconds, lod = timed(data, permutations)
-        print(f"scan, {job}\t{seconds:.2f}\t{peer / seconds:.0f}\t{lod:.4f}")
+        scan = partial(tn.scan, data, permutations=permutations, threads=1)
+        ours = seconds(scan, 3)
+        yield f"`scan`, {job}", ours, theirs and theirs / ours, f"{scan().table['lod'].max():.4f}"
 
 
-if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+def main():
+    show("Scan", ["3,244 markers, 6,216 traits", "Seconds", "Ratio", "Highest LOD"], timings())

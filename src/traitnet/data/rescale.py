@@ -32,8 +32,8 @@ def rescaled(
         count = np.count_nonzero(~np.isnan(column))
         if (bins or i in ranks) and count < _ROWS_PER_KNOT * (bins or 2):
             raise InputError(
-                f"{variable.name} has {count} values, too few for {bins or 'rank-normal'} quantiles: "
-                f"each needs {_ROWS_PER_KNOT}, or the model would show individuals' values."
+                f"{variable.name} has only {count} values. Of its quantiles each needs "
+                f"{_ROWS_PER_KNOT}, or the model would show individuals' values. Ask for fewer."
             )
         if bins is not None:
             variables[i], columns[i] = _binned(variable, column, bins)

@@ -11,15 +11,18 @@ from traitnet.network.graph import members
 # Each variable in turn, with the set of its neighbours when it goes.
 Elimination = list[tuple[int, int]]
 
-_CELLS_PER_TRY = 2_000  # per variable: the table work that costs as much as one more try
+_CELLS_PER_TRY = 5_000  # per variable: the table work that costs as much as one more try
 _MOST_TRIES = 24
 
 
 @lru_cache(maxsize=8)
 def best_elimination(
-    scopes: frozenset[int], sizes: tuple[int, ...], limit: float = math.inf
+    scopes: frozenset[int], sizes: tuple[int, ...], limit: float, uses: int
 ) -> Elimination | None:
-    """The smallest of several greedy orders, or None if each needs more than `limit` cells."""
+    """The smallest of several greedy orders, or None if each needs more than `limit` cells.
+
+    More orders are tried for tables that are large, or have many `uses`.
+    """
     neighbours = moral_graph(sorted(scopes))
     best, fewest = None, limit
     for attempt in range(_MOST_TRIES):
@@ -29,7 +32,7 @@ def best_elimination(
             best, fewest = steps, cells
         if best is None and cells > 64 * limit and attempt:
             break
-        if best is not None and fewest <= (attempt + 1) * _CELLS_PER_TRY * len(neighbours) / 4:
+        if best is not None and fewest * uses <= (attempt + 1) * _CELLS_PER_TRY * len(neighbours):
             break
     return best
 

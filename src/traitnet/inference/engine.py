@@ -94,7 +94,7 @@ def batches(
     has_gaps = evidence.rows > 1 and np.isnan(evidence.values).any()
     # One plan can serve rows with different gaps, but its tables are as large as all gaps together.
     limit = min(memory / 8, _PLANNING_CELLS * len(query.order)) if has_gaps else memory / 8
-    plan = _plan(query, limit, families)
+    plan = _plan(query, limit, families, 1 << evidence.rows.bit_length() - 1)
     if has_gaps and not plan:
         for rows in _alike(np.isnan(evidence.values)):
             for own, *rest in batches(network, evidence.take(rows), memory, targets, families):
@@ -117,12 +117,14 @@ def batches(
                 yield rows, evidence.rows_at(rows), None
 
 
-def _plan(query: Query, limit: float, families: Sequence[int] | None) -> Exact | None:
-    key = limit, None if families is None else tuple(families)
+def _plan(
+    query: Query, limit: float, families: Sequence[int] | None, uses: int = 1
+) -> Exact | None:
+    key = limit, uses, None if families is None else tuple(families)
     if key not in query.plans:
         try:
             # With nothing to sample, every table is one number and any budget will do.
-            query.plans[key] = Exact(query, limit if query.free else np.inf, families)
+            query.plans[key] = Exact(query, limit if query.free else np.inf, families, uses)
         except TooLargeError:
             query.plans[key] = None
     plan: Exact | None = query.plans[key]

@@ -49,7 +49,9 @@ class Exact:
     It gives the marginals of the query's targets; or, given `families`, each such set's mixture.
     """
 
-    def __init__(self, query: Query, limit: float, families: Sequence[int] | None = None) -> None:
+    def __init__(
+        self, query: Query, limit: float, families: Sequence[int] | None, uses: int
+    ) -> None:
         self.query, self.limit, self.cells = query, limit, 0
         network = query.network
         if query.drawn:
@@ -69,7 +71,7 @@ class Exact:
         scopes += [[node] for node in self._uncertain]
 
         linked = [*map(as_set, scopes), *(component.scope for component in query.components)]
-        elimination = best_elimination(frozenset(linked), tuple(network.sizes), limit / 2)
+        elimination = best_elimination(frozenset(linked), tuple(network.sizes), limit / 2, uses)
         if elimination is None:
             raise TooLargeError
         self.tree = Tree(elimination, network.sizes)

@@ -152,7 +152,7 @@ class _Regression:
         line, column, self.runs, self.rare = y + 1, y, [], []
         for coding, own in zip(self.codings, indicators, strict=True):
             run = slice(line, line + len(coding))
-            # A state too rare for a shift of its own gets the average one. A dosage needs no such help.
+            # A state too rare for a shift of its own gets the average one, unless by dosage.
             rare = (rows.heads @ own.T < _LONE) & (coding.shape[1] >= len(coding) - 1)
             basis[:, run, column : column + coding.shape[1]] = _centred(
                 coding, gram[:, 0, run], rare

@@ -1,0 +1,20 @@
+"""Print the tables of docs/performance.md: all of them, or the parts that are named.
+
+    python benchmarks/run.py [commands inference learning accuracy scan reading genes report]
+
+TRAITNET_REFERENCE names the folder of reference data and peers' timers, and RSCRIPT may name
+Rscript. A peer that is not installed leaves its cells empty.
+"""
+
+import importlib
+import logging
+import os
+import sys
+
+PARTS = "commands", "inference", "learning", "accuracy", "scan", "reading", "genes", "report"
+
+if __name__ == "__main__":
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    logging.disable(logging.WARNING)
+    for part in sys.argv[1:] or PARTS:
+        importlib.import_module(part).main()
