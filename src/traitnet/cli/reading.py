@@ -30,6 +30,8 @@ class Reading:
     """Columns such as sex, age or batch, which no trait can cause."""
     outcome: Names = ()
     """A column with two values, such as case and control."""
+    case: Words = ()
+    """The value of the outcome that marks a case; or for one column, such as status=2."""
     traits: Names = ()
     """Keep only these traits."""
     discrete: Names = ()

@@ -10,6 +10,7 @@ import numpy as np
 
 from traitnet.arrays import Bools, Floats
 from traitnet.data import genotypes
+from traitnet.data.cases import case_among
 from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Words, Writing, number_label
 from traitnet.data.dataset import MISSING, Column, Variable, natural_key
 from traitnet.data.numbers import is_fraction, is_number, is_padded, is_quantity, to_numbers
@@ -24,7 +25,6 @@ _CELLS_AT_A_TIME = 2**17  # a block that stays in the processor's cache
 _LARGEST = 1e60  # fourth powers must stay finite
 _PREVIEW = 24
 _GAP_CODES = (-9, -99, -999, -9999)
-_BASELINES = frozenset({"control", "controls", "ctrl", "unaffected", "healthy", "normal"})
 
 
 def settle(entries: Sequence[Entry], types: Mapping[str, Type], writing: Writing) -> list[Entry]:
@@ -128,7 +128,7 @@ def _in_order(labels: list[str]) -> tuple[str, ...]:
         return tuple(sorted(labels, key=lambda label: (float(label), label)))
     except ValueError:
         natural = sorted(labels, key=natural_key)
-    swap = len(natural) == 2 and natural[1].lower() in _BASELINES
+    swap = len(natural) == 2 and case_among(natural) == natural[0]
     return tuple(reversed(natural) if swap else natural)
 
 

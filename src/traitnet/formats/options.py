@@ -20,6 +20,7 @@ class ReadOptions(TypedDict, total=False):
     genotypes: Names
     covariates: Names
     outcome: Names
+    case: Names
     traits: Names
     discrete: Names
     continuous: Names

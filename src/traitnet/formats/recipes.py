@@ -6,6 +6,7 @@ from typing import Any, Literal, TypedDict, cast
 
 import numpy as np
 
+from traitnet.data import cases
 from traitnet.data.dataset import Dataset
 from traitnet.data.rescale import rescaled
 from traitnet.errors import InputError, listing, unknown
@@ -84,11 +85,23 @@ def split(options: Mapping[str, Any], kind: type) -> tuple[ReadOptions, Workers,
 def prepared(data: Dataset, options: Mapping[str, Any]) -> Dataset:
     def columns(option: str) -> set[int]:
         patterns, place = _several(options.get(option, ())), "--" + option.replace("_", "-")
-        found = {i for pattern in patterns for i in matching(pattern, list(data.names), place)}
+        if patterns and options.get("discretise") is not None:
+            raise InputError(
+                f"{place} does nothing beside --discretise, as quantiles are the same on any "
+                "scale. Leave one out."
+            )
+        words = [x for p in patterns for x in ([p] if p in data.names else p.split(","))]
+        found = {i for word in words for i in matching(word.strip(), list(data.names), place)}
         if found and all(data.variables[i].discrete for i in found):
             raise InputError(f"{place} is for continuous columns, and {listing(patterns)} is not.")
         return found
 
+    for variable in data.variables if options.get("prevalence") is not None else ():
+        if variable.role == "outcome" and cases.is_guessed(variable):
+            raise InputError(
+                f"--prevalence is the share of cases, but the values of {variable.name} do not "
+                f"tell which is the case. {cases.way_out(variable)}"
+            )
     return rescaled(data, columns("log"), columns("rank_normal"), options.get("discretise"))
 
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Unpack, cast
 
-import numpy as np
 import pandas as pd
 
 from traitnet.data import roles
+from traitnet.data.cases import as_outcome, asked_cases
 from traitnet.data.cells import Entry
 from traitnet.data.conform import conformed
-from traitnet.data.dataset import MISSING, Dataset, Role, Variable
+from traitnet.data.dataset import Dataset, Role, Variable
 from traitnet.data.genotypes import CROSS_NOTE, DESIGN_NOTE
 from traitnet.data.sex import code_x_by_sex, is_on_x
 from traitnet.data.summary import summarise
@@ -57,6 +57,7 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     )
     chosen = {name: _ROLES[option] for name, option in roles.decide(claims, "traits").items()}
     _mark_design(inputs)
+    ordered = _known_outcomes(inputs)
     entries: list[Entry] = []
     for loaded in inputs:
         found = _with_roles(loaded, chosen, types, len(inputs) > 1)
@@ -68,9 +69,10 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     selection.report([entry.variable for entry in entries])
     if not entries:
         raise InputError(f"No variable is left in {listing(x.part.source for x in inputs)}.")
-    for entry in entries:
-        if entry.variable.role == "outcome":
-            _check_outcome(entry)
+    cases = asked_cases(names(options, "case"), [entry.variable for entry in entries])
+    for i, entry in enumerate(entries):
+        if (name := entry.variable.name) in cases or entry.variable.role == "outcome":
+            entries[i] = as_outcome(entry, cases.get(name), name in ordered)
     return _dataset(code_x_by_sex(entries, sex), samples)
 
 
@@ -158,7 +160,9 @@ def _with_roles(
     for entry in loaded.entries:
         name = entry.variable.name
         if saved := loaded.part.saved.get(name):
-            entry = _as_saved(entry, saved, loaded, retyped=name in types)
+            entry = _as_saved(
+                entry, saved, loaded, retyped=name in types and saved.role != "outcome"
+            )
         if name in chosen and entry.variable.note == DESIGN_NOTE:
             entry = entry._replace(variable=replace(entry.variable, note=""))
         entries.append(roles.with_role(entry, chosen[name]) if name in chosen else entry)
@@ -181,16 +185,11 @@ def _as_saved(entry: Entry, saved: Variable, loaded: Loaded, retyped: bool) -> E
     return Entry(saved, column, True)
 
 
-def _check_outcome(entry: Entry) -> None:
-    name, states = entry.variable.name, entry.variable.states
-    if len(states) != 2:
-        values = listing(states) if states else "continuous"
-        raise InputError(
-            f"An outcome needs two values, such as case and control, but {name} is {values}. "
-            f"Recode it, or say which value means missing, as in --missing {name}=0."
-        )
-    counts = np.bincount(entry.column - MISSING, minlength=3).tolist()
-    log.info("%s: %s=%d, %s=%d, %d missing.", name, states[0], counts[1], states[1], *counts[::-2])
+def _known_outcomes(inputs: Sequence[Loaded]) -> set[str]:
+    """The outcomes of a dataset or a saved table, whose case has been settled before."""
+    saved = [variable for loaded in inputs for variable in loaded.part.saved.values()]
+    given = [entry.variable for loaded in inputs for entry in loaded.entries if entry.settled]
+    return {variable.name for variable in saved + given if variable.role == "outcome"}
 
 
 def _dataset(entries: Sequence[Entry], samples: tuple[str, ...] | None) -> Dataset:

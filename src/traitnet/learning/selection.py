@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from traitnet.arrays import Bools, Floats, Ints
+from traitnet.data.cases import as_outcome
+from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset, natural_key
 from traitnet.data.genotypes import noted
 from traitnet.errors import InputError, counted, listing, log, require_range
@@ -95,8 +97,10 @@ def _with_target(data: Dataset, target: str) -> Dataset:
     if len(variable.states) != 2 or variable.role_known or not mixed:
         return data
     log.info("%s has two values, so it is taken as an outcome.", target)
-    outcome = replace(variable, role="outcome", role_known=True)
-    return replace(data, variables=(*data.variables[:place], outcome, *data.variables[place + 1 :]))
+    outcome = as_outcome(Entry(variable, data.columns[place], True))
+    variables, columns = list(data.variables), list(data.columns)
+    variables[place], columns[place] = outcome.variable, outcome.column
+    return replace(data, variables=tuple(variables), columns=tuple(columns))
 
 
 def _discoveries(p_values: Floats, rate: float) -> Bools:
