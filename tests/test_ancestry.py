@@ -77,7 +77,7 @@ def test_what_is_left_alone_and_why(caplog):
     for data, pcs, why in [
         (study(dosages), 0, "--pcs is 0"),
         (study(dosages[:30]), None, "there are 30"),
-        (study(dosages + 1), None, "designed cross"),
+        (tn.simulate("cross", chromosomes=20, markers=50).data, None, "designed cross"),
         (study(pooled(0, groups=1)[0]), None, "stands out from noise"),
     ]:
         assert with_ancestry(data, pcs, 0) is data
@@ -85,6 +85,36 @@ def test_what_is_left_alone_and_why(caplog):
     assert len(with_ancestry(study(dosages[:30]), 3, 0).variables) == 33
     with pytest.raises(tn.InputError, match="--pcs is 40"):
         with_ancestry(study(dosages[:30]), 40, 0)
+
+
+@pytest.mark.parametrize("codes", [("AA", "AB", "BB"), (1, 2, 3)])
+def test_spelling_does_not_make_a_cross(codes):
+    dosages, group = pooled(0)
+    data = with_ancestry(study(np.array(codes)[dosages.astype(int)]), None, 0)
+    assert explained(data.columns[-1][None], group) > 0.95
+
+
+@pytest.mark.parametrize(("chromosomes", "samples"), [(1, 200), (4, 40)])
+@pytest.mark.parametrize("design", ["f2", "backcross"])
+def test_small_crosses_are_left_alone(design, chromosomes, samples):
+    sizes = {"chromosomes": chromosomes, "markers": 120 // chromosomes, "samples": samples}
+    data = tn.simulate("cross", design=design, **sizes).data
+    assert with_ancestry(data, None, 0) is data
+
+
+@pytest.mark.parametrize(("apart", "added"), [(100, 0), (500_000, 1)])
+def test_one_region_is_a_candidate_locus(apart, added):
+    names = [f"chr15_{48_000_000 + apart * i}" for i in range(600)]
+    data = tn.read(pd.DataFrame(pooled(0)[0].T, columns=names), genotypes="chr*")
+    assert len(with_ancestry(data, None, 0).variables) == 600 + added
+
+
+@pytest.mark.parametrize(("noise", "found"), [(0.05, ["PC1"]), (5, ["PC1", "gPC1"])])
+def test_given_components_are_used(noise, found):
+    dosages, group = pooled(0)
+    own = group + np.random.default_rng(1).normal(0, noise, len(group))
+    data = with_ancestry(tn.read(study(dosages, PC1=own), covariates="PC1"), None, 0)
+    assert [v.name for v in data.variables if v.ancestry] == found
 
 
 def test_saved_components_are_not_computed_again(tmp_path):

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from reading import cells, variable
 
 import traitnet as tn
-from reading import cells, variable
 from traitnet.formats.saved import write_dataset
 
 

@@ -33,6 +33,8 @@ class Variable:
     position: float | None = None
     transform: Transform | None = None
     ancestry: bool = False  # a principal component of the genotypes, and so a parent of every trait
+    sex: bool = False  # tells who has one X chromosome
+    other_allele: str | None = None  # the one that a dosage does not count
 
     @property
     def discrete(self) -> bool:

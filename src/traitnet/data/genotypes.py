@@ -84,9 +84,16 @@ def coding(labels: tuple[str, ...], gaps: frozenset[str]) -> Coding | None:
 
 def _paired(calls: list[str]) -> tuple[tuple[str, ...], dict[str, str], bool] | None:
     pairs = {call: pair for call in sorted(calls) if (pair := alleles_of(call))}
-    if not calls or len(pairs) < len(calls):
-        return None
     letters = {allele for pair in pairs.values() for allele in pair}
+    # Beside AA and AG, a lone G is a hemizygous call.
+    lone = sorted(set(calls) - pairs.keys())
+    double = next((call for call, (a, b) in pairs.items() if a == b), None)
+    known = NUCLEOTIDES if letters <= NUCLEOTIDES else letters
+    if not pairs or (lone and not (double and known.issuperset(lone))):
+        return None
+    spelt = {x: double.replace(pairs[double][0], x) for x in lone} if double else {}
+    pairs |= {allele: (allele, allele) for allele in lone}
+    letters.update(lone)
     capitals = {allele.upper() for allele in letters}
     if len(letters) > 2 and capitals <= NUCLEOTIDES:
         pairs = {call: (a.upper(), b.upper()) for call, (a, b) in pairs.items()}
@@ -96,7 +103,7 @@ def _paired(calls: list[str]) -> tuple[tuple[str, ...], dict[str, str], bool] | 
         letters.remove("0")
     spelling: dict[frozenset[str], str] = {}
     for call, pair in pairs.items():
-        spelling.setdefault(frozenset(pair), call)
+        spelling.setdefault(frozenset(pair), spelt.get(call, call))
     # The heterozygote's spelling gives the order of the alleles: SB lies between SS and BB.
     heterozygotes = [pairs[call] for alleles, call in spelling.items() if len(alleles) == 2]
     order = heterozygotes[0] if len(letters) == 2 and heterozygotes else sorted(letters)
@@ -188,13 +195,5 @@ def chromosome_name(written: str) -> str:
 
 
 def is_cross(data: Dataset) -> bool:
-    """Whether the genotypes are those of a designed cross, rather than of a population.
-
-    They are if they came from R/qtl files, or are coded by parent: A/H/B, AA/AB/BB, 1/2 or 1/2/3.
-    """
-    markers = [variable for variable in data.variables if variable.role == "genotype"]
-    if any(CROSS_NOTE in marker.note for marker in markers):
-        return True
-    states = {state for marker in markers for state in marker.states}
-    codings = ({"A", "H", "B"}, {"AA", "AB", "BA", "BB"}, {"1", "2", "3"})
-    return len(states) > 1 and any(states <= codes for codes in codings)
+    """Whether the genotypes came from the files of a designed cross."""
+    return any(CROSS_NOTE in variable.note for variable in data.variables)

@@ -5,14 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet.arrays import Bools
+from traitnet.arrays import Bools, Ints
 from traitnet.data.cells import GAPS, Entry
+from traitnet.data.chromosomes import LARGEST_MAP_POSITION, place_of, x_markers
 from traitnet.data.dataset import MISSING, Variable
 from traitnet.data.genotypes import CROSS_NOTE, alleles_of, noted, state_alleles
 from traitnet.errors import InputError, counted, listing, log
 
 SEX_COLUMNS = ("sex", "gender")
 HEMIZYGOUS_NOTE = "coded as homozygous (0/2)"
+X_ONLY_NOTE = "adjusted for on X"
+HAPLOID_NOTE = "from haploid calls on X"
 
 # 1 is male both for PLINK (1/2) and for R/qtl (0/1).
 _MALE = frozenset({"m", "male", "males", "man", "men", "xy", "1"})
@@ -20,24 +23,23 @@ _FEMALE = frozenset({"f", "female", "females", "woman", "women", "w", "xx", "0",
 _UNKNOWN = frozenset({"u", "unknown", "-9", *(gap.lower() for gap in GAPS)})
 # The ends of the human X pair with Y. These bounds cover them in both GRCh37 and GRCh38.
 _PAIRED_BELOW, _PAIRED_ABOVE = 2_781_479, 154_931_044
-_LARGEST_MAP_POSITION = 1000  # cM or Mb, rather than base pairs
-_CODES = (("A", "H", "B"), ("0", "1", "2"), ("1", "2", "3"))
+_CODES = (("A", "H", "B"), ("B", "H", "D"), ("0", "1", "2"), ("1", "2", "3"))
 
 
 def code_x_by_sex(entries: Sequence[Entry], sex: Entry | None) -> list[Entry]:
     """Code males' X genotypes in one way, however the input wrote them, and say so."""
     coded = list(entries)
-    pending = [i for i, entry in enumerate(entries) if _awaits_coding(entry)]
+    on_x = x_markers([entry.variable for entry in entries])
+    pending = [i for i, e in enumerate(entries) if e.variable.name in on_x and _awaits_coding(e)]
     if not pending:
         return coded
     markers = [entries[i] for i in pending]
     if sex is None:
-        if names := [m.variable.name for m in markers if m.variable.chromosome == "X"]:
-            log.warning(
-                "No column gives sex, so the calls on the X chromosome (%s) are used as written, "
-                "as if everyone had two copies. Add a column called sex, or name it with --sex.",
-                listing(names, 3),
-            )
+        log.warning(
+            "No column gives sex, so the calls on the X chromosome (%s) are used as written, "
+            "as if everyone had two copies. Add a column called sex, or name it with --sex.",
+            listing((marker.variable.name for marker in markers), 3),
+        )
         return coded
     male = _males(sex)
     if male.any():
@@ -46,16 +48,25 @@ def code_x_by_sex(entries: Sequence[Entry], sex: Entry | None) -> list[Entry]:
     return coded
 
 
-def is_on_x(variable: Variable) -> bool:
-    return variable.chromosome in ("X", "23") and variable.role == "genotype"
+def as_sex(entry: Entry) -> Entry:
+    """Mark the column that gives sex. Without a role, it becomes a covariate for X alone."""
+    variable = replace(entry.variable, sex=True)
+    if not variable.role_known:
+        variable = noted(replace(variable, role="covariate", role_known=True), X_ONLY_NOTE)
+    return entry._replace(variable=variable)
+
+
+def sex_from_ploidy(haploid_calls: Ints) -> Entry:
+    """Sex, from each individual's number of haploid calls on X. A few may be deletions."""
+    male = haploid_calls > haploid_calls.max() / 5
+    variable = Variable("sex", states=("female", "male"), note=HAPLOID_NOTE)
+    return Entry(variable, male.astype(np.int8), True)
 
 
 def _awaits_coding(entry: Entry) -> bool:
     variable = entry.variable
-    if not is_on_x(variable):
-        return False
-    position = variable.position or 0
-    paired = _LARGEST_MAP_POSITION < position <= _PAIRED_BELOW or position >= _PAIRED_ABOVE
+    position = place_of(variable)[1] or 0
+    paired = LARGEST_MAP_POSITION < position <= _PAIRED_BELOW or position >= _PAIRED_ABOVE
     paired = paired and CROSS_NOTE not in variable.note
     return not paired and HEMIZYGOUS_NOTE not in variable.note
 
@@ -75,8 +86,11 @@ def _coded(markers: list[Entry], male: Bools) -> list[Entry]:
     mixed = [_heterozygous(marker) for marker in markers]
     in_males = sum(int(calls[male].sum()) for calls in mixed)
     in_others = sum(int(calls[~male].sum()) for calls in mixed)
-    only_x = all(marker.variable.chromosome == "X" for marker in markers)
-    if only_x and (in_males or not markers[0].variable.discrete) and _count_one(markers, male):
+    only_x = all(place_of(marker.variable)[0] == "X" for marker in markers)
+    # 23 may be an autosome, unless the males lack the many homozygotes that the others have.
+    expected = sum(int((m.column[~male] > 1).sum()) for m in markers) * male.sum()
+    is_x = only_x or expected >= 5 * max((~male).sum(), 1)
+    if is_x and (in_males or not markers[0].variable.discrete) and _count_one(markers, male):
         log.info("X chromosome: males were written as 0/1, and are now %s.", HEMIZYGOUS_NOTE)
         return [_stated(_doubled(marker, male)) for marker in markers]
     # In cattle and dogs 23 is an autosome, and in some tables 1 is female.

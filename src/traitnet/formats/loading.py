@@ -12,7 +12,7 @@ from traitnet.data.cells import Entry, Writing
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.genotypes import CROSS_NOTE
 from traitnet.data.roles import matches, with_role
-from traitnet.data.sex import SEX_COLUMNS
+from traitnet.data.sex import HAPLOID_NOTE, SEX_COLUMNS
 from traitnet.errors import InputError, unknown
 from traitnet.formats.join import join, read_id_map
 from traitnet.formats.options import ReadOptions, names
@@ -31,6 +31,7 @@ class Loaded:
     path: Path | None
     entries: list[Entry]
     writing: Writing
+    implied_sex: Entry | None = None  # what haploid calls tell, for want of a column
 
     def is_named_by(self, word: str) -> bool:
         if self.path is None or len(word) > 250:
@@ -60,8 +61,10 @@ def load_rows(
     inputs = []
     for (source, part), kept in zip(opened, rows, strict=True):
         path = None if isinstance(source, pd.DataFrame | Dataset) else Path(source)
-        entries = checked_names(part.load(kept), part.source)
-        inputs.append(Loaded(part, path, entries, _writing(part.writing, kept, options)))
+        entries = part.load(kept)
+        implied = entries[-1] if entries and entries[-1].variable.note == HAPLOID_NOTE else None
+        entries = checked_names(entries[:-1] if implied else entries, part.source)
+        inputs.append(Loaded(part, path, entries, _writing(part.writing, kept, options), implied))
     _blank(inputs, [word for word in names(options, "missing") if word])
     _place(inputs, options)
     _mark_cross_covariates(inputs)
@@ -98,7 +101,9 @@ def find_sex(inputs: Sequence[Loaded], options: ReadOptions) -> Entry | None:
         if asked not in by_name:
             raise unknown("column", asked, by_name, "the data, as --sex asks")
         return by_name[asked]
-    found = [entry for entry in entries if entry.variable.name.lower() in SEX_COLUMNS]
+    marked = {name for x in inputs for name, saved in x.part.saved.items() if saved.sex}
+    found = [e for e in entries if e.variable.sex or e.variable.name in marked]
+    found = found or [entry for entry in entries if entry.variable.name.lower() in SEX_COLUMNS]
     return min(found, key=lambda entry: entry.variable.note == SAMPLE_FILE_NOTE, default=None)
 
 

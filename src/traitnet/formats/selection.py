@@ -8,6 +8,7 @@ from os.path import isfile
 from typing import NamedTuple
 
 from traitnet.data.cells import Entry
+from traitnet.data.chromosomes import PLINK_NUMBERS
 from traitnet.data.dataset import Variable
 from traitnet.data.genotypes import chromosome_name, minor_frequency
 from traitnet.data.roles import is_pattern
@@ -27,9 +28,8 @@ class Region(NamedTuple):
 
 
 def region_key(chromosome: str) -> str:
-    """PLINK numbers the human X 23."""
     name = chromosome_name(chromosome)
-    return "X" if name == "23" else name
+    return PLINK_NUMBERS.get(name, name)
 
 
 class Selection:

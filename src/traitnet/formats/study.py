@@ -9,10 +9,11 @@ import pandas as pd
 from traitnet.data import roles
 from traitnet.data.cases import as_outcome, asked_cases
 from traitnet.data.cells import Entry
+from traitnet.data.chromosomes import x_markers
 from traitnet.data.conform import conformed
 from traitnet.data.dataset import Dataset, Role, Variable
 from traitnet.data.genotypes import CROSS_NOTE, DESIGN_NOTE
-from traitnet.data.sex import code_x_by_sex, is_on_x
+from traitnet.data.sex import X_ONLY_NOTE, as_sex, code_x_by_sex
 from traitnet.data.summary import summarise
 from traitnet.data.types import Type, settle
 from traitnet.errors import InputError, counted, listing, log
@@ -60,7 +61,10 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     ordered = _known_outcomes(inputs)
     entries: list[Entry] = []
     for loaded in inputs:
-        found = _with_roles(loaded, chosen, types, len(inputs) > 1)
+        loaded.entries = _with_roles(loaded, chosen, types, len(inputs) > 1)
+    _mark_sex(inputs, sex, options)
+    for loaded in inputs:
+        found = loaded.entries
         if names(options, "traits"):
             found = [e for e in found if e.variable.role != "trait" or e.variable.name in chosen]
         found = settle(found, types, loaded.writing)
@@ -89,6 +93,8 @@ def read_for(
     sex = find_sex(inputs, options)
     dropped = names(options, "drop")
     wanted = {v.name: v for v in variables if not any(roles.matches(w, v.name) for w in dropped)}
+    if sex is None and (implying := next((x for x in inputs if x.implied_sex), None)):
+        implying.entries += filter(None, [implying.implied_sex])
     for loaded in inputs:
         loaded.entries = [entry for entry in loaded.entries if entry.variable.name in wanted]
     without_repeats(inputs)
@@ -100,7 +106,8 @@ def read_for(
             for e in loaded.entries
         ]
         entries = roles.without_no_calls(entries, loaded.part.source)
-        on_x = settle([entry for entry in entries if is_on_x(entry.variable)], {}, loaded.writing)
+        x_names = x_markers([entry.variable for entry in entries])
+        on_x = settle([e for e in entries if e.variable.name in x_names], {}, loaded.writing)
         for name, entry in {e.variable.name: e for e in entries + code_x_by_sex(on_x, sex)}.items():
             found[name] = conformed(entry, wanted[name], loaded.writing)
     return _dataset([found[name] for name in wanted if name in found], samples)
@@ -149,6 +156,22 @@ def _mark_design(inputs: Sequence[Loaded]) -> None:
             ]
 
 
+def _mark_sex(inputs: Sequence[Loaded], sex: Entry | None, options: ReadOptions) -> None:
+    """X genotypes differ by sex, so a study that has them keeps sex as a covariate."""
+    variables = [entry.variable for loaded in inputs for entry in loaded.entries]
+    if not options.get("sex") and not x_markers(variables):
+        return
+    has_traits = any(variable.role in ("trait", "outcome") for variable in variables)
+    for loaded in inputs:
+        if sex is not None:
+            name = sex.variable.name
+            loaded.entries = [as_sex(e) if e.variable.name == name else e for e in loaded.entries]
+        elif loaded.implied_sex and has_traits:
+            log.info("No column gives sex, so it is taken from the haploid calls on X.")
+            loaded.entries.append(as_sex(loaded.implied_sex))
+            return
+
+
 def _has_other_role(entry: Entry, role: Role) -> bool:
     return entry.variable.role_known and entry.variable.role != role
 
@@ -163,7 +186,7 @@ def _with_roles(
             entry = _as_saved(
                 entry, saved, loaded, retyped=name in types and saved.role != "outcome"
             )
-        if name in chosen and entry.variable.note == DESIGN_NOTE:
+        if name in chosen and entry.variable.note.endswith((DESIGN_NOTE, X_ONLY_NOTE)):
             entry = entry._replace(variable=replace(entry.variable, note=""))
         entries.append(roles.with_role(entry, chosen[name]) if name in chosen else entry)
     return roles.find_genotypes(entries, loaded.writing, loaded.part.source, beside_others)

@@ -12,9 +12,9 @@ from traitnet.arrays import Bools, Floats, Ints
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import MISSING, Column, Variable
 from traitnet.data.genotypes import call_label, chromosome_name, dosage_note
-from traitnet.data.sex import HEMIZYGOUS_NOTE
+from traitnet.data.sex import HEMIZYGOUS_NOTE, sex_from_ploidy
 from traitnet.errors import InputError, counted, log
-from traitnet.formats.selection import Selection
+from traitnet.formats.selection import Selection, region_key
 
 MAX_MARKERS = 2_000_000
 MAX_GENOTYPE_BYTES = 4 * 2**30  # a call takes one byte and a dosage eight
@@ -42,6 +42,7 @@ class Collector:
         self._sites: list[Site] = []
         self._entries: list[Entry] = []
         self._bytes = 0
+        self._haploid_on_x: Ints | None = None
         self.faults: Counter[str] = Counter()
 
     def chosen(self, site: Site) -> Site | None:
@@ -127,6 +128,9 @@ class Collector:
 
     def hemizygous(self, site: Site, haploid: Bools) -> Site:
         self.faults["haploid call"] += int(haploid.sum())
+        if region_key(site.chromosome) == "X":
+            before = 0 if self._haploid_on_x is None else self._haploid_on_x
+            self._haploid_on_x = haploid.astype(np.intp) + before
         return _remarked(
             site, f"{counted(int(haploid.sum()), 'hemizygous call')} {HEMIZYGOUS_NOTE}"
         )
@@ -145,12 +149,14 @@ class Collector:
             else:
                 log.warning("%s: %s left missing.", self._source, counted(count, fault))
         uses = Counter(site.name for site in self._sites)
-        return [
+        markers = [
             entry._replace(variable=replace(entry.variable, name=site.by_position))
             if uses[site.name] > 1
             else entry
             for site, entry in zip(self._sites, self._entries, strict=True)
         ]
+        haploid = self._haploid_on_x
+        return markers if haploid is None else [*markers, sex_from_ploidy(haploid)]
 
     def _tallied(self, site: Site, fault: str, found: Bools) -> Site:
         if not (count := int(np.count_nonzero(found))):

@@ -1,21 +1,25 @@
 """Ancestry, as the principal components of the genotypes (Price et al. 2006)."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from traitnet.arrays import Floats, Ints
+from traitnet.data.chromosomes import LARGEST_MAP_POSITION, NOT_AUTOSOMES, place_of
 from traitnet.data.dataset import Dataset, Variable
-from traitnet.data.genotypes import is_cross
 from traitnet.errors import InputError, counted, listing, log, require_range
-from traitnet.learning.markers import dosages_of, markers_in_order
+from traitnet.learning.association import basis_of
+from traitnet.learning.markers import behaves_as_cross, dosages_of, markers_in_order
 from traitnet.parallel import task_random
 
 Singles = NDArray[np.float32]
 
 MOST_COMPONENTS = 100
 FEWEST_MARKERS = 100  # fewer are taken for candidate loci
+FEWEST_MEGABASES = 20  # and so are markers that lie in fewer stretches of 1 Mb
 _MOST_FOUND = 20
 _MOST_MARKERS = 8_000  # enough to tell populations apart at an Fst of 1 / sqrt(8,000 n)
 _MOST_LOOKED_AT = 3 * _MOST_MARKERS
@@ -24,7 +28,7 @@ _LEAST_CALLED = 0.8
 _LINKAGE_SAMPLE = 800
 _BLOCK = 512
 _NOISE_MARGIN = 1.15
-_NOT_AUTOSOMES = ("X", "Y", "XY", "MT", "M")
+_COMPONENT_NAME = re.compile(r"(?:g|geno_?)?PC_?\d+(?:_AVG)?", re.IGNORECASE)
 
 
 def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
@@ -44,18 +48,24 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
         data = data.keep(i for name, i in data.names.items() if name not in present[pcs:])
         log.info("Ancestry: leaving out %s, as --pcs asks.", listing(present[pcs:]))
         return data
-    count = sum(variable.role == "genotype" for variable in data.variables)
-    if not count and not pcs:
+    markers = markers_in_order(data)
+    if not markers and not pcs:
         return data
-    if reason := _reason_to_leave(data, count, pcs):
-        log.info("Ancestry: not adjusted, as %s.", reason)
+    data, own = _with_own_components(data) if pcs is None else (data, [])
+    places = [i for i in markers if place_of(data.variables[i])[0] not in NOT_AUTOSOMES]
+    if reason := _reason_to_leave(data, places, pcs):
+        if not own:
+            log.info("Ancestry: not adjusted, as %s.", reason)
         return data
-    places = markers_in_order(data)
-    places = [i for i in places if data.variables[i].chromosome not in _NOT_AUTOSOMES] or places
+    places = places or markers
     step = -(-len(places) // _MOST_LOOKED_AT) or 1
     components = principal_components(dosages_of(data, places[::step], np.float32), pcs, seed)
+    if own:  # they may be components of something else, such as expression
+        basis = basis_of(np.nan_to_num([np.ones(len(data)), *(data.columns[i] for i in own)]))
+        components = components[((components @ basis.T) ** 2).sum(axis=1) < 0.9 * len(data)]
     if not len(components):
-        log.info("Ancestry: not adjusted, as no component of the genotypes stands out from noise.")
+        if not own:
+            log.info("Ancestry: not adjusted, as no component stands out from noise.")
         return data
     log.info(
         "Ancestry: adjusting for %s of the genotypes, %s.",
@@ -65,14 +75,41 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
     return _with_components(data, components)
 
 
-def _reason_to_leave(data: Dataset, markers: int, pcs: int | None) -> str | None:
+def _with_own_components(data: Dataset) -> tuple[Dataset, list[int]]:
+    """Mark the covariates that are named like components, so that `learn` treats them as such."""
+    own = [
+        i
+        for i, v in enumerate(data.variables)
+        if v.role == "covariate" and not v.discrete and _COMPONENT_NAME.fullmatch(v.name)
+    ]
+    if not own:
+        return data, own
+    names = listing(data.variables[i].name for i in own)
+    log.info("Ancestry: adjusting for %s, given as covariates.", names)
+    marked = (replace(v, ancestry=True) if i in own else v for i, v in enumerate(data.variables))
+    return replace(data, variables=tuple(marked)), own
+
+
+def _reason_to_leave(data: Dataset, autosomal: Sequence[int], pcs: int | None) -> str | None:
     if pcs is not None:
         return None if pcs else "--pcs is 0"
-    if is_cross(data):
-        return "the genotypes are coded like those of a designed cross (--pcs N adjusts anyway)"
-    if markers < FEWEST_MARKERS:
-        return f"it takes {FEWEST_MARKERS} markers across the genome, and there are {markers}"
+    if len(autosomal) < FEWEST_MARKERS:
+        return f"it takes {FEWEST_MARKERS} autosomal markers, and there are {len(autosomal)}"
+    if behaves_as_cross(data):
+        return "the genotypes are those of a designed cross (--pcs N adjusts anyway)"
+    if (covered := _megabases([data.variables[i] for i in autosomal])) < FEWEST_MEGABASES:
+        return (
+            f"the markers lie within {covered} Mb, and their components would be the loci "
+            "themselves. In a mixed sample, give genome-wide components as --covariates"
+        )
     return None
+
+
+def _megabases(markers: Sequence[Variable]) -> int:
+    """How many stretches of 1 Mb hold a marker. One without a position may be anywhere."""
+    placed = [(home, at) for home, at in map(place_of, markers) if at]
+    unit = 1e6 if any(at > LARGEST_MAP_POSITION for _, at in placed) else 1
+    return len({(home, at // unit) for home, at in placed}) + len(markers) - len(placed)
 
 
 def _with_components(data: Dataset, components: Floats) -> Dataset:

@@ -3,13 +3,13 @@
 import numpy as np
 
 from traitnet.arrays import Floats, Ints
-from traitnet.data.genotypes import is_cross
+from traitnet.data.chromosomes import LARGEST_MAP_POSITION
 from traitnet.errors import log
+from traitnet.learning.markers import behaves_as_cross
 from traitnet.learning.panel import Panel
 
 LOCATIONS = ("cis", "trans")
 _UNKNOWN, _CIS, _TRANS = -1, 0, 1
-_LARGEST_MAP_POSITION = 3000  # in cM or Mb, rather than base pairs
 
 
 def marker_positions(panel: Panel) -> Floats:
@@ -35,7 +35,7 @@ def locations(panel: Panel, traits: Ints, markers: Ints, window: float | None) -
     if np.isnan(at_marker).all() or np.isnan(at_gene).all():
         return found
     ends = sorted([float(np.nanmax(at_marker)), float(np.nanmax(at_gene))])
-    if ends[0] < _LARGEST_MAP_POSITION and ends[1] > 100 * _LARGEST_MAP_POSITION:
+    if ends[0] < LARGEST_MAP_POSITION and ends[1] > 100 * LARGEST_MAP_POSITION:
         log.warning("No peak is called cis: markers and genes seem to be placed in other units.")
         return found
     window = _usual_window(panel, at_marker) if window is None else window
@@ -48,8 +48,8 @@ def locations(panel: Panel, traits: Ints, markers: Ints, window: float | None) -
 
 def _usual_window(panel: Panel, positions: Floats) -> float:
     """1 Mb in a population. In a cross linkage reaches further: a tenth of a chromosome."""
-    if not is_cross(panel.data):
-        return 1e6 if np.nanmax(positions) > _LARGEST_MAP_POSITION else 1.0
+    if not behaves_as_cross(panel.data):
+        return 1e6 if np.nanmax(positions) > LARGEST_MAP_POSITION else 1.0
     ends = np.full(len(panel.chromosomes), np.nan)
     np.fmax.at(ends, panel.chromosome_of, positions)
     return float(f"{np.nanmean(ends) / 10:.2g}")

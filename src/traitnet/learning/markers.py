@@ -1,20 +1,15 @@
 """A dataset's markers along the genome, and their genotypes as numbers."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
 from traitnet.arrays import Floats
-from traitnet.data.dataset import Dataset, Variable, natural_key
-from traitnet.data.genotypes import chromosome_name, state_alleles
+from traitnet.data.dataset import Dataset, natural_key
+from traitnet.data.genotypes import is_cross, state_alleles
 
-# chr3_81832, 3:81832:A:G and the mouse's D5Mit357. Not c1 or Q4_2, which may be mere numbering.
-_PLACED_NAME = re.compile(
-    r"(?i:chr)(\d{1,2}|[XYxy]|[IVX]+)(?:[_:.@-].*)?|(\d{1,2}|[XY]):\d+(?:[_:].*)?"
-    r"|D(\d{1,2}|X)(?:M|Mit|Nds|Rat|S)\d+\w*"
-)
+_MARKERS_COMPARED = 400
 
 
 def markers_in_order(data: Dataset) -> list[int]:
@@ -32,14 +27,27 @@ def _chromosome_key(chromosome: str | None) -> tuple[object, ...]:
     return chromosome is None, natural_key(chromosome or "")
 
 
-def chromosomes_in_names(markers: Sequence[Variable]) -> list[str] | None:
-    """Each marker's chromosome, if the name of every one of them gives it."""
-    found = []
-    for marker in markers:
-        if not (match := _PLACED_NAME.fullmatch(marker.name)):
-            return None
-        found.append(chromosome_name((match[1] or match[2] or match[3]).lstrip("0") or "0"))
-    return found
+def behaves_as_cross(data: Dataset) -> bool:
+    """Whether the genotypes are a cross's, by their files or their values; spelling cannot tell.
+
+    Two parents give every allele a frequency near one half, and each marker close neighbours.
+    """
+    if is_cross(data):
+        return True
+    places = markers_in_order(data)
+    dosages = dosages_of(data, places[:: -(-len(places) // _MARKERS_COMPARED) or 1])
+    low = np.fmin.reduce(dosages, axis=1, initial=np.inf)
+    spans = np.fmax.reduce(dosages, axis=1, initial=-np.inf) - low
+    scaled = (dosages - low[:, None])[spans > 0] / spans[spans > 0, None]
+    if len(scaled) < 2:
+        return False
+    means = np.nanmean(scaled, axis=1)
+    if np.mean(np.abs(means - 0.5) < 0.08 + 1 / np.sqrt(len(data))) < 0.85:
+        return False
+    alike = np.abs(np.corrcoef(np.nan_to_num(scaled - means[:, None])))
+    np.fill_diagonal(alike, 0)
+    # Ancestry, unlike linkage, makes a marker about as like the distant ones as the closest.
+    return bool(np.median(alike.max(axis=1)) > max(0.45, 1.5 * float(np.median(alike))))
 
 
 def dosages_of(data: Dataset, places: Sequence[int], precision: type = np.float64) -> Floats:

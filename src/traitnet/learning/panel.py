@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet.arrays import Bools, Floats, Ints
+from traitnet.data.chromosomes import place_of, x_among, x_markers
 from traitnet.data.dataset import Dataset, Variable, natural_key
 from traitnet.data.genotypes import DESIGN_NOTE
-from traitnet.data.sex import SEX_COLUMNS
+from traitnet.data.sex import SEX_COLUMNS, X_ONLY_NOTE
 from traitnet.errors import InputError, counted, listing, log
 from traitnet.learning.association import basis_of
-from traitnet.learning.markers import chromosomes_in_names, markers_in_order
+from traitnet.learning.markers import markers_in_order
 
-# Marks a covariate that a cross's files bring along, and that nobody asked to adjust for.
 MOST_STATES = 64
 MOST_COVARIATE_COLUMNS = 200
+_DIRECTIONS = ("pgm", "cross_direction")
 _SPARE_INDIVIDUALS = 4  # beyond one for each column of the covariates
 _BLOCK_CELLS, _BLOCK_MARKERS = 2**20, 512
 
@@ -40,6 +41,7 @@ class Panel:
     blocks: tuple[Block, ...]
     traits: tuple[int, ...]  # places in the data, by name
     design: Floats  # (columns, individuals), the intercept first
+    x: str | None  # the name of the X chromosome
     x_design: Floats  # more columns, for the X chromosome only
 
     def variables(self, places: Sequence[int]) -> list[Variable]:
@@ -61,7 +63,7 @@ def panel_of(data: Dataset) -> Panel:
             "with --genotypes, as in --genotypes 'rs*'."
         )
     covariates = varying_covariates(data)
-    on_x_only = [i for i in covariates if DESIGN_NOTE in data.variables[i].note]
+    on_x_only = [i for i in covariates if is_for_x_only(data.variables[i])]
     adjusted = [i for i in covariates if i not in on_x_only]
     data = _with_all_of(data, adjusted)
     design = design_of(data, adjusted)
@@ -78,8 +80,16 @@ def panel_of(data: Dataset) -> Panel:
     markers, chromosome_of = [markers[i] for i in order], [numbers[written[i]] for i in order]
     twin = _twins(data, markers, chromosome_of)
     # Sex and the direction of a cross decide which X genotypes an individual can have.
-    x_names = (*SEX_COLUMNS, "pgm", "cross_direction")
-    x_design = design_of(data, [i for i in on_x_only if data.variables[i].name.lower() in x_names])
+    x = x_among(chromosomes)
+    sexes = [i for i, variable in enumerate(data.variables) if _is_sex(variable)]
+    directions = [i for i in on_x_only if data.variables[i].name.lower() in _DIRECTIONS]
+    x_design = design_of(data, sexes + directions)
+    if x and not sexes:
+        log.warning(
+            "Chromosome %s is scanned without sex, so any trait that differs by sex will have a "
+            "false QTL there. Add a column called sex, or name it with --sex.",
+            x,
+        )
     return Panel(
         data,
         tuple(markers),
@@ -89,8 +99,18 @@ def panel_of(data: Dataset) -> Panel:
         tuple(_blocks(data, markers, chromosome_of, twin)),
         tuple(traits),
         design,
+        x,
         x_design[1:],
     )
+
+
+def is_for_x_only(covariate: Variable) -> bool:
+    """Whether the covariate came along with the data, and nobody asked to adjust for it."""
+    return DESIGN_NOTE in covariate.note or X_ONLY_NOTE in covariate.note
+
+
+def _is_sex(variable: Variable) -> bool:
+    return variable.sex or variable.name.lower() in SEX_COLUMNS
 
 
 def trait_values(data: Dataset, places: Sequence[int]) -> Floats:
@@ -129,6 +149,10 @@ def design_of(data: Dataset, covariates: Sequence[int]) -> Floats:
 
 def _traits(data: Dataset) -> list[int]:
     found = [i for i, v in enumerate(data.variables) if v.role in ("trait", "outcome")]
+    if sexes := [i for i in found if _is_sex(v := data.variables[i]) and not v.role_known]:
+        names = listing(data.variables[i].name for i in sexes)
+        log.info("Not scanned: %s. To adjust for it, name it with --covariates.", names)
+        found = [i for i in found if i not in sexes]
     usable = [i for i in found if is_quantity(data.variables[i])]
     if unordered := sorted(data.variables[i].name for i in set(found).difference(usable)):
         log.warning(
@@ -168,15 +192,16 @@ def _check_design(design: Floats, data: Dataset, covariates: Sequence[int]) -> N
 
 
 def _chromosomes(markers: Sequence[Variable]) -> Sequence[str | None]:
-    given = [marker.chromosome for marker in markers]
-    if any(given):
-        if unplaced := [marker.name for marker in markers if marker.chromosome is None]:
-            log.warning("Scanned as one group, having no chromosome: %s.", listing(unplaced))
-        return given
-    if named := chromosomes_in_names(markers):
+    named = [place_of(marker)[0] for marker in markers]
+    if all(named) and not any(marker.chromosome for marker in markers):
         log.info("Chromosomes are read from the markers' names. --map gives positions too.")
         return named
-    log.info("The markers have no chromosomes, so they are scanned as one group. See --map.")
+    on_x = x_markers(markers)  # these need sex, however little is known of the others
+    given = [x if m.name in on_x else m.chromosome for m, x in zip(markers, named, strict=True)]
+    if not any(given):
+        log.info("The markers have no chromosomes, so they are scanned as one group. See --map.")
+    elif unplaced := [m.name for m, x in zip(markers, given, strict=True) if x is None]:
+        log.warning("Scanned as one group, having no chromosome: %s.", listing(unplaced))
     return given
 
 

@@ -89,7 +89,7 @@ def fits(
     usual, usual_values = basis_of(design), batch.values.astype(np.float32) if rough else None
     for block in blocks:
         basis, values = usual, batch.values if usual_values is None else usual_values
-        if len(panel.x_design) and panel.chromosomes[block.chromosome] == "X":
+        if len(panel.x_design) and panel.chromosomes[block.chromosome] == panel.x:
             basis = basis_of(np.vstack([design, panel.x_design[:, batch.rows]]))
             if batch.observed is None:
                 values = unit_residuals(batch.values, basis)

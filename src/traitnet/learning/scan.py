@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from traitnet.arrays import Floats
 from traitnet.data.dataset import Dataset
-from traitnet.errors import InputError, listing, log, require_range, unknown
+from traitnet.data.display import Displayed
+from traitnet.errors import InputError, counted, listing, log, require_range, unknown
 from traitnet.learning.ancestry import with_ancestry
 from traitnet.learning.locations import LOCATIONS, locations, marker_positions
 from traitnet.learning.panel import Panel, panel_of
@@ -47,18 +48,17 @@ class Scanning:
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class Scan(Displayed):
     """`table` has each trait's peak on each chromosome; `curve` gives one trait's every LOD."""
 
     table: pd.DataFrame
     thresholds: "pd.Series[float]"  # by trait; NaN without permutations
     panel: Panel
 
-    def __repr__(self) -> str:
-        return repr(self.table)
-
-    def _repr_html_(self) -> str:
-        return self.table.to_html(max_rows=20, index=False)
+    @property
+    def title(self) -> str:
+        sizes = counted(len(self.thresholds), "trait"), counted(len(self.panel.markers), "marker")
+        return "Scan of {} at {}".format(*sizes)
 
     @cached_property
     def inflation(self) -> float:

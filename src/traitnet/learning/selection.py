@@ -10,6 +10,7 @@ import pandas as pd
 from traitnet.arrays import Bools, Floats, Ints
 from traitnet.data.cases import as_outcome
 from traitnet.data.cells import Entry
+from traitnet.data.chromosomes import x_markers
 from traitnet.data.dataset import Dataset, natural_key
 from traitnet.data.genotypes import noted
 from traitnet.errors import InputError, counted, listing, log, require_range
@@ -75,6 +76,10 @@ def select(data: Dataset, target: str, choice: Selecting, workers: Workers) -> D
     if len(chosen) + 1 < wanted <= len(others):
         log.warning("Too few traits have a QTL to keep %d. Raise --alpha for more.", wanted)
     covariates = sorted((v.name for v in data.variables if v.role == "covariate"), key=natural_key)
+    if not x_markers(data.variables).isdisjoint(markers):  # sex, even if it was called a trait
+        covariates += [
+            v.name for v in data.variables if v.sex and v.name not in covariates + traits
+        ]
     kept = data.keep(map(data.index, [*traits, *sorted(markers, key=natural_key), *covariates]))
     variables = (
         noted(v, f"QTL of {listing(markers[v.name], 4)}") if v.name in markers else v
