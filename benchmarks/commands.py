@@ -2,13 +2,11 @@
 
 import os
 import shlex
-import subprocess
-import sys
 import tempfile
 from contextlib import chdir
 from functools import partial
 
-from harness import SEED, seconds, show
+from harness import SEED, process, seconds, show
 
 import traitnet as tn
 
@@ -80,17 +78,6 @@ def jobs(scale):
             tn.rank_genes, "cohort/samples.tsv", **COHORT
         ),
     }
-
-
-def process(*arguments):
-    """A process's CPU seconds and peak MB. A small go-between keeps our own memory out of it."""
-    script = (
-        "import resource as r, subprocess as s, sys;"
-        "s.run(sys.argv[1:], stdout=s.DEVNULL, stderr=s.DEVNULL, check=True);"
-        "u = r.getrusage(r.RUSAGE_CHILDREN); print(u.ru_utime + u.ru_stime, u.ru_maxrss / 1024)"
-    )
-    output = subprocess.check_output([sys.executable, "-c", script, sys.executable, *arguments])
-    return tuple(map(float, output.split()))
 
 
 def measured(scale):

@@ -1,39 +1,28 @@
 """The accuracy and speed of `rank_genes`, on cohorts from an independent simulator.
 
-    python benchmarks/genes.py accuracy [SEEDS]       beside per-gene tests
-    python benchmarks/genes.py skat [SEEDS]           beside SKAT-O; needs Rscript with SKAT
-    python benchmarks/genes.py arrays GENES PEOPLE    time and memory from arrays
-    python benchmarks/genes.py files                  the whole command, beside the per-gene tests
-    python benchmarks/genes.py counts [N]             the count tree, beside the quadratic recursion
-
-TRAITNET_REFERENCE names the folder whose tools/ has simulate_cohort.py and baselines.py. RSCRIPT
-may name Rscript. Seconds are CPU time. The model was tuned on seeds 100 to 131.
+The model was tuned on seeds 100 to 131.
 """
 
-import importlib
-import os
-import resource
 import subprocess
-import sys
 import tempfile
 import time
+from contextlib import chdir
 from io import StringIO
+from itertools import chain
 from pathlib import Path
 
 import numba
 import numpy as np
 import pandas as pd
+from harness import REFERENCE, RSCRIPT, process, show, tool
 from scipy.stats import false_discovery_control
 
 import traitnet as tn
 from traitnet.data.cohort import Cohort
 from traitnet.inference.counts import count_messages, sigmoid
 
-TOOLS = Path(os.environ["TRAITNET_REFERENCE"], "tools")
-sys.dont_write_bytecode = True
-sys.path.append(str(TOOLS))
-simulator, baselines = map(importlib.import_module, ("simulate_cohort", "baselines"))
-
+simulator, baselines = tool("simulate_cohort"), tool("baselines")
+SIZES = (6900, 400), (20_000, 5000), (20_000, 50_000)
 SCENARIOS = {
     x: {"scenario": x} for x in ("mixed", "coding", "expression", "confounded", "reactive")
 }
@@ -114,7 +103,7 @@ def skat_o(cohort):
         pd.DataFrame(columns).to_csv(f"{folder}/calls.tsv", sep="\t", index=False)
         people.assign(status=cohort.status).to_csv(f"{folder}/people.tsv", sep="\t", index=False)
         script = Path(__file__).with_name("genes_skat.R")
-        command = [os.environ.get("RSCRIPT", "Rscript"), script, folder]
+        command = [RSCRIPT, script, folder]
         done = subprocess.run(command, capture_output=True, text=True, check=True)
     found = pd.read_csv(StringIO(done.stdout), sep=r"\s+", header=None, index_col=0)[1]
     p = found.reindex(range(len(cohort.mechanism))).fillna(1).clip(0, 1).to_numpy()
@@ -143,13 +132,7 @@ def arrays(genes, people):
     seconds = time.process_time() - started
     status = Path("/proc/self/status").read_text()
     peak = int(status.partition("VmHWM:")[2].split()[0]) / 1e6
-    summary = ranking.summary
-    print(f"{genes:,} x {people:,}: {seconds:.2f} s, {peak:.2f} GB with the input")
-    print(f"{summary.sweeps} sweeps, {summary.scans} scans, converged: {summary.converged}")
-    print(
-        "precision, true and false calls:",
-        *graded(cohort, ranking.table["gene"].astype(int), len(ranking.calls)),
-    )
+    yield f"{genes:,} genes x {people:,} people from arrays; peak {peak:.1f} GB", seconds
 
 
 def files():
@@ -157,13 +140,13 @@ def files():
         simulator.write(simulator.simulate("mixed", 6900, 400), Path(folder))
         ours = "-m traitnet genes --samples samples.tsv --variants cohort.vcf.gz --annotations "
         ours += "annotations.tsv --expression expression.tsv --covariates ancestry,batch,age"
-        for arguments in [ours.split(), [str(TOOLS / "baselines.py"), "."]] * 3:
-            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            subprocess.run(
-                [sys.executable, *arguments], cwd=folder, capture_output=True, check=True
-            )
-            seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-            print(f"{'traitnet' if arguments[0] == '-m' else 'baselines'}: {seconds:.2f} s")
+        theirs = [str(REFERENCE / "tools/baselines.py"), "."]
+        with chdir(folder):
+            for job, arguments in (("the command", ours.split()), ("per-gene tests", theirs)):
+                yield (
+                    f"6,900 x 400 from files, {job}",
+                    min(process(*arguments)[0] for _ in range(3)),
+                )
 
 
 @numba.njit
@@ -187,13 +170,18 @@ def counts(n=100_000):
     for name, potential in peaks.items():
         started = time.process_time()
         count_messages(log_odds, potential)
-        print(f"tree, {name}: {time.process_time() - started:.3f} s")
+        yield f"Count tree for {n:,}, {name}", time.process_time() - started
     forward_recursion(log_odds[:9])
     started = time.process_time()
     forward_recursion(log_odds)
-    print(f"quadratic recursion, one pass of its three: {time.process_time() - started:.1f} s")
+    yield "The quadratic recursion, one pass of its three", time.process_time() - started
 
 
-if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (accuracy, skat, arrays, files, counts)}
-    tasks[sys.argv[1]](*map(int, sys.argv[2:]))
+def main():
+    jobs = *(arrays(*size) for size in SIZES), files(), counts()
+    show("Genes", ["Job", "Seconds"], chain(*jobs))
+
+
+if __name__ == "__main__":  # the tables of docs/genes.md
+    accuracy()
+    skat()

@@ -35,6 +35,17 @@ def seconds(work, repeats=5, clock=time.process_time):
     return min(times)
 
 
+def process(*arguments):
+    """A process's CPU seconds and peak MB. A small go-between keeps our own memory out of it."""
+    script = (
+        "import resource as r, subprocess as s, sys;"
+        "s.run(sys.argv[1:], stdout=s.DEVNULL, stderr=s.DEVNULL, check=True);"
+        "u = r.getrusage(r.RUSAGE_CHILDREN); print(u.ru_utime + u.ru_stime, u.ru_maxrss / 1024)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, sys.executable, *arguments])
+    return tuple(map(float, output.split()))
+
+
 def peer(script, *arguments):
     """What a peer's timer printed, or None if that peer is not installed."""
     program = RSCRIPT if script.endswith(".R") else sys.executable

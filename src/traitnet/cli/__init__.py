@@ -1,5 +1,7 @@
 """The `traitnet` command. Each module parses one command's options, calls the API and prints."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -56,6 +58,7 @@ def run() -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     wakeup.detach()  # it must stay open for as long as the program runs
+    atexit.register(gc.freeze)  # or Python spends half a second sweeping Numba's objects at exit
     main()
 
 

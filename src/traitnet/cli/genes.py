@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-import atexit
-import gc
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,6 +7,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import traitnet as tn
+from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.learning import given
 from traitnet.cli.options import DEFAULT_COMPUTING, Computing, Seed
 from traitnet.cli.output import check_output, emit
@@ -110,6 +109,7 @@ def genes(
     data: Data = _DATA,
     priors: Priors = _PRIORS,
     tables: Tables = _TABLES,
+    figure: Drawing = NO_DRAWING,
     computing: Computing = DEFAULT_COMPUTING,
 ) -> None:
     """Rank genes by how well their rare variants and outlying expression explain who is a case.
@@ -129,8 +129,8 @@ def genes(
     """
     from traitnet.formats.rankings import save_ranking
 
-    atexit.register(gc.freeze)  # or Python spends half a second sweeping Numba's objects at exit
     check_output(output)
+    figure.check("generanking")
     whole = output is not None and extension(output) == ".json"
     if with_patients and not whole:
         raise InputError(
@@ -141,3 +141,4 @@ def genes(
     if output is not None and whole:
         save_ranking(ranking, output, patients=with_patients)
     emit(getattr(ranking, "table" if show == "genes" else show), None if whole else output)
+    figure.draw(ranking)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from traitnet.data.display import Displayed
+
 CALL_LEVEL = 0.1  # genes with a q-value up to this are called
 
 
@@ -24,8 +26,8 @@ class Summary:
     version: str
 
 
-@dataclass(frozen=True, eq=False)
-class GeneRanking:
+@dataclass(frozen=True, eq=False, repr=False)
+class GeneRanking(Displayed):
     """`table` has every gene, best first. `variants` and `patients` explain the leading ones."""
 
     table: pd.DataFrame
@@ -39,11 +41,8 @@ class GeneRanking:
         """The genes that are called at a false discovery rate of 10%."""
         return self.table[self.table["q"] <= CALL_LEVEL]
 
-    def __repr__(self) -> str:
-        return f"{self._heading()}\n{self.table.head(10)}"
-
-    def _repr_html_(self) -> str:
-        return f"<p>{self._heading()}</p>{self.table.head(20).to_html(index=False)}"
+    def _shown(self) -> tuple[str, pd.DataFrame]:
+        return self._heading(), self.table.head(20)
 
     def _heading(self) -> str:
         return f"{len(self.calls):,} of {len(self.table):,} genes called at q up to {CALL_LEVEL}"
