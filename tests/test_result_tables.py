@@ -1,5 +1,7 @@
 import csv
+import io
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -34,6 +36,23 @@ def test_a_pipe_gets_full_precision_tsv(capsys):
         [NAMES[2], "", "", "3", ""],
         ["-1", "1e-300", "true", "4", ""],
     ]
+
+
+def test_a_pipe_gets_utf8_whatever_the_locale(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", newline=""))
+    emit(pd.DataFrame({"node": ["IFN-β"]}))
+    sys.stdout.flush()
+    assert sys.stdout.buffer.getvalue().decode() == "node\nIFN-β\n"
+
+
+def test_a_wide_table_is_shown_in_panels(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "80")
+    emit(pd.DataFrame({"node": ["Ak2"]} | {f"long_heading_{i}": [i + 0.5] for i in range(8)}))
+    lines = capsys.readouterr().out.splitlines()
+    assert max(len(re.sub(r"\x1b.*?m", "", line)) for line in lines) <= 80
+    rows = [" ".join(line.split()) for line in lines if "Ak2" in line]
+    assert rows == ["Ak2 0.5 1.5 2.5 3.5 4.5", "Ak2 5.5 6.5 7.5"]
 
 
 def test_a_terminal_gets_rounded_plain_text(capsys, monkeypatch):

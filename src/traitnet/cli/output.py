@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -36,9 +37,17 @@ def emit(table: pd.DataFrame, output: Path | None = None) -> None:
     if output is not None:
         write_table(table, output)
     elif sys.stdout.isatty():
+        _configure(errors="replace")
         _show(table)
     else:
+        _configure(encoding="utf-8")
         sys.stdout.writelines(delimited(table))
+
+
+def _configure(encoding: str | None = None, errors: str | None = None) -> None:
+    """Names can hold any letter, whatever the locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=encoding, errors=errors)
 
 
 def _show(table: pd.DataFrame) -> None:
@@ -53,21 +62,46 @@ def _show(table: pd.DataFrame) -> None:
     shown = table.iloc[:MOST_ROWS_SHOWN]
     texts = [([_word(name), *as_text(c, _word, _rounded)], c) for name, c in shown.items()]
     texts = [(cells, column) for cells, column in texts if any(cells[1:]) or shown.empty]
-    widths = _widths([cells for cells, _ in texts], console.width)
-    roomy = sum(widths) + _GAP * (len(widths) - 1) <= console.width
-    console.width = max(console.width, sum(widths) + _GAP * len(widths))
-    view = Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, int(roomy), 0, 0)
-    )
-    for (cells, column), width in zip(texts, widths, strict=True):
-        numeric = column.dtype.kind in "fiu"
-        view.add_column(Text(cells[0]), justify="right" if numeric else "left", width=width)
-    for row in zip(*(cells[1:] for cells, _ in texts), strict=True):
-        view.add_row(*map(Text, row))
-    console.print(view)
+    room = console.width
+    for number, places in enumerate(_panels([cells for cells, _ in texts], room)):
+        panel = [texts[i] for i in places]
+        widths = _widths([cells for cells, _ in panel], room)
+        roomy = sum(widths) + _GAP * (len(widths) - 1) <= room
+        console.width = max(room, sum(widths) + _GAP * len(widths))
+        view = Table(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, int(roomy), 0, 0)
+        )
+        for (cells, column), width in zip(panel, widths, strict=True):
+            numeric = column.dtype.kind in "fiu"
+            view.add_column(Text(cells[0]), justify="right" if numeric else "left", width=width)
+        for row in zip(*(cells[1:] for cells, _ in panel), strict=True):
+            view.add_row(*map(Text, row))
+        if number:
+            console.print()
+        console.print(view)
     if len(table) > MOST_ROWS_SHOWN:
         rest = len(table) - MOST_ROWS_SHOWN
         console.print(f"... and {rest:,} more rows. Save all with -o FILE, or pipe them.")
+
+
+def _panels(columns: list[list[str]], room: int) -> list[list[int]]:
+    """The columns in groups that fit, each led by those that tell the rows apart."""
+    least = _widths(columns, 0)
+
+    def fits(places: list[int], width: int) -> bool:
+        return sum(least[i] + 1 for i in places) - 1 <= width
+
+    keys = [0]
+    while len(keys) < len(columns) and fits([*keys, len(keys)], room // 2):
+        if len(set(zip(*columns[: len(keys)], strict=True))) == len(columns[0]):
+            break
+        keys.append(len(keys))
+    panels = [keys.copy()]
+    for i in range(len(keys), len(columns)):
+        if panels[-1] != keys and not fits([*panels[-1], i], room):
+            panels.append(keys.copy())
+        panels[-1].append(i)
+    return panels if columns else []
 
 
 def _widths(columns: list[list[str]], room: int) -> list[int]:
