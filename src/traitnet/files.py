@@ -35,12 +35,23 @@ def opened(path: PathLike) -> Iterator[IO[bytes]]:
         raise InputError(f"Cannot read {path}: {_reason(error)}.") from error
 
 
-def read_bytes(path: PathLike, limit: int = MAX_TEXT_BYTES) -> bytes:
+def read_bytes(path: PathLike, limit: int = MAX_TEXT_BYTES, advice: str = "") -> bytes:
     with opened(path) as stream:
-        content = stream.read(limit + 1)
-    if len(content) > limit:
-        raise InputError(f"{path} holds more than the limit of {limit / 2**20:,.0f} MB.")
-    return content
+        size = Path(path).stat().st_size
+        check_limit(path, size, limit, advice)
+        pieces = [stream.read(size)]
+        size = len(pieces[0])
+        while piece := stream.read(2**24):  # the rest of a pipe or a gzipped file
+            pieces.append(piece)
+            size += len(piece)
+            check_limit(path, size, limit, advice)
+    return b"".join(pieces)
+
+
+def check_limit(source: object, size: int, limit: int, advice: str) -> None:
+    if size > limit:
+        message = f"{source} holds more than the limit of {limit / 2**20:,.0f} MB. {advice}"
+        raise InputError(message.rstrip())
 
 
 @contextmanager

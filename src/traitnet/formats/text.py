@@ -4,37 +4,24 @@ import csv
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from traitnet.errors import InputError
-from traitnet.files import PathLike, opened
+from traitnet.files import PathLike, check_limit, read_bytes
 from traitnet.formats.results import unguarded
 
 MAX_TABLE_BYTES = 2 * 2**30
 
+_TOO_LARGE = "Split it, or give genotypes as PLINK or VCF files."
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _INVISIBLE = "\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}\0"
 
 
 def read_limited(path: PathLike) -> bytes:
-    with opened(path) as stream:
-        size = Path(path).stat().st_size
-        check_size(path, size)
-        pieces = [stream.read(size)]
-        size = len(pieces[0])
-        while piece := stream.read(2**24):  # the rest of a pipe or a gzipped file
-            pieces.append(piece)
-            size += len(piece)
-            check_size(path, size)
-    return b"".join(pieces)
+    return read_bytes(path, MAX_TABLE_BYTES, _TOO_LARGE)
 
 
 def check_size(source: object, size: int) -> None:
-    if size > MAX_TABLE_BYTES:
-        raise InputError(
-            f"{source} holds more than the {MAX_TABLE_BYTES / 2**20:,.0f} MB that a table may. "
-            "Split it, or give genotypes as PLINK or VCF files."
-        )
+    check_limit(source, size, MAX_TABLE_BYTES, _TOO_LARGE)
 
 
 def decode(content: bytes) -> str:
