@@ -76,6 +76,13 @@ class Delimited:
         if self._has_row_names():
             self.header = ["", *self.header]
 
+    def with_header(self, header: list[str]) -> "Delimited":
+        """The same table, whose first row turned out to be data."""
+        line = self._separator.join(header).encode() + b"\n"
+        table = Delimited(line + self._content, self.source, self._separator)
+        table._first_number -= 1
+        return table
+
     def _first_rows(self, start: int) -> tuple[list[list[str]], list[int]]:
         """The first records, and the byte at which each ends."""
         position = start

@@ -141,6 +141,31 @@ def checked(grid: Grid) -> Grid:
     return grid
 
 
+def plink_header(first: Sequence[str], rest: Sequence[Sequence[str]]) -> list[str] | None:
+    """The header for a PLINK phenotype file that has none: FID, IID and then numbers."""
+    if len(first) < 3 or not starts_with_individual(first, rest, 1):
+        return None
+    # A number in the second column may as well be a trait, unless the first is a family's.
+    if is_number(first[1]) and any(row[0] != row[1] for row in [first, *rest]):
+        alone = all(row[0] != first[0] for row in rest)
+        if alone or len({row[1] for row in rest}) < len(rest):
+            return None
+    return ["FID", "IID", *(f"PHENO{number}" for number in range(1, len(first) - 1))]
+
+
+def starts_with_individual(first: Sequence[str], rest: Sequence[Sequence[str]], at: int) -> bool:
+    """Whether the first row has an id like those below it in this column, and then only numbers."""
+    if len(first) <= at + 1 or not rest or any(len(row) != len(first) for row in rest):
+        return False
+    if not all(is_number(cell) or cell in GAPS for cell in first[at + 1 :]):
+        return False
+    if not first[at] or headings.ID.fullmatch(headings.key(first[at])) or is_fraction(first[at]):
+        return False
+    shape, *shapes = (re.sub(r"\d+", "0", row[at]) for row in [first, *rest])
+    doubled = at > 0 and all(row[0] == row[1] for row in [first, *rest])
+    return (doubled or shape in shapes) and all(row[at] != first[at] for row in rest)
+
+
 def lacks_header(header: Sequence[str]) -> bool:
     """Whether the first row is data. Whole numbers can be names, as of samples or factors."""
     some = [name for name in header[:200] if name]

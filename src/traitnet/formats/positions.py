@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from traitnet.arrays import Floats
-from traitnet.data.cells import GAPS, Entry, Words, Writing
+from traitnet.data.cells import GAPS, Entry, Words, Writing, merged
 from traitnet.data.genotypes import chromosome_name
-from traitnet.data.numbers import to_numbers
+from traitnet.data.numbers import is_number, to_numbers
 from traitnet.errors import InputError, listing
 from traitnet.formats import headings
 from traitnet.formats.grid import Grid
@@ -38,8 +38,13 @@ def read_map(source: TableSource, names: Collection[str]) -> dict[str, Place]:
     return places_in(grid, best, [i for i in columns if i != best])
 
 
-def places_in(grid: Grid, name_column: int, columns: list[int]) -> dict[str, Place]:
-    """The places given by those of these columns whose headings speak of position."""
+def places_in(
+    grid: Grid, name_column: int, columns: list[int], strict: bool = True
+) -> dict[str, Place]:
+    """The places given by those of these columns whose headings speak of position.
+
+    Unless `strict`, a position that is no number is skipped.
+    """
     keys = [headings.key(grid.header[i]) for i in columns]
     chromosome = headings.find(headings.CHROMOSOME, keys)
     if chromosome is None:
@@ -48,9 +53,12 @@ def places_in(grid: Grid, name_column: int, columns: list[int]) -> dict[str, Pla
     ends = [headings.find(kind, keys) for kind in (headings.START, headings.END)]
     choices = ([single], ends, [headings.find(headings.GENETIC_POSITION, keys)])
     found = next((some for some in choices if some != [None] * len(some)), [])
-    values = [_numbers(grid, columns[i]) for i in found if i is not None]
+    values = [_numbers(grid, columns[i], strict) for i in found if i is not None]
     positions = np.mean(values, axis=0) if values else np.full(len(grid.rows), np.nan)
-    return places(grid.text(name_column), grid.text(columns[chromosome]), positions)
+    # featureCounts lists the chromosome of each exon.
+    listed = (set(cell.split(";")) for cell in grid.text(columns[chromosome]))
+    homes = [some.pop() if len(some) == 1 else "" for some in listed]
+    return places(grid.text(name_column), homes, positions)
 
 
 def places(names: Iterable[str], chromosomes: Iterable[str], positions: Floats) -> dict[str, Place]:
@@ -71,8 +79,10 @@ def positioned(entries: list[Entry], known: Mapping[str, Place]) -> list[Entry]:
     return [moved(entry) if entry.variable.name in known else entry for entry in entries]
 
 
-def _numbers(grid: Grid, column: int) -> Floats:
+def _numbers(grid: Grid, column: int, strict: bool) -> Floats:
     cells = grid.columns[column]
     if isinstance(cells, Words):
+        if not strict:
+            cells = merged(cells.codes, [x if is_number(x) else "" for x in cells.labels])
         return to_numbers(grid.header[column], cells, Writing(grid.placer(), grid.decimal or "."))
     return np.asarray(cells, dtype=np.float64)

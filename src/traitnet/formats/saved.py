@@ -26,7 +26,9 @@ def check_dataset_path(path: PathLike) -> None:
     """Refuse a path to which no dataset can be saved, before the work of making it."""
     check_table_path(path)
     if extension(path) == ".json":
-        raise InputError(f"Cannot save data as {path}. End the name in .csv, .tsv or .parquet.")
+        raise InputError(
+            f"Cannot save data as {path}. End the name in .csv, .tsv, .parquet or .xlsx."
+        )
 
 
 def write_dataset(data: Dataset, path: PathLike) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from traitnet.data.dataset import Dataset, Variable
+from traitnet.data.numbers import is_number
 from traitnet.data.roles import matches
 from traitnet.errors import InputError, listing, log
 from traitnet.files import PathLike, extension
@@ -16,7 +17,14 @@ from traitnet.formats.archives import Archive
 from traitnet.formats.delimited import Delimited
 from traitnet.formats.grid import grid_of_frame
 from traitnet.formats.join import Pairs
-from traitnet.formats.layout import Layout, checked, lacks_header, upright
+from traitnet.formats.layout import (
+    Layout,
+    checked,
+    lacks_header,
+    plink_header,
+    starts_with_individual,
+    upright,
+)
 from traitnet.formats.options import ReadOptions, names
 from traitnet.formats.part import Part, part_of_dataset
 from traitnet.formats.selection import Selection
@@ -141,9 +149,14 @@ class _Opener:
         if isinstance(table, Delimited):
             if cross := rqtl.read_cross(table, self._id_options):
                 return cross
+            if header := plink_header(table.header, table.head):
+                log.info("%s has no header, so it is read as %s.", table.source, listing(header))
+                table = table.with_header(header)
             if phenotypes := rqtl.turned_phenotypes(table):
                 return upright(phenotypes, ids.find_id_column(phenotypes, self._id_options))
-            if lacks_header(table.header) and self._options.get("samples_in") is None:
+            person = starts_with_individual(table.header, table.head, 0)
+            headless = lacks_header(table.header) or (person and not is_number(table.header[0]))
+            if headless and self._options.get("samples_in") is None:
                 raise InputError(
                     f"{table.source} starts with data ({listing(table.header, 4)}). Add a header "
                     "that names the columns, or --samples-in rows if these are their names."

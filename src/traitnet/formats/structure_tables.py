@@ -53,6 +53,11 @@ def table_structure(table: Cells, merge_opposites: bool) -> Structure:
     keys = table.keys
     nodes: Sequence[str] = ()
     if {"trait", "marker", "significant"} <= set(keys):
+        if table.rows and not any(row[keys.index("significant")] for row in table.rows):
+            raise InputError(
+                f"{table.place} is a scan made with --permutations 0, so no peak is known to be "
+                "significant. Scan again with permutations."
+            )
         scanned = _edges(table, keys.index("marker"), keys.index("trait"))
         links = [_Link(edge) for row, edge in scanned if _truth(table, row, "significant")]
     elif nodes := _matrix_nodes(table):

@@ -40,9 +40,12 @@ def turned(grid: Grid, name_column: int) -> Part:
         )
     rows = _rows([grid.columns[i] for i in kept], grid.decimal)
     entries = [Entry(Variable(name), cells) for name, cells in zip(names, rows, strict=True)]
-    entries = positioned(entries, places_in(grid, name_column, sorted(notes)))
+    entries = positioned(entries, places_in(grid, name_column, sorted(notes), strict=False))
     writing = replace(by_individual(grid.source, samples), decimal=grid.decimal)
-    return Part(grid.source, samples, loader(entries), writing, grid.header[name_column])
+    annotations = [grid.header[i] for i in sorted(notes)]
+    return Part(
+        grid.source, samples, loader(entries), writing, grid.header[name_column], annotations
+    )
 
 
 def _annotation_columns(grid: Grid, name_column: int) -> set[int]:
