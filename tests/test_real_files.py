@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from reading import assert_same, cells, counts, variable
 
-from traitnet.data.genotypes import is_cross
 from traitnet.errors import InputError
 from traitnet.formats.study import read
+from traitnet.learning.markers import behaves_as_cross
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def assert_peak(data, expected):
     assert (best, variable(data, best).chromosome) == (peak["marker"], peak["chr"])
     assert lod(data, peak["trait"], best) == pytest.approx(peak["lod"], abs=1e-4)
     assert counts(data, best) == present(expected["genotypes_at_peak"])
-    assert is_cross(data)
+    assert behaves_as_cross(data)
 
 
 def test_listeria_in_four_layouts(within, facts):
@@ -152,7 +152,7 @@ def test_geuvadis_is_joined_through_its_id_map(within, facts):
     expression = pd.read_csv(files[1], sep="\t", index_col=0)
     gene = expression.index[0]
     assert data.to_frame().loc["NA06985", gene] == pytest.approx(expression.loc[gene, "ERR188327"])
-    assert not is_cross(data)
+    assert not behaves_as_cross(data)
 
 
 @pytest.mark.parametrize(

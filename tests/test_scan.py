@@ -200,7 +200,7 @@ def test_refusals(monkeypatch):
     frame = f2(random, 30).assign(y=random.normal(size=30))
     for data, options, words in [
         (frame, {}, "--genotypes"),
-        (frame, {"genotypes": "*"}, "no trait"),
+        (frame, {"genotypes": "chr*", "drop": "y"}, "no trait"),
         (frame, {"genotypes": "chr*", "alpha": 0.0001}, "at least 9,999"),
         (frame, {"genotypes": "chr*", "permutations": -1}, "--permutations is -1"),
         (frame.head(4), {"genotypes": "chr*"}, "4 individuals"),

@@ -253,7 +253,7 @@ def test_options_apply_to_a_dataset_as_to_its_table():
         ({"outcome": "dose"}, "needs two values"),
         ({"id": "mouse"}, "'mouse', which no table has"),
         ({"genotype": "dose"}, "Did you mean 'genotypes'"),
-        ({"genotypes": "weight", "discrete": "weight"}, "never rounded"),
+        ({"genotypes": "weight"}, "between 0 and 2"),
     ],
 )
 def test_a_faulty_option_is_refused(options, message):

@@ -8,21 +8,42 @@ from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Words, Writing
 from traitnet.data.dataset import MISSING, Column, Variable
 from traitnet.data.numbers import is_number
 from traitnet.data.types import quantities
-from traitnet.errors import listing
+from traitnet.errors import InputError, listing
 
 
 def conformed(entry: Entry, wanted: Variable, writing: Writing) -> Entry:
-    """The entry as `wanted`. A variable with a transform keeps its raw, continuous values."""
-    if wanted.discrete and wanted.transform is None:
+    """The entry as `wanted`. One with a transform keeps any raw, continuous values."""
+    if wanted.discrete and (wanted.transform is None or _is_binned(entry, wanted)):
         return Entry(wanted, _state_numbers(entry.words(), wanted, writing), True)
     wanted = replace(wanted, states=())
     allele, own = genotypes.counted_allele(wanted), genotypes.counted_allele(entry.variable)
     if allele and own and allele != own:
+        _check_allele(wanted, allele, {own, entry.variable.other_allele or "another"})
         return Entry(wanted, 2 - entry.column, True)
     if wanted.role == "genotype" and (calls := _as_calls(entry, writing)):
+        seen = {
+            one for pair in genotypes.state_alleles(calls.variable.states) or () for one in pair
+        }
+        if allele and len(seen) > 1:  # a few individuals may well lack the counted allele
+            _check_allele(wanted, allele, seen)
         return Entry(wanted, genotypes.as_dosage(calls, allele).cells, True)
     raw = entry._replace(variable=replace(entry.variable, role="trait"))
     return Entry(wanted, quantities([raw], writing)[0].cells, True)
+
+
+def _is_binned(entry: Entry, wanted: Variable) -> bool:
+    """Whether the column already holds the names of the bins, as a model's own samples do."""
+    labels = entry.cells.labels if isinstance(entry.cells, Words) else entry.variable.states
+    return any(label in wanted.states and not is_number(label) for label in labels)
+
+
+def _check_allele(wanted: Variable, counted: str, alleles: set[str]) -> None:
+    if counted not in alleles:
+        raise InputError(
+            f"The model counts the allele {counted} of {wanted.name}, but the data have "
+            f"{' and '.join(sorted(alleles))}. Put them on the model's strand and reference, or "
+            f"leave it out with --drop {wanted.name}."
+        )
 
 
 def _as_calls(entry: Entry, writing: Writing) -> Entry | None:

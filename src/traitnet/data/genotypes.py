@@ -15,6 +15,7 @@ from traitnet.errors import InputError, counted
 
 CROSS_NOTE = "marker of a cross"
 DESIGN_NOTE = "design of the cross"
+PARTIAL_NOTE = "partly informative call"
 NUCLEOTIDES = frozenset("ACGT")
 
 _PAIR = re.compile(r"([^/|\s]+)[/|]([^/|\s]+)|([A-Za-z])[ :_]?([A-Za-z])")
@@ -51,7 +52,9 @@ def call_label(first: str, second: str, alleles: Collection[str]) -> str:
 
 def is_no_call(label: str, states: Collection[str] = ()) -> bool:
     """Whether the label marks a call that failed, or that only rules out one of the states."""
-    partial = label.startswith("not ") or (label in _PARTIAL and "H" in states)
+    partial = label.startswith("not ") or (
+        label in _PARTIAL and "H" in states and not _parents(states)
+    )
     return partial or label in _NO_CALLS or label == "-9"
 
 
@@ -65,7 +68,9 @@ def coding(labels: tuple[str, ...], gaps: frozenset[str]) -> Coding | None:
     partial = [call for call in calls if call.startswith("not ")]
     letters = str.lower if "h" in calls or calls in (["a", "b"], ["b", "a"]) else str.upper
     parental = list(map(letters, _PARENTAL))
-    if letters("H") in calls:
+    if parents := _parents([call.upper() for call in calls]):
+        parental = list(map(letters, parents))
+    elif letters("H") in calls:
         partial += sorted(set(map(letters, _PARTIAL)).intersection(calls))
     calls = [call for call in calls if call not in partial]
     if calls and set(parental) >= set(calls):
@@ -80,6 +85,15 @@ def coding(labels: tuple[str, ...], gaps: frozenset[str]) -> Coding | None:
         return None
     numbers = tuple(states.index(state_of[x]) if x in state_of else MISSING for x in labels)
     return Coding(states, numbers, evident, tuple(partial))
+
+
+def _parents(calls: Collection[str]) -> dict[str, tuple[str, str]] | None:
+    """The alleles of codes such as B/H/D, for B6 by DBA. Only beside A are C and D partial."""
+    initials = set(calls) - {"H"}
+    if "H" not in calls or not initials & _PARTIAL or not initials < {"B", *_PARTIAL}:
+        return None
+    first, second = sorted(initials if len(initials) == 2 else {"B", *initials})
+    return {first: (first, first), "H": (first, second), second: (second, second)}
 
 
 def _paired(calls: list[str]) -> tuple[tuple[str, ...], dict[str, str], bool] | None:
@@ -123,7 +137,7 @@ def called(variable: Variable, words: Words, found: Coding) -> Entry:
     """The settled genotype that a coding makes of a column."""
     if found.partial:
         count = sum(words.counts()[words.labels.index(label)] for label in found.partial)
-        variable = noted(variable, f"{counted(count, 'partly informative call')} left missing")
+        variable = noted(variable, f"{counted(count, PARTIAL_NOTE)} left missing")
     return Entry(replace(variable, states=found.states), words.recode(found.numbers), True)
 
 
@@ -134,7 +148,7 @@ def noted(variable: Variable, note: str) -> Variable:
 @lru_cache(maxsize=4096)
 def state_alleles(states: tuple[str, ...]) -> tuple[tuple[str, str], ...] | None:
     """The alleles of each state, also of A/H/B, 0/1/2 and 1/2/3; None for other codes."""
-    codes = _PARENTAL
+    codes = _parents([state.upper() for state in states]) or _PARENTAL
     if len(states) == 3 and states in (("0", "1", "2"), ("1", "2", "3"), ("-1", "0", "1")):
         codes = dict(zip(states, _PARENTAL.values(), strict=True))
     elif "0" in states:
@@ -164,7 +178,8 @@ def as_dosage(entry: Entry, allele: str | None = None) -> Entry:
         )
     allele = allele or pairs[-1][1]
     copies = np.array([*(pair.count(allele) for pair in pairs), np.nan])
-    variable = noted(replace(variable, states=()), dosage_note(allele))
+    other = next((one for pair in pairs for one in pair if one != allele), None)
+    variable = noted(replace(variable, states=(), other_allele=other), dosage_note(allele))
     return Entry(variable, copies[entry.column], True)
 
 

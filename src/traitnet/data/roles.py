@@ -10,13 +10,14 @@ import numpy as np
 from traitnet.data import genotypes
 from traitnet.data.cells import Entry, Words, Writing
 from traitnet.data.dataset import Role
+from traitnet.data.dosages import NO_CALL_CODES, check_dosages, without_no_calls
 from traitnet.data.types import blocks
 from traitnet.errors import InputError, counted, log, unknown
 
 # So many columns of one narrow code are markers, not traits.
 MATRIX_WIDTH = 20
-# What PLINK, VCFtools and EIGENSOFT write for a missing call among 0, 1 and 2.
-_NO_CALL_CODES = (-9.0, -1.0, 9.0)
+# AA and CA are also African American and Caucasian.
+_GROUPING = re.compile(r"ethnic|ancestry|origin|(?<![a-z])(?:race|eth|pop|population)(?![a-z])")
 _BY_FILE, _BY_PATTERN, _BY_NAME = range(3)
 
 
@@ -77,23 +78,44 @@ def find_genotypes(
     undecided = [e for e in entries if not e.variable.role_known and not e.settled]
     found = _spelt_as_genotypes(undecided, writing)
     whole_file = beside_others and len(undecided) >= max(MATRIX_WIDTH, len(entries) / 2)
-    codes = _small_codes(undecided).difference(_NO_CALL_CODES) if whole_file else set()
+    codes = _small_codes(undecided).difference(NO_CALL_CODES) if whole_file else set()
     if 2 in codes and (codes <= {0, 1, 2} or codes <= {1, 2, 3}):
-        log.info(
-            "%s holds only the codes %s, so its %s are taken as genotypes.",
-            source,
-            "/".join(f"{code:g}" for code in sorted(codes)),
-            counted(len(undecided), "variable"),
-        )
+        _report_matrix(source, codes, len(undecided))
         found = {entry.variable.name for entry in undecided}
     marked = [with_role(e, "genotype") if e.variable.name in found else e for e in entries]
+    marked = without_no_calls(marked, source)
+    check_dosages(marked, writing)
+    return marked
+
+
+def as_binary_markers(entries: list[Entry], source: str) -> list[Entry]:
+    """A wide file of 0 and 1 holds the markers of inbred lines, if the study has no others."""
+    undecided = [e for e in entries if not e.variable.role_known and not e.settled]
+    if len(undecided) < max(MATRIX_WIDTH, len(entries) / 2):
+        return entries
+    if _small_codes(undecided) - {-9.0} != {0, 1}:
+        return entries
+    _report_matrix(source, {0, 1}, len(undecided))
+    found = {entry.variable.name for entry in undecided}
+    marked = [with_role(e, "genotype") if e.variable.name in found else e for e in entries]
     return without_no_calls(marked, source)
+
+
+def _report_matrix(source: str, codes: set[float], width: int) -> None:
+    log.info(
+        "%s holds only the codes %s, so its %s are taken as genotypes.",
+        source,
+        "/".join(f"{code:g}" for code in sorted(codes)),
+        counted(width, "variable"),
+    )
 
 
 def _spelt_as_genotypes(entries: Sequence[Entry], writing: Writing) -> set[str]:
     evident, plausible = set(), set()
     for variable, words, _ in entries:
         if not isinstance(words, Words) or len(words.labels) > 24:
+            continue
+        if _GROUPING.search(variable.name.lower()):
             continue
         found = genotypes.coding(words.labels, writing.gaps(words.labels))
         if found and found.evident:
@@ -118,20 +140,3 @@ def _small_codes(entries: Sequence[Entry]) -> set[float]:
         if len(codes) > 5:
             return set()
     return codes
-
-
-def without_no_calls(entries: list[Entry], source: str) -> list[Entry]:
-    numeric = [
-        i
-        for i, (variable, cells, settled) in enumerate(entries)
-        if variable.role == "genotype" and not settled and not isinstance(cells, Words)
-    ]
-    codes = _small_codes([entries[i] for i in numeric])
-    # Without a 2, the calls may be -1, 0 and 1.
-    no_calls = codes & (set(_NO_CALL_CODES) if 2 in codes else {-9.0})
-    if no_calls and codes - no_calls <= {-1, 0, 1, 2, 3}:
-        written = [f"{code:g}" for code in sorted(no_calls)]
-        log.info("%s: a genotype of %s is taken as a missing call.", source, " or ".join(written))
-        for i in numeric:
-            entries[i] = entries[i].without(written)
-    return entries

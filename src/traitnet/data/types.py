@@ -36,6 +36,9 @@ def settle(entries: Sequence[Entry], types: Mapping[str, Type], writing: Writing
             listing(prose),
         )
     kept = [entry for entry in found if entry is not None]
+    called = (e for e, old in zip(found, entries, strict=True) if e and not old.settled)
+    if partial := [e.variable.name for e in called if genotypes.PARTIAL_NOTE in e.variable.note]:
+        log.warning("Calls that only rule out one genotype are missing at %s.", listing(partial))
     numeric = [i for i, entry in enumerate(kept) if not entry.settled]
     typed = _from_numbers([kept[i] for i in numeric], types)
     for i, entry in zip(numeric, typed, strict=True):

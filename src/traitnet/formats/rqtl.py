@@ -95,7 +95,7 @@ def _cross(grid: Grid, first: int, height: int, options: ReadOptions) -> Part:
     body = np.arange(height, len(grid.rows))
     columns = [words.take(body) for words in columns]
     codes = {label for words in columns for label in words.labels} - GAPS
-    intercross = ("H" in codes and codes <= set("AHBCD")) or set("123") <= codes <= set("12345")
+    intercross = set("AH") <= codes <= set("AHBCD") or set("123") <= codes <= set("12345")
     partial = _PARTIAL if intercross else {}
     markers = [
         marker(name, words._replace(labels=tuple(partial.get(x, x) for x in words.labels)))

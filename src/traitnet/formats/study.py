@@ -12,6 +12,7 @@ from traitnet.data.cells import Entry
 from traitnet.data.chromosomes import x_markers
 from traitnet.data.conform import conformed
 from traitnet.data.dataset import Dataset, Role, Variable
+from traitnet.data.dosages import without_no_calls
 from traitnet.data.genotypes import CROSS_NOTE, DESIGN_NOTE
 from traitnet.data.sex import X_ONLY_NOTE, as_sex, code_x_by_sex
 from traitnet.data.summary import summarise
@@ -62,6 +63,9 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     entries: list[Entry] = []
     for loaded in inputs:
         loaded.entries = _with_roles(loaded, chosen, types, len(inputs) > 1)
+    if len(inputs) > 1 and all(e.variable.role != "genotype" for x in inputs for e in x.entries):
+        for loaded in inputs:
+            loaded.entries = roles.as_binary_markers(loaded.entries, loaded.part.source)
     _mark_sex(inputs, sex, options)
     for loaded in inputs:
         found = loaded.entries
@@ -105,7 +109,7 @@ def read_for(
             roles.with_role(e, "genotype") if e.variable.name in markers else e
             for e in loaded.entries
         ]
-        entries = roles.without_no_calls(entries, loaded.part.source)
+        entries = without_no_calls(entries, loaded.part.source)
         x_names = x_markers([entry.variable for entry in entries])
         on_x = settle([e for e in entries if e.variable.name in x_names], {}, loaded.writing)
         for name, entry in {e.variable.name: e for e in entries + code_x_by_sex(on_x, sex)}.items():

@@ -174,6 +174,8 @@ class Collector:
         self.check_size(len(self._sites) + 1, self._bytes)
         place = chromosome_name(site.chromosome), float(site.position)
         variable = Variable(site.name, "genotype", states, True, site.remark, *place)
+        if not states:
+            variable = replace(variable, other_allele=site.alleles[0])
         self._sites.append(site)
         self._entries.append(Entry(variable, column, True))
 
