@@ -26,8 +26,8 @@ def structures():
     for job, names, seeds, rival, plain in (
         ("sim, 25 nodes", sims[:6], 3, tabu, {}),
         ("sim, 50 nodes", sims[6:], 3, tabu, {}),
-        ("gauss200_d4", ["gauss200_d4"], 4, flop, {"penalty": 2}),
-        ("gauss200_d8", ["gauss200_d8"], 4, flop, {"penalty": 2}),
+        ("gauss200_d4", ["gauss200_d4"], 3, flop, {"penalty": 2}),
+        ("gauss200_d8", ["gauss200_d8"], 3, flop, {"penalty": 2}),
         ("eqtl", ["eqtl"], 5, None, {}),
         ("snp500", ["snp500"], 2, None, {}),
     ):

@@ -128,7 +128,7 @@ def arrays(genes, people):
     cohort = simulator.simulate("mixed", genes, people)
     Path("/proc/self/clear_refs").write_text("5")  # forget the simulator's peak memory
     started = time.process_time()
-    ranking = ranking_of(cohort)
+    ranking_of(cohort)
     seconds = time.process_time() - started
     status = Path("/proc/self/status").read_text()
     peak = int(status.partition("VmHWM:")[2].split()[0]) / 1e6

@@ -44,11 +44,12 @@ from traitnet.formats.study import ReadOptions, Source, inspect, read, read_for
 from traitnet.genes.ranking import GeneRanking
 from traitnet.inference.engine import DEFAULT_MEMORY, Budget, parse_memory
 from traitnet.inference.junction import JunctionTree, strong_junction_tree
-from traitnet.learning import assessment, selection
+from traitnet.learning import assessment
 from traitnet.learning import given as fitting
 from traitnet.learning import learn as learning
-from traitnet.learning import scan as scanning
-from traitnet.learning.scan import Scan
+from traitnet.learning.qtl import scan as scanning
+from traitnet.learning.qtl import selection
+from traitnet.learning.qtl.scan import Scan
 from traitnet.network.edges import blanket_table, edge_table
 from traitnet.network.network import Network
 from traitnet.parallel import WorkerOptions

@@ -21,7 +21,7 @@ from traitnet.figures.focus import Focus, showing
 from traitnet.figures.furniture import caption, message, panel_title
 from traitnet.figures.labels import distinct, number, short
 from traitnet.figures.rows import label_rows, row_panel, rows_that_fit
-from traitnet.learning.scan import Scan
+from traitnet.learning.qtl.scan import Scan
 
 _PANELS, _MOST_PANELS = 6, 40
 _MOST_ROWS = 50

@@ -93,7 +93,10 @@ def batches(
     query = Query.of(network, evidence, targets)
     has_gaps = evidence.rows > 1 and np.isnan(evidence.values).any()
     # One plan can serve rows with different gaps, but its tables are as large as all gaps together.
-    limit = min(memory / 8, _PLANNING_CELLS * len(query.order)) if has_gaps else memory / 8
+    if has_gaps:
+        limit = min(memory / 8, _PLANNING_CELLS * len(query.order))
+    else:  # with nothing to sample, every table is one number and any budget will do
+        limit = memory / 8 if query.free else np.inf
     plan = _plan(query, limit, families, 1 << evidence.rows.bit_length() - 1)
     if has_gaps and not plan:
         for rows in _alike(np.isnan(evidence.values)):
@@ -123,8 +126,7 @@ def _plan(
     key = limit, uses, None if families is None else tuple(families)
     if key not in query.plans:
         try:
-            # With nothing to sample, every table is one number and any budget will do.
-            query.plans[key] = Exact(query, limit if query.free else np.inf, families, uses)
+            query.plans[key] = Exact(query, limit, families, uses)
         except TooLargeError:
             query.plans[key] = None
     plan: Exact | None = query.plans[key]

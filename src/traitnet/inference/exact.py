@@ -58,6 +58,8 @@ class Exact:
             raise TooLargeError
         for component in query.components:
             self._spend(query.cells(component.scope) * _COPIES)
+            # Gaps make every slope an array of rows, and eliminating their nodes links them all.
+            self._spend((component.hidden & query.uncertain).bit_count() ** 3 // 8)
         self._tables = []
         scopes = []
         for node in members(query.discrete & ~query.cut):

@@ -14,6 +14,7 @@ from traitnet.parallel import Workers, task_random
 
 _DRAWS_PER_MEMBER = 8
 _TRACE_POINTS = 250
+_LEG_STEPS, _MOST_LEGS = 2 * 10**7, 50
 _MOST_STEPS = 10**8  # by default, per chain
 
 
@@ -29,9 +30,15 @@ class Diagnostics(NamedTuple):
 
 class _Job(NamedTuple):
     problem: Problem
-    draws: int
-    steps: int
+    steps: int  # between draws
     seed: int
+
+
+class _Leg(NamedTuple):
+    chain: int
+    number: int
+    draws: int
+    start: Parents | None
 
 
 def posterior_dags(
@@ -39,9 +46,18 @@ def posterior_dags(
 ) -> tuple[list[Parents], Diagnostics]:
     draws = max(4, -(-members * _DRAWS_PER_MEMBER // chains))
     steps = steps or min(max(10_000 * len(problem.variables) ** 2, 10**6), _MOST_STEPS)
-    results = workers.map(
-        _chain, _Job(problem, draws, steps, seed), range(chains), "Sampling graphs"
-    )
+    job, burn_in = _Job(problem, max(1, steps // draws), seed), draws // 4
+    # Long chains go in legs, which show progress, reach a checkpoint and let Ctrl-C through.
+    legs = np.array_split(range(burn_in + draws), min(-(-steps // _LEG_STEPS), _MOST_LEGS, draws))
+    walked: list[list[tuple[Parents, float]]] = [[] for _ in range(chains)]
+    for number, leg in enumerate(legs):
+        tasks = [
+            _Leg(i, number, len(leg), own[-1][0] if own else None) for i, own in enumerate(walked)
+        ]
+        label = f"Sampling graphs, part {number + 1} of {len(legs)}"
+        for own, more in zip(walked, workers.map(_walk_leg, job, tasks, label), strict=True):
+            own += more
+    results = [([d for d, _ in own[burn_in:]], [s for _, s in own[burn_in:]]) for own in walked]
     links = [[_links(dag) for dag in dags] for dags, _ in results]
     counts = [Counter(link for own in chain for link in own) for chain in links]
     seen = sorted(set().union(*counts))
@@ -65,17 +81,18 @@ def posterior_dags(
     ], diagnostics
 
 
-def _chain(job: _Job, chain: int) -> tuple[list[Parents], list[float]]:
-    """A chain starts from its own local optimum, and burns in for a quarter of its length."""
-    space, random = job.problem.space(), task_random(job.seed, 2, chain)
-    run(space, Search(restarts=50), random)
-    dags, scores = list[Parents](), []
-    for draw in range(-job.draws // 4, job.draws):
-        score = walk(space.rows, space.graph, max(1, job.steps // job.draws), 1.0)
-        if draw >= 0:
-            dags.append(space.dag)
-            scores.append(score)
-    return dags, scores
+def _walk_leg(job: _Job, leg: _Leg) -> list[tuple[Parents, float]]:
+    """Graphs and their scores. Each chain starts from a local optimum of its own."""
+    space, random = job.problem.space(), task_random(job.seed, 2, leg.chain, leg.number)
+    if leg.start is None:
+        run(space, Search(restarts=50), random)
+    else:
+        space.start(random, leg.start)
+    drawn = list[tuple[Parents, float]]()
+    for _ in range(leg.draws):
+        score = walk(space.rows, space.graph, job.steps, 1.0)
+        drawn.append((space.dag, score))
+    return drawn
 
 
 def _links(dag: Parents) -> set[tuple[int, int]]:

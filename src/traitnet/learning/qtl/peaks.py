@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet.arrays import Bools, Floats, Ints
-from traitnet.learning.association import (
+from traitnet.learning.qtl.association import (
     Fit,
     Markers,
     basis_of,
@@ -14,7 +14,7 @@ from traitnet.learning.association import (
     lod_of,
     unit_residuals,
 )
-from traitnet.learning.panel import Block, Panel
+from traitnet.learning.qtl.panel import Block, Panel
 from traitnet.parallel import Workers
 
 _BATCH_CELLS, _BATCH_TRAITS = 2**22, 4096

@@ -14,10 +14,10 @@ from traitnet.data.dataset import Dataset
 from traitnet.data.display import Displayed
 from traitnet.errors import InputError, counted, listing, log, require_range, unknown
 from traitnet.learning.ancestry import with_ancestry
-from traitnet.learning.locations import LOCATIONS, locations, marker_positions
-from traitnet.learning.panel import Panel, panel_of
-from traitnet.learning.peaks import Peaks, find_peaks, genomic_inflation, lod_curves
-from traitnet.learning.permutation import bounds_on_p, null_distributions, pools_of
+from traitnet.learning.qtl.locations import LOCATIONS, locations, marker_positions
+from traitnet.learning.qtl.panel import Panel, panel_of
+from traitnet.learning.qtl.peaks import Peaks, find_peaks, genomic_inflation, lod_curves
+from traitnet.learning.qtl.permutation import bounds_on_p, null_distributions, pools_of
 from traitnet.parallel import Workers
 
 MOST_PERMUTATIONS = 100_000

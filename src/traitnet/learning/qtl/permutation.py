@@ -13,9 +13,9 @@ import numpy as np
 
 from traitnet.arrays import Bools, Floats, Ints
 from traitnet.data.dataset import Dataset, Variable
-from traitnet.learning.association import basis_of, unit_residuals
-from traitnet.learning.panel import Block, Panel
-from traitnet.learning.peaks import (
+from traitnet.learning.qtl.association import basis_of, unit_residuals
+from traitnet.learning.qtl.panel import Block, Panel
+from traitnet.learning.qtl.peaks import (
     Batch,
     batch_of,
     batch_size,

@@ -6,7 +6,7 @@ from traitnet.arrays import Floats, Ints
 from traitnet.data.chromosomes import LARGEST_MAP_POSITION
 from traitnet.errors import log
 from traitnet.learning.markers import behaves_as_cross
-from traitnet.learning.panel import Panel
+from traitnet.learning.qtl.panel import Panel
 
 LOCATIONS = ("cis", "trans")
 _UNKNOWN, _CIS, _TRANS = -1, 0, 1

@@ -13,8 +13,8 @@ from traitnet.data.dataset import Dataset, Variable, natural_key
 from traitnet.data.genotypes import DESIGN_NOTE
 from traitnet.data.sex import SEX_COLUMNS, X_ONLY_NOTE
 from traitnet.errors import InputError, counted, listing, log
-from traitnet.learning.association import basis_of
 from traitnet.learning.markers import markers_in_order
+from traitnet.learning.qtl.association import basis_of
 
 MOST_STATES = 64
 MOST_COVARIATE_COLUMNS = 200

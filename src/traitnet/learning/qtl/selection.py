@@ -14,10 +14,10 @@ from traitnet.data.chromosomes import x_markers
 from traitnet.data.dataset import Dataset, natural_key
 from traitnet.data.genotypes import noted
 from traitnet.errors import InputError, counted, listing, log, require_range
-from traitnet.learning.association import basis_of, unit_residuals
 from traitnet.learning.markers import dosages_of
-from traitnet.learning.panel import is_quantity, trait_values
-from traitnet.learning.scan import Scan, Scanning, adjusted_for_scan, scan_as_it_is
+from traitnet.learning.qtl.association import basis_of, unit_residuals
+from traitnet.learning.qtl.panel import is_quantity, trait_values
+from traitnet.learning.qtl.scan import Scan, Scanning, adjusted_for_scan, scan_as_it_is
 from traitnet.parallel import Workers, task_random
 
 MOST_TRAITS = 4000

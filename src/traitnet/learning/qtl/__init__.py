@@ -1,0 +1,1 @@
+"""Markers against traits across a genome: `scan` and `select`."""
