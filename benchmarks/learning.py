@@ -124,6 +124,28 @@ def resamples(folder):
     yield "100 of eqtl, `learn` by default", one, None, one / two
 
 
+def outcomes():
+    """The same column as a probit outcome and as a continuous trait."""
+    for samples in (2000, 20_000):
+        frame = tn.simulate("panel", samples=samples, seed=SEED).data.to_frame()
+        frame["disease"] = pd.factorize(frame["disease"], sort=True)[0]
+        roles = {"genotypes": "snp*", "covariates": ["age", "sex"]}
+        times = []
+        for kind in ("outcome", "continuous"):
+            data = tn.read(frame, **roles, **{kind: "disease"})
+            network = tn.learn(data)
+            trait = next(p for p, child in network.edges if child == "disease" and p != "age")
+            jobs = partial(tn.learn, data, threads=1), partial(swept, network, trait)
+            times.append([1000 * seconds(job, 9) for job in jobs])
+        for job, (ours, plain) in zip(("`learn`", "`sweep`"), np.transpose(times), strict=True):
+            yield f"{job}, {samples:,} people", ours, plain, ours / plain
+
+
+def swept(network, trait):
+    network.memo.clear()
+    return tn.sweep(network, trait).table
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         header = [
@@ -141,3 +163,4 @@ def main():
             ["Job", "One thread, s", "Ratio to bnlearn", "Gain from two threads"],
             resamples(Path(folder)),
         )
+    show("Outcomes", ["Job", "As an outcome, ms", "As a trait, ms", "Ratio"], outcomes())
