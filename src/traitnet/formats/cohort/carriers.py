@@ -12,6 +12,7 @@ from traitnet.data.consequences import Effect
 from traitnet.data.genotypes import chromosome_name
 from traitnet.errors import InputError, counted, listing, log
 from traitnet.formats.cohort.calls import FAILED_FILTER, Block
+from traitnet.formats.cohort.merged import MergedGaps
 from traitnet.formats.cohort.notes import Annotator, Note, as_probabilities
 from traitnet.formats.variants import Site
 
@@ -33,9 +34,11 @@ class Gatherer:
         self._carriers: list[Carriers] = []
         self._figures: list[tuple[Any, ...]] = []
         self._uncalled = 0
+        self._gaps: dict[str, MergedGaps] = {}
 
     def add(self, block: Block, annotator: Annotator, source: str) -> None:
-        counts = _Counts(block, self._status, source)
+        gaps = self._gaps.setdefault(source, MergedGaps(source, len(self._status)))
+        counts = _Counts(gaps.filled(block), self._status, source)
         common = (counts.minor >= MARKER_FREQUENCY) & counts.well_called
         slots, markers, lost = [], [], defaultdict(list)
         fit, first_slots = common.tolist(), counts.first_slot.tolist()
