@@ -32,16 +32,22 @@ _TERMS = {
         r"|nonstop(?:mutation)?|initiatorcodon|rareaminoacid|codon(?:change|insertion|deletion)\w*"
         r"|transcriptamplification|feature(?:elongation|truncation)|proteinproteincontact"
         r"|structuralinteraction|denovostart\w+|startcodon(?:snp|ins|del)|stopcodon(?:ins|del)"
-        r"|duplication|inversion|rearrangedatdnalevel"
+        r"|(?:(?:internal)?tandem)?duplication|itd|inversion|rearrangedatdnalevel"
     ),
     Effect.UNSPECIFIED: re.compile(r"|na|nan|none|unknown|unspecified|exonic|coding(?:sequence)?"),
+    # No open-ended patterns here: a term that is wrongly taken for silent hides its gene.
     Effect.SILENT: re.compile(
-        r"low|modifier|silent|synonymous\w*|intron(?:ic)?|\w*utr\w*|[35]flank|igr|\w*rna\w*"
-        r"|(?:up|down)stream\w*|int(?:er|ra)genic\w*|(?:stop|start)retained|noncoding\w*|nc\w+"
-        r"|splice(?:site)?region|splicedonor(?:5thbase|region)|splice(?:polypyrimidine|branch)\w*"
-        r"|splicesitebranch\w*|incompleteterminalcodon|(?:nmd|coding)?transcript|regulatory\w*"
-        r"|tfb\w+|sequence(?:feature)?|conserved\w+|gene|exon(?:region)?|targetedregion|custom"
-        r"|startgained|motif|nextprot|chromosome"
+        r"low|modifier|silent|synonymous(?:snv|coding|start|stop)?|intron(?:ic)?|[35]flank|igr"
+        r"|(?:[35](?:prime)?|(?:three|five)prime)?utr|utr[35](?:prime|deleted)?"
+        r"|[35]primeutr(?:truncation|exon|intron|prematurestartcodongain)"
+        r"|(?:l?i?nc|(?:mature)?mi|sno?|[rt])?rna|ncrna(?:exonic|intronic|splicing|utr[35])"
+        r"|(?:nc|noncoding)(?:transcript)?(?:exon|intron)?|(?:up|down)stream(?:gene|transcript)?"
+        r"|(?:conserved)?(?:intergenic(?:region)?|intron)|(?:intergenic|intron)conserved|intragenic"
+        r"|(?:stop|start)retained|splice(?:site)?region|splicedonor(?:5thbase|region)"
+        r"|splicepolypyrimidinetract|splice(?:site)?branch(?:u12)?|incompleteterminalcodon"
+        r"|(?:nmd|coding)?transcript|regulatory(?:region(?:ablation|amplification)?)?"
+        r"|tfbindingsite|tfbs(?:ablation|amplification)?|sequence(?:feature)?|gene|exon(?:region)?"
+        r"|targetedregion|custom|startgained|motif|nextprot|chromosome"
     ),
 }
 

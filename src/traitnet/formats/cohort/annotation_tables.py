@@ -137,5 +137,5 @@ class VariantTable:
         log.info("%s: variant %s come from the column %s.", self.grid.source, what, name)
         if not isinstance(cells, Words) or not any(map(_WRAPPED.search, cells.labels)):
             return numbers_of(self.grid, at)
-        place = f"In {self.grid.source}, {name}"
-        return np.array([number_in(label, place) for label in cells.labels])[cells.codes]
+        place = f"In {self.grid.source}, "
+        return np.array([number_in(label, name, place) for label in cells.labels])[cells.codes]

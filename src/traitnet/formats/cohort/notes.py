@@ -81,20 +81,26 @@ def worst_by_gene(notes: Sequence[Note]) -> Sequence[Note]:
     return list(worst.values())
 
 
-def number_in(text: str, place: str) -> float:
-    """The largest number of a field such as `0.2`, `0.1&0.2`, `benign(0.2)` or `A:0.2`."""
+def number_in(text: str, name: str, place: str = "") -> float:
+    """The worst score, or highest frequency, in `0.2`, `0.1&0.2`, `benign(0.2)` or `A:0.2`."""
     values = []
     for piece in re.split("[&;,]", text):
         if match := _WRAPPED.fullmatch(piece):
             values.append(float(match[1]))
         elif piece not in GAPS_AMONG_NUMBERS:
-            raise InputError(f"{place} holds {text[:60]!r}, which is not a number. Name another.")
-    return max(values, default=math.nan)
+            raise InputError(
+                f"{place}{name} holds {text[:60]!r}, which is not a number. Name another."
+            )
+    return (min if _lower_is_worse(name) else max)(values, default=math.nan)
 
 
 def oriented(scores: Floats | float, name: str) -> Floats | float:
     """Higher is worse, but for SIFT."""
-    return 1 - scores if re.fullmatch(r"sift(4g)?(\W|_)?(score)?", name.lower()) else scores
+    return 1 - scores if _lower_is_worse(name) else scores
+
+
+def _lower_is_worse(name: str) -> bool:
+    return bool(re.fullmatch(r"(dbnsfp\W?_?)?sift(4g)?(\W|_)?(score)?", name.lower()))
 
 
 def as_probabilities(scores: Floats) -> Floats:
