@@ -124,6 +124,23 @@ def test_patients_are_named_only_on_request(results, draw, tmp_path):
         draw(replace(genes, patients=None), kind="patients")
 
 
+def test_naming_fewer_patients_keeps_both_groups(results, draw):
+    genes = results["generanking"]
+    crowd = genes.patients.iloc[[0] * 300].assign(
+        sample=[f"p{i}" for i in range(300)], status=["case"] * 280 + ["control"] * 20
+    )
+    ax = draw(replace(genes, patients=crowd), kind="named-patients")
+    assert ax.get_xlabel() == "140 cases | 10 controls"
+
+
+@pytest.mark.parametrize("slope", [0.8, -0.8])
+def test_the_height_of_a_surface_is_labelled_within_the_page(draw, slope):
+    sweep = tn.sweep(pathway(slope=slope), "Up", "Down", points=5)
+    ax = draw(sweep, kind="surface", nodes=["A", "Q"])
+    FigureCanvasAgg(ax.figure).draw()
+    assert ax.zaxis.label.get_window_extent().x0 > 5
+
+
 def test_commands_draw_recovery_and_traces(run, results, tmp_path):
     model, figure = tmp_path / "model.json", tmp_path / "figure.svg"
     tn.save(results["network"], model)

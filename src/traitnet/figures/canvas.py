@@ -58,6 +58,7 @@ class Canvas:
 
     def __init__(self, figure: Figure, given: Axes | None) -> None:
         self.figure, self.given = figure, given
+        self._margin = 0.08
 
     @property
     def first(self) -> Axes:
@@ -78,7 +79,13 @@ class Canvas:
         height = self.figure.get_figheight() * 72 + head
         self.figure.set_figheight(height / 72)
         rect = (0, 0, 1, 1 - head / height)
-        self.figure.set_layout_engine("constrained", w_pad=0.08, h_pad=0.06, rect=rect)
+        self.figure.set_layout_engine("constrained", w_pad=self._margin, h_pad=0.06, rect=rect)
+
+    def widen_margins(self, inches: float) -> None:
+        """To the left and right of each panel of our own figure."""
+        if self.given is None:
+            self._margin = inches
+            self.reserve()
 
     def panel(self, width: float, height: float) -> Axes:
         return self.given or self.sized(width, height).add_subplot()

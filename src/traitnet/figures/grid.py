@@ -64,7 +64,8 @@ def surface(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     grid = _Grid(sweep, canvas, focus)
     if lines := grid.strongest_lines(_MOST_SURFACES):
         scale = Scale.covering(grid.changes.jsi[lines])
-        axes = canvas.panels(len(lines), 3.5, 3.3, projection="3d")
+        axes = canvas.panels(len(lines), 3.8, 3.3, projection="3d")
+        canvas.widen_margins(0.25)  # layout does not see the label of z
         for ax, line in zip(axes, lines, strict=True):
             grid.surface(ax, line, scale)
         effect_bar(partial(_bar_beside, axes), scale)
@@ -156,6 +157,5 @@ def _map_size(count: int) -> tuple[float, float]:
 
 
 def _bar_beside(axes: list[Axes], colours: Any, **options: Any) -> Any:
-    pad = 0.08 if axes[0].name == "3d" else 0.03  # layout does not see the label of z
     shrink = 0.7 if len(axes) <= 3 else 0.4
-    return axes[0].figure.colorbar(colours, ax=axes, shrink=shrink, aspect=16, pad=pad, **options)
+    return axes[0].figure.colorbar(colours, ax=axes, shrink=shrink, aspect=16, pad=0.03, **options)

@@ -46,7 +46,7 @@ def _chart(ranking: GeneRanking, canvas: Canvas, focus: Focus, ids: bool) -> Non
         return caption(canvas, _TITLE)
     hits = hits.assign(row=hits["gene"].map({gene: row for row, gene in enumerate(genes)}))
     everyone = _in_order(hits)
-    people = everyone.head(_MOST_NAMED) if ids else everyone
+    people = _named(everyone) if ids else everyone
     cases = int((people["status"] == "case").sum())
     gap = max(1, len(people) // 50) if 0 < cases < len(people) else 0
     columns = pd.Series(np.arange(len(people)), people.index) + gap * (people["status"] != "case")
@@ -94,6 +94,16 @@ def _in_order(hits: pd.DataFrame) -> pd.DataFrame:
     hits = hits.assign(doubt=-hits["variant_hit"] - hits["expression_hit"])
     best = hits.sort_values("doubt", kind="stable").drop_duplicates("sample")
     return best.sort_values(["status", "row", "explained_by", "doubt"]).set_index("sample")
+
+
+def _named(everyone: pd.DataFrame) -> pd.DataFrame:
+    """As many as can be named, with cases and controls in proportion, and some of each."""
+    if len(everyone) <= _MOST_NAMED:
+        return everyone
+    cases, controls = (everyone[everyone["status"] == own] for own in ("case", "control"))
+    room = round(_MOST_NAMED * len(controls) / len(everyone))
+    room = min(max(room, len(controls) > 0), _MOST_NAMED - (len(cases) > 0))
+    return pd.concat([cases.head(_MOST_NAMED - room), controls.head(room)])
 
 
 def _cells(hits: pd.DataFrame) -> tuple[PolyCollection, list[tuple[Artist, str]]]:
