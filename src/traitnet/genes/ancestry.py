@@ -4,7 +4,7 @@ import numpy as np
 
 from traitnet.arrays import Floats
 from traitnet.data.cohort import Cohort
-from traitnet.errors import InputError, counted, log, require_range
+from traitnet.errors import InputError, counted, log, require_whole
 from traitnet.learning.ancestry import FEWEST_MARKERS, MOST_COMPONENTS, principal_components
 
 _MOST_MARKERS, _MOST_CELLS = 4000, 50_000_000
@@ -12,7 +12,7 @@ _MOST_MARKERS, _MOST_CELLS = 4000, 50_000_000
 
 def ancestry_of(cohort: Cohort, pcs: int | None, seed: int) -> dict[str, Floats]:
     """`pcs` components, or as many as stand out from noise."""
-    require_range("--pcs", pcs or 0, 0, MOST_COMPONENTS)
+    require_whole("--pcs", pcs or 0, 0, MOST_COMPONENTS)
     variants, n = cohort.variants, len(cohort.samples)
     if variants is None or variants.somatic:
         if pcs:

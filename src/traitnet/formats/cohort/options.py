@@ -1,7 +1,9 @@
 """The options of `genes`, which docs/genes.md describes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
+
+import pandas as pd
 
 from traitnet.formats.options import Names, TableSource
 from traitnet.parallel import WorkerOptions
@@ -35,8 +37,8 @@ class GeneOptions(WorkerOptions, total=False):
     max_maf: float
     pcs: int | None
     mean_shifts: bool
-    weights: TableSource | Mapping[str, float]
-    network: TableSource
-    causal_genes: int | TableSource | Mapping[int, float]
+    weights: TableSource | Mapping[str, float] | pd.Series
+    network: TableSource | Iterable[tuple[str, str]]
+    causal_genes: int | TableSource | Mapping[int, float] | pd.Series | range
     permutations: int
     seed: int

@@ -1,9 +1,12 @@
 """Gene weights, a gene network, and a prior on the number of causal genes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from os import PathLike
 
 import numpy as np
+import pandas as pd
 
 from traitnet.data.cells import Words
 from traitnet.data.numbers import is_number
@@ -13,7 +16,6 @@ from traitnet.formats.cohort.annotation_tables import numbers_of
 from traitnet.formats.grid import Grid
 from traitnet.formats.ids import first_repeat
 from traitnet.formats.layout import checked
-from traitnet.formats.options import TableSource
 from traitnet.formats.table import grid_of, open_table
 from traitnet.genes.priors import Links
 
@@ -25,7 +27,7 @@ _END = re.compile(
 )
 
 
-def read_weights(source: TableSource | Mapping[str, float]) -> dict[str, float]:
+def read_weights(source: object) -> dict[str, float]:
     weights = _pairs(source, "--weights", "gene and weight")
     for gene, weight in weights.items():
         if not 0 < weight < np.inf and weight == weight:
@@ -35,13 +37,16 @@ def read_weights(source: TableSource | Mapping[str, float]) -> dict[str, float]:
     return weights
 
 
-def read_causal_genes(source: int | TableSource | Mapping[int, float]) -> dict[int, float]:
+def read_causal_genes(source: object) -> dict[int, float]:
     """From a number, a range such as 5-30, or a table of numbers and their probabilities."""
-    if isinstance(source, str | int) and (match := _RANGE.fullmatch(str(source))):
+    if isinstance(source, range) and source:
+        require_range("--causal-genes", max(source[0], source[-1]), 1, _MOST_CAUSAL)
+        source = dict.fromkeys(source, 1.0)
+    if isinstance(source, str | Integral) and (match := _RANGE.fullmatch(str(source))):
         low, high = sorted([int(match[1]), int(match[2] or match[1])])
         require_range("--causal-genes", high, 1, _MOST_CAUSAL)
         return dict.fromkeys(range(low, high + 1), 1.0)
-    if isinstance(source, int | float):
+    if isinstance(source, Real):
         raise InputError(f"--causal-genes is {source}, but must be a whole number from 1 up.")
     given = _pairs(source, "--causal-genes", "count and probability")
     for count, probability in given.items():
@@ -53,8 +58,10 @@ def read_causal_genes(source: int | TableSource | Mapping[int, float]) -> dict[i
     return {int(count): probability for count, probability in given.items()}
 
 
-def read_links(source: TableSource) -> Links:
-    """The two columns headed like gene1 and gene2, or else the first two that hold names."""
+def read_links(source: object) -> Links:
+    """Pairs, or the columns headed like gene1 and gene2, or else the first two that hold names."""
+    if not isinstance(source, str | PathLike | pd.DataFrame):
+        return [_link(pair) for pair in (source if isinstance(source, Iterable) else [source])]
     grid = grid_of(open_table(source), lambda name: bool(_END.fullmatch(headings.key(name))))
     headed = [i for i, name in enumerate(grid.header) if _END.fullmatch(headings.key(name))]
     named = [i for i, cells in enumerate(grid.columns) if isinstance(cells, Words)]
@@ -73,11 +80,31 @@ def read_links(source: TableSource) -> Links:
     return list(zip(one, other, strict=True))
 
 
-def _pairs(
-    source: TableSource | Mapping[str, float] | Mapping[int, float], option: str, what: str
-) -> dict[str, float]:
-    if isinstance(source, Mapping):
-        return {str(key): float(value) for key, value in source.items()}
+def _link(pair: object) -> tuple[str, str]:
+    if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
+        raise InputError(
+            f"--network holds {pair!r:.60}, but needs a table or pairs such as ('TP53', 'MDM2')."
+        )
+    return str(pair[0]), str(pair[1])
+
+
+def _number(value: object, key: object, option: str) -> float:
+    try:
+        return np.nan if value is None or value is pd.NA else float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{option} gives {key} {value!r:.60}, but needs a number.") from None
+
+
+def _pairs(source: object, option: str, what: str) -> dict[str, float]:
+    if isinstance(source, Mapping | pd.Series):
+        keys = [str(key) for key, _ in source.items()]
+        if repeat := first_repeat(keys):
+            raise InputError(f"{option} lists {keys[repeat[0]]!r} twice. Keep one.")
+        return {str(key): _number(value, key, option) for key, value in source.items()}
+    if not isinstance(source, str | PathLike | pd.DataFrame):
+        raise InputError(
+            f"{option} is {source!r:.60}, but needs a table, dict or series of {what}."
+        )
     grid = checked(grid_of(open_table(source), lambda name: False))
     at = _pair_columns(grid)
     if len(at) != 2 or is_number(grid.header[at[1]]):
