@@ -116,6 +116,7 @@ class Cohort:
     variants: Variants | None = None
     expression: NDArray[Any] | None = None  # (first genes, people): log values, NaN for a gap
     dropped: Dropped = field(default_factory=Dropped)
+    inputs: dict[str, str] = field(default_factory=dict)  # what was read, and how; no sample ids
 
     def __post_init__(self) -> None:
         check_groups(self.status)
@@ -167,6 +168,11 @@ class Cohort:
             variants,
             levels,
         )
+
+
+def column_of(covariate: str) -> str:
+    """The column behind an indicator such as `site = Oslo`. Its categories may name people."""
+    return covariate.partition(" = ")[0]
 
 
 def check_groups(status: Bools, advice: str = "") -> None:

@@ -8,7 +8,7 @@ from traitnet.arrays import Bools, Floats, Ints
 from traitnet.compiled import kernel
 from traitnet.data.cohort import Carriers, Cohort, Variants
 from traitnet.data.consequences import Effect
-from traitnet.genes.expression import BLANK, Z_OF_LEVEL, expression_levels
+from traitnet.genes.expression import BLANK, OUTLIER, Z_OF_LEVEL, expression_levels
 from traitnet.genes.messages import Evidence
 from traitnet.inference.counts import sigmoid
 
@@ -71,7 +71,7 @@ def harm_prior(variants: Variants) -> Floats:
 def _profiles(mean_shifts: bool) -> tuple[Floats, Floats]:
     z = Z_OF_LEVEL[:-1]
     heights = zip(OUTLIER_SIDES, _HEIGHTS, strict=True)
-    up = [height * sigmoid(3 * (side * z - 2.5)) for side, height in heights]
+    up = [height * sigmoid(3 * (side * z - OUTLIER)) for side, height in heights]
     down = [0 * z] * len(up)
     # Signed, since a broad profile that only raised risk would fight the intercept.
     for side, slope in zip(SHIFT_SIDES, (0.06, 0.15) * 2, strict=True) if mean_shifts else ():

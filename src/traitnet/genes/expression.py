@@ -16,8 +16,10 @@ STEPS = 8  # levels in one standard deviation
 ZERO = 8 * STEPS  # the level of z = 0
 BLANK = 2 * ZERO + 1  # the level of a missing value
 Z_OF_LEVEL = np.append(np.arange(-ZERO, ZERO + 1) / STEPS, np.nan)
+OUTLIER = 2.5  # SDs
 
 _MAD_TO_SD = 1.4826
+_TIED_SD = 0.5  # in log units, for a gene that has one value in most people
 _FEWEST_GENES_FOR_FACTORS, _MOST_FACTORS = 200, 50
 _CELLS_AT_A_TIME = 2**19
 
@@ -36,6 +38,8 @@ def expression_levels(expression: NDArray[Any], design: Floats, seed: int) -> Le
         block[:] = expression[rows]
         known = np.isfinite(block)
         _standardise_known(block, known)
+        if (tied := ~block.any(axis=1)).any():
+            block[tied] = _untied(expression[rows][tied], task_random(seed, 2, rows.start))
         known &= block.any(axis=1, keepdims=True)
         levels[rows][known] = ZERO
         _project_out(block, basis, known)
@@ -61,6 +65,17 @@ def expression_levels(expression: NDArray[Any], design: Floats, seed: int) -> Le
 def blocks(count: int, width: int) -> Iterator[slice]:
     step = max(16, _CELLS_AT_A_TIME // max(width, 1))
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def _untied(values: NDArray[Any], random: np.random.Generator) -> Singles:
+    """Scores for rows without a MAD, such as a gene that is on in a few people and off in the rest.
+
+    Noise stands in for the spread that the later steps divide by. Rows without outliers become 0.
+    """
+    z, known = values.astype(np.float32), np.isfinite(values)
+    z[:] = np.where(known, z - _medians(z.copy(), known)[:, None], 0) / _TIED_SD
+    outlying = abs(z).max(axis=1, keepdims=True) > OUTLIER
+    return np.asarray((z + random.standard_normal(z.shape, dtype=np.float32)) * known * outlying)
 
 
 def _project_out(block: Singles, basis: Singles, known: NDArray[np.bool_]) -> None:

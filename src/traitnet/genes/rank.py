@@ -6,22 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from traitnet.arrays import Bools
-from traitnet.data.cohort import Cohort, Dropped
+from traitnet.data.cohort import Cohort, Dropped, column_of
 from traitnet.data.consequences import Effect
-from traitnet.errors import InputError, counted, log, require_range
+from traitnet.errors import (
+    InputError,
+    counted,
+    listing,
+    log,
+    require_choice,
+    require_range,
+    require_whole,
+)
 from traitnet.genes import tables
 from traitnet.genes.ancestry import ancestry_of
 from traitnet.genes.evidence import observe, rarity
 from traitnet.genes.posterior import Problem, solve, solve_shuffled
 from traitnet.genes.priors import Links, numbered_links, weights_of
 from traitnet.genes.ranking import CALL_LEVEL, GeneRanking, Summary
-from traitnet.genes.status import design_of, refuse_separation
+from traitnet.genes.status import design_of, informative_share, refuse_separation
 from traitnet.parallel import Workers
 from traitnet.version import __version__
 
 MOST_PERMUTATIONS = 100_000
 _UNEVEN_CALLING = 10.83  # chi-squared at p = 0.001
 _UNEVEN_SHARE = 0.02
+_FEW_INFORMATIVE = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +46,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         require_range("--max-maf", self.max_maf or 0, 0, 0.5)
-        require_range("--permutations", self.permutations, 0, MOST_PERMUTATIONS)
-        require_range("--seed", self.seed, 0, 2**63 - 1)
+        require_whole("--permutations", self.permutations, 0, MOST_PERMUTATIONS)
+        require_whole("--seed", self.seed, 0, 2**63 - 1)
+        require_choice("value of mean_shifts", str(self.mean_shifts), ("True", "False", "1", "0"))
 
     def recorded(self) -> dict[str, str | int | float | bool | None]:
         """Numbers as they are; of a table, only that it was given."""
@@ -56,7 +66,16 @@ def rank(cohort: Cohort, settings: Settings, workers: Workers) -> GeneRanking:
     covariates = cohort.covariates | ancestry_of(cohort, settings.pcs, settings.seed)
     if len(covariates) > len(cohort.covariates):
         refuse_separation(covariates, status, "Match the groups, or accept that with --pcs 0.")
+    columns = list(dict.fromkeys(map(column_of, covariates)))
     design = design_of(covariates, len(status))
+    if (share := informative_share(design, status)) < _FEW_INFORMATIVE:
+        log.warning(
+            "Status is nearly given away by %s: the %d people tell as much as about %d would. "
+            "Genes may be missed. Match the groups, or adjust for less.",
+            listing(columns),
+            len(status),
+            round(share * len(status)),
+        )
     observed = observe(cohort, kept, design, settings.mean_shifts, settings.seed)
     problem = Problem(
         observed, status, design, weights, settings.causal_genes, links, settings.seed
@@ -81,7 +100,7 @@ def rank(cohort: Cohort, settings: Settings, workers: Workers) -> GeneRanking:
     summary = Summary(
         cases=int(status.sum()),
         controls=int((~status).sum()),
-        covariates=list(covariates),
+        covariates=columns,
         converged=fit.converged,
         sweeps=fit.sweeps,
         scans=fit.scans,
@@ -92,6 +111,7 @@ def rank(cohort: Cohort, settings: Settings, workers: Workers) -> GeneRanking:
         shuffled_calls=[shuffle.calls for shuffle in shuffles],
         settings=settings.recorded(),
         version=__version__,
+        inputs=cohort.inputs,
     )
     variants, patients = tables.explanations(cohort, observed, found)
     ranking = GeneRanking(table, variants, patients, dropped.to_frame(), summary)

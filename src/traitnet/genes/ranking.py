@@ -1,6 +1,6 @@
 """The result of ranking genes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -24,6 +24,7 @@ class Summary:
     shuffled_calls: list[int]  # the number of calls after each shuffle of status
     settings: dict[str, str | int | float | bool | None]
     version: str
+    inputs: dict[str, str] = field(default_factory=dict)  # files, columns and scale
 
 
 @dataclass(frozen=True, eq=False, repr=False)

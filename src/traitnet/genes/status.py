@@ -86,6 +86,12 @@ def refuse_separation(covariates: Mapping[str, Floats], status: Bools, advice: s
         )
 
 
+def informative_share(design: Floats, status: Bools) -> float:
+    """The share of the variance of status that the covariates leave for genes to explain."""
+    risk = sigmoid(design @ _logistic(status, design, _RIDGE))
+    return float(np.mean(risk * (1 - risk)) / status.var())
+
+
 def _separates(values: Floats, status: Bools) -> bool:
     """Whether one group lies beyond the other. A rare category within one group does no harm."""
     for x in (values, -values):

@@ -10,7 +10,7 @@ from traitnet.data.cohort import Carriers, Cohort
 from traitnet.data.consequences import Effect
 from traitnet.errors import listing
 from traitnet.genes.evidence import OUTLIER_SIDES, SHIFT_SIDES, Observed
-from traitnet.genes.expression import Z_OF_LEVEL
+from traitnet.genes.expression import OUTLIER, Z_OF_LEVEL
 from traitnet.genes.posterior import Posterior
 from traitnet.genes.propagation import Belief
 
@@ -44,17 +44,21 @@ def gene_table(cohort: Cohort, observed: Observed, found: Posterior) -> pd.DataF
         used = observed.variants
         np.maximum.at(called, cohort.variants.gene[used], cohort.variants.called[used])
         called[np.diff(evidence.first_variant) == 0] = np.bincount(cohort.status)
+    mechanisms = _mechanisms(found, cases)
+    outliers = _outliers(cohort, observed, mechanisms)
     columns = {
         "gene": cohort.genes,
         "pip": found.shared.pip,
         "q": found.q,
         "log_bf": found.shared.log_bf,
         "log_bf_alone": found.fit.log_bf_alone,
-        "mechanism": _mechanisms(found, cases),
+        "mechanism": mechanisms,
         "carriers_cases": cases,
         "carriers_controls": carriers.counts - cases,
         "called_cases": np.maximum(called[:, 1], cases),
         "called_controls": np.maximum(called[:, 0], carriers.counts - cases),
+        "outliers_cases": outliers[:, 1],
+        "outliers_controls": outliers[:, 0],
         "shift": found.shift,
         "shares_with": _rival_names(cohort, found),
     }
@@ -77,6 +81,17 @@ def _mechanisms(found: Posterior, carrying_cases: Ints) -> list[str | None]:
     supported = np.maximum(found.shared.log_bf, found.fit.log_bf_alone) > 1e-9
     named = zip(shares.argmax(axis=1), supported & shares.any(axis=1), strict=True)
     return [MECHANISMS[best] if known else None for best, known in named]
+
+
+def _outliers(cohort: Cohort, observed: Observed, mechanisms: list[str | None]) -> Floats:
+    """(genes, 2): controls and cases on the side that the mechanism names, if it names one."""
+    counts, evidence = np.full((len(mechanisms), 2), np.nan), observed.evidence
+    for g, mechanism in enumerate(mechanisms):
+        if mechanism and mechanism.endswith("expression"):
+            beyond = (-1 if "low" in mechanism else 1) * Z_OF_LEVEL >= OUTLIER
+            outlying = beyond[evidence.levels[evidence.row[g]]]
+            counts[g] = np.bincount(cohort.status[outlying], minlength=2)
+    return counts
 
 
 def _rival_names(cohort: Cohort, found: Posterior) -> list[str | None]:

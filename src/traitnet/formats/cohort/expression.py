@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection
 
 import numpy as np
-import pandas as pd
 
 from traitnet.arrays import Bools
 from traitnet.data.cells import Words
@@ -13,6 +12,7 @@ from traitnet.data.cohort import Dropped
 from traitnet.data.numbers import to_numbers
 from traitnet.data.roles import matches
 from traitnet.errors import InputError, listing, log, require_choice
+from traitnet.formats.cohort.read_counts import take_logs
 from traitnet.formats.loading import Loaded
 from traitnet.genes.expression import Singles
 
@@ -20,13 +20,12 @@ from traitnet.genes.expression import Singles
 _NOT_GENES = re.compile(r"__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)")
 _VERSION = re.compile(r"(?<=\d{11})\.\d+$")
 _LARGEST_LOG = 40
-_FEWEST_FOR_DEPTH, _MOST_FOR_DEPTH = 50, 2000
 
 
 def read_expression(
     table: Loaded, usable: Bools, scale: str | None, drop: Collection[str], dropped: Dropped
-) -> tuple[list[str], Singles]:
-    """The genes, and their values for the usable people."""
+) -> tuple[list[str], Singles, str]:
+    """The genes, their log values for the usable people, and the scale that the table was on."""
     require_choice("--expression-scale", scale or "log", ("log", "counts"))
     genes, rows = [], []
     for variable, cells, _ in table.entries:
@@ -55,22 +54,10 @@ def read_expression(
             f"{table.part.source} runs from {low:g} to {high:g}, unlike log values or counts. If "
             f"{low:g} marks a gap, add --missing; otherwise add --expression-scale log."
         )
+    genes = _distinct(genes, values)
     if scale == "counts":
-        values /= _depths(values)
-        np.log1p(values, out=values)
-    return _distinct(genes, values), values
-
-
-def _depths(counts: Singles) -> Singles:
-    """Each sample's median ratio to the genes' geometric means (Anders and Huber 2010)."""
-    expressed = np.flatnonzero((counts > 0).mean(axis=1) >= 0.9)
-    if len(expressed) < _FEWEST_FOR_DEPTH:
-        log.info("Too few genes are expressed throughout to correct for sequencing depth.")
-        return np.ones(counts.shape[1], dtype=np.float32)
-    some = counts[expressed[:: -(-len(expressed) // _MOST_FOR_DEPTH)]]
-    logs = np.log(np.where(some > 0, some, np.nan))
-    ratios = pd.DataFrame(logs - np.nanmean(logs, axis=1, keepdims=True)).median().fillna(0)
-    return np.exp(ratios.to_numpy(), dtype=np.float32)
+        take_logs(values)
+    return genes, values, scale or "log"
 
 
 def _distinct(genes: list[str], values: Singles) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from traitnet.arrays import Bools, Floats
 from traitnet.data import roles
 from traitnet.data.cells import Entry
-from traitnet.data.cohort import Dropped, check_groups
+from traitnet.data.cohort import Dropped, check_groups, column_of
 from traitnet.data.types import Type, settle
 from traitnet.errors import InputError, counted, listing, log, unknown
 from traitnet.formats import headings
@@ -32,13 +32,15 @@ class People(NamedTuple):
     usable: Bools  # of the joined individuals; the rest is about the usable ones
     status: Bools
     covariates: dict[str, Floats]
+    column: str  # of the status
+    case_values: list[str]
 
 
 def read_people(table: Loaded, options: GeneOptions, dropped: Dropped) -> People:
     entries = {entry.variable.name: entry for entry in table.entries}
     reading = cast(ReadOptions, options)
     name = _status_column(list(entries), options.get("status"), table.part.source)
-    case, control = _groups(entries[name], table, reading)
+    case, control, values_of_cases = _groups(entries[name], table, reading)
     chosen = roles.named("--covariates", names(reading, "covariates"), entries, {})
     if unused := [other for other in entries if other != name and other not in chosen]:
         log.info("%s: not used, as not among --covariates: %s.", table.part.source, listing(unused))
@@ -50,11 +52,12 @@ def read_people(table: Loaded, options: GeneOptions, dropped: Dropped) -> People
     dropped.add("sample", "no status", (), int((~usable).sum()))
     for column, values in covariates.items():
         gaps = usable & ~np.isfinite(values)
-        dropped.add("sample", f"no value of {column.partition(' = ')[0]}", (), int(gaps.sum()))
+        dropped.add("sample", f"no value of {column_of(column)}", (), int(gaps.sum()))
         usable = usable & ~gaps
     lost = dropped.reasons("sample")
     check_groups(case[usable], f" Left out: {lost}." if lost else " Check --status and --case.")
-    return People(usable, case[usable], {x: values[usable] for x, values in covariates.items()})
+    covariates = {x: values[usable] for x, values in covariates.items()}
+    return People(usable, case[usable], covariates, name, values_of_cases)
 
 
 def _status_column(columns: list[str], asked: str | None, source: str) -> str:
@@ -72,7 +75,7 @@ def _status_column(columns: list[str], asked: str | None, source: str) -> str:
     return found[0]
 
 
-def _groups(entry: Entry, table: Loaded, options: ReadOptions) -> tuple[Bools, Bools]:
+def _groups(entry: Entry, table: Loaded, options: ReadOptions) -> tuple[Bools, Bools, list[str]]:
     name = entry.variable.name
     entry = roles.with_role(entry.without(_UNKNOWN), "outcome")
     words = settle([entry], {}, table.writing)[0].words()
@@ -104,7 +107,7 @@ def _groups(entry: Entry, table: Loaded, options: ReadOptions) -> tuple[Bools, B
         listing(controls),
         (~case & ~control).sum(),
     )
-    return case, control
+    return case, control, cases
 
 
 def _chosen(options: ReadOptions, option: str, values: list[str], column: str) -> list[str]:

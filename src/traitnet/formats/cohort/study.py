@@ -12,7 +12,7 @@ import pandas as pd
 
 from traitnet.arrays import Bools, Ints
 from traitnet.data.cohort import Cohort, Dropped, Variants
-from traitnet.errors import InputError, listing, log
+from traitnet.errors import InputError, counted, listing, log
 from traitnet.formats import plink
 from traitnet.formats.cohort.annotations import read_annotations
 from traitnet.formats.cohort.barcodes import by_patient
@@ -32,6 +32,7 @@ from traitnet.formats.selection import Selection
 from traitnet.formats.sources import Source, flattened, open_sources
 
 _TABLE_OPTIONS = ("id", "missing", "discrete", "sheet", "samples_in", "decimal", "covariates")
+_MOST_CASE_VALUES, _GENES_IN_A_GENOME = 5, 20_000
 _NEEDS = {
     "variants": ("annotations", "sequenced", "gene_column", "score", "frequency", "keep_failed"),
     "expression": ("expression_scale",),
@@ -55,22 +56,51 @@ def read_cohort(samples: TableSource, options: GeneOptions) -> Cohort:
     dropped = Dropped()
     dropped.add("sample", "not in every input", (), len(parts[0].samples or ()) - len(ids))
     table, *levels = load_rows(tables, rows[: len(tables)], reading)
-    usable, status, covariates = read_people(table, options, dropped)
+    usable, status, covariates, column, case_values = read_people(table, options, dropped)
+    inputs = {"status column": column}
+    if len(case_values) <= _MOST_CASE_VALUES and not _name_people(case_values, ids):
+        inputs["case value"] = ", ".join(case_values)
+    inputs |= {x: str(y) for x, y in options.items() if x in ("score", "frequency", "gene_column")}
     measured: list[str] = []
     expression = None
     if levels:
         drop, scale = names(cast(ReadOptions, options), "drop"), options.get("expression_scale")
-        measured, expression = read_expression(levels.pop(), usable, scale, drop, dropped)
+        measured, expression, found = read_expression(levels.pop(), usable, scale, drop, dropped)
+        inputs["expression scale"] = found
     genes = _Numbering(measured)
     kept = [(np.arange(len(ids)) if x is None else x)[usable] for x in rows[len(tables) :]]
     variants = _read_variants(files, kept, status, genes, dropped, options) if files else None
-    if measured and variants is not None and (variants.gene >= len(measured)).all():
-        raise InputError(
-            f"No gene has both variants ({listing(genes.names[len(measured) :], 3)}) and "
-            f"expression ({listing(measured, 3)}). Use one kind of name, or try --gene-column."
-        )
+    if measured and variants is not None:
+        _check_shared(genes.names, len(measured), variants)
     people = [one for one, used in zip(ids, usable, strict=True) if used]
-    return Cohort(genes.names, people, status, covariates, variants, expression, dropped)
+    return Cohort(genes.names, people, status, covariates, variants, expression, dropped, inputs)
+
+
+def _name_people(values: list[str], ids: Sequence[str]) -> bool:
+    """Whether any holds a sample id, as a family's name may. Codes such as 1 name nobody."""
+    return any(one in value for value in values if len(value) > 1 for one in ids if len(one) > 1)
+
+
+def _check_shared(genes: list[str], measured: int, variants: Variants) -> None:
+    """Two kinds of name can agree on a few genes, but on far fewer than chance would."""
+    varied = np.unique(variants.gene)
+    shared = int((varied < measured).sum())
+    fewer, more = sorted([len(varied), measured])
+    if shared <= fewer * np.clip(0.1 * more / _GENES_IN_A_GENOME, 0.01, 0.1):
+        own = [genes[g] for g in varied[shared:][:4]]
+        other = [genes[g] for g in np.setdiff1d(np.arange(measured), varied)[:4]]
+        raise InputError(
+            f"{'Only ' + counted(shared, 'gene') if shared else 'No gene'} can be found with both "
+            f"variants ({len(varied):,} genes, such as {', '.join(own)}) and expression "
+            f"({measured:,}, such as {', '.join(other)}). Use one kind of name, or try "
+            "--gene-column."
+        )
+    log.info(
+        "Genes with variants: %d; with expression: %d; with both: %d.",
+        len(varied),
+        measured,
+        shared,
+    )
 
 
 class _Numbering(dict[str, int]):
