@@ -223,6 +223,18 @@ def test_the_report_on_genes(reader, show, genes):
     assert "patient-0" in show(genes, samples=True).inner_text("#evidence")
 
 
+def test_a_long_gene_name_leaves_the_evidence_in_view(show, genes):
+    table = genes.table.copy()
+    table.loc[0, ["gene", "mechanism"]] = "long" * 20, "coding + high expression"
+    table.loc[0, ["outliers_cases", "outliers_controls"]] = 15, 3
+    variants = genes.variants.assign(gene="long" * 20, minor_allele="ref")
+    page = show(replace(genes, table=table, variants=variants))
+    page.set_viewport_size({"width": 1366, "height": 768})
+    assert page.eval_on_selector("#ranking", "x => x.scrollWidth <= x.clientWidth")
+    for words in ("High outliers in cases", "15 of 150", "3 of 150", "reference allele counted"):
+        assert words in page.inner_text("#evidence")
+
+
 def test_patients_stay_out_unless_asked_for(run, genes, tmp_path):
     result, file = tmp_path / "result.json", tmp_path / "report.html"
     dropped = genes.dropped.assign(examples="patient-299")

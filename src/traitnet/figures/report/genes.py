@@ -49,9 +49,8 @@ def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:
 
 def _facts(ranking: GeneRanking, file: str | None, samples: bool) -> Facts:
     fit = asdict(ranking.summary)
-    data = {"result file": file} | {
-        key: fit.pop(key) for key in ("cases", "controls", "covariates")
-    }
+    data = {"result file": file, **fit.pop("inputs")}
+    data |= {key: fit.pop(key) for key in ("cases", "controls", "covariates")}
     settings, version = fit.pop("settings"), fit.pop("version")
     shares = {k: f"{v:.0%}" for k, v in fit.pop("mechanisms").items()}
     if calls := fit.pop("shuffled_calls"):

@@ -27,7 +27,7 @@ const COLUMNS = [
   ["Probability", "pip", -1, (gene) => meter(gene.pip, colourOf(gene.mechanism), percent(gene.pip))],
   ["q", "q", 1, (gene) => qText(gene.q)],
   ["log BF", "log_bf", -1, (gene) => fixed(gene.log_bf, 1)],
-  ["Mechanism", "mechanism", 1, (gene) => named(gene.mechanism), "words mechanism"],
+  ["Mechanism", "mechanism", 1, (gene) => named(gene.mechanism), "words"],
   carried && ["Cases", "carriers_cases", -1, (gene) => grouped(gene.carriers_cases)],
   carried && ["Controls", "carriers_controls", -1, (gene) => grouped(gene.carriers_controls)],
 ].filter(Boolean);
@@ -91,14 +91,15 @@ function smallTable(rows, columns) {
   return table;
 }
 
-function carrierFacts(gene) {
+// How many cases and controls are carriers, or outliers. `among` names the columns of their totals.
+function groupFacts(gene, term, counts, among) {
   const groups = ["cases", "controls"].map((group) => {
-    const [count, total] = [gene[`carriers_${group}`], gene[`called_${group}`] || content[group]];
+    const [count, total] = [gene[`${counts}_${group}`], (among && gene[`${among}_${group}`]) || content[group]];
     return { group, count, total, share: count / total };
   });
   const most = Math.max(...groups.map(({ share }) => share));
   return most > 0
-    ? groups.map(({ group, count, total, share }) => [`Carriers in ${group}`, meter(share / most, "#66707a", `${grouped(count)} of ${grouped(total)} (${percent(share, 1)})`)])
+    ? groups.map(({ group, count, total, share }) => [`${term} in ${group}`, meter(share / most, "#66707a", `${grouped(count)} of ${grouped(total)} (${percent(share, 1)})`)])
     : [];
 }
 
@@ -108,7 +109,8 @@ function evidence(gene) {
   const facts = [
     ["Mechanism", named(gene.mechanism) || "none stands out"],
     ["log Bayes factor", `${fixed(gene.log_bf, 1)} beside the other genes, ${fixed(gene.log_bf_alone, 1)} alone`],
-    ...carrierFacts(gene),
+    ...groupFacts(gene, "Carriers", "carriers", "called"),
+    ...groupFacts(gene, gene.mechanism?.includes("low") ? "Low outliers" : "High outliers", "outliers"),
     ["Mean expression", known(gene.shift) && `${fixed(gene.shift, 2, "+")} SD in cases against controls`],
     ["Shares its signal with", gene.shares_with],
     ["Permutation p", number(gene.permutation_p, 2)],
@@ -129,7 +131,7 @@ function evidence(gene) {
     ]),
     ownVariants.length && html("h3", {}, counted(ownVariants.length, "variant")),
     ownVariants.length && smallTable(ownVariants, [
-      ["Variant", (row) => row.variant, "words"],
+      ["Variant", (row) => row.variant + (row.minor_allele === "ref" ? " (reference allele counted)" : ""), "words"],
       ["Consequence", (row) => row.consequence, "words"],
       ["Score", (row) => fixed(row.score, 2)],
       ["Frequency", (row) => number(row.frequency, 2)],
