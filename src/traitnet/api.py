@@ -40,7 +40,7 @@ from traitnet.formats.scan_options import ScanOptions, SelectOptions
 from traitnet.formats.simulated import simulate
 from traitnet.formats.sources import flattened
 from traitnet.formats.structures import StructureSource, read_structure
-from traitnet.formats.study import ReadOptions, Source, inspect, read, read_for
+from traitnet.formats.study import ReadOptions, Sources, inspect, read, read_for
 from traitnet.genes.ranking import GeneRanking
 from traitnet.inference.engine import DEFAULT_MEMORY, Budget, parse_memory
 from traitnet.inference.junction import JunctionTree, strong_junction_tree
@@ -93,7 +93,6 @@ __all__ = [
 ]
 
 Model = Network | PathLike
-Sources = Source | Sequence[Source]
 
 
 def scan(*data: Sources, **options: Unpack[ScanOptions]) -> Scan:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from traitnet.arrays import Bools, Ints
+from traitnet.data.chromosomes import NOT_AUTOSOMES
 from traitnet.data.cohort import MARKER_FREQUENCY, Carriers, Dropped, Variants
 from traitnet.data.consequences import Effect
 from traitnet.data.genotypes import chromosome_name
@@ -18,7 +19,6 @@ from traitnet.formats.variants import Site
 
 NO_GENE = "in no gene"
 _NOT_ALLELES = ("*", "<*>", "<NON_REF>")  # an overlapping deletion, or any other allele
-_NOT_AUTOSOMES = ("X", "Y", "XY", "M", "MT", "23", "24", "25", "26")
 _WELL_CALLED = 0.98
 
 
@@ -69,7 +69,7 @@ class Gatherer:
         self._uncalled += counts.uncalled
 
     def _takes_marker(self, site: Site, gene: str) -> bool:
-        if gene in self._marked or chromosome_name(site.chromosome) in _NOT_AUTOSOMES:
+        if gene in self._marked or chromosome_name(site.chromosome) in NOT_AUTOSOMES:
             return False
         self._marked.add(gene)
         return True

@@ -8,6 +8,7 @@ import numpy as np
 
 from traitnet.arrays import Bools, Floats
 from traitnet.data import roles
+from traitnet.data.cases import CASES, CONTROLS
 from traitnet.data.cells import Entry
 from traitnet.data.cohort import Dropped, check_groups, column_of
 from traitnet.data.types import Type, settle
@@ -19,10 +20,6 @@ from traitnet.formats.options import ReadOptions, names
 
 _STATUS = re.compile(
     r"(?:case|disease|affection)?status|pheno(?:type)?1?|case(?:control)?|affected"
-)
-_CASES = frozenset({"1", "case", "cases", "affected", "patient", "disease", "yes", "true", "y"})
-_CONTROLS = frozenset(
-    {"0", "control", "controls", "ctrl", "unaffected", "healthy", "normal", "no", "false", "n"}
 )
 _UNKNOWN = ("unknown", "Unknown", "UNKNOWN")
 _MOST_COVARIATES = 500
@@ -82,9 +79,10 @@ def _groups(entry: Entry, table: Loaded, options: ReadOptions) -> tuple[Bools, B
     values = [label for label in words.labels if label]
     cases, controls = (_chosen(options, option, values, name) for option in ("case", "control"))
     rest = [value for value in values if value not in cases + controls]
-    usual = all(value.lower() in _CASES | _CONTROLS for value in values)
+    spellings = {value.lower() for value in values}
+    usual = len(spellings) <= 2 and spellings <= CASES | CONTROLS  # a third may mean missing
     if not cases and not controls and usual:
-        cases = [value for value in values if value.lower() in _CASES]
+        cases = [value for value in values if value.lower() in CASES]
         controls = [value for value in values if value not in cases]
     elif bool(cases) != bool(controls) and (len(rest) < 2 or (cases and _are_groups(rest))):
         cases, controls = cases or rest, controls or rest
@@ -121,7 +119,7 @@ def _chosen(options: ReadOptions, option: str, values: list[str], column: str) -
 
 def _are_groups(values: Sequence[str]) -> bool:
     """Names such as populations can all be controls. Among codes, one may well mean missing."""
-    return all(x[0].isalpha() and x.lower() not in _CASES | _CONTROLS for x in values)
+    return all(x[0].isalpha() and x.lower() not in CASES | CONTROLS for x in values)
 
 
 def _columns(entries: Sequence[Entry]) -> dict[str, Floats]:
