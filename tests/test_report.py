@@ -267,7 +267,8 @@ def test_limits_are_kept_and_stated(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("-o model.json", "End the name in .html"),
+        ("-o model.json", "would write over model.json"),
+        ("-o report.pdf", "End the name in .html"),
         ("-o nowhere/a.html", "no folder nowhere"),
         ("--sources Dwn", "Did you mean 'Down'"),
         ("--samples", "for a report on genes"),
