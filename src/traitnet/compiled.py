@@ -32,9 +32,10 @@ def address_of(function: Callable[..., float], *arguments: Any) -> int:
     """Where a kernel's code lies, for `call_address` with arguments always of these types."""
     assert isinstance(function, _Kernel)
     if function.address is None:
+        dispatcher = function.inner
         types = tuple(map(_numba().typeof, arguments))
-        function.inner.compile(types)
-        compiled = function.inner.overloads[types]
+        dispatcher.compile(types)
+        compiled = dispatcher.overloads[types]
         function.address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
     return function.address
 
@@ -52,6 +53,7 @@ class _Kernel:
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         self.function, self.options = function, options
         self.address: int | None = None
+        self._dispatchers: dict[str, Any] = {}
         update_wrapper(self, function)
 
     def __call__(self, *arguments: Any) -> Any:
@@ -80,8 +82,11 @@ class _Kernel:
         code, name = self.function.__code__, self.function.__name__
         copy = FunctionType(code, self.function.__globals__, name, self.function.__defaults__)
         copy.__qualname__ = f"{name}_{tag}_{digest.hexdigest()[:12]}"
+        # From Python 3.12, cached_property lets threads race, and the loser's code would be freed.
         with _lock:
-            return _compile_lazily(copy, self.options | options)
+            if tag not in self._dispatchers:
+                self._dispatchers[tag] = _compile_lazily(copy, self.options | options)
+            return self._dispatchers[tag]
 
     def _sources(self) -> set[str]:
         code = self.function.__code__
