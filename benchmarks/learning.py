@@ -108,20 +108,16 @@ def searches(folder):
 
 
 def resamples(folder):
-    data = dataset(pd.read_csv(folder / "apoe.csv"))
-    options = {"score": "bic", "method": "hc", "bootstrap": 500}
-    theirs = peer("bnlearn_search.R", folder / "apoe.csv", "boot", 500)
-    for job, work in (("graphs", search), ("`learn`, with every member's parameters", tn.learn)):
-        one, two = (
-            seconds(partial(work, data, threads=n, **options), 5, time.perf_counter) for n in (1, 2)
-        )
-        yield f"500 of apoe, {job}", one, theirs and theirs["seconds"] / one, one / two
-    data = tn.read(workload("eqtl", SEED)[0], genotypes="snp*")
-    one, two = (
-        seconds(partial(tn.learn, data, bootstrap=100, threads=n), 2, time.perf_counter)
-        for n in (1, 2)
-    )
-    yield "100 of eqtl, `learn` by default", one, None, one / two
+    apoe = dataset(pd.read_csv(folder / "apoe.csv")), {"score": "bic", "method": "hc"}
+    eqtl = tn.read(workload("eqtl", SEED)[0], genotypes="snp*"), {}
+    for name, count, (data, options), theirs in (
+        ("apoe", 500, apoe, peer("bnlearn_search.R", folder / "apoe.csv", "boot", 500)),
+        ("eqtl", 100, eqtl, None),
+    ):
+        for job, work in (("graphs", search), ("whole `learn`", tn.learn)):
+            run = partial(work, data, bootstrap=count, **options)
+            one, two = (seconds(partial(run, threads=n), 5, time.perf_counter) for n in (1, 2))
+            yield f"{count} of {name}, {job}", one, theirs and theirs["seconds"] / one, one / two
 
 
 def outcomes():
