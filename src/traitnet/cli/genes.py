@@ -9,13 +9,11 @@ from cyclopts import Parameter
 import traitnet as tn
 from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.learning import given
-from traitnet.cli.options import DEFAULT_COMPUTING, Computing, Seed
+from traitnet.cli.options import DEFAULT_COMPUTING, Computing, Flag, Seed
 from traitnet.cli.output import check_output, emit
 from traitnet.cli.reading import Names, Words
 from traitnet.errors import InputError
 from traitnet.files import extension
-
-Flag = Annotated[bool, Parameter(show_default=False)]
 
 
 @Parameter(name="*", group="People")

@@ -6,10 +6,9 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from traitnet.cli.options import Seed
+from traitnet.cli.options import Flag, Seed
 from traitnet.cli.reading import Names
 
-Flag = Annotated[bool, Parameter(show_default=False)]
 ModelOutput = Annotated[
     Path | None, Parameter(name=["--output", "-o"], help="Save the model, best as .json.")
 ]

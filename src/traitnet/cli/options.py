@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+Flag = Annotated[bool, Parameter(show_default=False)]
 Model = Annotated[Path, Parameter(help="A model: .json, .bif or .net.")]
 Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
 Threads = Annotated[int | None, Parameter(help="How many cores to use; all by default.")]

@@ -9,12 +9,11 @@ from traitnet.cli.learning import (
     MODELLING,
     SEARCHING,
     Constraining,
-    Flag,
     Modelling,
     Searching,
     given,
 )
-from traitnet.cli.options import DEFAULT_COMPUTING, Computing, Model
+from traitnet.cli.options import DEFAULT_COMPUTING, Computing, Flag, Model
 from traitnet.cli.output import Output, check_output, emit
 
 

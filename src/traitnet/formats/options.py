@@ -13,30 +13,35 @@ Names = str | Sequence[str]
 TableSource = PathLike | pd.DataFrame
 
 
-class ReadOptions(TypedDict, total=False):
+class TableOptions(TypedDict, total=False):
     """See docs/input.md. `Names` are column names, glob patterns or the paths of whole inputs."""
 
     id: Names
-    genotypes: Names
     covariates: Names
-    outcome: Names
     case: Names
-    traits: Names
     discrete: Names
     continuous: Names
     drop: Names
     missing: Names
-    map: TableSource | Sequence[TableSource]
     id_map: TableSource | Mapping[str, str]
+    sheet: str
+    samples_in: Literal["rows", "columns"]
+    decimal: Literal[".", ","]
+
+
+class ReadOptions(TableOptions, total=False):
+    """With the roles and marker filters of a network's data."""
+
+    genotypes: Names
+    outcome: Names
+    traits: Names
+    map: TableSource | Sequence[TableSource]
     region: Names
     markers: Names
     min_maf: float
     pass_only: bool
     hard_calls: bool
     sex: str
-    sheet: str
-    samples_in: Literal["rows", "columns"]
-    decimal: Literal[".", ","]
 
 
 def names(options: ReadOptions, option: str) -> list[str]:

@@ -18,6 +18,7 @@ from traitnet.formats.options import ReadOptions
 from traitnet.formats.part import Part, loader
 from traitnet.formats.positions import places, positioned
 
+CONTROL_FILES = (".yaml", ".yml", ".json")  # of R/qtl2
 Rows = Sequence[Sequence[str]]
 
 _CHROMOSOME = re.compile(r"(?:chr|lg)?[\w.]{1,12}", re.IGNORECASE)

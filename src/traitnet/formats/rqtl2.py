@@ -21,10 +21,8 @@ from traitnet.formats.grid import Grid
 from traitnet.formats.layout import checked, upright
 from traitnet.formats.part import Part, loader
 from traitnet.formats.positions import Place, places_in, positioned
-from traitnet.formats.rqtl import marker
+from traitnet.formats.rqtl import CONTROL_FILES, marker
 from traitnet.formats.turning import turned
-
-CONTROL_FILES = (".yaml", ".yml", ".json")
 
 _MAX_CONTROL_BYTES = 2**20
 _DEFAULT_CODES = {"A": "1", "H": "2", "B": "3", "D": "4", "C": "5"}

@@ -35,7 +35,6 @@ from traitnet.formats.vcf import read_vcf
 Source = PathLike | pd.DataFrame | Dataset
 Sources = Source | Sequence[Source]
 
-_CONTROL_FILES = (".yaml", ".yml", ".json")
 _NEEDS_CONVERSION = {".ped": "--pedmap PREFIX", ".bgen": "--bgen FILE ref-first"}
 
 
@@ -128,7 +127,7 @@ class _Opener:
                 f"Cannot read {kind} files such as {path}. Convert it with: "
                 f"plink2 {_NEEDS_CONVERSION[kind]} --make-pgen"
             )
-        if kind in (*_CONTROL_FILES, ".zip"):
+        if kind in (*rqtl.CONTROL_FILES, ".zip"):
             return self._bundle(path)
         table = open_table(path, sheet)
         saved = Path(f"{path}.roles.json")
@@ -140,7 +139,7 @@ class _Opener:
         if extension(path) != ".zip":
             return rqtl2.read_folder(path)
         archive = Archive(read_limited(path), str(path))
-        if len(archive.names) != 1 or extension(archive.names[0]) in _CONTROL_FILES:
+        if len(archive.names) != 1 or extension(archive.names[0]) in rqtl.CONTROL_FILES:
             return rqtl2.read_zip(archive, str(path))
         name, sheet = archive.names[0], self._options.get("sheet")
         return [self._table(parse_table(archive.read(name), f"{path}/{name}", sheet))]

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from traitnet.arrays import Floats
+from traitnet.arrays import Floats, Singles
 from traitnet.parallel import task_random
 
-Singles = NDArray[np.float32]
 Levels = NDArray[np.uint8]
 
 STEPS = 8  # levels in one standard deviation

@@ -7,15 +7,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from traitnet.arrays import Floats, Ints
+from traitnet.arrays import Floats, Ints, Singles
 from traitnet.data.chromosomes import LARGEST_MAP_POSITION, NOT_AUTOSOMES, place_of
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.errors import InputError, counted, listing, log, require_range
 from traitnet.learning.markers import behaves_as_cross, dosages_of, markers_in_order
 from traitnet.learning.qtl.association import basis_of
 from traitnet.parallel import task_random
-
-Singles = NDArray[np.float32]
 
 MOST_COMPONENTS = 100
 FEWEST_MARKERS = 100  # fewer are taken for candidate loci

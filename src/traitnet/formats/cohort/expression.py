@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from traitnet.arrays import Bools
+from traitnet.arrays import Bools, Singles
 from traitnet.data.cells import Words
 from traitnet.data.cohort import Dropped
 from traitnet.data.numbers import to_numbers
@@ -14,7 +14,6 @@ from traitnet.data.roles import matches
 from traitnet.errors import InputError, listing, log, require_choice
 from traitnet.formats.cohort.read_counts import take_logs
 from traitnet.formats.loading import Loaded
-from traitnet.genes.expression import Singles
 
 # The totals that HTSeq and STAR list among the genes.
 _NOT_GENES = re.compile(r"__\w+|N_(?:unmapped|multimapping|noFeature|ambiguous)")

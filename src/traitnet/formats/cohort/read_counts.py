@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from traitnet.arrays import Floats
+from traitnet.arrays import Floats, Singles
 from traitnet.compiled import kernel
 from traitnet.errors import log
-from traitnet.genes.expression import Singles, blocks
+from traitnet.genes.expression import blocks
 from traitnet.parallel import task_random
 
 _FEWEST_FOR_DEPTH, _MOST_FOR_DEPTH = 50, 2000
