@@ -19,7 +19,7 @@ from scipy.stats import false_discovery_control
 
 import traitnet as tn
 from traitnet.data.cohort import Cohort
-from traitnet.inference.counts import count_messages, sigmoid
+from traitnet.gene_model.counts import count_messages, sigmoid
 
 simulator, baselines = tool("simulate_cohort"), tool("baselines")
 SIZES = (6900, 400), (20_000, 5000), (20_000, 50_000)

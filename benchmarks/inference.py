@@ -10,7 +10,7 @@ import numpy as np
 from harness import REFERENCE, SEED, cell, peer, seconds, show, tool
 
 import traitnet as tn
-from traitnet.inference.elimination import best_elimination
+from traitnet.inference.exact.elimination import best_elimination
 
 NETWORKS = REFERENCE / "networks"
 

@@ -11,9 +11,9 @@ import pandas as pd
 from harness import REFERENCE, RSCRIPT, SEED, peer, seconds, show, tool, workload
 
 import traitnet as tn
-from traitnet.formats.recipes import recipe_from
+from traitnet._core.parallel import Workers
+from traitnet.api.recipes import recipe_from
 from traitnet.learning.structure import find_structure, problem_of
-from traitnet.parallel import Workers
 
 SETTINGS = [
     ("hc", 0),

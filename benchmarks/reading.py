@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from harness import seconds, show
 
-from traitnet.formats.study import read
+from traitnet.io.study.read import read
 
 MEGABYTES = 200
 DISTINCT_ROWS = 500

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from traitnet.formats.study import read
+from traitnet.io.study.read import read
 
 VCF_HEADER = (
     "##fileformat=VCFv4.2\n"

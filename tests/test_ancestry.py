@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import traitnet as tn
-from traitnet.formats.saved import write_dataset
-from traitnet.learning.ancestry import principal_components, with_ancestry
+from traitnet.genetics.ancestry import principal_components, with_ancestry
+from traitnet.io.datasets import write_dataset
 
 
 def pooled(seed, people=300, snps=600, groups=2, fst=0.1):

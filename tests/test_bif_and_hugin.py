@@ -9,8 +9,8 @@ import pytest
 from example_models import assert_same_nodes, awkward_discrete, mixed, with_everything
 from numpy.testing import assert_allclose
 
-from traitnet.errors import InputError
-from traitnet.formats.networks import load, save
+from traitnet._core.errors import InputError
+from traitnet.io.networks.formats import load, save
 from traitnet.network.checks import checked
 from traitnet.network.nodes import ContinuousNode, DiscreteNode
 

@@ -4,7 +4,7 @@ import pytest
 from reading import cells, variable
 
 import traitnet as tn
-from traitnet.formats.saved import write_dataset
+from traitnet.io.datasets import write_dataset
 
 
 def people(control, case):

@@ -7,7 +7,7 @@ from reading import cells, read_text, variable, vcf, written
 
 import traitnet as tn
 from traitnet.data.dataset import Variable
-from traitnet.formats.study import read_for
+from traitnet.io.study.read import read_for
 
 COUNTS_G = [Variable("rs1", "genotype", note="dosage of G")]
 

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
-from traitnet.compiled import address_of, call_address, kernel
+from traitnet._core.compiled import address_of, call_address, kernel
 
 
 @kernel

@@ -3,8 +3,8 @@ import pytest
 from scipy.special import expit, logsumexp
 from scipy.stats import binom
 
-from traitnet.genes.sparsity import Sparsity
-from traitnet.inference.counts import count_log_probabilities, count_messages
+from traitnet.gene_model.counts import count_log_probabilities, count_messages
+from traitnet.gene_model.sparsity import Sparsity
 
 
 def quadratic_messages(log_odds, potential):

@@ -6,7 +6,7 @@ import pytest
 from example_models import assert_same_nodes
 from numpy.testing import assert_allclose
 
-from traitnet.errors import InputError
+from traitnet._core.errors import InputError
 from traitnet.simulation.cross import HUB, cross_network
 
 

@@ -17,7 +17,7 @@ from twins import (
 )
 
 import traitnet as tn
-from traitnet.inference.vector_math import exp_of_negative, log_of_positive
+from traitnet.inference.exact.vector_math import exp_of_negative, log_of_positive
 from traitnet.network.checks import checked
 from traitnet.network.nodes import ContinuousNode
 

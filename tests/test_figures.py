@@ -26,15 +26,15 @@ from matplotlib.text import Annotation
 from twins import random_network
 
 import traitnet as tn
-from traitnet.figures import colours
-from traitnet.figures.canvas import text_width
-from traitnet.figures.colours import Scale
-from traitnet.figures.diagram import outline
-from traitnet.figures.focus import Focus
-from traitnet.figures.kinds import KINDS
-from traitnet.figures.layout import along, lay_out
-from traitnet.figures.network import network_diagram
 from traitnet.network.checks import checked
+from traitnet.plotting.diagram.diagram import outline
+from traitnet.plotting.diagram.layout import along, lay_out
+from traitnet.plotting.kinds import KINDS
+from traitnet.plotting.network import network_diagram
+from traitnet.plotting.parts import colours
+from traitnet.plotting.parts.canvas import text_width
+from traitnet.plotting.parts.colours import Scale
+from traitnet.plotting.parts.focus import Focus
 
 # Matplotlib only warns when it gives up on a layout.
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")

@@ -8,9 +8,9 @@ import pytest
 from twins import beliefs_in, random_network
 
 import traitnet as tn
-from traitnet.learning import fitting
-from traitnet.learning.estimation import Fitting
-from traitnet.learning.fitting import Em
+from traitnet.learning.parameters import expectation_maximisation as fitting
+from traitnet.learning.parameters.estimation import Fitting
+from traitnet.learning.parameters.expectation_maximisation import Em
 
 
 def blanked(data, share, seed=0):

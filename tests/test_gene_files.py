@@ -9,16 +9,16 @@ from bed_reader import to_bed
 from reading import written
 
 import traitnet as tn
+from traitnet._core.errors import InputError
 from traitnet.data.consequences import Effect, effect_of
-from traitnet.errors import InputError
-from traitnet.formats.cohort.annotations import read_annotations
-from traitnet.formats.cohort.info_fields import InfoFields
-from traitnet.formats.cohort.mutations import Mutations
-from traitnet.formats.cohort.simulated import write_simulated_cohort
-from traitnet.formats.cohort.study import read_cohort
-from traitnet.formats.cohort.vcf_text import open_genotypes
-from traitnet.formats.rankings import holds_ranking, load_ranking, save_ranking
-from traitnet.formats.variants import Site
+from traitnet.io.cohort.annotations.info_fields import InfoFields
+from traitnet.io.cohort.annotations.lookup import read_annotations
+from traitnet.io.cohort.mutations import Mutations
+from traitnet.io.cohort.read import read_cohort
+from traitnet.io.cohort.simulated import write_simulated_cohort
+from traitnet.io.cohort.vcf_text import open_genotypes
+from traitnet.io.genotypes.variants import Site
+from traitnet.io.rankings import holds_ranking, load_ranking, save_ranking
 
 HEADER = """##fileformat=VCFv4.2
 ##contig=<ID=1>

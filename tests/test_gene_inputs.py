@@ -6,10 +6,10 @@ import pytest
 from reading import written
 
 import traitnet as tn
+from traitnet._core.errors import InputError
 from traitnet.data.consequences import Effect, effect_of
-from traitnet.errors import InputError
-from traitnet.formats.cohort.study import read_cohort
-from traitnet.formats.rankings import save_ranking
+from traitnet.io.cohort.read import read_cohort
+from traitnet.io.rankings import save_ranking
 
 IDS = [f"person{i}" for i in range(400)]
 CASE = np.arange(400) < 200

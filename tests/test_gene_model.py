@@ -7,15 +7,15 @@ import pytest
 from scipy import sparse
 
 import traitnet as tn
+from traitnet._core.errors import InputError
 from traitnet.data.cohort import Carriers, Cohort
-from traitnet.errors import InputError
-from traitnet.genes import rivals
-from traitnet.genes.evidence import penetrances
-from traitnet.genes.expression import Z_OF_LEVEL, expression_levels
-from traitnet.genes.messages import Evidence
-from traitnet.genes.propagation import Model, Propagation
-from traitnet.genes.sparsity import Sparsity
-from traitnet.genes.status import StatusModel, design_of
+from traitnet.gene_model import rivals
+from traitnet.gene_model.evidence import penetrances
+from traitnet.gene_model.expression import Z_OF_LEVEL, expression_levels
+from traitnet.gene_model.messages import Evidence
+from traitnet.gene_model.propagation import Model, Propagation
+from traitnet.gene_model.sparsity import Sparsity
+from traitnet.gene_model.status import StatusModel, design_of
 from traitnet.simulation.cohort import simulate_cohort
 
 TINY = {

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from reading import assert_same, cells, variable, vcf, written
 
-from traitnet.data.genotypes import is_cross
-from traitnet.errors import InputError
-from traitnet.formats import variants
-from traitnet.formats.study import read
+from traitnet._core.errors import InputError
+from traitnet.genetics.genotypes import is_cross
+from traitnet.io.genotypes import variants
+from traitnet.io.study.read import read
 
 CROSS = [
     ["weight", "sex", "m1", "m2"],

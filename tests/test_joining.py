@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from reading import assert_same, cells, variable, vcf, written
 
+from traitnet._core.errors import InputError
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.transforms import Transform
-from traitnet.errors import InputError
-from traitnet.formats.saved import write_dataset
-from traitnet.formats.study import read, read_for
+from traitnet.io.datasets import write_dataset
+from traitnet.io.study.read import read, read_for
 
 
 def frame(ids, **columns):

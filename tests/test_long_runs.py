@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import traitnet as tn
-from traitnet import files
+from traitnet._core import files
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and limits")
 RESAMPLES = 600
@@ -176,8 +176,8 @@ def test_a_kill_during_a_write_leaves_the_previous_file_whole(tmp_path):
     target = tmp_path / "model.json"
     files.write_bytes(target, b"previous")
     script = f"""
-import os, traitnet.files
-with traitnet.files.replacing({str(target)!r}) as scratch:
+import os, traitnet._core.files
+with traitnet._core.files.replacing({str(target)!r}) as scratch:
     scratch.write_text("half")
     os.kill(os.getpid(), 9)
 """

@@ -11,8 +11,8 @@ import pytest
 from example_models import assert_same_nodes, awkward_discrete, mixed, with_everything
 from mangling import mangled
 
-from traitnet.errors import InputError
-from traitnet.formats.networks import check_model_path, load, save
+from traitnet._core.errors import InputError
+from traitnet.io.networks.formats import check_model_path, load, save
 
 
 @pytest.fixture

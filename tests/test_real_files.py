@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from reading import assert_same, cells, counts, variable
 
-from traitnet.errors import InputError
-from traitnet.formats.study import read
-from traitnet.learning.markers import behaves_as_cross
+from traitnet._core.errors import InputError
+from traitnet.genetics.markers import behaves_as_cross
+from traitnet.io.study.read import read
 
 
 @pytest.fixture(scope="module")

@@ -59,7 +59,7 @@ def test_a_gene_result_gives_a_report(run, tmp_path):
     assert run("report", RELEASED / "genes.json", "-o", tmp_path / "genes.html").status == 0
     genes = json.loads((RELEASED / "genes.json").read_text())["genes"]["gene"]["values"]
     page = (tmp_path / "genes.html").read_text()
-    assert all(f'"{gene}"' in page for gene in genes[:50])
+    assert all(re.search(rf"\b{gene}\b", page) for gene in genes[:50])
 
 
 def test_the_manuals_commands_run(run, tmp_path, monkeypatch):

@@ -11,9 +11,9 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
 import traitnet as tn
-from traitnet.figures.colours import HITS
-from traitnet.figures.kinds import KINDS
 from traitnet.learning.search.mcmc import Diagnostics
+from traitnet.plotting.kinds import KINDS
+from traitnet.plotting.parts.colours import HITS
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from traitnet._core.errors import InputError
 from traitnet.cli.output import emit
-from traitnet.errors import InputError
-from traitnet.formats.results import write_table
-from traitnet.formats.table import read_cells
+from traitnet.io.results import write_table
+from traitnet.io.tables.table import read_cells
 
 NAMES = ["+/+", "=1+1", 'a,"b"\tc', "-1"]
 TABLE = pd.DataFrame(

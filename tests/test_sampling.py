@@ -5,7 +5,8 @@ import pytest
 from twins import assert_same_beliefs, beliefs_in, enumerated, random_findings, random_network
 
 import traitnet as tn
-from traitnet.inference import additive, particles, sampled
+from traitnet.inference.exact import additive
+from traitnet.inference.sampling import particles, sampled
 
 
 def hard_findings(network, random, kind):

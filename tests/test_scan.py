@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import traitnet as tn
-from traitnet.learning.qtl import scan as scanning
-from traitnet.learning.qtl.panel import DESIGN_NOTE
+from traitnet.mapping import scan as scanning
+from traitnet.mapping.panel import DESIGN_NOTE
 
 
 def f2(random, mice, chromosomes=3, markers=6):

@@ -9,10 +9,10 @@ from scipy.special import chdtrc
 from twins import random_network
 
 import traitnet as tn
-from traitnet.learning import independence
 from traitnet.learning.assessment import class_arcs
-from traitnet.learning.scoring.sample import UNFIT
-from traitnet.learning.scoring.score import Score, Scorer
+from traitnet.learning.scores.sample import UNFIT
+from traitnet.learning.scores.score import Score, Scorer
+from traitnet.learning.search import independence
 from traitnet.network.graph import markov_blanket
 from traitnet.network.structure import Structure
 

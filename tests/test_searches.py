@@ -10,7 +10,7 @@ from twins import random_network
 
 import traitnet as tn
 from traitnet.learning.recipe import Recipe
-from traitnet.learning.scoring.score import Score
+from traitnet.learning.scores.score import Score
 from traitnet.learning.search.methods import Search, run
 from traitnet.learning.search.pc import pc_dag
 from traitnet.learning.structure import problem_of

@@ -6,10 +6,10 @@ import pygraphviz
 import pytest
 from example_models import AWKWARD_STATES, assert_same_nodes, awkward_discrete, with_everything
 
-from traitnet.errors import InputError
-from traitnet.formats.networks import load, save
-from traitnet.formats.results import write_table
-from traitnet.formats.structures import read_edge_values, read_structure
+from traitnet._core.errors import InputError
+from traitnet.io.networks.formats import load, save
+from traitnet.io.networks.structures import read_edge_values, read_structure
+from traitnet.io.results import write_table
 from traitnet.network.edges import edge_table
 from traitnet.network.structure import Structure
 

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 from reading import assert_same, cells, read_text, variable, written
 
-from traitnet.errors import InputError
-from traitnet.formats import text
-from traitnet.formats.study import read
-from traitnet.formats.table import decode, read_cells
+from traitnet._core.errors import InputError
+from traitnet.io import text
+from traitnet.io.study.read import read
+from traitnet.io.tables.table import decode, read_cells
 
 CLEAN = """id,diet,snp,dose,weight,area
 m1,chow,AG,0,21.5,1234.5

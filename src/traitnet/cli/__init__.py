@@ -14,7 +14,7 @@ from itertools import pairwise
 
 from cyclopts import App, CycloptsError, Parameter
 
-from traitnet.errors import InputError, log
+from traitnet._core.errors import InputError, log
 from traitnet.version import __version__
 
 COMMANDS = (

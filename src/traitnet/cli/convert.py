@@ -21,6 +21,6 @@ def convert(
         A model (.json, .bif, .net), a drawing (.graphml, .dot) or an edge list (.tsv, .csv).
         Add .gz to compress it.
     """
-    from traitnet.formats import networks
+    from traitnet.io.networks import formats as networks
 
     networks.convert(source, target)

@@ -2,8 +2,8 @@ import shlex
 from pathlib import Path
 
 import traitnet as tn
+from traitnet._core.errors import log
 from traitnet.cli.output import emit
-from traitnet.errors import log
 
 
 def demo(folder: Path = Path("traitnet-demo"), /) -> None:

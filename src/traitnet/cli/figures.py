@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import traitnet as tn
-from traitnet.errors import InputError
-from traitnet.figures.kinds import ITEMS, check_figure_path, drawer_of
+from traitnet._core.errors import InputError
+from traitnet.plotting.kinds import ITEMS, check_figure_path, drawer_of
 
 if TYPE_CHECKING:
     from traitnet.network.network import Network
@@ -30,7 +30,7 @@ class Drawing:
 
     def check(self, subject: str, network: Network | None = None) -> None:
         """Refuse a figure that cannot be made, before the work. `subject` is a key of KINDS."""
-        from traitnet.figures.focus import Focus
+        from traitnet.plotting.parts.focus import Focus
 
         if self.plot is None:
             if given := [name for name, value in vars(self).items() if value]:

@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import traitnet as tn
+from traitnet._core.errors import InputError
+from traitnet._core.files import extension
 from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.learning import given
 from traitnet.cli.options import DEFAULT_COMPUTING, Computing, Flag, Seed
 from traitnet.cli.output import check_output, emit
 from traitnet.cli.reading import Names, Words
-from traitnet.errors import InputError
-from traitnet.files import extension
 
 
 @Parameter(name="*", group="People")
@@ -125,7 +125,7 @@ def genes(
     permutations
         Check the calls against this many fits with status shuffled.
     """
-    from traitnet.formats.rankings import save_ranking
+    from traitnet.io.rankings import save_ranking
 
     check_output(output)
     figure.check("generanking")

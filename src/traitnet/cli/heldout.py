@@ -1,8 +1,8 @@
 import traitnet as tn
+from traitnet._core.errors import log
 from traitnet.cli.options import DEFAULT_SAMPLING, Model, Sampling
 from traitnet.cli.output import Output, check_output, emit
 from traitnet.cli.reading import DEFAULT_READING, Files, Reading
-from traitnet.errors import log
 
 
 def heldout(

@@ -3,6 +3,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import traitnet as tn
+from traitnet._core.errors import counted, log
 from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.learning import (
     CONSTRAINING,
@@ -21,7 +22,6 @@ from traitnet.cli.learning import (
 from traitnet.cli.options import DEFAULT_COMPUTING, Computing
 from traitnet.cli.output import emit
 from traitnet.cli.reading import DEFAULT_READING, Files, Reading
-from traitnet.errors import counted, log
 
 
 def learn(
@@ -46,7 +46,7 @@ def learn(
 
 
 def check(output: Path | None, drawing: Drawing) -> None:
-    from traitnet.formats.networks import check_model_path
+    from traitnet.io.networks.formats import check_model_path
 
     drawing.check("network")
     if output is not None:

@@ -24,7 +24,7 @@ _GAP = 2
 
 def check_output(output: Path | None) -> None:
     """Refuse a path to which no table can be saved, before the work of making the table."""
-    from traitnet.formats.results import check_table_path
+    from traitnet.io.results import check_table_path
 
     if output is not None:
         check_table_path(output)
@@ -32,7 +32,7 @@ def check_output(output: Path | None) -> None:
 
 def emit(table: pd.DataFrame, output: Path | None = None) -> None:
     """Save the table, or else print it: readably on a terminal, as TSV into a pipe."""
-    from traitnet.formats.results import delimited, write_table
+    from traitnet.io.results import delimited, write_table
 
     if output is not None:
         write_table(table, output)
@@ -56,7 +56,7 @@ def _show(table: pd.DataFrame) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from traitnet.formats.results import as_text
+    from traitnet.io.results import as_text
 
     console = Console(highlight=False)
     shown = table.iloc[:MOST_ROWS_SHOWN]

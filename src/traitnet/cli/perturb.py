@@ -1,10 +1,10 @@
 import math
 
 import traitnet as tn
+from traitnet._core.errors import log
 from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.options import DEFAULT_SAMPLING, Do, Given, Model, Sampling
 from traitnet.cli.output import Output, check_output, emit
-from traitnet.errors import log
 
 
 def perturb(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, cast
 from cyclopts import Parameter
 
 if TYPE_CHECKING:
-    from traitnet.formats.options import ReadOptions
+    from traitnet.io.options import ReadOptions
 
 Files = Annotated[
     list[Path], Parameter(help="Tables, R/qtl crosses, VCF or PLINK files, joined by sample id.")

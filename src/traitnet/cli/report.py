@@ -4,8 +4,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import traitnet as tn
+from traitnet._core.errors import log
 from traitnet.cli.options import DEFAULT_SAMPLING, Sampling, Spread, Threads
-from traitnet.errors import log
 
 
 def report(

@@ -3,11 +3,11 @@ from dataclasses import dataclass
 from cyclopts import Parameter
 
 import traitnet as tn
+from traitnet._core.errors import counted, log
 from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.options import DEFAULT_COMPUTING, Computing, Seed
 from traitnet.cli.output import Output, check_output, emit
 from traitnet.cli.reading import DEFAULT_READING, Files, Reading
-from traitnet.errors import counted, log
 
 
 @Parameter(name="*", group="Scan")

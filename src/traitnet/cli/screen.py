@@ -3,6 +3,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import traitnet as tn
+from traitnet._core.errors import listing, log
 from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.options import (
     DEFAULT_COMPUTING,
@@ -15,7 +16,6 @@ from traitnet.cli.options import (
 )
 from traitnet.cli.output import Output, check_output, emit
 from traitnet.cli.reading import Names
-from traitnet.errors import listing, log
 
 
 def screen(

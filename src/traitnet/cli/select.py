@@ -4,11 +4,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import traitnet as tn
+from traitnet._core.errors import log
 from traitnet.cli.options import DEFAULT_COMPUTING, Computing
 from traitnet.cli.output import emit
 from traitnet.cli.reading import DEFAULT_READING, Files, Reading
 from traitnet.cli.scan import TESTING, Testing
-from traitnet.errors import log
 
 
 def select(
@@ -40,7 +40,7 @@ def select(
         The r² from which one marker stands for another.
     """
     from traitnet.data.summary import summarise
-    from traitnet.formats.saved import check_dataset_path, write_dataset
+    from traitnet.io.datasets import check_dataset_path, write_dataset
 
     check_dataset_path(output)
     kept = tn.select(

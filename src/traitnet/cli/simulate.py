@@ -6,9 +6,9 @@ from typing import Any, Literal
 from cyclopts import Parameter
 
 import traitnet as tn
+from traitnet._core.errors import log
 from traitnet.cli.learning import given
 from traitnet.cli.options import Seed
-from traitnet.errors import log
 
 
 @Parameter(name="*", group="Design")

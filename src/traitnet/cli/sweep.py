@@ -2,7 +2,7 @@ import traitnet as tn
 from traitnet.cli.figures import NO_DRAWING, Drawing
 from traitnet.cli.options import DEFAULT_SAMPLING, Do, Given, Intervene, Model, Sampling, Spread
 from traitnet.cli.output import Output, check_output, emit
-from traitnet.figures.kinds import sweep_subject
+from traitnet.plotting.kinds import sweep_subject
 
 
 def sweep(

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from traitnet._core.errors import InputError, listing, log
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import MISSING, Variable
-from traitnet.errors import InputError, listing, log
 
 CASES = frozenset(
     {"1", "case", "cases", "affected", "patient", "patients", "disease", "diseased", "sick", "ill"}

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from traitnet.arrays import Ints
-from traitnet.data.dataset import MISSING, Column, Variable
-from traitnet.errors import InputError
+from traitnet._core.arrays import Ints
+from traitnet._core.errors import InputError
+from traitnet.data.dataset import MISSING, Column, Role, Variable
 
 PLAIN_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 
@@ -73,6 +73,9 @@ class Entry(NamedTuple):
 
     def take(self, rows: Ints) -> "Entry":
         return Entry(self.variable, self.cells.take(rows), self.settled)
+
+    def with_role(self, role: Role) -> "Entry":
+        return self._replace(variable=replace(self.variable, role=role, role_known=True))
 
     @property
     def column(self) -> Column:

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from traitnet.arrays import Bools, Floats, Ints
+from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.errors import InputError, counted
 from traitnet.data.consequences import Effect, effect_of
-from traitnet.errors import InputError, counted
 
 MARKER_FREQUENCY = 0.02
 _EXAMPLES = 5

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
-from traitnet.errors import InputError
+from traitnet._core.errors import InputError
 
 
 class Effect(IntEnum):

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from traitnet.arrays import Bools, Floats
+from traitnet._core.arrays import Bools, Floats
+from traitnet._core.errors import unknown
 from traitnet.data.display import as_html
 from traitnet.data.transforms import Transform
-from traitnet.errors import unknown
 
 Role = Literal["genotype", "covariate", "trait", "outcome"]
 
@@ -34,6 +34,7 @@ class Variable:
     transform: Transform | None = None
     ancestry: bool = False  # a principal component of the genotypes, and so a parent of every trait
     sex: bool = False  # tells who has one X chromosome
+    allele: str | None = None  # the one that a dosage counts
     other_allele: str | None = None  # the one that a dosage does not count
 
     @property

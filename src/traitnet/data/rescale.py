@@ -6,10 +6,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from traitnet.arrays import Floats
+from traitnet._core.arrays import Floats
+from traitnet._core.errors import InputError, require_whole
 from traitnet.data.dataset import MISSING, Column, Dataset, Variable
 from traitnet.data.transforms import Transform
-from traitnet.errors import InputError, require_whole
 
 _MOST_KNOTS = 60
 _ROWS_PER_KNOT = 5  # each knot is an average, so that none is an individual's value

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from traitnet._core.errors import listing
 from traitnet.data.dataset import MISSING, Column, Dataset, Variable
-from traitnet.errors import listing
 
 COLUMNS = ["variable", "role", "type", "n", "missing", "summary", "note", "position"]
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from traitnet.arrays import Floats
+from traitnet._core.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from traitnet.arrays import Floats
-from traitnet.errors import InputError, listing, unknown
+from traitnet._core.arrays import Floats
+from traitnet._core.errors import InputError, listing, unknown
 from traitnet.inference.evidence import Evidence
 from traitnet.network.graph import as_set
 from traitnet.network.network import Network

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from traitnet.arrays import Floats
+from traitnet._core.arrays import Floats
 
 _WEAKEST = 0.1  # prior SDs: a trait that never moves this far is in no group
 _APART = 0.18  # curves of one shape are this far apart when one is 1.44 times the other

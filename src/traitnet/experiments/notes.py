@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from traitnet.arrays import Ints
-from traitnet.errors import listing
+from traitnet._core.arrays import Ints
+from traitnet._core.errors import listing
 from traitnet.experiments.response import DO, SEPARATED, Response
 from traitnet.inference.beliefs import MEAN, first_lines
 from traitnet.network.network import Network

@@ -8,8 +8,8 @@ from itertools import islice
 
 import numpy as np
 
-from traitnet.arrays import Floats
-from traitnet.errors import InputError, listing
+from traitnet._core.arrays import Floats
+from traitnet._core.errors import InputError, listing
 from traitnet.inference.gaussian import Regression, local_regression, reverse_arc
 from traitnet.network.equivalence import Pattern
 from traitnet.network.network import Network

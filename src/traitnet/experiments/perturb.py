@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from traitnet._core.errors import InputError
 from traitnet.data.display import Displayed
-from traitnet.errors import InputError
 from traitnet.experiments.findings import (
     Finding,
     Findings,
@@ -22,7 +22,7 @@ from traitnet.experiments.response import Response, to_table
 from traitnet.inference.beliefs import first_lines
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.shapes import Gaussians, gaussians
+from traitnet.inference.mixtures import Gaussians, gaussians
 from traitnet.network.network import Network
 
 

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from traitnet.arrays import Floats
-from traitnet.data.dataset import Dataset, Variable
-from traitnet.data.genotypes import dosage_note
-from traitnet.errors import InputError, listing, log
+from traitnet._core.arrays import Floats
+from traitnet._core.errors import InputError, listing, log
+from traitnet.data.dataset import Dataset
 from traitnet.experiments.findings import impossible, on_model_scale
 from traitnet.experiments.notes import sampling_note, scale_notes
 from traitnet.inference.beliefs import (
@@ -25,28 +24,8 @@ from traitnet.inference.engine import Budget, infer
 from traitnet.inference.evidence import Evidence
 from traitnet.network.graph import members
 from traitnet.network.network import Network
-from traitnet.network.nodes import ContinuousNode
 
 _LINES_AT_ONCE = 2**22
-
-
-def variables_of(network: Network) -> list[Variable]:
-    notes = {
-        n.name: dosage_note(n.allele)
-        for n in network.nodes
-        if isinstance(n, ContinuousNode) and n.allele
-    }
-    return [
-        Variable(
-            node.name,
-            node.role,
-            node.states,
-            True,
-            notes.get(node.name, ""),
-            transform=node.transform,
-        )
-        for node in network.nodes
-    ]
 
 
 def findings_in(network: Network, data: Dataset) -> Evidence:

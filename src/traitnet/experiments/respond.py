@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet.arrays import Floats
+from traitnet._core.arrays import Floats
 from traitnet.experiments.notes import borrowing_notes, sampling_note, scale_notes
 from traitnet.experiments.orientations import edge_listing, orientations, unsettled_edges
 from traitnet.experiments.response import STILL, Lines, Response

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
-from traitnet.arrays import Bools, Floats, Ints
+from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs, first_lines
 from traitnet.network.network import Network
 

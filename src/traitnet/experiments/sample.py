@@ -2,14 +2,12 @@
 
 import numpy as np
 
+from traitnet._core.errors import InputError, require_whole
 from traitnet.data.dataset import MISSING, Dataset, Variable
-from traitnet.errors import InputError, require_whole
 from traitnet.experiments.findings import Findings, by_name, to_evidence
 from traitnet.experiments.orientations import edge_listing, unsettled_edges
-from traitnet.inference.ancestral import draw_individuals
+from traitnet.inference.sampling.ancestral import MOST_CELLS, draw_individuals
 from traitnet.network.network import Network
-
-MOST_CELLS = 10**9
 
 
 def sample(network: Network, count: int, do: Findings, seed: int) -> Dataset:

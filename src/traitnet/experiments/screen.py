@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from traitnet._core.errors import InputError, counted, listing
+from traitnet._core.parallel import Workers
 from traitnet.data.display import Displayed
-from traitnet.errors import InputError, counted, listing
 from traitnet.experiments.notes import sampling_note, scale_notes
 from traitnet.experiments.respond import respond
 from traitnet.experiments.response import SEPARATED, Lines, to_table
@@ -17,10 +18,9 @@ from traitnet.experiments.sweep import check_table_rows, levels, shown_values
 from traitnet.inference.beliefs import first_lines
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.sampled import default_draws
+from traitnet.inference.sampling.sampled import default_draws
 from traitnet.network.constraints import matching
 from traitnet.network.network import Network
-from traitnet.parallel import Workers
 
 _FULL_SHARES = 32  # past this many sources, they share the budget so that time stays in bounds
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from traitnet.arrays import Floats, Ints
+from traitnet._core.arrays import Floats, Ints
+from traitnet._core.errors import InputError, counted, require_range, require_whole
 from traitnet.data.display import Displayed
-from traitnet.errors import InputError, counted, require_range, require_whole
 from traitnet.experiments.findings import (
     Finding,
     Findings,

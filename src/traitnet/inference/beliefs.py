@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from traitnet.arrays import Floats, Ints
+from traitnet._core.arrays import Floats, Ints
 from traitnet.network.graph import members
 from traitnet.network.network import Network
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from traitnet.arrays import Floats, Ints
-from traitnet.errors import InputError, require_whole
+from traitnet._core.arrays import Floats, Ints
+from traitnet._core.errors import InputError, require_whole
 from traitnet.inference.beliefs import Beliefs, lines_of
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.exact import Exact, TooLargeError
-from traitnet.inference.particles import ISLANDS
+from traitnet.inference.exact.plan import Exact, TooLargeError
 from traitnet.inference.query import Query
-from traitnet.inference.sampled import MOST_ROWS, sampled_beliefs
+from traitnet.inference.sampling.particles import ISLANDS
+from traitnet.inference.sampling.sampled import MOST_ROWS, sampled_beliefs
 from traitnet.network.graph import members
 from traitnet.network.network import Network
 

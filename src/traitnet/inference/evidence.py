@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from traitnet.arrays import Floats, Ints
+from traitnet._core.arrays import Floats, Ints
 from traitnet.network.graph import as_set
 
 

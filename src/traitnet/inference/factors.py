@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from traitnet.arrays import Floats
+from traitnet._core.arrays import Floats
 from traitnet.network.network import Network
 from traitnet.network.nodes import DiscreteNode
 

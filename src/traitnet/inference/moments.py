@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from traitnet.arrays import Floats
+from traitnet._core.arrays import Floats
 from traitnet.inference.gaussian import Regression
 from traitnet.inference.query import Query
 from traitnet.inference.threshold import risk

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from traitnet.arrays import Floats
+from traitnet._core.arrays import Floats
 
 
 class Truncated(NamedTuple):

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet.learning.estimation import Fitting
-from traitnet.learning.fitting import fit_imputed
-from traitnet.learning.imputation import Imputer
+from traitnet.learning.parameters.estimation import Fitting
+from traitnet.learning.parameters.expectation_maximisation import fit_imputed
+from traitnet.learning.parameters.imputation import Imputer
 from traitnet.learning.problem import Problem
-from traitnet.learning.scoring.score import Score
+from traitnet.learning.scores.score import Score
 from traitnet.learning.search.methods import Search, default_restarts, run
 from traitnet.network.graph import Parents
 

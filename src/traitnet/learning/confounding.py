@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from traitnet.arrays import Bools, Floats
+from traitnet._core.arrays import Bools, Floats
 from traitnet.data.dataset import Variable
-from traitnet.learning.scoring.score import Score
+from traitnet.learning.scores.score import Score
 
 
 def linked_by_ancestry_alone(variables: Sequence[Variable], matrix: Floats) -> Bools:

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet.arrays import Floats, Ints
+from traitnet._core.arrays import Floats, Ints
+from traitnet._core.parallel import Workers, task_random
 from traitnet.data.dataset import Variable
-from traitnet.learning.estimation import Fitting
-from traitnet.learning.fitting import fit_complete
-from traitnet.learning.outcomes import Liability, outcomes_in
+from traitnet.learning.parameters.estimation import Fitting
+from traitnet.learning.parameters.expectation_maximisation import fit_complete
+from traitnet.learning.parameters.outcomes import Liability, outcomes_in
 from traitnet.learning.problem import Problem
 from traitnet.network.constraints import Rules
 from traitnet.network.equivalence import Pattern, equivalence_class
 from traitnet.network.graph import Parents, members
 from traitnet.network.network import Ensemble, EnsembleKind, Network
 from traitnet.network.structure import Edge
-from traitnet.parallel import Workers, task_random
 
 # Prepares to learn from resamples of a problem: given rows and a generator, it returns a graph.
 Learner = Callable[[Problem], Callable[[Ints, np.random.Generator], Parents]]

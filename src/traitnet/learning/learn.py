@@ -5,19 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet.arrays import Floats
+from traitnet._core.arrays import Floats
+from traitnet._core.errors import InputError, counted, listing, log
+from traitnet._core.parallel import Workers
 from traitnet.data.dataset import Dataset, Variable
-from traitnet.errors import InputError, counted, listing, log
-from traitnet.learning.ancestry import with_ancestry
-from traitnet.learning.assembly import Assembly, parents_first
+from traitnet.genetics.ancestry import with_ancestry
 from traitnet.learning.ensembles import ensemble_of, undirected_edges
+from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import Redundancy, redundancy
 from traitnet.learning.search.mcmc import Diagnostics
 from traitnet.learning.structure import find_structure, problem_of
 from traitnet.network.constraints import Constraints
 from traitnet.network.network import Network
-from traitnet.parallel import Workers
 
 MOST_NODES = 5_000
 FEWEST_INDIVIDUALS = 5

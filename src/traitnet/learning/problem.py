@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from traitnet.arrays import Bools, Floats
+from traitnet._core.arrays import Bools, Floats
 from traitnet.data.dataset import Variable
-from traitnet.learning.scoring.score import Score, Scorer
+from traitnet.learning.scores.score import Score, Scorer
 from traitnet.learning.search.space import Space
 from traitnet.network.constraints import Rules
 

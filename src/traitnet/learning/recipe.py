@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from traitnet.errors import InputError, require_range, require_whole
-from traitnet.learning.estimation import Fitting
-from traitnet.learning.scoring.score import Score
+from traitnet._core.errors import InputError, require_range, require_whole
+from traitnet.learning.parameters.estimation import Fitting
+from traitnet.learning.scores.score import Score
 from traitnet.learning.search.methods import Search
 from traitnet.network.constraints import Constraints
 from traitnet.network.network import EnsembleKind

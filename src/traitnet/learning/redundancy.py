@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet.arrays import Floats
+from traitnet._core.arrays import Floats
+from traitnet._core.errors import listing
 from traitnet.data.dataset import Variable
-from traitnet.errors import listing
 
 _EXACT = 1e-9  # the share of a column's variance that others may leave and still explain it
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet.arrays import Floats, Ints
+from traitnet._core.arrays import Floats, Ints
+from traitnet._core.errors import require_range
+from traitnet._core.parallel import Workers, task_random
 from traitnet.data.dataset import Variable
-from traitnet.errors import require_range
 from traitnet.learning.completion import completed
 from traitnet.learning.confounding import linked_by_ancestry_alone
 from traitnet.learning.ensembles import (
@@ -18,7 +19,7 @@ from traitnet.learning.ensembles import (
     bootstrap_dags,
     member_weights,
 )
-from traitnet.learning.outcomes import (
+from traitnet.learning.parameters.outcomes import (
     ParentCheck,
     as_population,
     as_quantities,
@@ -27,14 +28,13 @@ from traitnet.learning.outcomes import (
 )
 from traitnet.learning.problem import Problem
 from traitnet.learning.recipe import Recipe
-from traitnet.learning.scoring.score import outlier_costs
+from traitnet.learning.scores.score import outlier_costs
 from traitnet.learning.search.mcmc import Diagnostics, posterior_dags
 from traitnet.learning.search.methods import default_restarts, run
 from traitnet.learning.search.pc import pc_dag
 from traitnet.network.constraints import matching, rules_for
 from traitnet.network.graph import Parents
 from traitnet.network.structure import Edge
-from traitnet.parallel import Workers, task_random
 
 
 class Found(NamedTuple):
@@ -100,7 +100,7 @@ def find_dag(problem: Problem, recipe: Recipe, start: Parents | None = None) -> 
 
 
 def _pc_at_level(job: tuple[Problem, Recipe], alpha: float) -> Parents:
-    from traitnet.learning.independence import Tester  # SciPy is slow to import
+    from traitnet.learning.search.independence import Tester
 
     problem, recipe = job
     tester = Tester(

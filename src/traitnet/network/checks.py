@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet.errors import InputError, listing, unknown
+from traitnet._core.errors import InputError, listing, unknown
 from traitnet.network.network import Network
 from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node, is_outcome
 

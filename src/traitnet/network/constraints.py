@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet.arrays import Bools, Ints
+from traitnet._core.arrays import Bools, Ints
+from traitnet._core.errors import InputError, listing, log, require_whole, unknown
 from traitnet.data.dataset import Variable
-from traitnet.errors import InputError, listing, log, require_whole, unknown
 from traitnet.network.checks import continuous_parent_error, outcome_parent_error
 from traitnet.network.graph import topological_order
 from traitnet.network.structure import Edge

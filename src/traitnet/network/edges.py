@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from traitnet.errors import listing
+from traitnet._core.errors import listing
 from traitnet.network.graph import markov_blanket
 from traitnet.network.network import Network
 from traitnet.network.structure import Edge

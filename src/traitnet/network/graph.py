@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterable, Sequence
 
-from traitnet.errors import InputError
+from traitnet._core.errors import InputError
 
 Parents = Sequence[Sequence[int]]
 

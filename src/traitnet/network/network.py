@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from traitnet._core.errors import InputError, counted, unknown
+from traitnet.data.dataset import Variable
 from traitnet.data.display import as_html
-from traitnet.errors import InputError, counted, unknown
 from traitnet.network.graph import as_set, lineages, topological_order
 from traitnet.network.nodes import Node, is_outcome
 from traitnet.network.structure import Edge, Structure
@@ -113,6 +114,21 @@ class Network:
     @property
     def structure(self) -> Structure:
         return Structure(tuple(self.names), self.edges, self.undirected)
+
+    @property
+    def variables(self) -> list[Variable]:
+        """What a dataset needs in order to hold individuals of this network."""
+        return [
+            Variable(
+                node.name,
+                node.role,
+                node.states,
+                role_known=True,
+                transform=node.transform,
+                allele=getattr(node, "allele", None),
+            )
+            for node in self.nodes
+        ]
 
     @cached_property
     def memo(self) -> dict[Any, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from traitnet.arrays import Floats
+from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Role
 from traitnet.data.transforms import Transform
 

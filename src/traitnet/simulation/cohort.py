@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from traitnet.arrays import Bools, Floats, Ints
+from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.errors import require_range
+from traitnet._core.parallel import task_random
 from traitnet.data.cohort import Carriers
-from traitnet.errors import require_range
-from traitnet.parallel import task_random
 
 MECHANISMS = ("coding", "coding + low expression", "low expression", "high expression")
 MOST_CELLS = 100_000_000

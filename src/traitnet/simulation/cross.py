@@ -8,8 +8,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from traitnet.arrays import Floats
-from traitnet.errors import InputError, require_choice
+from traitnet._core.arrays import Floats
+from traitnet._core.errors import InputError, require_choice
 from traitnet.network.checks import MAX_NODES, checked
 from traitnet.network.network import Network
 from traitnet.network.nodes import ContinuousNode, DiscreteNode

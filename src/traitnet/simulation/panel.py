@@ -5,15 +5,15 @@ from statistics import NormalDist
 
 import numpy as np
 
-from traitnet.arrays import Floats
-from traitnet.errors import require_whole
+from traitnet._core.arrays import Floats
+from traitnet._core.errors import require_whole
+from traitnet._core.parallel import task_random
 from traitnet.inference.beliefs import first_lines
 from traitnet.inference.engine import Budget, infer
 from traitnet.inference.evidence import Evidence
 from traitnet.network.checks import MAX_NODES, checked
 from traitnet.network.network import Network
 from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
-from traitnet.parallel import task_random
 
 _BLOCK = 4  # SNPs in linkage
 _COPIED = 0.7  # the chance that a haplotype carries its neighbour's allele

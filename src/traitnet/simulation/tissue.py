@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from traitnet.errors import require_whole
+from traitnet._core.errors import require_whole
+from traitnet._core.parallel import task_random
 from traitnet.network.checks import MAX_NODES, checked
 from traitnet.network.network import Network
 from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
-from traitnet.parallel import task_random
 
 _CLASSES = ("healthy", "papilloma", "tumour")
 

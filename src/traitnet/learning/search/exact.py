@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from traitnet.arrays import Floats, Ints
-from traitnet.compiled import kernel
-from traitnet.errors import InputError
+from traitnet._core.arrays import Floats, Ints
+from traitnet._core.compiled import kernel
+from traitnet._core.errors import InputError
 from traitnet.learning.search.space import Space
 from traitnet.learning.search.state import COUNT, FIRST, KEY, SCORE, Rows, find
 

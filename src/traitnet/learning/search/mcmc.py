@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet.arrays import Floats
+from traitnet._core.arrays import Floats
+from traitnet._core.parallel import Workers, task_random
 from traitnet.learning.problem import Problem
 from traitnet.learning.search.methods import Search, run
 from traitnet.learning.search.metropolis import walk
 from traitnet.network.graph import Parents
-from traitnet.parallel import Workers, task_random
 
 _DRAWS_PER_MEMBER = 8
 _TRACE_POINTS = 250

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from traitnet.arrays import Ints
-from traitnet.errors import InputError, require_choice, require_whole
+from traitnet._core.arrays import Ints
+from traitnet._core.errors import InputError, require_choice, require_whole
 from traitnet.learning.search.climb import best_move, climb
 from traitnet.learning.search.exact import best_dag
 from traitnet.learning.search.metropolis import walk

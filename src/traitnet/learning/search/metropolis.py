@@ -2,7 +2,7 @@
 
 import math
 
-from traitnet.compiled import kernel
+from traitnet._core.compiled import kernel
 from traitnet.learning.search.state import (
     COUNT,
     FIRST,

@@ -7,8 +7,8 @@ small and discrete problems, and jumps to an equivalent graph, which suit large 
 
 import numpy as np
 
-from traitnet.arrays import Ints
-from traitnet.compiled import kernel
+from traitnet._core.arrays import Ints
+from traitnet._core.compiled import kernel
 from traitnet.learning.search.state import (
     BEST,
     COUNT,

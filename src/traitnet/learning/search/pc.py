@@ -5,7 +5,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from traitnet.arrays import Bools, Floats
+from traitnet._core.arrays import Bools, Floats
 from traitnet.network.constraints import Rules
 from traitnet.network.equivalence import Pattern
 from traitnet.network.graph import as_set, members

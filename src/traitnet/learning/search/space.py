@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from traitnet.arrays import Floats, Ints
-from traitnet.learning.scoring.score import Scorer
+from traitnet._core.arrays import Floats, Ints
+from traitnet.learning.scores.score import Scorer
 from traitnet.learning.search.state import (
     COUNT,
     FIRST,

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from traitnet.arrays import Bools, Floats, Ints
-from traitnet.compiled import call_address, kernel
-from traitnet.learning.scoring.sample import Sample
+from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.compiled import call_address, kernel
+from traitnet.learning.scores.sample import Sample
 
 GAIN = 1e-7  # less than this is rounding
 

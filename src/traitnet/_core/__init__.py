@@ -1,0 +1,1 @@
+"""What any program needs: errors, names, files, compiled code, random streams and workers."""

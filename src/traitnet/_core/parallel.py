@@ -1,0 +1,138 @@
+"""Independent tasks on threads or a cluster. Each has its own seed, so where cannot matter."""
+
+import os
+import pickle
+import sys
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, TypedDict, TypeVar
+
+import numpy as np
+
+from traitnet._core.errors import InputError, log, require_whole
+from traitnet._core.files import PathLike
+from traitnet._core.progress import progress
+
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_CONNECT_SECONDS = 10
+
+
+class WorkerOptions(TypedDict, total=False):
+    threads: int | None
+    scheduler: str | None
+    checkpoint: PathLike | None
+
+
+def task_random(seed: int, *task: int) -> np.random.Generator:
+    require_whole("--seed", seed, 0, 2**63 - 1)
+    return np.random.default_rng([seed, *task])
+
+
+@dataclass(frozen=True)
+class Workers:
+    threads: int | None = None  # all cores by default
+    scheduler: str | None = None  # the address of a Dask scheduler, to use instead of threads
+    checkpoint: PathLike | None = None
+    _stages: Iterator[int] = field(default_factory=count, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.threads is not None:
+            require_whole("--threads", self.threads, 1, 4096)
+
+    def map(
+        self,
+        function: Callable[[Shared, Task], Result],
+        shared: Shared,
+        tasks: Sequence[Task],
+        label: str,
+    ) -> list[Result]:
+        """`function(shared, task)` for each task, in order. It must be a top-level function."""
+        with ExitStack() as stack:
+            saved, results = None, dict[int, Result]()
+            if self.checkpoint is not None:
+                from traitnet._core.checkpoint import checkpoint_at
+
+                work = function, shared, list(tasks)
+                saved = stack.enter_context(
+                    checkpoint_at(self.checkpoint, next(self._stages), work)
+                )
+                if results := saved.results():
+                    log.info(
+                        "%s: %d of %d tasks come from the checkpoint.",
+                        label,
+                        len(results),
+                        len(tasks),
+                    )
+            advance = stack.enter_context(progress(label, len(tasks), len(results)))
+            left = {number: task for number, task in enumerate(tasks) if number not in results}
+            for number, result in stack.enter_context(closing(self._run(function, shared, left))):
+                results[number] = result
+                if saved:
+                    saved.add(number, result)
+                advance()
+        return [results[number] for number in range(len(tasks))]
+
+    def _run(
+        self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: dict[int, Task]
+    ) -> Generator[tuple[int, Result], None, None]:
+        threads = min(self.threads or _cores(), len(tasks))
+        if not tasks or (threads == 1 and self.scheduler is None):
+            yield from ((number, function(shared, task)) for number, task in tasks.items())
+            return
+        place = (
+            _threads(threads, shared)
+            if self.scheduler is None
+            else _cluster(self.scheduler, shared)
+        )
+        with place as (executor, handle):
+            futures = {
+                executor.submit(function, handle, task): number for number, task in tasks.items()
+            }
+            for future in as_completed(futures):
+                yield futures[future], future.result()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+@contextmanager
+def _threads(threads: int, shared: Any) -> Iterator[tuple[Executor, Any]]:
+    executor = ThreadPoolExecutor(threads)
+    try:
+        yield executor, shared
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def _cluster(address: str, shared: Any) -> Iterator[tuple[Executor, Any]]:
+    """The executor, and a handle by which each worker fetches the shared data once."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError as error:
+        raise InputError(
+            "--scheduler needs Dask. Install traitnet with its extra `cluster`."
+        ) from error
+    try:
+        client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    with client:
+        if not client.nthreads():
+            log.info("Waiting for a worker to join %s.", address)
+        with warnings.catch_warnings():
+            # Unlike scattered data, a task's stays with the scheduler and so outlives any worker.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            handle = client.submit(pickle.loads, pickle.dumps(shared), pure=False)
+        try:
+            yield client.get_executor(pure=False), handle
+        except KilledWorker as error:
+            raise InputError("Workers keep dying on one task. Give each more memory.") from error

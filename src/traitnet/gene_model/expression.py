@@ -1,0 +1,126 @@
+"""Expression as robust z-scores of one byte each. Status is never used."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from traitnet._core.arrays import Floats, Singles
+from traitnet._core.parallel import task_random
+
+Levels = NDArray[np.uint8]
+
+STEPS = 8  # levels in one standard deviation
+ZERO = 8 * STEPS  # the level of z = 0
+BLANK = 2 * ZERO + 1  # the level of a missing value
+Z_OF_LEVEL = np.append(np.arange(-ZERO, ZERO + 1) / STEPS, np.nan)
+OUTLIER = 2.5  # SDs
+
+_MAD_TO_SD = 1.4826
+_TIED_SD = 0.5  # in log units, for a gene that has one value in most people
+_FEWEST_GENES_FOR_FACTORS, _MOST_FACTORS = 200, 50
+_CELLS_AT_A_TIME = 2**19
+
+
+def expression_levels(expression: NDArray[Any], design: Floats, seed: int) -> Levels:
+    """(genes + 1, people), free of covariates, hidden factors and each sample's noisiness.
+
+    The last row is blank, as is a gene without spread.
+    """
+    genes, n = expression.shape
+    levels = np.full((genes + 1, n), BLANK, dtype=np.uint8)
+    z = np.empty((genes, n), dtype=np.float32)
+    basis = (design / n**0.5).astype(np.float32)
+    for rows in blocks(genes, n):
+        block = z[rows]
+        block[:] = expression[rows]
+        known = np.isfinite(block)
+        _standardise_known(block, known)
+        if (tied := ~block.any(axis=1)).any():
+            block[tied] = _untied(expression[rows][tied], task_random(seed, 2, rows.start))
+        known &= block.any(axis=1, keepdims=True)
+        levels[rows][known] = ZERO
+        _project_out(block, basis, known)
+    usable = int((levels.min(axis=1) != BLANK).sum())
+    many = usable >= _FEWEST_GENES_FOR_FACTORS
+    noisiness = np.ones(n, dtype=np.float32)
+    if many:
+        factors = _hidden_factors(z, usable, seed)
+        for rows in blocks(genes, n) if factors.size else ():
+            _project_out(z[rows], factors, levels[rows] != BLANK)
+        for people in blocks(n, genes):
+            sizes = np.abs(z[:, people].T, order="C")
+            noisiness[people] = _MAD_TO_SD * _medians(sizes, levels[:-1, people].T != BLANK)
+    for rows in blocks(genes, n):
+        block, known = z[rows], levels[rows] != BLANK
+        if many:
+            block /= np.maximum(noisiness, 0.1)
+            _standardise_known(block, known)
+        np.copyto(levels[rows], np.rint(block * STEPS + ZERO).clip(0, 2 * ZERO), "unsafe", known)
+    return levels
+
+
+def blocks(count: int, width: int) -> Iterator[slice]:
+    step = max(16, _CELLS_AT_A_TIME // max(width, 1))
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def _untied(values: NDArray[Any], random: np.random.Generator) -> Singles:
+    """Scores for rows without a MAD, such as a gene that is on in a few people and off in the rest.
+
+    Noise stands in for the spread that the later steps divide by. Rows without outliers become 0.
+    """
+    z, known = values.astype(np.float32), np.isfinite(values)
+    z[:] = np.where(known, z - _medians(z.copy(), known)[:, None], 0) / _TIED_SD
+    outlying = abs(z).max(axis=1, keepdims=True) > OUTLIER
+    return np.asarray((z + random.standard_normal(z.shape, dtype=np.float32)) * known * outlying)
+
+
+def _project_out(block: Singles, basis: Singles, known: NDArray[np.bool_]) -> None:
+    # Fitted on capped values, so that one wild cell cannot make outliers of everyone like it.
+    block -= block.clip(-8, 8) @ basis @ basis.T
+    _standardise_known(block, known)
+
+
+def _standardise_known(block: Singles, known: NDArray[np.bool_]) -> None:
+    """Centre each row on its median and scale it by its MAD. Gaps and flat rows become 0."""
+    block -= _medians(block.copy(), known)[:, None]
+    scale = _MAD_TO_SD * _medians(abs(block), known)
+    if not known.all():
+        block[~known] = 0
+    block *= np.divide(1, scale, out=np.zeros_like(scale), where=scale > 1e-6)[:, None]
+
+
+def _medians(scratch: Singles, known: NDArray[np.bool_]) -> Singles:
+    """Of the known cells of each row, or 0 if it has none. The rows are reordered."""
+    if known.all():
+        half = scratch.shape[1] // 2
+        scratch.partition(half, axis=1)  # with one pivot, NumPy uses vector instructions
+        upper = scratch[:, half]
+        return upper if scratch.shape[1] % 2 else (upper + scratch[:, :half].max(axis=1)) / 2
+    counts, rows = known.sum(axis=1), np.arange(len(scratch))
+    scratch[~known] = np.inf
+    scratch.sort(axis=1)
+    middle = (scratch[rows, counts // 2] + scratch[rows, (counts - 1) // 2]) / 2
+    return np.where(counts > 0, middle, np.float32(0))
+
+
+def _hidden_factors(z: Singles, usable: int, seed: int) -> Singles:
+    """The right singular vectors that stand clear of noise, by subspace iteration."""
+    genes, n = z.shape
+    width = min(_MOST_FACTORS, n // 10)
+    vectors = task_random(seed).standard_normal((n, width), dtype=np.float32)
+    if not width:
+        return vectors
+    for last in (False, False, False, False, True):
+        product, squares = np.zeros((width, n), dtype=np.float32), 0.0
+        for rows in blocks(genes, n // 8):
+            clipped = z[rows].clip(-3, 3)
+            product += (clipped @ vectors).T @ clipped
+            squares += float(np.vdot(clipped, clipped))
+        if not last:
+            vectors = np.linalg.qr(product.T)[0]
+    values, rotation = np.linalg.eigh(product @ vectors)
+    noise = (squares / (usable * n)) ** 0.5 * (usable**0.5 + n**0.5)
+    return np.asarray(vectors @ rotation[:, values > (1.2 * noise) ** 2])

@@ -1,0 +1,90 @@
+"""One whole fit: from the observations and a status to each gene's probability."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.parallel import task_random
+from traitnet.gene_model import rivals
+from traitnet.gene_model.evidence import Observed
+from traitnet.gene_model.priors import network_boost
+from traitnet.gene_model.propagation import Model, Propagation
+from traitnet.gene_model.ranking import CALL_LEVEL
+from traitnet.gene_model.shifts import find_shifts
+from traitnet.gene_model.sparsity import Sparsity
+from traitnet.gene_model.status import StatusModel
+
+_SHIFT_ALONE = 0.1  # the prior share of causal genes that act only by their mean level
+_SHIFT_BESIDE_CODING = 0.3
+_STRATUM = 20  # status is shuffled among this many people of like risk
+
+
+class Problem(NamedTuple):
+    observed: Observed
+    status: Bools
+    design: Floats
+    weights: Floats
+    causal_genes: Mapping[int, float] | None
+    links: Ints | None
+    seed: int
+
+
+class Posterior(NamedTuple):
+    fit: Propagation
+    shared: rivals.Shared
+    groups: list[rivals.Group]
+    shift: Floats  # by gene: cases less controls, in SDs
+
+    @property
+    def order(self) -> Ints:
+        return np.argsort(-self.shared.log_odds - self.shared.log_bf, kind="stable")
+
+    @property
+    def q(self) -> Floats:
+        """The expected share of false calls among the genes down to each, with ties alike."""
+        doubt = 1 - self.shared.pip
+        rising = np.sort(doubt)
+        last = np.searchsorted(rising, doubt * (1 + 1e-9), side="right")
+        return np.asarray(np.cumsum(rising)[last - 1] / last)
+
+
+class Shuffle(NamedTuple):
+    calls: int
+    best_log_bf: float
+
+
+def solve(problem: Problem) -> Posterior:
+    evidence, _, modes = problem.observed
+    signed = bool(evidence.down.any())
+    shifts = find_shifts(evidence.levels, problem.status, problem.design)
+    support = np.zeros((len(evidence.row), len(modes)))
+    if not signed and len(evidence.up) > 1:
+        evidence = evidence._replace(levels=shifts.levels)
+        modes = modes * (1 - _SHIFT_ALONE)
+        modes[0, 0] = _SHIFT_ALONE
+        support[:, 0] = shifts.log_bf[evidence.row]
+        support[:, 1:] = np.log1p(_SHIFT_BESIDE_CODING * np.expm1(support[:, :1]))
+    status = StatusModel.without_genes(problem.status, problem.design, signed)
+    sparsity = Sparsity.of(problem.weights, problem.causal_genes)
+    fit = Propagation(Model(evidence, status, modes, sparsity, support))
+    fit.run()
+    groups = rivals.find_rivals(fit)
+    shared = rivals.share(fit, groups, sparsity)
+    if problem.links is not None:
+        weights = problem.weights * network_boost(problem.links, shared.pip)
+        shared = rivals.share(fit, groups, Sparsity.of(weights, problem.causal_genes))
+    return Posterior(fit, shared, groups, shifts.difference[evidence.row])
+
+
+def solve_shuffled(problem: Problem, number: int) -> Shuffle:
+    """Fit again with status shuffled among people of like risk, so covariates keep their effect."""
+    random, n = task_random(problem.seed, 1, number), len(problem.status)
+    risk = problem.design @ StatusModel.without_genes(problem.status, problem.design).coefficients
+    by_risk = np.lexsort((random.random(n), risk))
+    strata = np.arange(n) * max(n // _STRATUM, 1) // n
+    status = np.empty_like(problem.status)
+    status[by_risk] = problem.status[by_risk[np.lexsort((random.random(n), strata))]]
+    found = solve(problem._replace(status=status))
+    return Shuffle(int((found.q <= CALL_LEVEL).sum()), float(found.shared.log_bf.max()))

@@ -1,0 +1,1 @@
+"""Genotype coding, chromosomes, sex and ancestry."""

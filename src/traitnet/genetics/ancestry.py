@@ -1,0 +1,229 @@
+"""Ancestry, as the principal components of the genotypes (Price et al. 2006)."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from traitnet._core.arrays import Floats, Ints, Singles
+from traitnet._core.errors import InputError, counted, listing, log, require_range
+from traitnet._core.parallel import task_random
+from traitnet.data.dataset import Dataset, Variable
+from traitnet.genetics.chromosomes import LARGEST_MAP_POSITION, NOT_AUTOSOMES, place_of
+from traitnet.genetics.markers import behaves_as_cross, dosages_of, markers_in_order
+from traitnet.stats.linear import basis_of
+
+MOST_COMPONENTS = 100
+FEWEST_MARKERS = 100  # fewer are taken for candidate loci
+FEWEST_MEGABASES = 20  # and so are markers that lie in fewer stretches of 1 Mb
+_MOST_FOUND = 20
+_MOST_MARKERS = 8_000  # enough to tell populations apart at an Fst of 1 / sqrt(8,000 n)
+_MOST_LOOKED_AT = 3 * _MOST_MARKERS
+_LEAST_VARIANCE = 0.04  # that of a minor allele frequency of 2%
+_LEAST_CALLED = 0.8
+_LINKAGE_SAMPLE = 800
+_BLOCK = 512
+_NOISE_MARGIN = 1.15
+_COMPONENT_NAME = re.compile(r"(?:g|geno_?)?PC_?\d+(?:_AVG)?", re.IGNORECASE)
+
+
+def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
+    """The data with ancestry components as covariates: `pcs` of them, or as many as are needed."""
+    if pcs is not None:
+        require_range("--pcs", pcs, 0, MOST_COMPONENTS)
+    present = [variable.name for variable in data.variables if variable.ancestry]
+    if present and pcs in (None, len(present)):
+        log.info("Ancestry: adjusting for %s, which came with the data.", listing(present))
+        return data
+    if present:
+        if pcs and pcs > len(present):
+            raise InputError(
+                f"--pcs is {pcs}, but the data came with {listing(present)}. Compute more from the "
+                "whole genome, with `traitnet select --pcs`."
+            )
+        data = data.keep(i for name, i in data.names.items() if name not in present[pcs:])
+        log.info("Ancestry: leaving out %s, as --pcs asks.", listing(present[pcs:]))
+        return data
+    markers = markers_in_order(data)
+    if not markers and not pcs:
+        return data
+    data, own = _with_own_components(data) if pcs is None else (data, [])
+    places = [i for i in markers if place_of(data.variables[i])[0] not in NOT_AUTOSOMES]
+    if reason := _reason_to_leave(data, places, pcs):
+        if not own:
+            log.info("Ancestry: not adjusted, as %s.", reason)
+        return data
+    places = places or markers
+    step = -(-len(places) // _MOST_LOOKED_AT) or 1
+    components = principal_components(dosages_of(data, places[::step], np.float32), pcs, seed)
+    if own:  # they may be components of something else, such as expression
+        basis = basis_of(np.nan_to_num([np.ones(len(data)), *(data.columns[i] for i in own)]))
+        components = components[((components @ basis.T) ** 2).sum(axis=1) < 0.9 * len(data)]
+    if not len(components):
+        if not own:
+            log.info("Ancestry: not adjusted, as no component stands out from noise.")
+        return data
+    log.info(
+        "Ancestry: adjusting for %s of the genotypes, %s.",
+        counted(len(components), "principal component"),
+        "as --pcs asks" if pcs else "as they show population structure (--pcs 0 turns this off)",
+    )
+    return _with_components(data, components)
+
+
+def _with_own_components(data: Dataset) -> tuple[Dataset, list[int]]:
+    """Mark the covariates that are named like components, so that `learn` treats them as such."""
+    own = [
+        i
+        for i, v in enumerate(data.variables)
+        if v.role == "covariate" and not v.discrete and _COMPONENT_NAME.fullmatch(v.name)
+    ]
+    if not own:
+        return data, own
+    names = listing(data.variables[i].name for i in own)
+    log.info("Ancestry: adjusting for %s, given as covariates.", names)
+    marked = (replace(v, ancestry=True) if i in own else v for i, v in enumerate(data.variables))
+    return replace(data, variables=tuple(marked)), own
+
+
+def _reason_to_leave(data: Dataset, autosomal: Sequence[int], pcs: int | None) -> str | None:
+    if pcs is not None:
+        return None if pcs else "--pcs is 0"
+    if len(autosomal) < FEWEST_MARKERS:
+        return f"it takes {FEWEST_MARKERS} autosomal markers, and there are {len(autosomal)}"
+    if behaves_as_cross(data):
+        return "the genotypes are those of a designed cross (--pcs N adjusts anyway)"
+    if (covered := _megabases([data.variables[i] for i in autosomal])) < FEWEST_MEGABASES:
+        return (
+            f"the markers lie within {covered} Mb, and their components would be the loci "
+            "themselves. In a mixed sample, give genome-wide components as --covariates"
+        )
+    return None
+
+
+def _megabases(markers: Sequence[Variable]) -> int:
+    """How many stretches of 1 Mb hold a marker. One without a position may be anywhere."""
+    placed = [(home, at) for home, at in map(place_of, markers) if at]
+    unit = 1e6 if any(at > LARGEST_MAP_POSITION for _, at in placed) else 1
+    return len({(home, at // unit) for home, at in placed}) + len(markers) - len(placed)
+
+
+def _with_components(data: Dataset, components: Floats) -> Dataset:
+    prefix, numbers = "PC", range(1, len(components) + 1)
+    while any(f"{prefix}{number}" in data.names for number in numbers):
+        prefix = f"g{prefix}"
+    added = (
+        Variable(f"{prefix}{number}", "covariate", role_known=True, note="ancestry", ancestry=True)
+        for number in numbers
+    )
+    return replace(data, variables=(*data.variables, *added), columns=(*data.columns, *components))
+
+
+def principal_components(dosages: Floats, count: int | None, seed: int) -> Floats:
+    """(components, individuals), each with mean 0 and variance 1.
+
+    `dosages` is (markers, individuals), best in the order of the genome, with NaN for gaps. With
+    no `count`, the components are those that stand out from noise, which may be none.
+    """
+    random, individuals = task_random(seed, 11), dosages.shape[1]
+    if count == 0:
+        return np.empty((0, individuals))
+    markers = _common_markers(dosages)
+    most = min(len(markers), individuals - 2)
+    if count is not None and count > most:
+        raise _too_many(count, most)
+    if most < 1 or (count is None and len(markers) < 10):
+        return np.empty((0, individuals))
+    weights = _linkage_weights(markers, random)
+    markers *= np.sqrt(weights)[:, None]
+    values, vectors = _leading(markers, count or min(_MOST_FOUND, most), random)
+    if count is None:
+        # The upper edge of the Marchenko-Pastur law, for this many independent markers.
+        noise = (np.sqrt(individuals) + np.sqrt(weights.sum())) ** 2
+        vectors = vectors[(values > _NOISE_MARGIN * noise) & _widespread(markers, weights, vectors)]
+    elif (rank := int((values > 1e-5 * values[0]).sum())) < count:
+        raise _too_many(count, rank)
+    components = vectors.astype(np.float64)
+    components -= components.mean(axis=1, keepdims=True)
+    extremes = np.take_along_axis(components, np.abs(components).argmax(axis=1)[:, None], axis=1)
+    return np.asarray(components * np.sign(extremes) / components.std(axis=1, keepdims=True))
+
+
+def _too_many(count: int, most: int) -> InputError:
+    return InputError(
+        f"--pcs is {count}, but the common, well-called markers give only "
+        f"{counted(max(most, 0), 'component')}. Ask for fewer, or give more markers."
+    )
+
+
+def _common_markers(dosages: Floats) -> Singles:
+    """Standardised, with gaps at the mean. Rare and poorly called markers mark single people."""
+    individuals = dosages.shape[1]
+    looked_at = dosages[:: -(-len(dosages) // _MOST_LOOKED_AT) or 1]
+    kept = [np.empty((0, individuals), dtype=np.float32)]
+    for start in range(0, len(looked_at), _BLOCK):
+        block = looked_at[start : start + _BLOCK].astype(np.float32)
+        gaps = np.isnan(block)
+        called = individuals - gaps.sum(axis=1)
+        block[gaps] = 0
+        block -= (block.sum(axis=1) / np.maximum(called, 1))[:, None]
+        block[gaps] = 0
+        squares = np.einsum("mi,mi->m", block, block)
+        usable = squares >= np.maximum(_LEAST_VARIANCE * called, min(5, individuals / 10))
+        usable &= (called >= _LEAST_CALLED * individuals) & (squares > 0)
+        kept.append(block[usable] * np.sqrt(individuals / squares[usable])[:, None])
+    total = sum(map(len, kept))
+    share = min(1, _MOST_MARKERS / max(total, 1))
+    return np.concatenate([block[_evenly(len(block), round(share * len(block)))] for block in kept])
+
+
+def _evenly(total: int, count: int) -> Ints:
+    return np.linspace(0, total - 1, min(total, count)).round().astype(np.intp)
+
+
+def _linkage_weights(markers: Singles, random: np.random.Generator) -> Singles:
+    """Weights under which a block of linked markers counts about as much as one marker.
+
+    Ancestry correlates a marker with much of the genome, and linkage with little of it. So two
+    markers are linked if they are far more alike than the first is to distant ones.
+    """
+    total, individuals = markers.shape
+    sample = markers[:, np.sort(random.permutation(individuals)[:_LINKAGE_SAMPLE])]
+    sample -= sample.mean(axis=1, keepdims=True)
+    sample /= np.linalg.norm(sample, axis=1, keepdims=True) + np.float32(1e-20)
+    probes = _evenly(total, 400)
+    weights = np.empty(total, dtype=np.float32)
+    for start in range(0, total, _BLOCK):
+        rows = np.arange(start, min(start + _BLOCK, total))
+        alike = np.abs(sample[rows] @ sample.T)
+        distant = np.where(np.abs(rows[:, None] - probes) > total / 10, alike[:, probes], 0)
+        usual = np.quantile(distant, 0.92, axis=1, keepdims=True)
+        alike *= alike > 2.5 * usual
+        weights[rows] = 1 / np.maximum(alike.sum(axis=1), 1)
+    return weights
+
+
+def _leading(markers: Singles, count: int, random: np.random.Generator) -> tuple[Floats, Singles]:
+    """The top eigenvalues and vectors among individuals, from a block Krylov space."""
+    width, steps = count + 10, 7
+    if markers.shape[1] <= 2 * width * steps:
+        basis = np.eye(markers.shape[1], dtype=np.float32)
+    else:
+        block = random.standard_normal((markers.shape[1], width), dtype=np.float32)
+        blocks = []
+        for _ in range(steps):
+            block = np.linalg.qr(markers.T @ (markers @ block))[0]
+            blocks.append(block)
+        basis = np.linalg.qr(np.hstack(blocks))[0]
+    projected = markers @ basis
+    values, vectors = np.linalg.eigh((projected.T @ projected).astype(np.float64))
+    return values[::-1][:count], (basis @ vectors[:, ::-1][:, :count]).T.astype(np.float32)
+
+
+def _widespread(markers: Singles, weights: Singles, vectors: Singles) -> NDArray[np.bool_]:
+    """Whether each component draws on most of the genome, as one inversion or region does not."""
+    loadings = (markers @ vectors.T) ** 2 / weights[:, None]
+    stretches = np.array([part.mean(axis=0) for part in np.array_split(loadings, 5)])
+    return np.asarray(np.median(stretches, axis=0) > 0.3 * stretches.mean(axis=0))

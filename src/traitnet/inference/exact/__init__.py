@@ -1,0 +1,1 @@
+"""Exact beliefs, by a junction tree of the discrete nodes."""

@@ -1,0 +1,44 @@
+"""A trait's whole belief: a mixture of Gaussians, one for each state of its discrete ancestors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Floats
+from traitnet.inference.engine import Budget, batches
+from traitnet.inference.evidence import Evidence
+from traitnet.inference.gaussian import Findings, posterior
+from traitnet.inference.moments import Moments
+from traitnet.inference.query import Query
+from traitnet.inference.sampling.particles import relative, tempered
+from traitnet.network.network import Network
+
+_DRAWS = 4096
+_MEMORY = 2**23  # a curve of more components than fit here looks no different from a sample
+
+
+class Gaussians(NamedTuple):
+    weights: Floats
+    means: Floats
+    variances: Floats
+
+
+def gaussians(network: Network, evidence: Evidence, node: int, budget: Budget) -> Gaussians:
+    if evidence.certain >> node & 1:
+        return Gaussians(np.ones(1), np.array([evidence.by_node[node]]), np.zeros(1))
+    _, _, plan = next(
+        batches(network, evidence, min(budget.memory, _MEMORY), 1 << node, [1 << node])
+    )
+    if plan:
+        _, weights, _, moments = next(plan.mixtures(plan.calibrate(evidence), evidence))
+    else:
+        query = Query.of(network, evidence, 1 << node)
+        states, log_weights = tempered(query, evidence, _DRAWS, budget.seed)
+        moments = Moments(
+            posterior(query, query.supports[node], states, Findings.of(query, evidence))
+        )
+        weights = relative(log_weights)[0]
+    parts = np.broadcast_arrays(
+        weights / weights.sum(), moments.means[node], moments.variance(node)
+    )
+    return Gaussians(*(part.ravel() for part in parts))

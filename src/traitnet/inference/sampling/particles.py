@@ -1,0 +1,208 @@
+"""Draws of the discrete nodes given the evidence, by tempered sequential Monte Carlo.
+
+Draws from the prior are simply weighted while enough of them count. Otherwise the likelihood comes
+in by steps, each followed by resampling and a Metropolis update of every node. The draws live on
+islands that never mix, whose disagreement gives the standard errors.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Floats
+from traitnet.inference.evidence import Evidence
+from traitnet.inference.factors import log_table, safe_log
+from traitnet.inference.gaussian import POINT_MASS, Findings, condition, configuration
+from traitnet.inference.query import Component, Query, States
+from traitnet.inference.sampling.ancestral import draw_states
+from traitnet.network.graph import members
+
+ISLANDS = 32
+ENOUGH = 1 / 8  # the effective share of draws at which weighting alone will do
+_STEP_SHARE = 0.6  # the effective share that each step of tempering keeps
+_MOST_STEPS = 500
+_LAST_SWEEPS = 3
+_IMPOSSIBLE = -1e9  # finite while tempering, so that updates can lead a draw out of it
+_TABULATED = 2**20
+
+
+class Term(NamedTuple):
+    """A summand of the log posterior."""
+
+    scope: list[int]
+    log: Callable[[States], Any]
+
+
+class Particles(NamedTuple):
+    states: States
+    log_weights: Floats  # (rows, draws); the mean weight estimates the evidence's probability
+
+
+def from_prior(query: Query, evidence: Evidence, draws: int, seed: int) -> Particles:
+    """Weighted draws that serve every row. The rows must agree in their fixed states."""
+    free = [node for node in query.order if query.free >> node & 1]
+    states = draw_states(query.network, free, query.fixed_states(evidence), draws, seed)
+    for node in members(query.drawn):  # a liability is drawn as its quantile
+        states[node] = np.random.default_rng([seed, node]).random(draws)
+    log_weights = np.zeros((evidence.rows, draws)) + log_likelihoods(query, evidence, states)
+    for term in _discrete_findings(query):
+        log_weights += term.log(states)
+    return Particles(states, log_weights)
+
+
+def log_likelihoods(query: Query, evidence: Evidence, states: States) -> Any:
+    """Of all findings but the fixed states."""
+    return sum(term.log(states) for term in _other_findings(query, evidence, tabulated=0))
+
+
+def effective_share(log_weights: Floats) -> Floats:
+    """The effective number of draws over their real number, along the last axis."""
+    weights = relative(log_weights)[0]
+    squares = np.maximum((weights * weights).mean(axis=-1), 1e-300)
+    return np.asarray(weights.mean(axis=-1) ** 2 / squares)
+
+
+def relative(log_weights: Floats) -> tuple[Floats, Floats]:
+    """Weights over the largest along the last axis, and the logarithm of that largest."""
+    top = log_weights.max(axis=-1, keepdims=True)
+    return np.exp(log_weights - np.where(top > -np.inf, top, 0)), top[..., 0]
+
+
+def tempered(query: Query, evidence: Evidence, draws: int, seed: int) -> Particles:
+    """Draws for evidence of one row, however unlikely it is."""
+    random = np.random.default_rng([seed, len(query.parents)])
+    states = from_prior(query, evidence, draws, seed).states
+    findings = _discrete_findings(query) + _other_findings(query, evidence, _TABULATED)
+    priors = [_table_term(query, node) for node in members(query.free)]
+    log_scale, heat = np.zeros((ISLANDS, 1)), 0.0
+    for step in range(_MOST_STEPS):
+        total = np.zeros(draws) + sum(_floored(term, states) for term in findings)
+        last = step == _MOST_STEPS - 1
+        rise = 1 - heat if last else _next_rise(total, 1 - heat)
+        done, heat = rise == 1 - heat, heat + rise
+        weights, top = relative((rise * total).reshape(ISLANDS, -1))
+        log_scale[:, 0] += top + np.log(weights.mean(axis=1))
+        chosen = _resample(weights, random)
+        states |= {node: states[node][chosen] for node in members(query.free | query.drawn)}
+        for _ in range(_LAST_SWEEPS if done else 1):
+            _sweep(query, states, priors, findings, heat, random)
+        if done:
+            break
+    possible = np.zeros(draws) + sum(term.log(states) for term in findings) > -np.inf
+    log_weights = np.where(possible.reshape(ISLANDS, -1), log_scale, -np.inf)
+    return Particles(states, log_weights.reshape(1, draws))
+
+
+def point_hits(query: Query, evidence: Evidence, particles: Particles) -> Floats:
+    """For each row, how many findings sit on point masses, whose density is only a stand-in."""
+    hits, best = np.zeros(evidence.rows), particles.log_weights.argmax(axis=1)
+    states = particles.states | {
+        n: particles.states[n][best] for n in members(query.free | query.drawn)
+    }
+    findings = Findings.of(query, evidence)
+    for component in query.components:
+        low = _log_likelihood(query, component, findings, states)
+        if np.max(low) > POINT_MASS / 2:
+            high = _log_likelihood(
+                query, component, findings._replace(point_mass=POINT_MASS + 1), states
+            )
+            hits += np.round(np.maximum(high, _IMPOSSIBLE) - np.maximum(low, _IMPOSSIBLE))
+    return hits
+
+
+def _discrete_findings(query: Query) -> list[Term]:
+    return [_table_term(query, node) for node in members(query.fixed & ~query.cut)]
+
+
+def _other_findings(query: Query, evidence: Evidence, tabulated: int) -> list[Term]:
+    """A component of up to `tabulated` cells is worked out once for all its states."""
+    terms = []
+    for node in members(query.uncertain & query.free):
+        table = safe_log(evidence.likelihood(node, query.network.sizes[node])[:, 0])
+        terms.append(Term([node], partial(_look_up, query, [node], table)))
+    findings = Findings.of(query, evidence, rows_first=True)
+    for component in query.components:
+        drawn = component.observed & query.drawn
+        scope = members(component.scope | drawn)
+        log = partial(_log_likelihood, query, component, findings)
+        if not drawn and query.cells(component.scope) <= tabulated:
+            shape = [*(query.network.sizes[node] for node in scope), 1]
+            table = np.broadcast_to(log(query.fixed_states(evidence) | query.mesh(scope)), shape)
+            log = partial(_look_up, query, scope, table.ravel())
+        terms.append(Term(scope, log))
+    return terms
+
+
+def _log_likelihood(query: Query, component: Component, findings: Findings, states: States) -> Any:
+    return condition(query, component, states, findings).log_likelihood
+
+
+def _table_term(query: Query, node: int) -> Term:
+    family = [*query.parents[node], node]
+    return Term(family, partial(_look_up, query, family, log_table(query.network, node).ravel()))
+
+
+def _look_up(query: Query, scope: list[int], table: Floats, states: States) -> Any:
+    return table[configuration(query.network, scope, states)]
+
+
+def _floored(term: Term, states: States) -> Any:
+    return np.maximum(term.log(states), _IMPOSSIBLE)
+
+
+def _next_rise(log_likelihood: Floats, most: float) -> float:
+    sample = log_likelihood[:: max(1, len(log_likelihood) // 4096)]
+    if effective_share(most * sample) >= _STEP_SHARE:
+        return most
+    low, high = most * 1e-14, most
+    for _ in range(12):
+        middle = (low * high) ** 0.5
+        low, high = (
+            (middle, high) if effective_share(middle * sample) >= _STEP_SHARE else (low, middle)
+        )
+    return float(low)
+
+
+def _resample(weights: Floats, random: np.random.Generator) -> Any:
+    """Systematic resampling within each island."""
+    islands, each = weights.shape
+    totals = weights.cumsum(axis=1)
+    reached = np.floor(totals / totals[:, -1:] * each + random.random((islands, 1)))
+    copies = np.diff(np.minimum(reached, each), axis=1, prepend=0).astype(np.intp)
+    return np.repeat(np.arange(weights.size), copies.ravel())
+
+
+def _sweep(
+    query: Query,
+    states: States,
+    priors: list[Term],
+    findings: list[Term],
+    heat: float,
+    random: np.random.Generator,
+) -> None:
+    """Offer each free node, in every draw, another state."""
+    terms = [(1.0, term) for term in priors] + [(heat, term) for term in findings]
+    touching: dict[int, list[int]] = {node: [] for node in members(query.free | query.drawn)}
+    for number, (_, term) in enumerate(terms):
+        for node in touching.keys() & term.scope:
+            touching[node].append(number)
+
+    def value(number: int) -> Any:
+        power, term = terms[number]
+        return term.log(states) if number < len(priors) else power * _floored(term, states)
+
+    current = [value(number) for number in range(len(terms))]
+    for node, numbers in touching.items():
+        size, before = query.network.sizes[node], states[node]
+        if query.drawn >> node & 1:
+            states[node] = random.random(len(before))
+        else:  # staying put is on offer to a node of two states, which could otherwise only flip
+            states[node] = (before + random.integers(size > 2, size, len(before))) % size
+        offered = [value(number) for number in numbers]
+        gain = sum(new - current[number] for number, new in zip(numbers, offered, strict=True))
+        taken = gain > -random.standard_exponential(len(before))
+        states[node] = np.where(taken, states[node], before)
+        for number, new in zip(numbers, offered, strict=True):
+            current[number] = np.where(taken, new, current[number])

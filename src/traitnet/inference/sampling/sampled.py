@@ -1,0 +1,116 @@
+"""Beliefs from draws of the discrete nodes. Given a draw, the continuous nodes are still exact."""
+
+import numpy as np
+
+from traitnet._core.arrays import Floats
+from traitnet.inference.beliefs import MEAN_ERROR, VARIANCE, Beliefs, first_lines, lines_of
+from traitnet.inference.evidence import Evidence
+from traitnet.inference.gaussian import POINT_MASS, Findings
+from traitnet.inference.moments import mixture
+from traitnet.inference.query import MANY_TRAITS, Query
+from traitnet.inference.sampling.islands import given_draws, pooled
+from traitnet.inference.sampling.particles import (
+    ENOUGH,
+    ISLANDS,
+    Particles,
+    effective_share,
+    from_prior,
+    point_hits,
+    relative,
+    tempered,
+)
+from traitnet.inference.sampling.prior_draws import Stock
+from traitnet.network.graph import members
+
+FEWEST_DRAWS, MOST_DRAWS = 2**12, 2**17
+MOST_ROWS = 32
+_WORK = 2**24  # draws times nodes, by default
+
+
+def sampled_beliefs(query: Query, evidence: Evidence, draws: int | None, seed: int) -> Beliefs:
+    """The rows must agree in their discrete findings. Each gets the cheapest draws that will do."""
+    network = query.network
+    beliefs, rows = Beliefs.blank(network, evidence.rows), np.arange(evidence.rows)
+
+    def weigh(particles: Particles, stock: Stock | None = None) -> None:
+        nonlocal rows
+        easy = effective_share(particles.log_weights) >= ENOUGH
+        if easy.any():
+            shared = Particles(particles.states, particles.log_weights[easy])
+            beliefs.put(rows[easy], _summarise(query, evidence.rows_at(rows[easy]), shared, stock))
+        rows = rows[~easy]
+
+    few_findings = (query.fixed & query.certain).bit_count() <= 2 and not query.drawn
+    if (
+        few_findings
+        and not query.cut & query.discrete
+        and query.untouched.bit_count() >= MANY_TRAITS
+    ):
+        stock = Stock.of(network, _rounded(draws or default_draws(len(network.nodes))), seed)
+        weigh(stock.particles(query, evidence), stock)
+    count = _rounded(draws or default_draws(len(query.order)))
+    if len(rows):
+        weigh(from_prior(query, evidence.rows_at(rows), count, seed))
+    # An update of a node works through its whole component, so large ones get fewer draws.
+    sweep = sum(c.scope.bit_count() * (c.hidden | c.observed).bit_count() for c in query.components)
+    count = _rounded(draws or min(count, default_draws(sweep // 4 + 1)))
+    for row in rows[:, None]:
+        part = evidence.rows_at(row)
+        beliefs.put(row, _summarise(query, part, tempered(query, part, count, seed)))
+    return beliefs
+
+
+def default_draws(work_per_draw: int) -> int:
+    return min(max(_WORK // work_per_draw, FEWEST_DRAWS), MOST_DRAWS)
+
+
+def _rounded(draws: int) -> int:
+    return -(-draws // ISLANDS) * ISLANDS
+
+
+def _summarise(
+    query: Query, evidence: Evidence, particles: Particles, stock: Stock | None = None
+) -> Beliefs:
+    network, (rows, draws) = query.network, particles.log_weights.shape
+    beliefs = Beliefs.blank(network, rows)
+    beliefs.draws = draws
+    weights, top = relative(particles.log_weights)
+    weights = weights.reshape(rows, ISLANDS, -1)
+    masses = weights.sum(axis=2)
+    if not masses.any():
+        beliefs.log_evidence[:] = -np.inf
+        return beliefs
+    shares = masses / masses.sum(axis=1, keepdims=True)
+    hits = point_hits(query, evidence, particles)
+    beliefs.log_evidence = top + np.log(masses.sum(axis=1) / draws) - hits * POINT_MASS
+    beliefs.log_evidence_error = shares.std(axis=1, ddof=1) * ISLANDS**0.5
+    weights /= np.maximum(masses, 1e-300)[:, :, None]
+
+    first, traits = np.array(first_lines(network)), query.targets & query.hidden
+    discrete = members(query.targets & query.discrete)
+    states = lines_of(network, discrete)
+    if stock:
+        lines = np.append(states, first[members(query.untouched)])
+        beliefs.figures[:, lines] = pooled(shares, *stock.moments(weights, lines))
+        traits &= ~query.untouched
+    elif discrete:
+        by_island = np.concatenate([_frequencies(query, particles, weights, n) for n in discrete])
+        beliefs.figures[:, states] = pooled(shares, by_island, np.zeros(by_island.shape))
+    beliefs.figures[VARIANCE::2, states] = 0
+    # A state that no draw has may still be a little likely.
+    beliefs.figures[MEAN_ERROR, states] = np.hypot(beliefs.figures[MEAN_ERROR, states], 1 / draws)
+    if traits:
+        found = np.empty((2, traits.bit_count(), rows, ISLANDS))
+        findings = Findings.of(query, evidence, rows_first=True)
+        each = given_draws(query, traits, particles.states, findings, rows, draws // ISLANDS)
+        for place, islands, *moments in each:
+            found[:, place, :, islands] = mixture(weights[:, islands], *moments)
+        beliefs.figures[:, first[members(traits)]] = pooled(shares, *found)
+    beliefs.spread_risks(network, query.targets & network.outcomes)
+    return beliefs
+
+
+def _frequencies(query: Query, particles: Particles, weights: Floats, node: int) -> Floats:
+    """(states, rows, islands)."""
+    states = np.broadcast_to(particles.states[node], weights[0].size).reshape(ISLANDS, -1)
+    return np.array([np.vecdot(weights, states == s) for s in range(query.network.sizes[node])])

@@ -1,0 +1,1 @@
+"""Each variant's gene and consequence, from any of the annotators' formats."""

@@ -1,0 +1,112 @@
+"""What an annotation says of an allele, and the spellings under which to look it up."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from traitnet._core.arrays import Floats
+from traitnet._core.errors import InputError, log
+from traitnet.data.cells import GAPS_AMONG_NUMBERS, PLAIN_NUMBER
+from traitnet.data.consequences import Effect
+from traitnet.genetics.genotypes import chromosome_name
+from traitnet.io.genotypes.variants import Site
+
+
+class Note(NamedTuple):
+    gene: str
+    effect: Effect
+    score: float = math.nan
+    frequency: float = math.nan
+
+
+class Annotator(Protocol):
+    def notes(self, site: Site, info: str) -> Sequence[Sequence[Note]]:
+        """For each alternative allele."""
+
+
+# Human chromosomes as PLINK numbers them, and the two names of the mitochondrion.
+_ALIASES = ({"23", "X"}, {"24", "Y"}, {"26", "M", "MT"})
+_SINGLE = frozenset("ACGT")
+_WRAPPED = re.compile(rf"(?:[^()]*\(|[^:]*:)?({PLAIN_NUMBER.pattern})\)?")
+
+
+class Chromosomes(dict[str, str]):
+    """The annotations' own name, without `chr`, for each name in the genotypes."""
+
+    def __init__(self, written: Iterable[str], source: str) -> None:
+        self._written, self._source = {chromosome_name(name): name for name in written}, source
+        self._told: set[bool] = set()
+
+    def __missing__(self, written: str) -> str:
+        bare = chromosome_name(written)
+        aliases = (other for names in _ALIASES if bare in names for other in sorted(names))
+        name = next((x for x in (bare, *aliases) if x in self._written), bare)
+        if self._written.get(name, written) != written and (name == bare) not in self._told:
+            self._told.add(name == bare)
+            log.info(
+                "Chromosome %s is taken for %s of %s.", written, self._written[name], self._source
+            )
+        self[written] = name
+        return name
+
+
+def trimmed(position: int, reference: str, other: str) -> tuple[int, str, str]:
+    """The change without the bases that both alleles share. No bases are written as ''."""
+    if reference in _SINGLE and other in _SINGLE:
+        return position, reference, other
+    reference, other = reference.upper().strip("-"), other.upper().strip("-")
+    while len(reference) > 1 < len(other) and reference[-1] == other[-1]:
+        reference, other = reference[:-1], other[:-1]
+    return without_prefix(position, reference, other)
+
+
+def without_prefix(position: int, reference: str, other: str) -> tuple[int, str, str]:
+    while reference and reference[0] == other[:1]:
+        position, reference, other = position + 1, reference[1:], other[1:]
+    return position, reference, other
+
+
+def worst_by_gene(notes: Sequence[Note]) -> Sequence[Note]:
+    """One note for each gene, from its worst-affected transcript."""
+    if len(notes) < 2:
+        return notes
+    ranked = sorted(notes, key=lambda x: (-x.effect, -x.score if x.score == x.score else math.inf))
+    worst: dict[str, Note] = {}
+    for note in ranked:
+        worst.setdefault(note.gene, note)
+    return list(worst.values())
+
+
+def number_in(text: str, name: str, place: str = "") -> float:
+    """The worst score, or highest frequency, in `0.2`, `0.1&0.2`, `benign(0.2)` or `A:0.2`."""
+    values = []
+    for piece in re.split("[&;,]", text):
+        if match := _WRAPPED.fullmatch(piece):
+            values.append(float(match[1]))
+        elif piece not in GAPS_AMONG_NUMBERS:
+            raise InputError(
+                f"{place}{name} holds {text[:60]!r}, which is not a number. Name another."
+            )
+    return (min if _lower_is_worse(name) else max)(values, default=math.nan)
+
+
+def oriented(scores: Floats | float, name: str) -> Floats | float:
+    """Higher is worse, but for SIFT."""
+    return 1 - scores if _lower_is_worse(name) else scores
+
+
+def _lower_is_worse(name: str) -> bool:
+    return bool(re.fullmatch(r"(dbnsfp\W?_?)?sift(4g)?(\W|_)?(score)?", name.lower()))
+
+
+def as_probabilities(scores: Floats) -> Floats:
+    """Scores on another scale than 0 to 1, such as CADD's, become ranks."""
+    if not ((scores < 0) | (scores > 1)).any():
+        return scores
+    log.info("The scores do not lie between 0 and 1, so their ranks are used. Higher is worse.")
+    ranks = pd.Series(scores).rank().to_numpy()
+    return np.asarray((ranks - 0.5) / np.isfinite(ranks).sum())

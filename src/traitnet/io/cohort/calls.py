@@ -1,0 +1,120 @@
+"""Genotype files as a stream of blocks that hold only the calls with something to say."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Ints
+from traitnet.io.genotypes import plink
+from traitnet.io.genotypes.marker_filter import Selection
+from traitnet.io.genotypes.variants import ABSENT, Collector, Site
+from traitnet.io.genotypes.vcf import open_vcf
+
+_CALLS_IN_A_BLOCK, _SITES_IN_A_BLOCK = 2**20, 2**13
+
+
+class Block(NamedTuple):
+    """Calls other than two reference alleles, in the order of their sites.
+
+    A haploid call has its allele twice. Any call that is not whole has -1 twice.
+    """
+
+    sites: list[Site]  # with a remark if the record cannot be used
+    infos: list[str]
+    site: Ints
+    person: Ints
+    first: Ints
+    second: Ints
+
+
+Consumer = Callable[[Block], None]
+
+
+class GenotypeFile(NamedTuple):
+    source: str
+    samples: Sequence[str]
+    header: str  # of a VCF or BCF file
+    stream: Callable[[Ints, Consumer], None]  # the calls of these samples
+    knows_reference: bool = True
+
+
+FAILED_FILTER, NO_GENOTYPES = "failed a filter", "no called genotypes"
+
+
+def open_plink(path: Path) -> GenotypeFile:
+    samples = plink.read_people(plink.sample_file(path)).samples or ()
+
+    def stream(rows: Ints, consume: Consumer) -> None:
+        blocks = _Blocks(str(path), consume)
+        plink.collect(path, len(samples), rows, blocks)
+        blocks.flush()
+
+    return GenotypeFile(str(path), samples, "", stream, knows_reference=False)
+
+
+def open_bcf(path: Path) -> GenotypeFile:
+    with open_vcf(path) as reader:
+        samples, header = list(reader.samples), str(reader.raw_header)
+
+    def stream(rows: Ints, consume: Consumer) -> None:
+        blocks = _Blocks(str(path), consume)
+        with open_vcf(path) as reader:
+            for record in reader:
+                called = "GT" in record.FORMAT
+                remark = FAILED_FILTER if record.FILTER else ""
+                remark = remark if called or not len(rows) else NO_GENOTYPES
+                place = record.CHROM, record.POS, (record.REF, *record.ALT)
+                blocks.info = ";".join(f"{key}={_text(value)}" for key, value in record.INFO)
+                calls = record.genotype.array()[rows, :-1] if called else np.zeros((0, 2), int)
+                blocks.add_alleles(Site(record.ID or ".", *place, remark), calls)
+        blocks.flush()
+
+    return GenotypeFile(str(path), samples, header, stream)
+
+
+def _text(value: object) -> str:
+    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+
+class _Blocks(Collector):
+    """Passes dense calls on as sparse blocks. It keeps none, so no file is too large."""
+
+    def __init__(self, source: str, consume: Consumer) -> None:
+        super().__init__(source, Selection({"hard_calls": True}))
+        self._consume, self.info, self._count = consume, "", 0
+        self._held: list[tuple[Site, str, Ints, Ints, Ints]] = []
+
+    def check_size(self, markers: int, size: int) -> None:
+        pass
+
+    def chosen(self, site: Site) -> Site:
+        return site
+
+    def add_counts(self, site: Site, copies: Ints, haploid: Bools | None = None) -> None:
+        people = np.flatnonzero(copies)
+        known = copies[people]
+        self._hold(site, people, np.where(known < 0, -1, known - 1), np.where(known < 0, -1, 1))
+
+    def add_alleles(self, site: Site, calls: Ints) -> None:
+        first = calls[:, 0]
+        second = (
+            np.where(calls[:, 1] == ABSENT, first, calls[:, 1]) if calls.shape[1] > 1 else first
+        )
+        broken = (first < 0) | (second < 0) | (calls[:, 2:] != ABSENT).any(axis=1)
+        people = np.flatnonzero(broken | (first > 0) | (second > 0))
+        self._hold(site, people, *(np.where(broken, -1, x)[people] for x in (first, second)))
+
+    def _hold(self, site: Site, people: Ints, first: Ints, second: Ints) -> None:
+        self._held.append((site, self.info, people, first, second))
+        self._count += len(people)
+        if self._count > _CALLS_IN_A_BLOCK or len(self._held) > _SITES_IN_A_BLOCK:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._held:
+            sites, infos, *calls = zip(*self._held, strict=True)
+            numbers = np.repeat(np.arange(len(sites)), list(map(len, calls[0])))
+            self._consume(Block(list(sites), list(infos), numbers, *map(np.concatenate, calls)))
+        self._held, self._count = [], 0

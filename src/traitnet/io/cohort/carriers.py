@@ -1,0 +1,164 @@
+"""Annotated blocks of calls, gathered into the carriers of each minor allele."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Ints
+from traitnet._core.errors import InputError, counted, listing, log
+from traitnet.data.cohort import MARKER_FREQUENCY, Carriers, Dropped, Variants
+from traitnet.data.consequences import Effect
+from traitnet.genetics.chromosomes import NOT_AUTOSOMES
+from traitnet.genetics.genotypes import chromosome_name
+from traitnet.io.cohort.annotations.alleles import Annotator, Note, as_probabilities
+from traitnet.io.cohort.calls import FAILED_FILTER, Block
+from traitnet.io.cohort.merged import MergedGaps
+from traitnet.io.genotypes.variants import Site
+
+NO_GENE = "in no gene"
+_NOT_ALLELES = ("*", "<*>", "<NON_REF>")  # an overlapping deletion, or any other allele
+_WELL_CALLED = 0.98
+
+
+class Gatherer:
+    """Keeps what may harm a gene, and one common variant of each gene to tell ancestry by."""
+
+    def __init__(self, status: Bools, dropped: Dropped, keep_failed: bool) -> None:
+        self._status, self._dropped = status, dropped
+        self._tolerated = ("", FAILED_FILTER) if keep_failed else ("",)
+        self._marked: set[str] = set()
+        self._names: list[str] = []
+        self._notes: list[Note] = []
+        self._carriers: list[Carriers] = []
+        self._figures: list[tuple[Any, ...]] = []
+        self._uncalled = 0
+        self._gaps: dict[str, MergedGaps] = {}
+
+    def add(self, block: Block, annotator: Annotator, source: str) -> None:
+        gaps = self._gaps.setdefault(source, MergedGaps(source, len(self._status)))
+        counts = _Counts(gaps.filled(block), self._status, source)
+        common = (counts.minor >= MARKER_FREQUENCY) & counts.well_called
+        slots, markers, lost = [], [], defaultdict(list)
+        fit, first_slots = common.tolist(), counts.first_slot.tolist()
+        for site, info, first in zip(block.sites, block.infos, first_slots, strict=False):
+            for allele, notes in enumerate(annotator.notes(site, info), 1):
+                if site.alleles[allele] in _NOT_ALLELES:
+                    continue
+                if site.remark not in self._tolerated or not notes:
+                    lost[site.remark if notes else NO_GENE].append((site, allele))
+                    continue
+                marker = fit[first + allele] and self._takes_marker(site, notes[0].gene)
+                used = [note for note in notes if note.effect != Effect.SILENT] or notes[:marker]
+                if not used:
+                    lost["silent"].append((site, allele))
+                for note in used:
+                    slots.append(first + allele)
+                    markers.append(marker and note is notes[0])
+                    self._names.append(_name(site, allele))
+                    self._notes.append(note)
+        for reason, alleles in lost.items():
+            self._dropped.add("variant", reason, (_name(*x) for x in alleles), len(alleles))
+        kept = np.array(slots, dtype=np.int64)
+        self._carriers.append(counts.carriers(kept))
+        flipped = counts.frequency[kept] > 0.5
+        self._figures.append(
+            (counts.minor[kept], counts.called[kept], np.array(markers, bool), flipped)
+        )
+        self._uncalled += counts.uncalled
+
+    def _takes_marker(self, site: Site, gene: str) -> bool:
+        if gene in self._marked or chromosome_name(site.chromosome) in NOT_AUTOSOMES:
+            return False
+        self._marked.add(gene)
+        return True
+
+    def variants(self, genes: dict[str, int]) -> Variants | None:
+        """`genes` numbers the genes, and gains any new ones."""
+        if not self._notes:
+            return None
+        if self._uncalled:
+            calls = counted(self._uncalled, "call")
+            log.info("%s missing, half called or polyploid: none is a carrier.", calls)
+        minor, called, marker, flipped = map(np.concatenate, zip(*self._figures, strict=True))
+        if turned := [i for i in np.flatnonzero(flipped) if self._notes[i].effect != Effect.SILENT]:
+            names = listing([self._names[i] for i in turned], 5)
+            log.info("The reference allele is the minor one, and so is counted, at %s.", names)
+        carriers = Carriers.stacked(self._carriers)
+        self._carriers.clear()
+        figures = {"frequency": minor, "called": called, "marker": marker, "flipped": flipped}
+        return noted_variants(self._names, self._notes, genes, carriers=carriers, **figures)
+
+
+def noted_variants(
+    names: list[str], notes: Sequence[Note], genes: dict[str, int], **others: Any
+) -> Variants:
+    named, effects, scores, frequencies = zip(*notes, strict=True)
+    effect, score, known = np.array(effects, np.int8), np.array(scores), np.array(frequencies)
+    if (strange := (known < 0) | (known > 1)).any():
+        raise InputError(
+            f"The frequency of {names[int(strange.argmax())]} is {known[strange][0]:g}, but must "
+            "lie between 0 and 1. Name a column of fractions with --frequency."
+        )
+    scored = (effect == Effect.MISSENSE) | (effect == Effect.UNSPECIFIED)
+    gene = np.array([genes[name] for name in named])
+    score = as_probabilities(np.where(scored, score, np.nan))
+    return Variants(names, gene, effect, score, known_frequency=known, **others)
+
+
+def _name(site: Site, allele: int) -> str:
+    if len(site.alleles) == 2 and site.name not in (".", ""):
+        return site.name
+    return f"{site.chromosome}:{site.position}:{site.alleles[0]}:{site.alleles[allele]}"
+
+
+class _Counts:
+    """Figures for each slot: the alleles of a block, site by site, with the reference first."""
+
+    def __init__(self, block: Block, status: Bools, source: str) -> None:
+        self._block, self._people = block, len(status)
+        alleles = np.array([len(site.alleles) for site in block.sites], dtype=np.int64)
+        self.first_slot = np.concatenate([[0], np.cumsum(alleles)])
+        self._site_of = np.repeat(np.arange(len(alleles)), alleles)
+        if (strange := np.maximum(block.first, block.second) >= alleles[block.site]).any():
+            site = block.sites[block.site[strange.argmax()]]
+            raise InputError(
+                f"{source}: a call at {site.by_position} has an allele that is not listed. Correct "
+                "the variant's alleles."
+            )
+        gap = block.first < 0
+        groups = 2 * block.site[gap] + status[block.person[gap]]
+        gaps = np.bincount(groups, minlength=2 * len(alleles)).reshape(-1, 2)
+        self.uncalled = int(gap.sum())
+        self.called = (np.bincount(status) - gaps)[self._site_of].astype(np.int32)
+        self.well_called = self.called.sum(axis=1) >= _WELL_CALLED * len(status)
+
+        one, other = block.first > 0, (block.second > 0) & (block.second != block.first)
+        start = self.first_slot[block.site]
+        slot = np.concatenate([(start + block.first)[one], (start + block.second)[other]])
+        people = np.concatenate([block.person[one], block.person[other]])
+        copies = np.concatenate([1 + (block.first == block.second)[one], other[other]])
+        order = np.argsort(slot * len(status) + people)
+        sizes = np.bincount(slot, minlength=len(self._site_of))
+        self._alternative = Carriers.of(sizes, people[order], copies[order])
+        totals = self._alternative.sums(self._alternative.copies)
+        chromosomes = np.maximum(2 * self.called.sum(axis=1), 1)
+        self.frequency = totals / chromosomes
+        not_reference = np.bincount(self._site_of, totals, len(alleles))[self._site_of]
+        self.minor = np.where(self.frequency > 0.5, 1 - not_reference / chromosomes, self.frequency)
+
+    def carriers(self, slots: Ints) -> Carriers:
+        """Of each allele, or of the reference where the allele is the commoner."""
+        major = np.flatnonzero(self.frequency[slots] > 0.5)
+        others = [self._of_reference(site) for site in self._site_of[slots[major]]]
+        chosen = slots.copy()
+        chosen[major] = len(self.frequency) + np.arange(len(major))
+        return Carriers.stacked([self._alternative, *others]).take(chosen)
+
+    def _of_reference(self, site: int) -> Carriers:
+        block, copies = self._block, np.full(self._people, 2)
+        calls = slice(*np.searchsorted(block.site, np.array([site, site + 1], block.site.dtype)))
+        copies[block.person[calls]] = 1 * (block.first[calls] == 0) + (block.second[calls] == 0)
+        people = np.flatnonzero(copies)
+        return Carriers.of(np.array([len(people)]), people, copies[people])

@@ -1,0 +1,99 @@
+"""MAF files and other tables of somatic mutations, with a row for each mutation and sample."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from traitnet._core.arrays import Bools, Ints
+from traitnet._core.errors import InputError, listing, log
+from traitnet.data.cohort import Carriers, Dropped, Variants
+from traitnet.io import text
+from traitnet.io.cohort.annotations import tables as columns
+from traitnet.io.cohort.annotations.alleles import Note, worst_by_gene
+from traitnet.io.cohort.annotations.tables import VariantTable
+from traitnet.io.cohort.barcodes import patient_of
+from traitnet.io.cohort.carriers import NO_GENE, noted_variants
+from traitnet.io.cohort.options import GeneOptions
+from traitnet.io.options import TableSource
+
+
+class Mutations:
+    """A table lists only those with a mutation, so who else was sequenced must be said."""
+
+    def __init__(self, source: TableSource, options: GeneOptions) -> None:
+        self.table = table = VariantTable(source, options)
+        self.source = table.grid.source
+        if (owners := table.text(columns.SAMPLE)) is None:
+            way_out = "--variants takes VCF, BCF, PLINK, or a MAF file with Tumor_Sample_Barcode."
+            raise table.lacks("samples", way_out)
+        if "" in owners:
+            row = table.grid.rows[owners.index("")]
+            raise InputError(f"{self.source}, row {row} has no sample. Add one, or delete the row.")
+        self._owners, self.samples = owners, list(dict.fromkeys(owners))
+        if (sequenced := options.get("sequenced")) is None:
+            log.info(
+                "%s: only those with a row are known to have been sequenced. To count others as "
+                "non-carriers, list everyone with --sequenced.",
+                self.source,
+            )
+            return
+        listed = _listed(sequenced)
+        if not set(listed).issuperset(owners):
+            self._owners, listed = list(map(patient_of, owners)), list(map(patient_of, listed))
+        if absent := sorted(set(self._owners).difference(listed)):
+            raise InputError(
+                f"{self.source} has mutations of {listing(absent, 3)}, but --sequenced lists "
+                f"{listing(listed, 3)}. List everyone who was sequenced, by the same ids."
+            )
+        self.samples = list(dict.fromkeys(listed))
+
+    def variants(
+        self, rows: Ints, status: Bools, genes: dict[str, int], dropped: Dropped
+    ) -> Variants | None:
+        """Among these of `samples`. Rows with one place and change are one variant."""
+        person_of = {self.samples[row]: i for i, row in enumerate(rows.tolist())}
+        found: dict[tuple[str, str], tuple[list[Note], set[int]]] = {}
+        for name, owner, notes in zip(self._names(), self._owners, self.table.notes, strict=True):
+            if not notes:
+                dropped.add("variant", NO_GENE, [name], 1)
+            for note in notes:
+                seen, people = found.setdefault((name, note.gene), ([], set()))
+                seen.append(note)
+                people.update([person_of[owner]] if owner in person_of else [])
+        if not found:
+            return None
+        counts = np.array([len(people) for _, people in found.values()])
+        everyone = np.array([i for _, people in found.values() for i in sorted(people)])
+        neither = np.zeros(len(found), dtype=np.bool_)
+        return noted_variants(
+            [name for name, _ in found],
+            [worst_by_gene(notes)[0] for notes, _ in found.values()],
+            genes,
+            frequency=counts / len(status),
+            carriers=Carriers.of(counts, everyone, np.ones_like(everyone)),
+            called=np.broadcast_to(np.bincount(status), (len(found), 2)),
+            marker=neither,
+            flipped=neither,
+            somatic=True,
+        )
+
+    def _names(self) -> list[str]:
+        table = self.table
+        place = [table.text(columns.CHROMOSOME), table.positions()]
+        if not all(place):
+            return table.text(columns.VARIANT[:1]) or [f"row {row}" for row in table.grid.rows]
+        change = [table.text(columns.REFERENCE), table.text(columns.ALTERNATIVE)]
+        parts = [*place, *(change if all(change) else [table.text(columns.CONSEQUENCE)])]
+        return [":".join(map(str, row)) for row in zip(*filter(None, parts), strict=True)]
+
+
+def _listed(source: TableSource | Sequence[str]) -> list[str]:
+    """The first cell of each line. A header does no harm, since it matches nobody."""
+    if isinstance(source, pd.DataFrame):
+        return list(map(str, source.iloc[:, 0]))
+    if not isinstance(source, str | os.PathLike):
+        return list(map(str, source))
+    lines = text.as_utf8(text.read_limited(source), str(source)).splitlines()
+    return [row[0] for row in text.records(lines, text.find_separator(lines[:20])) if any(row[:1])]

@@ -1,0 +1,126 @@
+"""Choose markers by region, name and allele frequency."""
+
+import fnmatch
+import re
+from collections.abc import Collection, Sequence
+from math import inf
+from os.path import isfile
+from typing import NamedTuple
+
+from traitnet._core.errors import InputError, listing, log
+from traitnet._core.files import read_bytes
+from traitnet.data.cells import Entry
+from traitnet.data.dataset import Variable
+from traitnet.genetics.chromosomes import PLINK_NUMBERS
+from traitnet.genetics.genotypes import chromosome_name, minor_frequency
+from traitnet.io.options import ReadOptions, names
+from traitnet.io.study.roles import is_pattern
+from traitnet.io.text import as_utf8
+
+_NUMBER = r"(\d[\d,_]*(?:\.\d+)?(?:e\d+)?)"
+_REGION = re.compile(rf"([^:\s]+)(?::{_NUMBER}(?:(-|\N{{EN DASH}}|\.\.){_NUMBER}?)?)?")
+
+
+class Region(NamedTuple):
+    chromosome: str
+    start: float
+    end: float
+
+
+def region_key(chromosome: str) -> str:
+    name = chromosome_name(chromosome)
+    return PLINK_NUMBERS.get(name, name)
+
+
+class Selection:
+    """What --region, --markers and --min-maf ask for, or else the variables of a model."""
+
+    def __init__(self, options: ReadOptions, model: Sequence[Variable] | None = None) -> None:
+        self.regions = [_region(word) for word in names(options, "region")]
+        self.min_maf = options.get("min_maf") or 0.0
+        self.pass_only = bool(options.get("pass_only"))
+        self.for_model = model is not None
+        self._hard_calls = bool(options.get("hard_calls"))
+        self._called = {v.name for v in model or () if v.discrete and v.transform is None}
+        words = [name for word in names(options, "markers") for name in _listed(word)]
+        self.by_name = bool(words) or self.for_model
+        self._names = set(words) if model is None else {variable.name for variable in model}
+        globs = [fnmatch.translate(word) for word in words if is_pattern(word)]
+        self._pattern = re.compile("|".join(globs)) if globs and model is None else None
+        self._met: set[str] = set()
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.regions or self.by_name or self.min_maf or self.pass_only)
+
+    def wants_calls(self, name: str) -> bool:
+        return self._hard_calls or name in self._called
+
+    def covers(self, chromosome: str | None, position: float | None) -> bool:
+        if not self.regions or chromosome is None:
+            return not self.regions
+        key = region_key(chromosome)
+        return any(
+            key == on and (start <= position <= end if position is not None else end == inf)
+            for on, start, end in self.regions
+        )
+
+    def chosen_name(self, aliases: Sequence[str]) -> str | None:
+        """The name under which to keep a marker that has these, or None to leave it out."""
+        if not self.by_name:
+            return aliases[0]
+        for alias in aliases:
+            if alias in self._names or (self._pattern and self._pattern.match(alias)):
+                self._met.add(alias)
+                return alias if self.for_model else aliases[0]
+        return None
+
+    def among(self, entries: Sequence[Entry]) -> list[Entry]:
+        """What is kept of the settled entries of a table, which is read whole."""
+        markers = (entry.variable for entry in entries if entry.variable.role == "genotype")
+        codes = tuple(sorted({state for marker in markers for state in marker.states}))
+        return [entry for entry in entries if self._keeps(entry, codes)]
+
+    def _keeps(self, entry: Entry, codes: tuple[str, ...]) -> bool:
+        variable = entry.variable
+        return variable.role != "genotype" or (
+            self.chosen_name([variable.name]) is not None
+            and self.covers(variable.chromosome, variable.position)
+            and (not self.min_maf or minor_frequency(entry, codes) >= self.min_maf)
+        )
+
+    def report(self, kept: Collection[Variable]) -> None:
+        """Refuse a choice that leaves no marker, and name the markers that were not found."""
+        absent = sorted(name for name in self._names - self._met if not is_pattern(name))
+        if self.narrows and not any(variable.role == "genotype" for variable in kept):
+            raise InputError(
+                f"No marker is left by --region, --markers, --min-maf or --pass-only"
+                f"{f'; not found: {listing(absent)}' if absent else ''}. Widen the choice. A "
+                "table's markers need --genotypes, and their positions need --map."
+            )
+        if absent:
+            log.warning("These markers were not found: %s.", listing(absent))
+
+
+def _region(word: str) -> Region:
+    match = _REGION.fullmatch(word.replace(" ", ""))
+    if match:
+        start, end = (x and float(re.sub("[,_]", "", x)) for x in (match[2], match[4]))
+        last = end if match[4] else inf if match[3] or not match[2] else start
+        if (start or 0) <= (last or 0):
+            return Region(region_key(match[1]), start or 0, last or 0)
+    raise InputError(
+        f"--region is {word!r}, but must be a chromosome such as 19, or a stretch from low to "
+        "high such as 19:45400000-45420000."
+    )
+
+
+def _listed(word: str) -> list[str]:
+    """The names in a file of that name, or in a list with commas."""
+    if not isfile(word):  # noqa: PTH113 - unlike Path, this takes a list too long for a file name
+        return [word] if is_pattern(word) else [name.strip() for name in word.split(",")]
+    lines = as_utf8(read_bytes(word), word).decode().splitlines()
+    found = [re.split(r"[\s,]", line.strip())[0].strip('"') for line in lines if line.strip()]
+    if not found:
+        raise InputError(f"{word} is empty, but --markers needs one name on each line.")
+    return found

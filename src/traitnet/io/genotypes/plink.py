@@ -1,0 +1,196 @@
+"""PLINK's bed and pgen files, each with its two text files of variants and samples."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from os import fsencode
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from traitnet._core.arrays import Ints
+from traitnet._core.errors import InputError, counted, log
+from traitnet._core.files import opened
+from traitnet.data.cells import GAPS, Entry, merged
+from traitnet.data.dataset import Variable
+from traitnet.io import text
+from traitnet.io.extras import reading_as, require
+from traitnet.io.genotypes.marker_filter import Selection
+from traitnet.io.genotypes.variants import Collector, Site
+from traitnet.io.tables.ids import first_repeat, with_families
+from traitnet.io.tables.part import Part, by_individual, loader
+
+SAMPLE_FILE_NOTE = "from PLINK's sample file"
+
+_MAIN_FILE = {".bim": ".bed", ".fam": ".bed", ".pvar": ".pgen", ".psam": ".pgen"}
+_FAM_HEADER = ["FID", "IID", "PAT", "MAT", "SEX", "phenotype"]
+_BED_MAGIC = b"\x6c\x1b\x01"
+_CALLS_AT_A_TIME = 2**24
+
+
+def main_file(path: Path) -> Path | None:
+    """The bed or pgen file of the set that this path names, by any member or by their prefix."""
+    kind = path.suffix.lower()
+    if kind in _MAIN_FILE:
+        main = path.with_suffix(_MAIN_FILE[kind])
+        return None if kind == ".psam" and not main.exists() else main
+    if kind == ".bed" and path.is_file() and not path.with_suffix(".bim").exists():
+        with opened(path) as stream:  # tensorQTL's phenotypes are text, and also end in .bed
+            return path if stream.read(2) == _BED_MAGIC[:2] else None
+    if kind in (".bed", ".pgen"):
+        return path
+    sets = (Path(f"{path}{end}") for end in (".pgen", ".bed"))
+    return None if path.is_file() else next(filter(Path.is_file, sets), None)
+
+
+def read_plink(path: Path, selection: Selection) -> Part:
+    people = read_people(sample_file(path))
+
+    def load(rows: Ints | None) -> list[Entry]:
+        collector = Collector(str(path), selection)
+        collect(path, len(people.samples or ()), rows, collector)
+        return collector.entries() + people.load(rows)
+
+    writing = by_individual(str(path), people.samples)
+    return Part(str(path), people.samples, load, writing, selected=True)
+
+
+def sample_file(path: Path) -> Path:
+    with opened(path):
+        return _companion(path, *([] if _is_bed(path) else [".psam"]), ".fam")
+
+
+def read_people(path: Path) -> Part:
+    """A .fam or .psam file alone."""
+    samples, columns = _read_samples(path)
+    return Part(str(path), samples, loader(columns), by_individual(str(path), samples))
+
+
+def collect(path: Path, n_samples: int, rows: Ints | None, collector: Collector) -> None:
+    """Hand the collector these individuals' genotypes at each site that it chooses."""
+    individuals = np.arange(n_samples) if rows is None else rows
+    with reading_as("PLINK genotypes", path):
+        (_read_bed if _is_bed(path) else _read_pgen)(path, n_samples, individuals, collector)
+
+
+def _is_bed(path: Path) -> bool:
+    return path.suffix.lower() == ".bed"
+
+
+def _companion(path: Path, *endings: str) -> Path:
+    for ending in endings:
+        if path.with_suffix(ending).is_file():
+            return path.with_suffix(ending)
+    raise InputError(f"{path} needs {path.with_suffix(endings[0]).name} in the same folder.")
+
+
+def _read_samples(path: Path) -> tuple[list[str], list[Entry]]:
+    lines = text.as_utf8(text.read_limited(path), str(path)).decode().splitlines()
+    header, rows = _FAM_HEADER, []
+    for number, line in enumerate(lines, 1):
+        if line.startswith(("#FID", "#IID")):
+            header = line[1:].split()
+        elif line.strip() and not line.startswith("#"):
+            tabbed = line.strip().split("\t")
+            fields = tabbed if len(tabbed) == len(header) else line.split()
+            if len(fields) < len(header):
+                raise InputError(
+                    f"{path}, line {number} has {counted(len(fields), 'field')}, but needs "
+                    f"{len(header)}: {' '.join(header)}."
+                )
+            rows.append(fields[: len(header)])
+    if not rows or "IID" not in header:
+        raise InputError(f"{path} lists no samples.")
+    columns = dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
+    samples = columns.pop("IID")
+    samples = with_families(columns["FID"], samples) if "FID" in columns else samples
+    if repeat := first_repeat(samples):
+        raise InputError(f"{path} lists the sample {samples[repeat[0]]!r} twice. Rename one.")
+    described = (item for item in columns.items() if item[0] not in ("FID", "PAT", "MAT", "SID"))
+    entries = (_sample_column(path, *item) for item in described)
+    return samples, [entry for entry in entries if entry.words().labels != ("",)]
+
+
+def _sample_column(path: Path, name: str, cells: list[str]) -> Entry:
+    variable = Variable(name, note=SAMPLE_FILE_NOTE)
+    cells = ["" if cell in GAPS or cell in ("-9", "NONE") else cell for cell in cells]
+    values = set(cells) - {""}
+    if name == "SEX":
+        variable = replace(variable, name="sex", role="covariate", role_known=True)
+        sexes = {"1": "male", "M": "male", "2": "female", "F": "female"}
+        cells = [sexes.get(cell[:1].upper(), "") for cell in cells]
+    elif name.lower().startswith("pheno") and values == {"0", "1"}:
+        log.warning("%s: %s is 0 or 1, and is kept so; PLINK takes 0 for missing.", path, name)
+    elif name.lower().startswith("pheno") and values <= {"0", "1", "2"}:
+        cells = [{"1": "control", "2": "case"}.get(cell, "") for cell in cells]
+        if values >= {"1", "2"}:
+            variable = replace(variable, role="outcome", role_known=True)
+    return Entry(variable, merged(np.arange(len(cells)), cells))
+
+
+def _bim_sites(path: Path) -> Iterator[Site]:
+    with opened(path) as stream:
+        for number, line in enumerate(stream, 1):
+            if not (fields := line.decode("utf-8-sig" if number == 1 else "utf-8").split()):
+                continue
+            if len(fields) != 6 or not fields[3].lstrip("-").isdigit():
+                raise InputError(
+                    f"{path}, line {number} must have a chromosome, name, cM, position and two "
+                    f"alleles, but is {' '.join(fields)[:80]!r}."
+                )
+            chromosome, name, _, position, second, reference = fields
+            alleles = (reference,) if second in ("0", ".") else (reference, second)
+            yield Site(name, chromosome, int(position), alleles)
+
+
+def _read_bed(path: Path, n_samples: int, rows: Ints, collector: Collector) -> None:
+    from bed_reader import open_bed
+
+    n_sites, chosen = collector.choose(_bim_sites(_companion(path, ".bim")), len(rows))
+    expected = len(_BED_MAGIC) + n_sites * -(-n_samples // 4)
+    if path.stat().st_size != expected:
+        raise InputError(
+            f"{path} has {path.stat().st_size:,} bytes, but {counted(n_samples, 'sample')} and "
+            f"{counted(n_sites, 'variant')} take {expected:,}. Use the .bim and .fam files that "
+            "were made with it."
+        )
+    step = max(1, _CALLS_AT_A_TIME // n_samples)
+    with open_bed(path, iid_count=n_samples, sid_count=n_sites) as bed:
+        for start in range(0, len(chosen), step):
+            numbers, sites = zip(*chosen[start : start + step], strict=True)
+            block = bed.read(np.s_[rows, list(numbers)], dtype="int8", order="F")
+            for site, copies in zip(sites, block.T, strict=True):
+                collector.add_counts(site, copies)
+
+
+def _pvar_sites(pvar: Any) -> Iterator[Site]:
+    for i in range(pvar.get_variant_ct()):
+        codes = [pvar.get_allele_code(i, k).decode() for k in range(pvar.get_allele_ct(i))]
+        yield Site(
+            pvar.get_variant_id(i).decode(),
+            pvar.get_variant_chrom(i).decode(),
+            pvar.get_variant_pos(i),
+            (codes[0], *(code for code in codes[1:] if code not in ("0", "."))),
+        )
+
+
+def _read_pgen(path: Path, n_samples: int, rows: Ints, collector: Collector) -> None:
+    pgenlib = require("pgenlib", "pgen", path)
+    variants = _companion(path, ".pvar", ".pvar.zst", ".bim")
+    dosages, counts = np.empty(n_samples), np.empty(n_samples, dtype=np.int8)
+    alleles = np.empty(2 * n_samples, dtype=np.int32)
+    with (
+        pgenlib.PvarReader(fsencode(variants)) as pvar,
+        pgenlib.PgenReader(fsencode(path), n_samples, pvar=pvar) as reader,
+    ):
+        for i, site in collector.choose(_pvar_sites(pvar), len(rows))[1]:
+            if len(site.alleles) > 2:
+                reader.read_alleles(i, alleles)
+                collector.add_alleles(site, np.maximum(alleles.reshape(-1, 2)[rows], -1))
+                continue
+            reader.read(i, counts)
+            reader.read_dosages(i, dosages)
+            if (dosages == counts).all() or collector.selection.wants_calls(site.name):
+                collector.add_counts(site, counts[rows])
+            else:
+                collector.add_dosages(site, np.where(dosages < 0, np.nan, dosages)[rows])

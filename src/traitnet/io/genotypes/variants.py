@@ -1,0 +1,191 @@
+"""Variant records to genotypes, in one way for VCF, bed and pgen."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.errors import InputError, counted, log
+from traitnet.data.cells import Entry
+from traitnet.data.dataset import MISSING, Column, Variable
+from traitnet.genetics.genotypes import call_label, chromosome_name, dosage_note
+from traitnet.genetics.sex import HEMIZYGOUS_NOTE, sex_from_ploidy
+from traitnet.io.genotypes.marker_filter import Selection, region_key
+
+MAX_MARKERS = 2_000_000
+MAX_GENOTYPE_BYTES = 4 * 2**30  # a call takes one byte and a dosage eight
+ABSENT = -2  # the second allele of a haploid call
+
+
+class Site(NamedTuple):
+    name: str
+    chromosome: str
+    position: int
+    alleles: tuple[str, ...]  # the reference first
+    remark: str = ""
+
+    @property
+    def by_position(self) -> str:
+        alternatives = ",".join(self.alleles[1:]) or "."
+        return f"{self.chromosome}:{self.position}:{self.alleles[0]}:{alternatives}"
+
+
+class Collector:
+    """Gathers the chosen sites of one file."""
+
+    def __init__(self, source: str, selection: Selection) -> None:
+        self._source, self.selection = source, selection
+        self._sites: list[Site] = []
+        self._entries: list[Entry] = []
+        self._bytes = 0
+        self._haploid_on_x: Ints | None = None
+        self.faults: Counter[str] = Counter()
+
+    def chosen(self, site: Site) -> Site | None:
+        """The site under its name, if it is wanted. One without an id is named by position."""
+        if not self.selection.covers(site.chromosome, site.position):
+            return None
+        if site.name not in (".", "") and not self.selection.by_name:
+            return site
+        given = [] if site.name in (".", "") else [site.name, *site.name.split(";")]
+        name = self.selection.chosen_name([*given, site.by_position])
+        return None if name is None else site._replace(name=name)
+
+    def choose(self, sites: Iterable[Site], individuals: int) -> tuple[int, list[tuple[int, Site]]]:
+        """How many sites there are, and the wanted ones by number. No genotype is read for this."""
+        chosen, count = [], 0
+        for count, site in enumerate(sites, 1):
+            if wanted := self.chosen(site):
+                chosen.append((count - 1, wanted))
+                if not self.selection.min_maf:
+                    self.check_size(len(chosen), len(chosen) * individuals)
+        return count, chosen
+
+    def check_size(self, markers: int, size: int) -> None:
+        if markers > MAX_MARKERS or size > MAX_GENOTYPE_BYTES:
+            raise InputError(
+                f"{self._source} holds more than the limit of {MAX_MARKERS:,} markers or "
+                f"{MAX_GENOTYPE_BYTES // 2**30} GB of genotypes. Choose some with --region, "
+                "--markers or --min-maf."
+            )
+
+    def add_counts(self, site: Site, copies: Ints, haploid: Bools | None = None) -> None:
+        """Copies of the second allele, negative for a missing call; a haploid has 0 or 2."""
+        column = np.maximum(copies, MISSING).astype(np.int8, copy=False)
+        totals = np.bincount(column + 1, minlength=4).tolist()
+        second, both = totals[2] + 2 * totals[3], 2 * sum(totals[1:])
+        if haploid is not None:
+            second, both = second - int(column[haploid].sum()) // 2, both - int(haploid.sum())
+        if len(site.alleles) == 1 and second:
+            raise InputError(
+                f"{self._source}: calls at {site.by_position} have an allele that is not listed. "
+                "Correct the variant's alleles, or leave it out with --region or --markers."
+            )
+        self._add(site, column, _three_states(site.alleles), second / max(both, 1))
+
+    def add_alleles(self, site: Site, calls: Ints) -> None:
+        """(individuals, ploidy) allele numbers: -1 or less for a gap, ABSENT past the last."""
+        if calls.max(initial=0) >= len(site.alleles):
+            strange = calls.max(axis=1) >= len(site.alleles)
+            site = self._tallied(site, "unlisted-allele call", strange)
+            calls = np.where(strange[:, None] & (calls != ABSENT), -1, calls)
+        first = calls[:, 0]
+        second = calls[:, 1] if calls.shape[1] > 1 else np.full_like(first, ABSENT)
+        haploid = (second == ABSENT) & (first >= 0)
+        second = np.where(second == ABSENT, first, second)
+        low, high = np.minimum(first, second), np.maximum(first, second)
+        site = self._tallied(site, "half call", (low < 0) & (high >= 0))
+        if calls.shape[1] > 2:
+            polyploid = calls[:, 2] != ABSENT
+            site, low = (
+                self._tallied(site, "polyploid call", polyploid),
+                np.where(polyploid, -1, low),
+            )
+        if haploid.any():
+            site = self.hemizygous(site, haploid)
+        if len(site.alleles) <= 2:
+            self.add_counts(site, np.where(low < 0, MISSING, low + high), haploid)
+            return
+        # The order of the specification: 0/0, 0/1, 1/1, 0/2, 1/2 and so on.
+        size, known = len(site.alleles), low >= 0
+        seen, numbers = np.unique(high[known].astype(int) * size + low[known], return_inverse=True)
+        column = np.full(len(low), MISSING, dtype=np.int8 if len(seen) < 128 else np.int16)
+        column[known] = numbers
+        pairs = [(site.alleles[i % size], site.alleles[i // size]) for i in seen.tolist() or [0]]
+        copies = np.bincount(np.concatenate([low[known], high[known & ~haploid]]), minlength=1)
+        states = tuple(call_label(*pair, site.alleles) for pair in pairs)
+        self._add(site, column, states, 1 - copies.max() / copies.sum() if known.any() else 0)
+
+    def add_dosages(self, site: Site, dosages: Floats) -> None:
+        known = dosages[~np.isnan(dosages)]
+        self.faults["dosage"] += 1
+        site = _remarked(site, dosage_note(site.alleles[1]))
+        self._add(site, dosages, (), float(known.mean() / 2) if len(known) else 0.0)
+
+    def hemizygous(self, site: Site, haploid: Bools) -> Site:
+        self.faults["haploid call"] += int(haploid.sum())
+        if region_key(site.chromosome) == "X":
+            before = 0 if self._haploid_on_x is None else self._haploid_on_x
+            self._haploid_on_x = haploid.astype(np.intp) + before
+        return _remarked(
+            site, f"{counted(int(haploid.sum()), 'hemizygous call')} {HEMIZYGOUS_NOTE}"
+        )
+
+    def entries(self) -> list[Entry]:
+        """All that was gathered. Records that share an id are named by position instead."""
+        for fault, count in self.faults.items():
+            if fault == "dosage":
+                log.info(
+                    "%s: imputed dosages are used as they are at %s; --hard-calls uses the calls.",
+                    self._source,
+                    counted(count, "marker"),
+                )
+            elif fault == "haploid call":
+                log.info("%s: %s %s.", self._source, counted(count, fault), HEMIZYGOUS_NOTE)
+            else:
+                log.warning("%s: %s left missing.", self._source, counted(count, fault))
+        uses = Counter(site.name for site in self._sites)
+        markers = [
+            entry._replace(variable=replace(entry.variable, name=site.by_position))
+            if uses[site.name] > 1
+            else entry
+            for site, entry in zip(self._sites, self._entries, strict=True)
+        ]
+        haploid = self._haploid_on_x
+        return markers if haploid is None else [*markers, sex_from_ploidy(haploid)]
+
+    def _tallied(self, site: Site, fault: str, found: Bools) -> Site:
+        if not (count := int(np.count_nonzero(found))):
+            return site
+        self.faults[fault] += count
+        return _remarked(site, f"{counted(count, fault)} left missing")
+
+    def _add(self, site: Site, column: Column, states: tuple[str, ...], frequency: float) -> None:
+        minor = frequency if len(site.alleles) > 2 else min(frequency, 1 - frequency)
+        if self.selection.min_maf and minor < self.selection.min_maf - 1e-12:
+            return
+        if len(site.alleles) == 2:
+            site = _remarked(site, f"{site.alleles[1]} has frequency {frequency:.4g}")
+        self._bytes += column.nbytes
+        self.check_size(len(self._sites) + 1, self._bytes)
+        place = chromosome_name(site.chromosome), float(site.position)
+        variable = Variable(site.name, "genotype", states, True, site.remark, *place)
+        if not states:
+            variable = replace(variable, other_allele=site.alleles[0])
+        self._sites.append(site)
+        self._entries.append(Entry(variable, column, True))
+
+
+def _remarked(site: Site, remark: str) -> Site:
+    return site._replace(remark=f"{site.remark}; {remark}" if site.remark else remark)
+
+
+@lru_cache(maxsize=256)
+def _three_states(alleles: tuple[str, ...]) -> tuple[str, ...]:
+    """Both homozygotes and the heterozygote, seen or not, so that a state's number is a count."""
+    pairs = [(0, 0), (0, 1), (1, 1)][: 2 * len(alleles) - 1]
+    return tuple(call_label(alleles[i], alleles[j], alleles) for i, j in pairs)

@@ -1,0 +1,178 @@
+"""VCF and BCF, through htslib."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.errors import InputError, counted, log
+from traitnet._core.files import opened
+from traitnet.data.cells import Entry
+from traitnet.io.extras import reading_as
+from traitnet.io.genotypes.marker_filter import Selection, region_key
+from traitnet.io.genotypes.variants import ABSENT, Collector, Site
+from traitnet.io.tables.part import Part, by_individual
+
+_CONTIG = re.compile(rb"\w[\w.:*|+-]*")
+_LAST_POSITION = 2**31 - 1
+
+
+def read_vcf(path: Path, selection: Selection) -> Part:
+    with open_vcf(path) as reader:
+        samples = list(reader.samples)
+    if not samples:
+        raise InputError(f"{path} has no samples, and so no genotypes. Give a VCF file that does.")
+
+    def load(rows: Ints | None) -> list[Entry]:
+        collector = Collector(str(path), selection)
+        with open_vcf(path) as reader:
+            if not selection.narrows and _index(path):
+                with suppress(ValueError):  # an index need not hold counts
+                    markers = reader.num_records
+                    collector.check_size(markers, markers * len(samples if rows is None else rows))
+            _collect(_records(reader, path, selection), rows, collector, selection, path)
+        entries = collector.entries()
+        if not entries and not selection.narrows:
+            raise InputError(f"{path} has no records with genotypes (GT) or dosages (DS).")
+        return entries
+
+    return Part(str(path), samples, load, by_individual(str(path), samples), selected=True)
+
+
+@contextmanager
+def open_vcf(path: Path) -> Iterator[Any]:
+    try:
+        import cyvcf2
+    except ImportError as error:
+        raise InputError(
+            f"{path} needs the package cyvcf2, which does not run on Windows. Install it, or "
+            "convert the file with: plink2 --vcf FILE --make-bed"
+        ) from error
+    with opened(path) as stream:
+        start = stream.read(16)
+    if not start.startswith((b"##fileformat=VCF", b"BCF", b"\x1f\x8b")):
+        raise InputError(
+            f"{path} does not start with ##fileformat=VCF, as a VCF file must. Add that line, "
+            "and save the file as plain UTF-8 with no byte-order mark."
+        )
+    cyvcf2.cyvcf2.set_htslib_log_level(0)
+    advice = "Check that it is whole, has tabs in its #CHROM line, and names no sample twice."
+    with reading_as("VCF", path, advice):
+        # An absolute path, since htslib would take some names for web addresses.
+        reader = cyvcf2.VCF(str(path.absolute()))
+        try:
+            yield reader
+        finally:
+            reader.close()
+
+
+def _index(path: Path) -> bool:
+    """Whether the file has an index. One that is older, beyond a copy's delay, may be stale."""
+    indexes = (path.with_name(path.name + end) for end in (".tbi", ".csi"))
+    return any(i.is_file() and i.stat().st_mtime > path.stat().st_mtime - 60 for i in indexes)
+
+
+def _records(reader: Any, path: Path, selection: Selection) -> Iterator[Any]:
+    if not _index(path):
+        _declare_contigs(reader, path)
+    if not selection.regions or not _index(path):
+        yield from reader
+        return
+    for name in reader.seqnames:
+        reached = 0
+        for on, start, end in sorted(selection.regions):
+            first, last = max(int(start), reached + 1), int(min(end, _LAST_POSITION))
+            if on == region_key(name) and first <= last:
+                # A long deletion overlaps the query though it starts before it.
+                yield from (one for one in reader(f"{name}:{first}-{last}") if first <= one.POS)
+                reached = last
+
+
+def _declare_contigs(reader: Any, path: Path) -> None:
+    """On a contig that the header lacks, cyvcf2 overlooks a damaged record and then crashes."""
+    with opened(path) as stream:
+        if not stream.readline(100).startswith(b"##"):
+            return
+        names = dict.fromkeys(line[: line.find(b"\t")] for line in stream if b"#" not in line[:1])
+    for name in filter(_CONTIG.fullmatch, names):
+        reader.add_to_header(f"##contig=<ID={name.decode()}>")
+
+
+def _collect(
+    records: Iterator[Any], rows: Ints | None, collector: Collector, choice: Selection, path: Path
+) -> None:
+    kept = slice(None) if rows is None else rows
+    failed = uncalled = 0
+    site = None
+    try:
+        for record in records:
+            # cyvcf2 crashes if asked for the alleles of a blank or unfinished line.
+            if not (fields := record.FORMAT):
+                if record.CHROM.strip():
+                    raise ValueError("no FORMAT")
+                continue
+            alleles = tuple(a if "<" in a else a.upper() for a in (record.REF, *record.ALT))
+            remark = f"failed {record.FILTER}" if record.FILTER else ""
+            site = Site(record.ID or ".", record.CHROM, record.POS, alleles, remark)
+            wanted = None if remark and choice.pass_only else collector.chosen(site)
+            if wanted is None:
+                continue
+            calls = record.genotype.array()[kept, :-1] if "GT" in fields else None
+            imputed = "DS" in fields and len(alleles) == 2 and not choice.wants_calls(wanted.name)
+            dosages = _dosages(record, path)[kept] if imputed else None
+            if dosages is not None and not np.isnan(dosages).all():
+                _add_dosages(collector, wanted, dosages, calls)
+            elif calls is not None:
+                collector.add_alleles(wanted, calls)
+            else:
+                uncalled += 1
+            failed += bool(remark)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # cyvcf2 raises a bare Exception, which names no record
+        where = (
+            f"the record after {site.chromosome}:{site.position}" if site else "its first record"
+        )
+        raise InputError(
+            f"{path} is damaged or cut short at {where}. Check that each line is a record, "
+            "with tabs between its fields and a call for every sample."
+        ) from error
+    if failed:
+        kept_anyway = counted(failed, "record")
+        log.warning("%s: kept %s that failed a filter; see --pass-only.", path, kept_anyway)
+    if uncalled:
+        log.warning("%s: left out %s without genotypes.", path, counted(uncalled, "record"))
+
+
+def _dosages(record: Any, path: Path) -> Floats:
+    written = record.format("DS")
+    if written.dtype.kind in "SU":  # the header does not declare the field
+        values = np.where(np.isin(written, [".", ""]), "nan", written).astype(np.float64)
+    else:
+        # htslib holds single precision; rounding restores the digits of the file.
+        with np.errstate(invalid="ignore"):
+            values = written[:, 0].astype(np.float64).round(6)
+        values[values < -(2**30)] = np.nan  # its gap among whole numbers
+    if (outside := values[(values < 0) | (values > 2.01)]).size:
+        raise InputError(
+            f"{path}: a dosage at {record.CHROM}:{record.POS} is {outside[0]:g}, but must lie "
+            "between 0 and 2. Correct it, or add --hard-calls."
+        )
+    return np.asarray(values)
+
+
+def _add_dosages(collector: Collector, site: Site, dosages: Floats, calls: Ints | None) -> None:
+    if calls is not None:
+        haploid: Bools = (calls[:, 1:] == ABSENT).all(axis=1) & (calls[:, 0] >= 0)
+        called = (calls != -1).all(axis=1) & (calls[:, 0] >= 0) & np.isnan(dosages)
+        dosages = np.where(called, np.maximum(calls, 0).sum(axis=1), dosages)
+        if haploid.any():
+            site = collector.hemizygous(site, haploid)
+            # Some programs already write a haploid dosage on the scale of 0 to 2.
+            if dosages[haploid].max() <= 1:
+                dosages = np.where(haploid, 2 * dosages, dosages)
+    collector.add_dosages(site, dosages)

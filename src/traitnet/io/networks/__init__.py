@@ -1,0 +1,1 @@
+"""Models, structures and drawings, in and out."""

@@ -1,0 +1,71 @@
+"""Stand-ins for names that BIF and Hugin cannot hold, and the attributes that undo them."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import cast, get_args
+from urllib.parse import quote, unquote
+
+from traitnet._core.errors import require_choice
+from traitnet.data.dataset import Role
+from traitnet.network.nodes import DiscreteNode, Node
+
+_KEYWORDS = re.compile(
+    "network|variable|probability|property|type|discrete|default|table"
+    "|net|node|potential|data|continuous|normal|class|instance|decision|utility|function"
+)
+
+
+def is_identifier(text: str) -> bool:
+    return text.isascii() and text.isidentifier() and not _KEYWORDS.fullmatch(text)
+
+
+def aliases(names: Iterable[str], fits: Callable[[str], bool] = is_identifier) -> dict[str, str]:
+    """A distinct alias for each name: itself if it fits, or else a similar identifier."""
+    found = {name: name for name in names}
+    taken = set(filter(fits, found))
+    for name in [name for name in found if name not in taken]:
+        stem = re.sub(r"\W", "_", name, flags=re.ASCII)
+        alias = stem = stem if is_identifier(stem) else f"x{stem}"
+        copy = 1
+        while alias in taken:
+            copy += 1
+            alias = f"{stem}_{copy}"
+        found[name] = alias
+        taken.add(alias)
+    return found
+
+
+def own_attributes(node: Node, alias: str, states: Mapping[str, str]) -> dict[str, str]:
+    """What `restored` needs, percent-encoded since other tools disagree about backslashes."""
+    attributes = {}
+    if alias != node.name:
+        attributes["traitnet_name"] = quote(node.name)
+    if changed := [f"{new}={quote(old)}" for old, new in states.items() if new != old]:
+        attributes["traitnet_states"] = " ".join(changed)
+    if node.role != "trait":
+        attributes["traitnet_role"] = node.role
+    return attributes
+
+
+def original_name(alias: str, attributes: Mapping[str, str]) -> str:
+    return unquote(attributes["traitnet_name"]) if "traitnet_name" in attributes else alias
+
+
+def restored(node: Node, attributes: Mapping[str, str], names: Mapping[str, str]) -> Node:
+    """The node with its role, and with the names that its aliases stand for."""
+    require_choice("role", attributes.get("traitnet_role", "trait"), get_args(Role))
+    role = cast(Role, attributes.get("traitnet_role", "trait"))
+    if isinstance(node, DiscreteNode):
+        pairs = (pair.partition("=") for pair in attributes.get("traitnet_states", "").split())
+        originals = {alias: unquote(state) for alias, _, state in pairs}
+        states = tuple(originals.get(state, state) for state in node.states)
+        parents = tuple(names[parent] for parent in node.parents)
+        return replace(node, name=names[node.name], role=role, states=states, parents=parents)
+    return replace(
+        node,
+        name=names[node.name],
+        role=role,
+        discrete_parents=tuple(names[parent] for parent in node.discrete_parents),
+        continuous_parents=tuple(names[parent] for parent in node.continuous_parents),
+    )

@@ -1,0 +1,1 @@
+"""A study's inputs, joined by sample id and given roles and types."""

@@ -1,0 +1,162 @@
+"""Match the individuals of several inputs by id, never by position."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Ints
+from traitnet._core.errors import InputError, counted, listing, log
+from traitnet.io.options import TableSource
+from traitnet.io.tables.ids import first_repeat
+from traitnet.io.tables.part import Part
+from traitnet.io.tables.table import text_rows
+
+Pairs = Sequence[tuple[str, str]]
+
+
+class Joined(NamedTuple):
+    samples: tuple[str, ...] | None  # in the order and spelling of the first input
+    rows: list[Ints | None]  # of each input; None if that is all of them, in order
+
+
+def read_id_map(source: TableSource | Mapping[str, str] | None) -> Pairs:
+    """Pairs of ids for one individual. A header does no harm, since it matches nobody."""
+    if source is None:
+        return []
+    if isinstance(source, Mapping):
+        return [(str(one), str(other)) for one, other in source.items()]
+    rows = text_rows(source)
+    if len(rows[0]) != 2:
+        raise InputError(
+            f"--id-map needs a table of two columns of ids, but this one has {len(rows[0])}: "
+            f"{listing(rows[0])}."
+        )
+    return list(dict.fromkeys((one, other) for one, other in rows if one and other))
+
+
+def join(parts: Sequence[Part], pairs: Pairs) -> Joined:
+    if len(parts) == 1:
+        samples = parts[0].samples
+        return Joined(None if samples is None else tuple(samples), [None])
+    for part in parts:
+        if part.samples is None:
+            raise InputError(
+                f"Found no sample ids in {part.source}, and inputs are never joined by position. "
+                "Name the column with --id, or add --samples-in columns."
+            )
+    ids = _translated(parts, pairs)
+    ids = _without_family_prefixes(parts, ids)
+    shared = set(ids[0]).intersection(*ids[1:])
+    if not shared:
+        shown = "; ".join(f"{part.source} has {listing(part.samples or (), 3)}" for part in parts)
+        raise InputError(
+            f"No sample id is in every input: {shown}.{_near_miss(ids, shared)} Make the ids "
+            "agree, name their column with --id, or pair them with --id-map."
+        )
+    samples = tuple(one for one in ids[0] if one in shared)
+    _report(parts, ids, shared)
+    return Joined(samples, [_positions(own, samples) for own in ids])
+
+
+def _positions(own: Sequence[str], samples: tuple[str, ...]) -> Ints | None:
+    if tuple(own) == samples:
+        return None
+    position = {one: i for i, one in enumerate(own)}
+    return np.array([position[one] for one in samples])
+
+
+def _translated(parts: Sequence[Part], pairs: Pairs) -> list[Sequence[str]]:
+    """Each input's ids in the first input's terms."""
+    ids = [part.samples or () for part in parts]
+    if not pairs:
+        return ids
+    sides = [{pair[side] for pair in pairs} for side in (0, 1)]
+    fits = [[len(side.intersection(own)) for side in sides] for own in ids]
+    # Where both columns fit alike, the first belongs to the first input.
+    home = int(fits[0][1] > fits[0][0])
+    for i, (part, fit) in enumerate(zip(parts, fits, strict=True)):
+        if i == 0 or not fit[1 - home] or fit[1 - home] < fit[home]:
+            continue
+        present = set(ids[i])
+        usable = [(pair[1 - home], pair[home]) for pair in pairs if pair[1 - home] in present]
+        if repeat := first_repeat([own for own, _ in usable]):
+            (own, one), (_, other) = (usable[at] for at in repeat)
+            raise InputError(f"--id-map pairs {own!r} with both {one!r} and {other!r}. Keep one.")
+        names = dict(usable)
+        # An unpaired id that the map gives to someone else must match nobody.
+        ids[i] = [names.get(one, f"{one}\0" if one in sides[home] else one) for one in ids[i]]
+        if repeat := first_repeat(ids[i]):
+            one, other = ((part.samples or ())[at] for at in repeat)
+            raise InputError(
+                f"--id-map makes both {one!r} and {other!r} of {part.source} into "
+                f"{ids[i][repeat[0]]!r}. Keep one for each individual."
+            )
+    return ids
+
+
+def _without_family_prefixes(
+    parts: Sequence[Part], ids: list[Sequence[str]]
+) -> list[Sequence[str]]:
+    """PLINK writes a VCF file's ids as FID_IID, with 0 or the id itself for no family."""
+    if set(ids[0]).intersection(*ids[1:]):
+        return ids
+    bare = [[_FAMILY.sub(r"\1\2", one) for one in own] for own in ids]
+    if any(map(first_repeat, bare)) or not set(bare[0]).intersection(*bare[1:]):
+        return ids
+    for part, own, stripped in zip(parts, ids, bare, strict=True):
+        if changed := [(a, b) for a, b in zip(own, stripped, strict=True) if a != b]:
+            written, matched = changed[0]
+            log.warning(
+                "%s: no id matched, so PLINK's family prefix %r was removed: %s is %s.",
+                part.source,
+                written.removesuffix(matched),
+                written,
+                matched,
+            )
+    return list(bare)
+
+
+_FAMILY = re.compile(r"^(?:0_(.+)|(.+)_\2)$")
+
+
+def _report(parts: Sequence[Part], ids: list[Sequence[str]], shared: set[str]) -> None:
+    losses = []
+    for part, own in zip(parts, ids, strict=True):
+        lost = [
+            name for name, one in zip(part.samples or (), own, strict=True) if one not in shared
+        ]
+        if lost:
+            losses.append(f"{len(lost):,} of {part.source} ({listing(lost, 5)})")
+    used = f"Joined {len(parts)} inputs by id: {counted(len(shared), 'individual')}."
+    if losses:
+        log.warning(
+            "%s Left out, since they are not in every input: %s.%s",
+            used,
+            "; ".join(losses),
+            _near_miss(ids, shared),
+        )
+    else:
+        log.info("%s", used)
+
+
+def _near_miss(ids: list[Sequence[str]], shared: set[str]) -> str:
+    """A remark on two unmatched ids that differ in case, punctuation, zeros, or at one end."""
+
+    def bare(one: str) -> str:
+        return re.sub(r"[\W_]+|(?<!\d)0+(?=\d)", "", one.lower())
+
+    first, *others = ([one for one in own if one not in shared] for own in ids)
+    by_bare = {bare(one): one for one in first}
+    own = set(first)
+    for other in (one.rstrip("\0") for some in others for one in some[:200] if one not in own):
+        pieces = re.split(r"[-_.@]", other)
+        ends = ("".join(pieces[:-1]), "".join(pieces[1:]), other.removeprefix("X"))
+        longer = (
+            one for one in first[:200] if re.match(rf"(.+_)?{re.escape(other)}([-_.@]|$)", one)
+        )
+        near = next((by_bare[bare(x)] for x in (other, *ends) if x and bare(x) in by_bare), None)
+        if near := near or next(longer, None):
+            return f" Perhaps {near!r} and {other!r} are one individual."
+    return ""

@@ -1,0 +1,223 @@
+"""A study's files as one Dataset."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Unpack, cast
+
+import pandas as pd
+
+from traitnet._core.errors import InputError, counted, listing, log
+from traitnet.data.cases import as_outcome, asked_cases
+from traitnet.data.cells import Entry
+from traitnet.data.dataset import Dataset, Role, Variable
+from traitnet.data.summary import summarise
+from traitnet.genetics.chromosomes import x_markers
+from traitnet.genetics.genotypes import CROSS_NOTE, DESIGN_NOTE
+from traitnet.genetics.sex import X_ONLY_NOTE, as_sex, code_x_by_sex
+from traitnet.io.genotypes.marker_filter import Selection
+from traitnet.io.options import ReadOptions, check, names
+from traitnet.io.study import roles
+from traitnet.io.study.conform import conformed
+from traitnet.io.study.dosages import without_no_calls
+from traitnet.io.study.loading import Loaded, find_sex, load, without_repeats
+from traitnet.io.study.sources import Source, Sources, flattened
+from traitnet.io.study.types import Type, settle
+
+__all__ = ["ReadOptions", "Source", "Sources", "inspect", "read", "read_for"]
+
+_ROLES: dict[str, Role] = {
+    "genotypes": "genotype",
+    "covariates": "covariate",
+    "outcome": "outcome",
+    "traits": "trait",
+}
+
+
+def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
+    """Read files, data frames or datasets, and join them by sample id.
+
+    Tables, R/qtl and R/qtl2 crosses, VCF, BCF and PLINK files are told apart by name and layout.
+    The options are those of the command line, described in docs/input.md:
+
+        read("cross.csv", genotypes="Qchr*", covariates=["sex", "age"])
+    """
+    check(options)
+    given = flattened(sources)
+    if len(given) == 1 and isinstance(given[0], Dataset) and not options:
+        return given[0]
+    selection = Selection(options)
+    samples, inputs = load(given, options, selection)
+    sex = find_sex(inputs, options)
+    claims = _claims(inputs, options)
+    dropped = claims.pop("drop")
+    for loaded in inputs:
+        loaded.entries = [e for e in loaded.entries if e.variable.name not in dropped]
+    without_repeats(inputs)
+    types = cast(
+        dict[str, Type],
+        roles.decide({kind: claims.pop(kind) for kind in ("discrete", "continuous")}),
+    )
+    chosen = {name: _ROLES[option] for name, option in roles.decide(claims, "traits").items()}
+    _mark_design(inputs)
+    ordered = _known_outcomes(inputs)
+    entries: list[Entry] = []
+    for loaded in inputs:
+        loaded.entries = _with_roles(loaded, chosen, types, len(inputs) > 1)
+    if len(inputs) > 1 and all(e.variable.role != "genotype" for x in inputs for e in x.entries):
+        for loaded in inputs:
+            loaded.entries = roles.as_binary_markers(loaded.entries, loaded.part.source)
+    _mark_sex(inputs, sex, options)
+    for loaded in inputs:
+        found = loaded.entries
+        if names(options, "traits"):
+            found = [e for e in found if e.variable.role != "trait" or e.variable.name in chosen]
+        found = settle(found, types, loaded.writing)
+        narrowed = selection.narrows and not loaded.part.selected
+        entries += selection.among(found) if narrowed else found
+    selection.report([entry.variable for entry in entries])
+    if not entries:
+        raise InputError(f"No variable is left in {listing(x.part.source for x in inputs)}.")
+    cases = asked_cases(names(options, "case"), [entry.variable for entry in entries])
+    for i, entry in enumerate(entries):
+        if (name := entry.variable.name) in cases or entry.variable.role == "outcome":
+            entries[i] = as_outcome(entry, cases.get(name), name in ordered)
+    return _dataset(code_x_by_sex(entries, sex), samples)
+
+
+def read_for(
+    variables: Sequence[Variable], *sources: Sources, **options: Unpack[ReadOptions]
+) -> Dataset:
+    """Read new individuals: those of a model's variables that they have, as the model has them.
+
+    A variable with a transform comes as continuous raw values. If none of the variables is in
+    the input, the dataset has no columns.
+    """
+    check(options)
+    samples, inputs = load(flattened(sources), options, Selection(options, variables), variables)
+    sex = find_sex(inputs, options)
+    dropped = names(options, "drop")
+    wanted = {v.name: v for v in variables if not any(roles.matches(w, v.name) for w in dropped)}
+    if sex is None and (implying := next((x for x in inputs if x.implied_sex), None)):
+        implying.entries += filter(None, [implying.implied_sex])
+    for loaded in inputs:
+        loaded.entries = [entry for entry in loaded.entries if entry.variable.name in wanted]
+    without_repeats(inputs)
+    found = {}
+    for loaded in inputs:
+        markers = {name for name, variable in wanted.items() if variable.role == "genotype"}
+        entries = [
+            e.with_role("genotype") if e.variable.name in markers else e for e in loaded.entries
+        ]
+        entries = without_no_calls(entries, loaded.part.source)
+        x_names = x_markers([entry.variable for entry in entries])
+        on_x = settle([e for e in entries if e.variable.name in x_names], {}, loaded.writing)
+        for name, entry in {e.variable.name: e for e in entries + code_x_by_sex(on_x, sex)}.items():
+            found[name] = conformed(entry, wanted[name], loaded.writing)
+    return _dataset([found[name] for name in wanted if name in found], samples)
+
+
+def inspect(*sources: Sources, **options: Unpack[ReadOptions]) -> pd.DataFrame:
+    """How the input was understood: each variable's role, type, gaps and values."""
+    data = read(*sources, **options)
+    ids = "no ids" if data.samples is None else f"ids {listing(data.samples, 3)}"
+    size = counted(len(data), "individual"), counted(len(data.variables), "variable")
+    log.info("%s (%s) and %s.", size[0], ids, size[1])
+    return summarise(data)
+
+
+def _claims(inputs: Sequence[Loaded], options: ReadOptions) -> dict[str, dict[str, int]]:
+    """The variables that each option names."""
+    known = dict.fromkeys(entry.variable.name for loaded in inputs for entry in loaded.entries)
+    claims = {}
+    for option in (*_ROLES, "discrete", "continuous", "drop"):
+        words = names(options, option)
+        files: dict[str, list[str]] = {}
+        for loaded in inputs:
+            for word in (word for word in words if word not in known and loaded.is_named_by(word)):
+                # Naming a file does not undo what its format says of a column, such as its sex.
+                files.setdefault(word, []).extend(
+                    entry.variable.name
+                    for entry in loaded.entries
+                    if option not in _ROLES or not _has_other_role(entry, _ROLES[option])
+                )
+        if option == "drop":  # ids are no variable, but may well be named here
+            columns = [name for loaded in inputs for name in loaded.part.bookkeeping]
+            known |= dict.fromkeys(columns)
+        claims[option] = roles.named(f"--{option}", words, known, files)
+    return claims
+
+
+def _mark_design(inputs: Sequence[Loaded]) -> None:
+    """Mark the covariates that a cross's files bring along, which `scan` does not adjust for."""
+    if any(CROSS_NOTE in entry.variable.note for loaded in inputs for entry in loaded.entries):
+        for loaded in inputs:
+            loaded.entries = [
+                entry._replace(variable=replace(entry.variable, note=DESIGN_NOTE))
+                if entry.variable.role == "covariate" and not loaded.part.saved
+                else entry
+                for entry in loaded.entries
+            ]
+
+
+def _mark_sex(inputs: Sequence[Loaded], sex: Entry | None, options: ReadOptions) -> None:
+    """X genotypes differ by sex, so a study that has them keeps sex as a covariate."""
+    variables = [entry.variable for loaded in inputs for entry in loaded.entries]
+    if not options.get("sex") and not x_markers(variables):
+        return
+    has_traits = any(variable.role in ("trait", "outcome") for variable in variables)
+    for loaded in inputs:
+        if sex is not None:
+            name = sex.variable.name
+            loaded.entries = [as_sex(e) if e.variable.name == name else e for e in loaded.entries]
+        elif loaded.implied_sex and has_traits:
+            log.info("No column gives sex, so it is taken from the haploid calls on X.")
+            loaded.entries.append(as_sex(loaded.implied_sex))
+            return
+
+
+def _has_other_role(entry: Entry, role: Role) -> bool:
+    return entry.variable.role_known and entry.variable.role != role
+
+
+def _with_roles(
+    loaded: Loaded, chosen: Mapping[str, Role], types: Mapping[str, Type], beside_others: bool
+) -> list[Entry]:
+    entries = []
+    for entry in loaded.entries:
+        name = entry.variable.name
+        if saved := loaded.part.saved.get(name):
+            entry = _as_saved(
+                entry, saved, loaded, retyped=name in types and saved.role != "outcome"
+            )
+        if name in chosen and entry.variable.note.endswith((DESIGN_NOTE, X_ONLY_NOTE)):
+            entry = entry._replace(variable=replace(entry.variable, note=""))
+        entries.append(entry.with_role(chosen[name]) if name in chosen else entry)
+    return roles.find_genotypes(entries, loaded.writing, loaded.part.source, beside_others)
+
+
+def _as_saved(entry: Entry, saved: Variable, loaded: Loaded, retyped: bool) -> Entry:
+    if entry.variable.chromosome is not None:  # --map outranks the saved position
+        saved = replace(
+            saved, chromosome=entry.variable.chromosome, position=entry.variable.position
+        )
+    if retyped:
+        return Entry(replace(saved, states=()), entry.cells)
+    try:
+        column = conformed(entry, replace(saved, transform=None), loaded.writing).cells
+    except InputError as error:
+        raise InputError(
+            f"{error} If the table was changed on purpose, delete {loaded.path}.roles.json."
+        ) from error
+    return Entry(saved, column, True)
+
+
+def _known_outcomes(inputs: Sequence[Loaded]) -> set[str]:
+    """The outcomes of a dataset or a saved table, whose case has been settled before."""
+    saved = [variable for loaded in inputs for variable in loaded.part.saved.values()]
+    given = [entry.variable for loaded in inputs for entry in loaded.entries if entry.settled]
+    return {variable.name for variable in saved + given if variable.role == "outcome"}
+
+
+def _dataset(entries: Sequence[Entry], samples: tuple[str, ...] | None) -> Dataset:
+    variables = tuple(entry.variable for entry in entries)
+    return Dataset(variables, tuple(entry.column for entry in entries), samples)

@@ -1,0 +1,136 @@
+"""Which variables an option names, and which columns are evidently genotypes."""
+
+import fnmatch
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from traitnet._core.errors import InputError, counted, log, unknown
+from traitnet.data.cells import Entry, Words, Writing
+from traitnet.genetics import genotypes
+from traitnet.io.study.dosages import NO_CALL_CODES, check_dosages, without_no_calls
+from traitnet.io.study.types import blocks
+
+# So many columns of one narrow code are markers, not traits.
+MATRIX_WIDTH = 20
+# AA and CA are also African American and Caucasian.
+_GROUPING = re.compile(r"ethnic|ancestry|origin|(?<![a-z])(?:race|eth|pop|population)(?![a-z])")
+_BY_FILE, _BY_PATTERN, _BY_NAME = range(3)
+
+
+def is_pattern(word: str) -> bool:
+    return any(letter in word for letter in "*?[")
+
+
+def matches(word: str, name: str) -> bool:
+    """Whether a name, a glob pattern or a list of them with commas stands for this name."""
+    return word == name or any(fnmatch.fnmatchcase(name, w.strip()) for w in word.split(","))
+
+
+def named(
+    option: str, words: Sequence[str], names: Collection[str], files: Mapping[str, Sequence[str]]
+) -> dict[str, int]:
+    """The variables that an option's words stand for, each with how precisely it was named."""
+    found: dict[str, int] = {}
+    for word in words:
+        if word in names:
+            chosen = {word: _BY_NAME}
+        elif word in files:
+            chosen = dict.fromkeys(files[word], _BY_FILE)
+        elif "," in word:
+            chosen = named(option, [part.strip() for part in word.split(",")], names, files)
+        else:
+            # A repeated name was numbered on reading; the bare name stands for all its copies.
+            pattern = re.compile(fnmatch.translate(word if is_pattern(word) else f"{word}#*"))
+            chosen = dict.fromkeys(filter(pattern.match, names), _BY_PATTERN)
+            if not chosen:
+                raise unknown("column", word, names, f"the data, as {option} asks")
+        found |= {name: max(rank, found.get(name, rank)) for name, rank in chosen.items()}
+    return found
+
+
+def decide(claims: Mapping[str, Mapping[str, int]], weakest: str = "") -> dict[str, str]:
+    """For each variable, the option that names it most precisely. `weakest` loses a tie."""
+    winners: dict[str, tuple[float, str]] = {}
+    for option, ranks in claims.items():
+        for name, rank in ranks.items():
+            claim = (rank - 0.5 * (option == weakest and rank != _BY_NAME), option)
+            held = winners.setdefault(name, claim)
+            if held != claim and held[0] == claim[0]:
+                raise InputError(
+                    f"{name} is named by both --{held[1]} and --{option}. Keep one of them."
+                )
+            winners[name] = max(held, claim)
+    return {name: option for name, (_, option) in winners.items()}
+
+
+def find_genotypes(
+    entries: Sequence[Entry], writing: Writing, source: str, beside_others: bool
+) -> list[Entry]:
+    """Give the role to the columns whose values show that they are genotypes."""
+    undecided = [e for e in entries if not e.variable.role_known and not e.settled]
+    found = _spelt_as_genotypes(undecided, writing)
+    whole_file = beside_others and len(undecided) >= max(MATRIX_WIDTH, len(entries) / 2)
+    codes = _small_codes(undecided).difference(NO_CALL_CODES) if whole_file else set()
+    if 2 in codes and (codes <= {0, 1, 2} or codes <= {1, 2, 3}):
+        _report_matrix(source, codes, len(undecided))
+        found = {entry.variable.name for entry in undecided}
+    marked = [e.with_role("genotype") if e.variable.name in found else e for e in entries]
+    marked = without_no_calls(marked, source)
+    check_dosages(marked, writing)
+    return marked
+
+
+def as_binary_markers(entries: list[Entry], source: str) -> list[Entry]:
+    """A wide file of 0 and 1 holds the markers of inbred lines, if the study has no others."""
+    undecided = [e for e in entries if not e.variable.role_known and not e.settled]
+    if len(undecided) < max(MATRIX_WIDTH, len(entries) / 2):
+        return entries
+    if _small_codes(undecided) - {-9.0} != {0, 1}:
+        return entries
+    _report_matrix(source, {0, 1}, len(undecided))
+    found = {entry.variable.name for entry in undecided}
+    marked = [e.with_role("genotype") if e.variable.name in found else e for e in entries]
+    return without_no_calls(marked, source)
+
+
+def _report_matrix(source: str, codes: set[float], width: int) -> None:
+    log.info(
+        "%s holds only the codes %s, so its %s are taken as genotypes.",
+        source,
+        "/".join(f"{code:g}" for code in sorted(codes)),
+        counted(width, "variable"),
+    )
+
+
+def _spelt_as_genotypes(entries: Sequence[Entry], writing: Writing) -> set[str]:
+    evident, plausible = set(), set()
+    for variable, words, _ in entries:
+        if not isinstance(words, Words) or len(words.labels) > 24:
+            continue
+        if _GROUPING.search(variable.name.lower()):
+            continue
+        found = genotypes.coding(words.labels, writing.gaps(words.labels))
+        if found and found.evident:
+            evident.add(variable.name)
+        elif found and not found.partial and len(found.states) <= 3:
+            plausible.add(variable.name)
+    # A column of A and B alone may be a treatment group; among many markers it is one more.
+    many = len(evident) + len(plausible) >= MATRIX_WIDTH
+    return evident | plausible if many else evident
+
+
+def _small_codes(entries: Sequence[Entry]) -> set[float]:
+    """All values of the entries, if they are few whole numbers; otherwise nothing."""
+    if any(isinstance(entry.cells, Words) for entry in entries):
+        return set()
+    codes: set[float] = set()
+    for _, block in blocks(entries):
+        explained = np.isnan(block)
+        for code in codes:
+            explained |= block == code
+        codes.update(np.unique(block[~explained]).tolist())
+        if len(codes) > 5:
+            return set()
+    return codes

@@ -1,0 +1,252 @@
+"""Settle whether each column is discrete or continuous, and find its states."""
+
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats
+from traitnet._core.errors import InputError, counted, listing, log
+from traitnet.data.cases import case_among
+from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Words, Writing, number_label
+from traitnet.data.dataset import MISSING, Column, Variable, natural_key
+from traitnet.genetics import genotypes
+from traitnet.io.tables.numbers import is_fraction, is_number, is_padded, is_quantity, to_numbers
+
+Type = Literal["discrete", "continuous"]
+
+FEW_VALUES = 5
+MAX_STATES = 1000
+_MANY_STATES = 20
+_CELLS_AT_A_TIME = 2**17  # a block that stays in the processor's cache
+_LARGEST = 1e60  # fourth powers must stay finite
+_PREVIEW = 24
+_GAP_CODES = (-9, -99, -999, -9999)
+
+
+def settle(entries: Sequence[Entry], types: Mapping[str, Type], writing: Writing) -> list[Entry]:
+    """Give each entry the type asked for, or else that of its values. Free text is left out."""
+    found = [_from_text(entry, types.get(entry.variable.name), writing) for entry in entries]
+    if prose := [e.variable.name for e, kept in zip(entries, found, strict=True) if kept is None]:
+        log.warning(
+            "Left out as labels, since most values differ: %s. Keep one with --discrete.",
+            listing(prose),
+        )
+    kept = [entry for entry in found if entry is not None]
+    called = (e for e, old in zip(found, entries, strict=True) if e and not old.settled)
+    if partial := [e.variable.name for e in called if genotypes.PARTIAL_NOTE in e.variable.note]:
+        log.warning("Calls that only rule out one genotype are missing at %s.", listing(partial))
+    numeric = [i for i, entry in enumerate(kept) if not entry.settled]
+    typed = _from_numbers([kept[i] for i in numeric], types)
+    for i, entry in zip(numeric, typed, strict=True):
+        kept[i] = entry
+    kept = _with_borrowed_states(kept)
+    return [_retyped(entry, types.get(entry.variable.name), writing) for entry in kept]
+
+
+def quantities(entries: Sequence[Entry], writing: Writing) -> list[Entry]:
+    """The entries as continuous variables."""
+    return settle(entries, {entry.variable.name: "continuous" for entry in entries}, writing)
+
+
+def _with_borrowed_states(entries: list[Entry]) -> list[Entry]:
+    """A marker that was never typed has no states of its own; it takes those of its first peer."""
+    markers = [i for i, entry in enumerate(entries) if entry.variable.role == "genotype"]
+    states = next((entries[i].variable.states for i in markers if entries[i].variable.states), ())
+    for i in markers if states else ():
+        variable, column = entries[i].variable, entries[i].column
+        if not variable.discrete and np.isnan(column).all():
+            gaps = np.full(len(column), MISSING, dtype=np.int8)
+            entries[i] = Entry(replace(variable, states=states), gaps, True)
+    return entries
+
+
+def _from_text(entry: Entry, asked: Type | None, writing: Writing) -> Entry | None:
+    variable, words = entry.variable, entry.cells
+    if not isinstance(words, Words):
+        return entry
+    gaps = writing.gaps(words.labels)
+    if variable.role == "genotype" and (found := genotypes.coding(words.labels, gaps)):
+        return genotypes.called(variable, words, found)
+    counts = dict(zip(words.labels, words.counts().tolist(), strict=True))
+    values = {label: count for label, count in counts.items() if label not in gaps}
+    if asked == "continuous" or not values or _holds_numbers(words, values, asked):
+        return Entry(variable, to_numbers(variable.name, words, writing))
+    if asked is None:
+        if len(values) > max(_MANY_STATES, sum(values.values()) / 2) and not variable.role_known:
+            return None
+        _check_spelling(variable.name, words, values, writing)
+    if "" in counts and "NA" in counts and "NA" in gaps:
+        log.warning(
+            "%s has both empty cells and NA. If NA is one of its states, add --missing ''.",
+            variable.name,
+        )
+    states = tuple(values) if words.ordered else _in_order(list(values))
+    return _discrete(variable, words, states)
+
+
+def _holds_numbers(words: Words, counts: Mapping[str, int], asked: Type | None) -> bool:
+    """Whether the column is meant as numbers, so that any word in it is a mistake."""
+    values = [label for label in counts if label not in GAPS_AMONG_NUMBERS]
+    numbers = list(filter(is_number, values))
+    if len(numbers) == len(values):
+        coded = asked == "discrete" or (len(values) <= FEW_VALUES and not words.categorical)
+        if coded and any(map(is_padded, values)):
+            return False
+        factor = words.categorical and not any(map(is_fraction, values))
+        return bool(values) and not factor and (asked is None or len(values) == len(counts))
+    if asked == "discrete" or (words.categorical and len(values) <= FEW_VALUES):
+        return False
+    total = sum(counts[label] for label in values)
+    measures = list(filter(is_quantity, values))
+    if len(values) > FEW_VALUES:
+        return 2 * sum(counts[label] for label in measures) >= total
+    share = sum(counts[label] for label in numbers) / total
+    graded = measures == values and share < 0.9 and not any(map(is_fraction, values))  # 0, 1, 2+
+    return share >= 0.5 and not graded
+
+
+def _check_spelling(name: str, words: Words, counts: Mapping[str, int], writing: Writing) -> None:
+    """A slip of the keyboard must not become a state of its own."""
+    way_out = f"Correct it, or add --missing for that value, or --discrete {name!r} if it is meant."
+    commonest: dict[str, str] = {}
+    for label in sorted(counts, key=lambda label: -counts[label]):
+        key = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        if commonest.setdefault(key, label) != label:
+            why = f"while other cells hold {commonest[key]!r}. {way_out}"
+            raise writing.bad_cell(name, words, [label], why)
+    calls = genotypes.familiar_calls(counts)
+    mostly = sum(counts[call] for call in calls) > 0.7 * sum(counts.values())
+    if mostly and 1 < len(calls) < len(counts):
+        why = f"which is not a genotype like {calls[0]}. {way_out}"
+        raise writing.bad_cell(name, words, counts.keys() - calls, why)
+
+
+def _in_order(labels: list[str]) -> tuple[str, ...]:
+    """Numbers by size and words naturally, but controls before cases."""
+    try:
+        return tuple(sorted(labels, key=lambda label: (float(label), label)))
+    except ValueError:
+        natural = sorted(labels, key=natural_key)
+    swap = len(natural) == 2 and case_among(natural) == natural[0]
+    return tuple(reversed(natural) if swap else natural)
+
+
+def _discrete(variable: Variable, words: Words, states: tuple[str, ...]) -> Entry:
+    if len(states) > MAX_STATES:
+        raise InputError(
+            f"{variable.name} has {len(states):,} different values, but a discrete variable can "
+            f"have {MAX_STATES:,}. Group them, or leave it out with --drop."
+        )
+    number = {state: i for i, state in enumerate(states)}
+    column = words.recode([number.get(label, MISSING) for label in words.labels])
+    return Entry(replace(variable, states=states), column, True)
+
+
+def _from_numbers(entries: Sequence[Entry], types: Mapping[str, Type]) -> Iterator[Entry]:
+    infinite: list[str] = []
+    suspect: list[str] = []
+    for some, block in blocks(entries):
+        endless, lowest = np.zeros(len(some)), np.fmin.reduce(block, axis=1, initial=np.inf)
+        if lowest.min() < -_LARGEST or np.fmax.reduce(block, axis=None, initial=0) > _LARGEST:
+            endless = np.isinf(block).sum(axis=1)
+            block[np.isinf(block)] = np.nan
+            lowest = np.fmin.reduce(block, axis=1, initial=np.inf)
+            for i, row in np.argwhere(np.abs(block) > _LARGEST).tolist():
+                raise InputError(
+                    f"{some[i].variable.name} has the value {block[i, row]:g}, and the limit is "
+                    f"{_LARGEST:g}. Rescale the column, or add --missing for that value."
+                )
+        coded = _few_whole_values(block)
+        for i, (variable, cells, _) in enumerate(some):
+            if endless[i]:
+                infinite.append(variable.name)
+                lost = counted(int(endless[i]), "infinite value")
+                variable = genotypes.noted(variable, f"{lost} left missing")
+            if lowest[i] in _GAP_CODES and not (block[i][block[i] != lowest[i]] < 0).any():
+                suspect.append(f"{variable.name} ({lowest[i]:g})")
+            if i in coded and types.get(variable.name) != "continuous":
+                states, column = coded[i]
+                yield Entry(replace(variable, states=states), column, True)
+            else:
+                values = block[i] if endless[i] else np.asarray(cells, dtype=np.float64)
+                yield Entry(variable, values, True)
+    if infinite:
+        log.warning("Infinite values are treated as missing in %s.", listing(infinite))
+    if suspect:
+        log.warning(
+            "These may be codes for a missing value: %s. If so, add --missing.", listing(suspect)
+        )
+
+
+def blocks(entries: Sequence[Entry]) -> Iterator[tuple[Sequence[Entry], Floats]]:
+    """Numeric entries a few at a time, with a (variables, individuals) copy of their cells."""
+    step = max(1, _CELLS_AT_A_TIME // max(1, len(entries[0].column))) if entries else 1
+    for start in range(0, len(entries), step):
+        some = entries[start : start + step]
+        yield some, np.array([entry.cells for entry in some], dtype=np.float64)
+
+
+def _few_whole_values(block: Floats) -> dict[int, tuple[tuple[str, ...], Column]]:
+    """The states and state numbers of those rows of the block that are discrete."""
+    # The first few individuals rule out most quantities, which spares sorting them.
+    candidates = np.flatnonzero(_levels(block[:, :_PREVIEW])[0])
+    if not len(candidates):
+        return {}
+    values = block if len(candidates) == len(block) else block[candidates]
+    few, levels = _levels(values)
+    codes = -np.isnan(values).view(np.int8)
+    for level in levels.T[1:]:
+        if not np.isnan(level).all():
+            codes += values >= level[:, None]
+    return {
+        int(candidates[i]): (_states(levels[i].tobytes()), codes[i])
+        for i in np.flatnonzero(few & ~np.isnan(levels[:, 0])).tolist()
+    }
+
+
+def _levels(block: Floats) -> tuple[Bools, Floats]:
+    """Which rows hold only a few whole numbers, and those numbers, padded with NaN."""
+    ordered = np.sort(block, axis=1)
+    new = np.empty(ordered.shape, dtype=bool)
+    new[:, 0] = ~np.isnan(ordered[:, 0])
+    np.greater(ordered[:, 1:], ordered[:, :-1], out=new[:, 1:])
+    rows, places = np.divmod(np.flatnonzero(new), block.shape[1])
+    rank = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    first = rank < FEW_VALUES
+    levels = np.full((len(block), FEW_VALUES), np.nan)
+    levels[rows[first], rank[first]] = ordered[rows[first], places[first]]
+    few = np.bincount(rows, minlength=len(block)) <= FEW_VALUES
+    return few & ~(levels > np.floor(levels)).any(axis=1), levels
+
+
+@lru_cache(maxsize=256)
+def _states(levels: bytes) -> tuple[str, ...]:
+    return tuple(filter(None, map(number_label, np.frombuffer(levels).tolist())))
+
+
+def _retyped(entry: Entry, asked: Type | None, writing: Writing) -> Entry:
+    """Apply a type that differs from the one that the values or the format gave."""
+    variable = entry.variable
+    if asked == "continuous" and variable.discrete:
+        if variable.role == "genotype" and not all(map(is_number, variable.states)):
+            return genotypes.as_dosage(entry)
+        values = to_numbers(variable.name, entry.words(), writing)
+        return Entry(replace(variable, states=()), values, True)
+    if asked != "discrete" or variable.discrete:
+        return entry
+    words = entry.words()
+    states = _in_order([label for label in words.labels if label])
+    fractions = list(filter(is_fraction, states))
+    if fractions and variable.role == "genotype":
+        why = (
+            "an imputed dosage, which is never rounded. Leave out --discrete, or use --hard-calls."
+        )
+        raise writing.bad_cell(variable.name, words, fractions, why)
+    if fractions and len(states) > _MANY_STATES:
+        why = f"one of {len(states):,} different numbers. Group them, or leave out --discrete."
+        raise writing.bad_cell(variable.name, words, fractions, why)
+    return _discrete(variable, words, states) if states else entry

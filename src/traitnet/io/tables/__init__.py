@@ -1,0 +1,1 @@
+"""Tables of any format, from bytes to columns and sample ids."""

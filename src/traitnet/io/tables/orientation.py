@@ -1,0 +1,175 @@
+"""Which way round a table lies, and its variables when the samples are in rows."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from traitnet._core.errors import InputError, counted, log
+from traitnet.data.cells import GAPS, Entry, Words, Writing, as_words
+from traitnet.data.dataset import Variable
+from traitnet.genetics import genotypes
+from traitnet.io.options import ReadOptions, names
+from traitnet.io.tables import headings, ids
+from traitnet.io.tables.grid import Grid
+from traitnet.io.tables.numbers import is_fraction, is_number
+from traitnet.io.tables.part import Part, loader
+from traitnet.io.tables.transposed import turned
+
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|median|sd|stdev):?", re.IGNORECASE)
+_FEATURE = re.compile(r"ENS[A-Z]*[GTP]\d{6}|rs\d+$|ILMN_|cg\d{8}|\d+(?:_[a-z])?_at$|D\d+Mit\d")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table whose samples may be in its rows or in its columns."""
+
+    grid: Grid
+    options: ReadOptions
+
+    @cached_property
+    def id_column(self) -> int | None:
+        return ids.find_id_column(self.grid, self.options)
+
+    @cached_property
+    def name_column(self) -> int | None:
+        """The column whose heading says that it names genes or markers, if its cells agree."""
+        keys = list(map(headings.key, self.grid.header[:6]))
+        if keys[:2] == ["name", "description"]:  # GCT
+            return 0
+        for i, key in enumerate(keys):
+            if headings.VARIABLE.fullmatch(key) and self._holds_names(i, numbers="id" in key):
+                return i
+            if key and not headings.ANNOTATION.fullmatch(key):
+                break
+        last = len(self.grid.header) - 1
+        named = headings.VARIABLE.fullmatch(headings.key(self.grid.header[last]))
+        alone = named and not any(isinstance(cells, Words) for cells in self.grid.columns[:last])
+        return last if alone and self._holds_names(last, numbers=False) else None
+
+    def possible_ids(self) -> list[Sequence[str]]:
+        """The ids if the samples are in rows, and if they are in columns."""
+        known = self.name_column is not None and self.id_column in (None, self.name_column)
+        in_rows = [] if known or self.id_column is None else self.grid.text(self.id_column)
+        return [in_rows, self.grid.header[1:]]
+
+    def part(self, others: Collection[str], wanted: Collection[str]) -> Part:
+        """Decide by the ids of the other inputs, or by the variables that a model wants."""
+        if not self._samples_in_columns(others, wanted):
+            return upright(self.grid, self.id_column)
+        part = turned(self.grid, self.name_column or 0)
+        samples = counted(len(part.samples or ()), "sample")
+        log.info("%s has its %s in columns.", self.grid.source, samples)
+        return part
+
+    def _samples_in_columns(self, others: Collection[str], wanted: Collection[str]) -> bool:
+        grid = self.grid
+        if wanted and not self.options.get("samples_in"):
+            across = sum(name in wanted for name in grid.header)
+            down = sum(name in wanted for name in set(grid.text(self.name_column or 0)))
+            if across != down:
+                return down > across
+        if others:
+            down, across = (sum(one in others for one in some) for some in self.possible_ids())
+            # One stray match, such as a column called 1, is no evidence.
+            if down != across and (down > across or across > min(2, len(grid.header) - 2)):
+                return across > down
+        if asked := self.options.get("samples_in"):
+            return asked == "columns"
+        named = not set(names(self.options, "id")).isdisjoint(grid.header)
+        if named or headings.SAMPLE.fullmatch(self._id_key()):
+            return False
+        if self.name_column is not None:
+            return not headings.ID.fullmatch(self._id_key())
+        if self.id_column != 0:
+            return False
+        labels = as_words(grid.columns[0]).labels[:50]
+        if 2 * sum(bool(_FEATURE.match(label)) for label in labels) > len(labels):
+            return True
+        if not self._id_key() and len(grid.rows) > 5 * len(grid.header) > 50:
+            log.info(
+                "%s: its %s are taken as samples. If they are genes, add --samples-in columns.",
+                grid.source,
+                counted(len(grid.rows), "row"),
+            )
+        return False
+
+    def _id_key(self) -> str:
+        return "" if self.id_column is None else headings.key(self.grid.header[self.id_column])
+
+    def _holds_names(self, column: int, numbers: bool) -> bool:
+        words = self.grid.columns[column]
+        if not isinstance(words, Words) or 2 * len(words.labels) <= len(self.grid.rows):
+            return False
+        some = tuple(label for label in words.labels[:30] if label not in GAPS)
+        if 2 * sum(map(is_number, some)) >= len(some):
+            return numbers and bool(some) and not any(map(is_fraction, some))
+        return genotypes.coding(some, GAPS) is None
+
+
+def upright(grid: Grid, id_column: int | None) -> Part:
+    """The part whose variables are the grid's columns."""
+    skipped = ids.bookkeeping_columns(grid, id_column)
+    entries = [
+        Entry(Variable(name), cells)
+        for i, (name, cells) in enumerate(zip(grid.header, grid.columns, strict=True))
+        if i not in skipped and name
+    ]
+    writing = Writing(grid.placer(), grid.decimal)
+    part = Part(
+        grid.source, None, loader(entries), writing, None, [grid.header[i] for i in skipped]
+    )
+    if id_column is None:
+        return part
+    return replace(part, samples=ids.sample_ids(grid, id_column), id_column=grid.header[id_column])
+
+
+def checked(grid: Grid) -> Grid:
+    """The grid without a row of totals; one with no header or no data is refused."""
+    if not len(grid.rows) or not grid.header:
+        raise InputError(f"{grid.source} has no rows of data. It needs one for each individual.")
+    first = grid.columns[0]
+    if isinstance(first, Words):
+        counts, keep = first.counts(), len(grid.rows)
+        while keep > 2 and _TOTAL.fullmatch(label := first.labels[first.codes[keep - 1]]):
+            if counts[first.codes[keep - 1]] > 1:
+                break
+            keep -= 1
+            log.warning("%s: left out row %d, %r.", grid.source, grid.rows[keep], label)
+        if keep < len(grid.rows):
+            return grid.take(slice(keep))
+    return grid
+
+
+def plink_header(first: Sequence[str], rest: Sequence[Sequence[str]]) -> list[str] | None:
+    """The header for a PLINK phenotype file that has none: FID, IID and then numbers."""
+    if len(first) < 3 or not starts_with_individual(first, rest, 1):
+        return None
+    # A number in the second column may as well be a trait, unless the first is a family's.
+    if is_number(first[1]) and any(row[0] != row[1] for row in [first, *rest]):
+        alone = all(row[0] != first[0] for row in rest)
+        if alone or len({row[1] for row in rest}) < len(rest):
+            return None
+    return ["FID", "IID", *(f"PHENO{number}" for number in range(1, len(first) - 1))]
+
+
+def starts_with_individual(first: Sequence[str], rest: Sequence[Sequence[str]], at: int) -> bool:
+    """Whether the first row has an id like those below it in this column, and then only numbers."""
+    if len(first) <= at + 1 or not rest or any(len(row) != len(first) for row in rest):
+        return False
+    if not all(is_number(cell) or cell in GAPS for cell in first[at + 1 :]):
+        return False
+    if not first[at] or headings.ID.fullmatch(headings.key(first[at])) or is_fraction(first[at]):
+        return False
+    shape, *shapes = (re.sub(r"\d+", "0", row[at]) for row in [first, *rest])
+    doubled = at > 0 and all(row[0] == row[1] for row in [first, *rest])
+    return (doubled or shape in shapes) and all(row[at] != first[at] for row in rest)
+
+
+def lacks_header(header: Sequence[str]) -> bool:
+    """Whether the first row is data. Whole numbers can be names, as of samples or factors."""
+    some = [name for name in header[:200] if name]
+    fractions = sum(map(is_fraction, some))
+    numbers = [name for name in some if is_number(name)]
+    repeats = len(set(numbers)) < len(numbers)
+    return 2 * len(numbers) >= len(some) and (3 * fractions >= len(numbers) or repeats)

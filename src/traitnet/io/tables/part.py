@@ -1,0 +1,79 @@
+"""One input's share of a study, as the readers hand it over."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from traitnet._core.arrays import Ints
+from traitnet._core.errors import listing, log
+from traitnet.data.cells import Entry, Writing
+from traitnet.data.dataset import Dataset, Variable
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
+_DATE = re.compile(
+    rf"\d\d?[-. ]?{_MONTH}(?:-\d\d)?|{_MONTH}-\d\d"
+    r"|\d{4}-(?:03|04|09|10|11|12)-[01]\d(?: 00:00:00)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Part:
+    """The ids are known at once; the cells are loaded for the individuals that survive the join."""
+
+    source: str
+    samples: Sequence[str] | None
+    load: Callable[[Ints | None], list[Entry]]  # these individuals, or all
+    writing: Writing
+    id_column: str | None = None
+    bookkeeping: Sequence[str] = ()  # the columns that are no variables, such as FID
+    selected: bool = False  # `load` itself keeps only the markers that were asked for
+    saved: Mapping[str, Variable] = field(default_factory=dict)
+
+
+def loader(entries: list[Entry]) -> Callable[[Ints | None], list[Entry]]:
+    return lambda rows: entries if rows is None else [entry.take(rows) for entry in entries]
+
+
+def by_individual(source: str, samples: Sequence[str] | None) -> Writing:
+    """Point to a cell by its individual, where the input has no rows to count."""
+    return Writing(
+        lambda name, row: f"{source}, individual {samples[row] if samples else row + 1}: {name}"
+    )
+
+
+def part_of_dataset(data: Dataset) -> Part:
+    entries = [Entry(*pair, True) for pair in zip(data.variables, data.columns, strict=True)]
+    source = "the dataset"
+    return Part(source, data.samples, loader(entries), by_individual(source, data.samples))
+
+
+def checked_names(entries: list[Entry], source: str) -> list[Entry]:
+    """Keep variables of one name apart, and point out names that a spreadsheet has damaged."""
+    counts = Counter(entry.variable.name for entry in entries)
+    if dates := list(filter(_DATE.fullmatch, counts)):
+        log.warning(
+            "%s has names that a spreadsheet may have turned into dates: %s. They are kept as "
+            "they are; restore the gene symbols if you can.",
+            source,
+            listing(dates),
+        )
+    if len(counts) == len(entries):
+        return entries
+    repeated = [name for name, count in counts.items() if count > 1]
+    log.warning(
+        "%s repeats %s. Every copy is kept, numbered in the file's order: %s#1, %s#2.",
+        source,
+        listing(repeated),
+        *[repeated[0]] * 2,
+    )
+    seen: Counter[str] = Counter()
+    renamed = []
+    for entry in entries:
+        name = entry.variable.name
+        while counts[entry.variable.name] > 1 and name in counts:
+            seen[entry.variable.name] += 1
+            name = f"{entry.variable.name}#{seen[entry.variable.name]}"
+        renamed.append(entry._replace(variable=replace(entry.variable, name=name)))
+    return renamed

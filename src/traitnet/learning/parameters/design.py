@@ -1,0 +1,56 @@
+"""Parents as the columns of an additive regression."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from traitnet._core.arrays import Floats
+from traitnet.data.dataset import Variable
+from traitnet.learning.scores.score import Local, contrasts
+
+
+class Design:
+    """`columns` is (1 + the parents' columns, rows): centred, and on a unit scale if continuous."""
+
+    def __init__(
+        self, variables: Sequence[Variable], matrix: Floats, parents: Sequence[int], local: Local
+    ) -> None:
+        self.variables = variables
+        self.places: dict[int, range] = {}
+        # For a discrete parent, (states, its columns); for a continuous one, its mean and scale.
+        self.codings: dict[int, Floats] = {}
+        blocks, count = [np.ones((1, matrix.shape[1]))], 1
+        for parent in parents:
+            values = matrix[parent]
+            if variables[parent].states:
+                coding = contrasts(variables[parent], local)
+                states = values.astype(np.intp)
+                shares = np.bincount(states, minlength=len(coding)) / len(states)
+                if not shares[0] and coding.shape[1] == len(coding) - 1:
+                    coding = np.delete(np.eye(len(coding)), shares.argmax(), axis=1)
+                # A state that nobody has gets the average shift.
+                coding = (coding - shares @ coding) * ((shares > 0) | (coding.shape[1] == 1))[
+                    :, None
+                ]
+                blocks.append(coding.T[:, states])
+            else:
+                mean = values.sum() / len(values)
+                centred = values - mean
+                coding = np.array([mean, (centred @ centred / len(values)) ** 0.5 or 1.0])
+                blocks.append(centred[None] / coding[1])
+            self.codings[parent] = coding
+            self.places[parent] = range(count, count + len(blocks[-1]))
+            count += len(blocks[-1])
+        self.columns = np.vstack(blocks)
+
+    def parameters(self, coefficients: Floats) -> tuple[float, dict[str, float], dict[str, Floats]]:
+        """The intercept, slopes and shifts in the parents' own units."""
+        intercept, slopes, shifts = coefficients[0], {}, {}
+        for parent, coding in self.codings.items():
+            variable, own = self.variables[parent], coefficients[self.places[parent]]
+            if variable.states:
+                shifts[variable.name] = coding @ own
+            else:
+                slopes[variable.name] = own[0] / coding[1]
+                intercept -= own[0] * coding[0] / coding[1]
+        return intercept, slopes, shifts

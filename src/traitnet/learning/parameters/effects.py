@@ -1,0 +1,136 @@
+"""Each edge's fitted effect, with its standard error and the allele that it counts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from traitnet._core.arrays import Floats
+from traitnet.data.dataset import Variable
+from traitnet.genetics.genotypes import counted_allele, state_alleles
+from traitnet.learning.parameters.design import Design
+from traitnet.learning.scores.score import Local
+from traitnet.network.network import EdgeEffect
+from traitnet.network.nodes import ContinuousNode, Node
+from traitnet.network.structure import Edge
+
+
+def edge_effects(
+    variables: Sequence[Variable], rows: Floats, weights: Floats, node: Node, local: Local
+) -> dict[Edge, EdgeEffect]:
+    """For a family's complete rows, with the child last.
+
+    An additive node gives its own slopes and shifts. Any other gives those of an additive
+    regression: the average effect on a trait, or on the allele count or rank of a discrete node.
+    """
+    *parents, child = variables
+    response = rows[-1]
+    if child.states:
+        steps = _steps(child)[0]
+        if steps is None:
+            return {}
+        response = steps[response.astype(np.intp)]
+    design = Design(variables, rows, range(len(parents)), local)
+    columns = design.columns
+    if isinstance(node, ContinuousNode) and node.states:
+        slopes, shifts = _own_parameters(node)
+        curvatures, residuals = _probit_terms(node, parents, rows)
+        covariance = _inverse((columns * weights * curvatures) @ columns.T)
+    else:
+        information = (columns * weights) @ columns.T
+        inverse = _inverse(information)
+        coefficients = inverse @ (columns @ (weights * response))
+        additive = isinstance(node, ContinuousNode) and not node.discrete_parents
+        slopes, shifts = _own_parameters(node) if additive else design.parameters(coefficients)[1:]
+        spare = len(response) - round(np.vdot(inverse, information))
+        residuals = response - coefficients @ columns
+        variance = weights @ residuals**2 / spare if spare > 0 else np.nan
+        covariance, residuals = inverse * variance, residuals / (variance or 1)
+    covariances = covariance[None]
+    if np.ptp(weights):  # weights are not counts, so the information alone could mislead
+        scores = columns * weights * residuals
+        sandwich = covariance @ (scores @ scores.T) @ covariance
+        # Under separation the scores vanish. The lightest weight still bounds the error.
+        covariances = np.array([sandwich, covariance * weights.min()])
+
+    effects = {}
+    for i, parent in enumerate(parents):
+        if parent.states:
+            counts = np.bincount(rows[i].astype(np.intp), weights, len(parent.states)).astype(float)
+            contrast, per, allele = _contrast(parent, shifts[parent.name], counts)
+            size, along = float(contrast @ shifts[parent.name]), contrast @ design.codings[i]
+        else:
+            size, along = float(slopes[parent.name]), 1 / design.codings[i][1:]
+            per, allele = "allele" if parent.role == "genotype" else "unit", counted_allele(parent)
+        run = slice(design.places[i].start, design.places[i].stop)
+        error = np.abs(covariances[:, run, run] @ along @ along).max() ** 0.5
+        effects[parent.name, child.name] = EdgeEffect(
+            size, float(error) if error > 0 else None, per, allele
+        )
+    return effects
+
+
+def _inverse(information: Floats) -> Floats:
+    """A trace of ridge gives a redundant column a huge standard error instead of none."""
+    return np.asarray(
+        np.linalg.inv(information + 1e-11 * information[0, 0] * np.eye(len(information)))
+    )
+
+
+def _own_parameters(node: Node) -> tuple[dict[str, float], dict[str, Floats]]:
+    assert isinstance(node, ContinuousNode)
+    return dict(zip(node.continuous_parents, node.coefficients[0], strict=True)), dict(node.shifts)
+
+
+def _probit_terms(
+    node: ContinuousNode, parents: Sequence[Variable], rows: Floats
+) -> tuple[Floats, Floats]:
+    """Each row's expected information, and its score."""
+    from scipy.special import log_ndtr
+
+    slopes, shifts = _own_parameters(node)
+    liability = np.full(rows.shape[1], node.intercepts[0])
+    for parent, values in zip(parents, rows, strict=False):
+        liability += (
+            shifts[parent.name][values.astype(np.intp)]
+            if parent.states
+            else slopes[parent.name] * values
+        )
+    log_density = -(liability**2 + np.log(2 * np.pi)) / 2
+    up, down = np.exp(log_density - log_ndtr(liability)), np.exp(log_density - log_ndtr(-liability))
+    return up * down, np.where(rows[-1] == 1, up, -down)
+
+
+def _steps(variable: Variable) -> tuple[Floats | None, str, str | None]:
+    """The states as numbers if they have an order, what a step of one is, and its allele."""
+    states = variable.states
+    pairs = state_alleles(states) if variable.role == "genotype" else None
+    if pairs and len({allele for pair in pairs for allele in pair}) == 2:
+        last = pairs[-1]
+        allele = last[0] if last[0] not in pairs[0] else last[1]
+        if pairs[0].count(allele) > last.count(allele):
+            allele = last[0]
+        # Numbered codes name no allele, only the genotype that is counted towards.
+        name = f"that of {states[-1]}" if states[0].lstrip("-").isdigit() else allele
+        return np.array([pair.count(allele) for pair in pairs], dtype=float), "allele", name
+    if len(states) == 2:
+        return (
+            np.arange(2.0),
+            f"{states[1]} vs {states[0]}",
+            states[1] if variable.role == "genotype" else None,
+        )
+    return np.arange(float(len(states))) if variable.transform else None, "quantile", None
+
+
+def _contrast(variable: Variable, shifts: Floats, counts: Floats) -> tuple[Floats, str, str | None]:
+    """Weights on the states' shifts: the slope through them, or else their widest difference."""
+    steps, per, allele = _steps(variable)
+    if steps is not None:
+        centred = steps - np.average(steps, weights=counts)
+        return centred * counts / max(float(centred**2 @ counts), 1e-300), per, allele
+    low, high = shifts.argmin(), shifts.argmax()
+    identity = np.eye(len(shifts))
+    return (
+        identity[high] - identity[low],
+        f"{variable.states[high]} vs {variable.states[low]}",
+        None,
+    )

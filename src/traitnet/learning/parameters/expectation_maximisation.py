@@ -1,0 +1,236 @@
+"""Parameters for a given graph. Where values are missing, by expectation-maximisation."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats
+from traitnet._core.errors import log
+from traitnet.data.dataset import Variable
+from traitnet.inference.engine import batches
+from traitnet.inference.evidence import Evidence
+from traitnet.inference.exact.plan import Mixture
+from traitnet.learning.parameters.estimation import Family, Fitting, Rows
+from traitnet.learning.parameters.imputation import Imputer
+from traitnet.network.graph import Parents, as_set
+from traitnet.network.network import Network
+from traitnet.network.nodes import Node
+
+_MOST_STEPS = 200
+_CONVERGED = 1e-11  # gain in log likelihood per individual
+_EXACT_WORK = 2**24  # table cells in one exact E step; past this, the step is sampled
+_WORK_PER_NODE = 2**14  # what each node of each plan costs, in the same unit
+_ROWS_TO_START = 3  # per member; with fewer complete rows, a family starts from random fillings
+_SAMPLED_ROWS = 40_000
+_SAMPLED_STEPS = 12
+_WEIGHTS_AT_ONCE = 2**21
+
+
+def fit_complete(
+    variables: Sequence[Variable],
+    matrix: Floats,
+    dags: Sequence[Parents],
+    weights: Floats,
+    fitting: Fitting,
+    seen: Bools | None = None,
+) -> list[list[Node]]:
+    """The nodes of each graph under its own line of weights. Graphs share the work on a family.
+
+    `seen` is like `matrix`, and false where a value was imputed.
+    """
+    users = defaultdict(list)
+    for number, dag in enumerate(dags):
+        for child, parents in enumerate(dag):
+            users[child, tuple(parents)].append(number)
+    found: list[dict[int, Node]] = [{} for _ in dags]
+    for (child, parents), numbers in users.items():
+        family = Family(variables, child, parents)
+        step = max(1, _WEIGHTS_AT_ONCE // (matrix.shape[1] * len(family.members)))
+        for start in range(0, len(numbers), step):
+            some = numbers[start : start + step]
+            nodes = family.estimate(
+                family.rows(matrix, weights[some], None if seen is None else seen[child]), fitting
+            )
+            for number, node in zip(some, nodes, strict=True):
+                found[number][child] = node
+    return [[nodes[i] for i in range(len(variables))] for nodes in found]
+
+
+def fit_imputed(
+    variables: Sequence[Variable], imputer: Imputer, dag: Parents, fitting: Fitting
+) -> Network:
+    matrix = imputer.matrix
+    weights = np.full((1, matrix.shape[1]), 1 / imputer.copies)
+    return Network(tuple(fit_complete(variables, matrix, [dag], weights, fitting)[0]))
+
+
+def fit_parameters(
+    variables: Sequence[Variable],
+    matrix: Floats,
+    dag: Parents,
+    fitting: Fitting,
+    random: np.random.Generator,
+    weights: Floats,
+) -> tuple[Node, ...]:
+    """From (variables, individuals), with NaN for gaps."""
+    if not np.isnan(matrix).any():
+        return tuple(fit_complete(variables, matrix, [dag], weights[None], fitting)[0])
+    em = Em(variables, matrix, dag, fitting, weights)
+    for _ in em.steps(random):
+        pass
+    return em.result()
+
+
+class Em:
+    """Only the families with gaps, and in those only the incomplete rows, need the engine."""
+
+    def __init__(
+        self,
+        variables: Sequence[Variable],
+        matrix: Floats,
+        dag: Parents,
+        fitting: Fitting,
+        weights: Floats,
+    ) -> None:
+        self.variables, self.dag, self.fitting = variables, dag, fitting
+        gaps = np.isnan(matrix)
+        incomplete = gaps.any(axis=0)
+        self.whole, self.holed = matrix[:, ~incomplete], matrix[:, incomplete]
+        self.whole_weights, self.holed_weights = weights[~incomplete], weights[incomplete]
+        whole = np.count_nonzero(gaps, axis=1) == 0
+        families = [Family(variables, child, parents) for child, parents in enumerate(dag)]
+        self.families = [family for family in families if not whole[family.members].all()]
+        self.matrix, self.rows = matrix, dict[int, Rows]()
+
+        # Start from each family's complete rows, smoothed so that no incomplete row is impossible.
+        filled = Imputer(matrix, 1, np.random.default_rng(0)).matrix
+        self.nodes = []
+        for family in families:
+            usable = ~gaps[family.members].any(axis=0)
+            own = (
+                weights
+                * (
+                    usable
+                    if usable.sum() > _ROWS_TO_START * len(family.members) or usable.all()
+                    else 1
+                )
+            )[None]
+            start = (
+                replace(fitting, prior=max(fitting.prior, 1))
+                if family in self.families
+                else fitting
+            )
+            self.nodes.append(family.estimate(family.rows(filled, own), start)[0])
+
+    def steps(self, random: np.random.Generator) -> Iterator[Network]:
+        """The network after each step. Without a prior, exact steps never lower the likelihood."""
+        previous = None
+        for _ in range(_MOST_STEPS):
+            if not self._expect():
+                yield from self._sampled_steps(random)
+                return
+            yield self._maximise(ml=True)
+            fit = self.log_likelihood
+            if previous is not None and abs(fit - previous) < _CONVERGED * self.matrix.shape[1]:
+                return
+            previous = fit
+        log.info(
+            "EM stopped after %d steps; the gaps leave some parameters barely determined.",
+            _MOST_STEPS,
+        )
+
+    def result(self) -> tuple[Node, ...]:
+        return self._maximise(ml=False).nodes
+
+    def _maximise(self, ml: bool) -> Network:
+        for family in self.families:
+            self.nodes[family.node] = family.estimate(self.rows[family.node], self.fitting, ml)[0]
+        return Network(tuple(self.nodes))
+
+    def _expect(self) -> bool:
+        """Complete each family's rows exactly, unless that is too much work."""
+        network = Network(tuple(self.nodes))
+        evidence = Evidence(tuple(range(len(self.nodes))), self.holed).take(slice(None))
+        sets = [as_set(family.members) for family in self.families]
+        plans, work = [], 0
+        for rows, part, plan in batches(
+            network, evidence, 8 * _EXACT_WORK, (1 << len(self.nodes)) - 1, sets
+        ):
+            work += _WORK_PER_NODE * len(self.nodes) + len(rows) * (plan.cells if plan else 0)
+            if plan is None or work > _EXACT_WORK:
+                return False
+            plans.append((self.holed_weights[rows], part, plan))
+
+        parts = [[family.rows(self.whole, self.whole_weights[None])] for family in self.families]
+        self.log_likelihood = 0.0
+        for weights, part, plan in plans:
+            calibrated = plan.calibrate(part)
+            self.log_likelihood += float(calibrated.log_evidence @ weights)
+            for family, own, mixture in zip(
+                self.families, parts, plan.mixtures(calibrated, part), strict=True
+            ):
+                own.append(_expected_rows(family, mixture, part, weights))
+        self.rows = {
+            family.node: _joined(own) for family, own in zip(self.families, parts, strict=True)
+        }
+        return True
+
+    def _sampled_steps(self, random: np.random.Generator) -> Iterator[Network]:
+        """Monte Carlo EM: the E step draws many completions of each incomplete row."""
+        count = self.holed.shape[1]
+        copies = min(max(_SAMPLED_ROWS * 30 // (count * (30 + len(self.nodes))), 4), 200)
+        log.info("The gaps are too many for exact EM, so each row's were sampled %d times.", copies)
+        imputer = Imputer(self.holed, copies, random, self.matrix)
+        weights = np.append(self.whole_weights, np.tile(self.holed_weights / copies, copies))
+        seen = ~np.isnan(np.hstack([self.whole, np.tile(self.holed, copies)]))
+        for step in range(_SAMPLED_STEPS):
+            imputer.update(Network(tuple(self.nodes)), sweeps=2 if step else 6)
+            matrix = np.hstack([self.whole, imputer.matrix])
+            self.rows = {
+                family.node: family.rows(matrix, weights[None], seen[family.node])
+                for family in self.families
+            }
+            yield self._maximise(ml=True)
+
+
+def _expected_rows(
+    family: Family, mixture: Mixture, evidence: Evidence, own_weights: Floats
+) -> Rows:
+    """One weighted row for each individual and each state of the discrete nodes in the mixture."""
+    weights, moments = mixture.weights * own_weights, mixture.moments
+    kept = weights > 0
+
+    def flat(table: Floats) -> Floats:
+        return np.broadcast_to(table, weights.shape)[kept]
+
+    count, hidden = len(family.continuous), moments.means
+    states = np.empty((len(family.discrete), int(kept.sum())), dtype=np.intp)
+    values, covariances = (
+        np.empty((count, states.shape[1])),
+        np.zeros((count, count, states.shape[1])),
+    )
+    for i, node in enumerate(family.discrete):
+        states[i] = flat(mixture.states[node])
+    for i, node in enumerate(family.continuous):
+        values[i] = flat(hidden[node] if node in hidden else evidence.by_node[node])
+        for j, other in enumerate(family.continuous[: i + 1]):
+            if node in hidden and other in hidden:
+                covariances[i, j] = covariances[j, i] = flat(moments.covariance(node, other))
+    seen = ~np.isnan(flat(evidence.by_node.get(family.node, np.nan)))
+    return Rows(states, values, weights[kept][None], seen, covariances)
+
+
+def _joined(parts: list[Rows]) -> Rows:
+    whole, *others = parts
+    count = len(whole.values)
+    covariances = [np.zeros((count, count, whole.weights.size))]
+    covariances += [part.covariances for part in others if part.covariances is not None]
+    return Rows(
+        np.hstack([part.states for part in parts]),
+        np.hstack([part.values for part in parts]),
+        np.hstack([part.weights for part in parts]),
+        np.hstack([part.seen for part in parts]),
+        np.concatenate(covariances, axis=2),
+    )

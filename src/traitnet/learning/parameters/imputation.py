@@ -1,0 +1,134 @@
+"""Filling gaps with draws from a network, by Gibbs sampling."""
+
+import math
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Floats, Ints
+from traitnet._core.compiled import kernel
+from traitnet.network.graph import children_of
+from traitnet.network.network import Network
+from traitnet.network.nodes import DiscreteNode
+
+
+class _Flat(NamedTuple):
+    """Node i owns the entries from `first_x[i]` to `first_x[i + 1]` of each list x."""
+
+    sizes: Ints
+    first_parent: Ints
+    parents: Ints  # those that select a row of numbers, then those that shift, then continuous
+    switches: Ints  # how many select
+    first_child: Ints
+    children: Ints
+    first_number: Ints
+    numbers: Floats  # log probabilities; or shifts, then rows of (intercept, variance, slopes)
+
+
+class Imputer:
+    """Several copies of the data, each with its own draw in every gap."""
+
+    def __init__(
+        self, matrix: Floats, copies: int, random: np.random.Generator, pool: Floats | None = None
+    ) -> None:
+        """Gaps start as draws from their variable's values in `pool`, by default the same data."""
+        self.copies, self.random = copies, random
+        self._values = np.tile(matrix.T, (copies, 1))
+        self._gaps = np.argwhere(np.isnan(self._values))
+        for column, observed in zip(self._values.T, matrix if pool is None else pool, strict=True):
+            gaps = np.isnan(column)
+            column[gaps] = random.choice(observed[~np.isnan(observed)], gaps.sum())
+
+    @property
+    def matrix(self) -> Floats:
+        """(variables, the rows of each copy in turn)."""
+        return np.ascontiguousarray(self._values.T)
+
+    def update(self, network: Network, sweeps: int) -> None:
+        flat, count = _flatten(network), len(self._gaps)
+        odds = np.empty(max(network.sizes) + 1)
+        for _ in range(sweeps):
+            draws = self.random.random(count), self.random.standard_normal(count)
+            _sweep(flat, self._values, self._gaps, *draws, odds)
+
+
+def _flatten(network: Network) -> _Flat:
+    numbers, switches = [], []
+    for node in network.nodes:
+        if isinstance(node, DiscreteNode):
+            numbers.append(np.log(np.maximum(node.table, 1e-300)).ravel())
+            switches.append(len(node.parents))
+        else:
+            rows = np.column_stack([node.intercepts, node.variances, node.coefficients])
+            numbers.append(np.concatenate([*node.shifts.values(), rows.ravel()]))
+            switches.append(len(node.discrete_parents))
+    children = children_of(network.parents)
+    lists = (
+        network.sizes,
+        list(accumulate(map(len, network.parents), initial=0)),
+        [parent for own in network.parents for parent in own],
+        switches,
+        list(accumulate(map(len, children), initial=0)),
+        [child for own in children for child in own],
+        list(accumulate(map(len, numbers), initial=0)),
+    )
+    a, b, c, d, e, f, g = (np.array(values, dtype=np.int64) for values in lists)
+    return _Flat(a, b, c, d, e, f, g, np.concatenate(numbers))
+
+
+@kernel
+def _local(flat: _Flat, node: int, values: Floats, other: int) -> tuple[float, float, float]:
+    """A discrete node's log probability; or a trait's residual, variance and slope on `other`."""
+    parents = flat.parents[flat.first_parent[node] : flat.first_parent[node + 1]]
+    at, row, mean, inputs = flat.first_number[node], 0, 0.0, 0
+    for i, parent in enumerate(parents):
+        if i < flat.switches[node]:
+            row = row * flat.sizes[parent] + int(values[parent])
+        elif flat.sizes[parent]:
+            mean += flat.numbers[at + int(values[parent])]
+            at += flat.sizes[parent]
+        else:
+            inputs += 1
+    if flat.sizes[node]:
+        return flat.numbers[at + row * flat.sizes[node] + int(values[node])], 0.0, 0.0
+    fit, slope = flat.numbers[at + row * (inputs + 2) :], -1.0
+    for i, parent in enumerate(parents[len(parents) - inputs :]):
+        mean += fit[2 + i] * values[parent]
+        slope = fit[2 + i] if parent == other else slope
+    return values[node] - fit[0] - mean, fit[1], slope
+
+
+@kernel
+def _sweep(
+    flat: _Flat, table: Floats, gaps: Ints, uniform: Floats, normal: Floats, odds: Floats
+) -> None:
+    for gap in range(len(gaps)):
+        values, node = table[gaps[gap, 0]], gaps[gap, 1]
+        children = flat.children[flat.first_child[node] : flat.first_child[node + 1]]
+        size, precision, pull, top = flat.sizes[node], 0.0, 0.0, -np.inf
+        for state in range(max(size, 1)):
+            if size:
+                values[node] = state
+            odds[state] = 0.0
+            for i in range(len(children) + 1):
+                member = children[i] if i < len(children) else node
+                residual, variance, slope = _local(flat, member, values, node)
+                if flat.sizes[member]:
+                    odds[state] += residual
+                elif size:
+                    odds[state] -= (residual * residual / variance + math.log(variance)) / 2
+                else:
+                    precision += slope * slope / variance
+                    pull += slope * residual / variance
+            top = max(top, odds[state])
+        if not size:
+            values[node] += pull / precision + normal[gap] / math.sqrt(precision)
+            continue
+        total = 0.0
+        for state in range(size):
+            total += math.exp(odds[state] - top)
+            odds[state] = total
+        for state in range(size - 1, -1, -1):
+            if uniform[gap] * total < odds[state]:
+                values[node] = state

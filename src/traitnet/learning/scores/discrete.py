@@ -1,0 +1,177 @@
+"""Rows of gains for a discrete child.
+
+Every score here is a sum over cells of f(count), less a sum over parent configurations of
+g(count), less a penalty. One pass over the rows counts the tables of all candidates at once.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from traitnet._core.arrays import Floats, Ints
+from traitnet._core.compiled import kernel
+from traitnet.learning.scores.sample import UNFIT, Sample, add_to_cells, sort_by_cell
+
+WORDS = 4  # of indicators are summed at a time
+_BYTE = 255  # rows that a byte can count
+_HOPELESS = 25.0  # log units past the most that any parents could gain
+
+
+@kernel
+def _lookup(lookups: Floats, half: int, prior: float, row_weight: float) -> int:
+    """The slot of c ln c if `prior` is 0, else of ln Gamma(prior + c) - ln Gamma(prior)."""
+    slots = len(lookups) // 2
+    slot = half * slots + (int(8191.37 / prior) % slots if prior else 0)
+    table = lookups[slot]
+    if table[-1] != prior:
+        table[0], table[-1] = 0.0, prior
+        for count in range(1, len(table) - 1):
+            c = count * row_weight
+            table[count] = math.lgamma(prior + c) - math.lgamma(prior) if prior else c * math.log(c)
+    return slot
+
+
+@kernel
+def _functions(
+    lookups: Floats, dirichlet: float, row_weight: float, configurations: int, states: int
+) -> tuple[int, int]:
+    per_cell = 1.0 if dirichlet < 0 else dirichlet / (configurations * states)
+    return _lookup(lookups, 0, per_cell, row_weight), _lookup(
+        lookups, 1, per_cell * states, row_weight
+    )
+
+
+@kernel
+def _sum_rows(
+    indicators: NDArray[np.uint64], rows: NDArray[np.int32], packed: NDArray[np.uint64],
+    counts: NDArray[np.int32],
+) -> None:  # fmt: skip
+    """Add these rows' indicators to `counts`, eight bytes to a word, before any can overflow."""
+    flat, words = indicators.reshape(indicators.size), indicators.shape[1]
+    unpacked = packed.view(np.uint8)
+    for start in range(0, len(rows), _BYTE):
+        some = rows[start : start + _BYTE]
+        for word in range(0, words, WORDS):
+            a = b = c = d = np.uint64(0)
+            for i in range(len(some)):
+                at = np.uint64(some[i] * words + word)
+                a += flat[at]
+                b += flat[at + np.uint64(1)]
+                c += flat[at + np.uint64(2)]
+                d += flat[at + np.uint64(3)]
+            packed[word], packed[word + 1], packed[word + 2], packed[word + 3] = a, b, c, d
+        for column in range(8 * words):
+            counts[column] += unpacked[column]
+
+
+@kernel
+def _sum_lookups(
+    table: Floats, counts: NDArray[np.int32], first: int, last: int, column: int, size: int
+) -> float:
+    """Sum a function over the cells of these lines, split by the states of one candidate."""
+    total = others = 0.0
+    for line in range(first, last):
+        own = counts[np.uint64(line)]
+        rest = own[len(own) - 1]
+        for state in range(size - 1):
+            count = own[np.uint64(column + state)]
+            others += table[np.uint32(count)]
+            rest -= count
+        total += table[np.uint32(rest)]
+    return total + others
+
+
+@kernel
+def _without(
+    ends: NDArray[np.int32], states: int, stride: int, size: int, f: Floats, g: Floats
+) -> float:
+    """The fit of the family's table, summed over one parent's axis."""
+    total = 0.0
+    for outer in range(0, len(ends), stride * size):
+        for start in range(outer, outer + stride, states):
+            in_configuration = 0
+            for cell in range(start, start + states):
+                count = 0
+                for at in range(cell, cell + stride * size, stride):
+                    count += ends[at] - (ends[at - 1] if at else 0)
+                total += f[count]
+                in_configuration += count
+            total -= g[in_configuration]
+    return total
+
+
+@kernel
+def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> float:
+    """The family's score. Each finite entry of `gains` grows by the gain of toggling that node."""
+    sizes, lookups, counts, settings = sample.sizes, sample.lookups, sample.counts, sample.settings
+    dirichlet, weight, rows = settings.dirichlet, settings.row_weight, sample.codes.shape[1]
+    states, most_cells = sizes[child], len(sample.whole) - 2 * rows
+    per_configuration = settings.per_parameter * (states - 1)
+    configurations = 1
+    for parent in parents:
+        configurations = min(configurations * sizes[parent], most_cells)
+    if configurations * states > most_cells:
+        for node in range(len(gains)):
+            gains[node] = -np.inf
+        return UNFIT
+
+    cells, by_cell = sample.whole[:rows], sample.whole[rows : 2 * rows]
+    ends = sample.whole[2 * rows : 2 * rows + configurations * states]
+    for row in range(rows):
+        cells[row] = 0
+    for i in range(len(parents) + 1):
+        node = parents[i] if i < len(parents) else child
+        add_to_cells(cells, sample.codes[node], sizes[node])
+    sort_by_cell(cells, ends, by_cell)
+
+    # A line of `counts` for each cell that has rows, and before those one for each configuration.
+    # Its last entry is its number of rows.
+    packed = sample.real.view(np.uint64)[: sample.indicators.shape[1]]
+    middle = min(configurations, rows)
+    first, last, start = middle, middle, 0
+    for cell in range(len(ends)):
+        if ends[cell] > start:
+            line = counts[last]
+            for column in range(len(line)):
+                line[column] = 0
+            _sum_rows(sample.indicators, by_cell[start : ends[cell]], packed, line)
+            line[-1] = ends[cell] - start
+            begins = cell - cell % states
+            kept = np.int32(start > (ends[begins - 1] if begins else 0))
+            first -= 1 - kept
+            both = counts[first]
+            for column in range(len(line)):
+                both[column] = both[column] * kept + line[column]
+            last, start = last + 1, ends[cell]
+
+    f, g = _functions(lookups, dirichlet, weight, configurations, states)
+    score = _without(ends, states, states, 1, lookups[f], lookups[g])
+    score -= per_configuration * configurations
+    # No family can beat the empty one if its penalty is more than the whole entropy.
+    spare = rows * weight * math.log(states) - per_configuration * (configurations - 1)
+    stride = len(ends)
+    for parent in parents:
+        stride //= sizes[parent]
+        fewer = configurations // sizes[parent]
+        f, g = _functions(lookups, dirichlet, weight, fewer, states)
+        fit = _without(ends, states, stride, sizes[parent], lookups[f], lookups[g])
+        gains[parent] += fit - per_configuration * fewer - score
+    for node in range(len(gains)):
+        is_parent = False
+        for parent in parents:
+            is_parent |= parent == node
+        if is_parent or gains[node] == -np.inf:
+            continue
+        more = configurations * sizes[node]
+        hopeless = per_configuration * (more - configurations) > _HOPELESS + min(-score, spare)
+        if more * states > most_cells or hopeless:
+            gains[node] = -np.inf
+            continue
+        if dirichlet > 0 or not len(parents):
+            f, g = _functions(lookups, dirichlet, weight, more, states)
+        column = sample.first_byte[node]
+        fit = _sum_lookups(lookups[f], counts, middle, last, column, sizes[node])
+        fit -= _sum_lookups(lookups[g], counts, first, middle, column, sizes[node])
+        gains[node] += fit - per_configuration * more - score
+    return float(score)

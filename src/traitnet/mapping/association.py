@@ -1,0 +1,170 @@
+"""Marker regression as matrix products: many markers against many traits, given covariates.
+
+Each pair uses the individuals that have both values. Its LOD is n/2 log10(RSS0 / RSS1).
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from traitnet._core.arrays import Bools, Floats, Ints
+
+Reals = NDArray[np.floating[Any]]
+
+UNTESTED = -1.0  # the share of a pair in which the marker or the trait does not vary
+_NOTHING_LEFT = 1e-9  # the share of a column's squares below which others explain it fully
+_FEWEST_CALLS = 10
+_FEW_GAPS = 0.05
+_CELLS = 2**18  # of one result, so that it stays in the processor's cache
+
+
+class Fit(NamedTuple):
+    """Arrays that broadcast to (traits, markers)."""
+
+    share: Reals  # of the trait's residual variance that the marker explains
+    n: Reals
+    df: Reals  # the marker's parameters
+    residual_df: Reals
+
+    def lod(self) -> Reals:
+        return lod_of(self.share, self.n)
+
+
+def lod_of(share: Reals, n: Reals) -> Reals:
+    """Negative for an untested pair, and finite for a perfect fit."""
+    most = 1 - 1000 * float(np.finfo(share.dtype).eps)
+    return np.asarray(np.log1p(-np.minimum(share, most)) * (n * (-0.5 / float(np.log(10)))))
+
+
+def unit_residuals(values: Floats, basis: Floats) -> Floats:
+    """What the covariates leave of each row, at length 1; all 0 where they leave nothing."""
+    left = values - values.mean(axis=1, keepdims=True)
+    whole = _squares(left) + 1e-16 * _squares(values)
+    if len(basis) > 1:
+        left -= (left @ basis.T) @ basis
+    return np.asarray(left * _inverse_root(_squares(left), whole)[:, None])
+
+
+class Markers:
+    """Markers with equally many columns, ready for traits on the same individuals.
+
+    `columns` is (columns, markers, individuals), and 0 where `called` is false. `basis` spans the
+    intercept and covariates. With `rough`, for permutations, sums are in single precision, and
+    RSS0 at a marker with few gaps is replaced by its expectation.
+    """
+
+    def __init__(self, columns: Floats, called: Bools, basis: Floats, rough: bool = False) -> None:
+        self.columns, self.called, self.basis = columns, called, basis
+        self.precision: type[np.floating[Any]] = np.float32 if rough else np.float64
+        individuals = called.shape[1]
+        self.fewest = min(_FEWEST_CALLS, individuals // 2)
+        self.n = called.sum(axis=1).astype(self.precision)
+        gapped = self.n < individuals
+        self.directions, self.df, rank = self._orthogonal(gapped)
+        self.residual_df = self.n - rank - self.df
+        self.untested = (self.df == 0) | (self.residual_df < 1) | (self.n < self.fewest)
+        self.redone = ~self.untested & (self.n < individuals * (1 - _FEW_GAPS * rough))
+        if rough:
+            expected = np.maximum(self.n - rank, 1) / max(individuals - len(basis), 1)
+            self.directions /= np.sqrt(np.where(self.redone, 1, expected))[:, None]
+        self.directions = self.directions.astype(self.precision, copy=False)
+        self.weights = called[self.redone].astype(np.float64)
+        self.whitening = _whitening(self.weights, basis)
+        self.rows_at_once = max(64, _CELLS // len(called))
+
+    def _orthogonal(self, gapped: Bools) -> tuple[Reals, Floats, Floats]:
+        """Each marker's columns made orthonormal to each other and to the covariates."""
+        basis, weights = self.basis, self.called[gapped].astype(np.float64)
+        whitening = _whitening(weights, basis)
+        rank = np.full(len(gapped), float(len(basis)))
+        rank[gapped] = whitening.any(axis=2).sum(axis=1)
+        directions, df = np.empty_like(self.columns), np.zeros(len(gapped))
+        for k, column in enumerate(self.columns):
+            slopes = column @ basis.T
+            whitened = np.einsum("mab,mb->ma", whitening, slopes[gapped])
+            slopes[gapped] = np.einsum("mab,ma->mb", whitening, whitened)
+            left = column - slopes @ basis
+            if len(weights):
+                left *= self.called
+            for earlier in directions[:k]:
+                left -= earlier * np.einsum("mi,mi->m", earlier, left)[:, None]
+            scale = _inverse_root(_squares(left), _squares(column))
+            np.multiply(left, scale[:, None], out=directions[k])
+            df += scale > 0
+        return directions, df, rank
+
+    def fit(self, traits: Reals) -> Fit:
+        """For traits without gaps, as `unit_residuals` gives them."""
+        values = traits.astype(self.precision, copy=False)
+        share = values @ self.directions[0].T
+        share *= share
+        for direction in self.directions[1:]:
+            product = values @ direction.T
+            share += np.square(product, out=product)
+        if len(self.weights):
+            weights, basis = self.weights.astype(self.precision), self.basis.astype(self.precision)
+            sums = np.stack([weights @ (values * row).T for row in basis], axis=1)
+            whitened = self.whitening.astype(self.precision) @ sums
+            left = (weights @ (values * values).T - np.einsum("mat,mat->mt", whitened, whitened)).T
+            varies = left > 1000 * np.finfo(self.precision).eps
+            ratio = share[:, self.redone] / np.where(varies, left, 1)
+            share[:, self.redone] = np.where(varies, ratio, UNTESTED)
+        share[:, self.untested] = UNTESTED
+        share[~values.any(axis=1)] = UNTESTED
+        return Fit(share, self.n[None], self.df[None], self.residual_df[None])
+
+    def fit_with_gaps(self, traits: Floats, observed: Bools) -> Fit:
+        """For traits that are 0 where not `observed`: every pair has its own normal equations."""
+        present = observed.astype(np.float64)
+        called = self.called[:1] if self.called.all() else self.called
+        # Each term is the product of a part that depends on the trait and one on the marker.
+        weights = called.astype(np.float64)
+        terms = [(present * row, weights) for row in self.basis]
+        terms += [(present, column) for column in self.columns] + [(traits, weights)]
+        sums = [
+            [(left * other) @ (right * another).T for other, another in terms[: i + 1]]
+            for i, (left, right) in enumerate(terms)
+        ]
+        wholes, ranks, null = [row[-1] for row in sums], [], sums[-1][-1]
+        for pivot in range(len(terms) - 1):
+            if pivot == len(self.basis):
+                null = sums[-1][-1]
+            inverse = _inverse_root(sums[pivot][pivot], wholes[pivot] + 1e-12) ** 2
+            ranks.append(inverse > 0)
+            for i in range(pivot + 1, len(terms)):
+                factor = sums[i][pivot] * inverse
+                for j in range(pivot + 1, i + 1):
+                    sums[i][j] = sums[i][j] - factor * sums[j][pivot]
+        n = present @ weights.T
+        df = np.asarray(np.sum(ranks[len(self.basis) :], axis=0), dtype=np.float64)
+        residual_df = n - np.sum(ranks[: len(self.basis)], axis=0) - df
+        fewest = np.minimum(_FEWEST_CALLS, observed.sum(axis=1, keepdims=True) // 2)
+        tested = (df > 0) & (residual_df >= 1) & (n >= fewest) & (null > 1e-12)
+        share = np.where(tested, 1 - sums[-1][-1] / np.where(tested, null, 1), UNTESTED)
+        return Fit(np.where(tested, np.maximum(share, 0), share), n, df, residual_df)
+
+
+def columns_of(genotypes: Floats, count: int) -> tuple[Floats, Bools]:
+    """Indicators of the states from 1 to `count`, or with a count of 0 the dosages themselves."""
+    called = ~np.isnan(genotypes)
+    if count:
+        states: Ints = np.arange(1, count + 1)
+        return (genotypes == states[:, None, None]).astype(np.float64), called
+    # From its least value, a constant dosage is exactly 0.
+    return np.where(called, genotypes - np.fmin.reduce(genotypes, axis=1)[:, None], 0)[None], called
+
+
+def _whitening(weights: Floats, basis: Floats) -> Floats:
+    """For each set of individuals, the matrix that makes the basis orthonormal among them."""
+    values, vectors = np.linalg.eigh(np.stack([weights @ (basis * row).T for row in basis], axis=1))
+    return np.asarray((vectors * _inverse_root(values, np.ones(1))[:, None]).transpose(0, 2, 1))
+
+
+def _squares(rows: Floats) -> Floats:
+    return np.asarray(np.einsum("mi,mi->m", rows, rows))
+
+
+def _inverse_root(left: Floats, whole: Floats) -> Floats:
+    some = left > _NOTHING_LEFT * whole
+    return np.asarray(some / np.sqrt(np.where(some, left, 1)))

@@ -1,0 +1,242 @@
+"""A study laid out for a scan: its individuals, covariates, traits and blocks of markers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.errors import InputError, counted, listing, log
+from traitnet.data.dataset import Dataset, Variable, natural_key
+from traitnet.genetics.chromosomes import place_of, x_among, x_markers
+from traitnet.genetics.genotypes import DESIGN_NOTE
+from traitnet.genetics.markers import markers_in_order
+from traitnet.genetics.sex import SEX_COLUMNS, X_ONLY_NOTE
+from traitnet.stats.linear import basis_of
+
+MOST_STATES = 64
+MOST_COVARIATE_COLUMNS = 200
+_DIRECTIONS = ("pgm", "cross_direction")
+_SPARE_INDIVIDUALS = 4  # beyond one for each column of the covariates
+_BLOCK_CELLS, _BLOCK_MARKERS = 2**20, 512
+
+
+class Block(NamedTuple):
+    """Distinct markers of one chromosome, with equally many states."""
+
+    chromosome: int
+    markers: Ints  # places in `Panel.markers`
+    columns: int  # states after the first; 0 for dosages
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    data: Dataset  # only the individuals who have every covariate
+    markers: tuple[int, ...]  # places in the data, along the genome
+    twin: Ints  # for each marker, the first on its chromosome with the same calls
+    chromosomes: tuple[str | None, ...]
+    chromosome_of: Ints
+    blocks: tuple[Block, ...]
+    traits: tuple[int, ...]  # places in the data, by name
+    design: Floats  # (columns, individuals), the intercept first
+    x: str | None  # the name of the X chromosome
+    x_design: Floats  # more columns, for the X chromosome only
+
+    def variables(self, places: Sequence[int]) -> list[Variable]:
+        return [self.data.variables[i] for i in places]
+
+    def genotypes(self, block: Block, rows: Bools) -> Floats:
+        return self.data.keep(self.markers[i] for i in block.markers.tolist()).matrix()[:, rows]
+
+    def values(self, traits: Sequence[int]) -> Floats:
+        """(traits, individuals), given places in `self.traits`; NaN for gaps."""
+        return trait_values(self.data, [self.traits[i] for i in traits])
+
+
+def panel_of(data: Dataset) -> Panel:
+    markers, traits = markers_in_order(data), _traits(data)
+    if not markers:
+        raise InputError(
+            "No column is known to be a genotype, so there is nothing to scan. Name the markers "
+            "with --genotypes, as in --genotypes 'rs*'."
+        )
+    covariates = varying_covariates(data)
+    on_x_only = [i for i in covariates if is_for_x_only(data.variables[i])]
+    adjusted = [i for i in covariates if i not in on_x_only]
+    data = _with_all_of(data, adjusted)
+    design = design_of(data, adjusted)
+    _check_design(design, data, adjusted)
+    if named := [data.variables[i].name for i in adjusted if not data.variables[i].ancestry]:
+        log.info("Adjusting for %s.", listing(named))
+    if on_x_only:
+        names = listing(data.variables[i].name for i in on_x_only)
+        log.info("Not adjusting the autosomes for %s. To do so, add --covariates NAME.", names)
+    written = _chromosomes([data.variables[i] for i in markers])
+    chromosomes = sorted(set(written), key=lambda name: (name is None, natural_key(name or "")))
+    numbers = {name: number for number, name in enumerate(chromosomes)}
+    order = sorted(range(len(markers)), key=lambda i: numbers[written[i]])
+    markers, chromosome_of = [markers[i] for i in order], [numbers[written[i]] for i in order]
+    twin = _twins(data, markers, chromosome_of)
+    # Sex and the direction of a cross decide which X genotypes an individual can have.
+    x = x_among(chromosomes)
+    sexes = [i for i, variable in enumerate(data.variables) if _is_sex(variable)]
+    directions = [i for i in on_x_only if data.variables[i].name.lower() in _DIRECTIONS]
+    x_design = design_of(data, sexes + directions)
+    if x and not sexes:
+        log.warning(
+            "Chromosome %s is scanned without sex, so any trait that differs by sex will have a "
+            "false QTL there. Add a column called sex, or name it with --sex.",
+            x,
+        )
+    return Panel(
+        data,
+        tuple(markers),
+        twin,
+        tuple(chromosomes),
+        np.array(chromosome_of),
+        tuple(_blocks(data, markers, chromosome_of, twin)),
+        tuple(traits),
+        design,
+        x,
+        x_design[1:],
+    )
+
+
+def is_for_x_only(covariate: Variable) -> bool:
+    """Whether the covariate came along with the data, and nobody asked to adjust for it."""
+    return DESIGN_NOTE in covariate.note or X_ONLY_NOTE in covariate.note
+
+
+def _is_sex(variable: Variable) -> bool:
+    return variable.sex or variable.name.lower() in SEX_COLUMNS
+
+
+def trait_values(data: Dataset, places: Sequence[int]) -> Floats:
+    """Two states count as 0 and 1, and more as the numbers that they spell."""
+    values = data.keep(places).matrix()
+    for row, i in enumerate(places):
+        if len(states := data.variables[i].states) > 2:
+            values[row] = np.array([*map(float, states), np.nan])[data.columns[i]]
+    return values
+
+
+def is_quantity(variable: Variable) -> bool:
+    try:
+        return len(variable.states) <= 2 or bool(np.isfinite([*map(float, variable.states)]).all())
+    except ValueError:
+        return False
+
+
+def varying_covariates(data: Dataset) -> list[int]:
+    found = [i for i, variable in enumerate(data.variables) if variable.role == "covariate"]
+    found.sort(key=lambda i: natural_key(data.variables[i].name))
+    return [i for i in found if len(np.unique(data.columns[i][~data.gaps(i)])) > 1]
+
+
+def design_of(data: Dataset, covariates: Sequence[int]) -> Floats:
+    """An intercept, then scaled values or indicators. A gap is the mean, or a state of its own."""
+    rows = [np.ones(len(data))]
+    for i in covariates:
+        column = data.columns[i]
+        if data.variables[i].discrete:
+            rows += [(column == state).astype(np.float64) for state in np.unique(column)[1:]]
+        else:
+            rows.append(np.nan_to_num((column - np.nanmean(column)) / (np.nanstd(column) or 1)))
+    return np.array(rows)
+
+
+def _traits(data: Dataset) -> list[int]:
+    found = [i for i, v in enumerate(data.variables) if v.role in ("trait", "outcome")]
+    if sexes := [i for i in found if _is_sex(v := data.variables[i]) and not v.role_known]:
+        names = listing(data.variables[i].name for i in sexes)
+        log.info("Not scanned: %s. To adjust for it, name it with --covariates.", names)
+        found = [i for i in found if i not in sexes]
+    usable = [i for i in found if is_quantity(data.variables[i])]
+    if unordered := sorted(data.variables[i].name for i in set(found).difference(usable)):
+        log.warning(
+            "Not scanned, having several categories but no order: %s. To adjust for such a column, "
+            "name it with --covariates.",
+            listing(unordered),
+        )
+    if not usable:
+        raise InputError("The data have no trait to scan. Add a table of traits, with sample ids.")
+    return sorted(usable, key=lambda i: data.variables[i].name)
+
+
+def _with_all_of(data: Dataset, covariates: Sequence[int]) -> Dataset:
+    gapped = [i for i in covariates if data.gaps(i).any()]
+    if not gapped:
+        return data
+    kept = ~np.any([data.gaps(i) for i in gapped], axis=0)
+    names = listing(data.variables[i].name for i in gapped)
+    if not kept.any():
+        raise InputError(f"No individual has all of {names}. Leave some out with --drop.")
+    log.warning("Left out %s without %s.", counted(int((~kept).sum()), "individual"), names)
+    return replace(data, columns=tuple(column[kept] for column in data.columns), samples=None)
+
+
+def _check_design(design: Floats, data: Dataset, covariates: Sequence[int]) -> None:
+    names = listing(data.variables[i].name for i in covariates)
+    if len(design) - 1 > MOST_COVARIATE_COLUMNS:
+        raise InputError(
+            f"The covariates ({names}) make {len(design) - 1:,} columns, and a scan takes up to "
+            f"{MOST_COVARIATE_COLUMNS}. Leave some out with --drop."
+        )
+    if len(data) < (needed := len(basis_of(design)) + _SPARE_INDIVIDUALS):
+        raise InputError(
+            f"The data have {counted(len(data), 'individual')}, and a scan needs {needed}"
+            + (f" with these covariates: {names}. Leave some out with --drop." if names else ".")
+        )
+
+
+def _chromosomes(markers: Sequence[Variable]) -> Sequence[str | None]:
+    named = [place_of(marker)[0] for marker in markers]
+    if all(named) and not any(marker.chromosome for marker in markers):
+        log.info("Chromosomes are read from the markers' names. --map gives positions too.")
+        return named
+    on_x = x_markers(markers)  # these need sex, however little is known of the others
+    given = [x if m.name in on_x else m.chromosome for m, x in zip(markers, named, strict=True)]
+    if not any(given):
+        log.info("The markers have no chromosomes, so they are scanned as one group. See --map.")
+    elif unplaced := [m.name for m, x in zip(markers, given, strict=True) if x is None]:
+        log.warning("Scanned as one group, having no chromosome: %s.", listing(unplaced))
+    return given
+
+
+def _twins(data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int]) -> Ints:
+    def calls(i: int) -> bytes:
+        """The same whichever allele is counted, or rounding would choose between such markers."""
+        column, last = data.columns[i], len(data.variables[i].states) - 1
+        mirrored = np.where(column < 0, column, last - column) if last > 0 else column
+        return min(column.tobytes(), mirrored.tobytes())
+
+    twin = np.arange(len(markers))
+    first: dict[tuple[int, int], int] = {}
+    for place, i in enumerate(markers):
+        own = calls(i)
+        other = first.setdefault((chromosome_of[place], hash(own)), place)
+        if other != place and calls(markers[other]) == own:
+            twin[place] = other
+    return twin
+
+
+def _blocks(
+    data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int], twin: Ints
+) -> Iterator[Block]:
+    def kind(place: int) -> tuple[int, int]:
+        states = len(data.variables[markers[place]].states)
+        return chromosome_of[place], max(states - 1, 1) if states else 0
+
+    distinct = sorted(np.flatnonzero(twin == np.arange(len(twin))).tolist(), key=kind)
+    for (chromosome, columns), alike in groupby(distinct, key=kind):
+        places = np.array(list(alike))
+        if columns >= MOST_STATES:
+            raise InputError(
+                f"{data.variables[markers[places[0]]].name} has {columns + 1} genotypes, and a "
+                f"scan takes up to {MOST_STATES}. Leave it out with --drop."
+            )
+        most = min(_BLOCK_MARKERS, max(16, _BLOCK_CELLS // (len(data) * max(columns, 1))))
+        for some in np.array_split(places, -(-len(places) // most)):
+            yield Block(chromosome, some, columns)

@@ -1,0 +1,118 @@
+"""A node's whole belief before and after: the true mixture, or the probability of each state."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from traitnet._core.arrays import Floats
+from traitnet.experiments.perturb import Effect
+from traitnet.plotting.parts.canvas import Canvas
+from traitnet.plotting.parts.changes import Changes
+from traitnet.plotting.parts.colours import AFTER, BEFORE, INK
+from traitnet.plotting.parts.focus import Focus
+from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS, chance, effect_title
+from traitnet.plotting.parts.legends import (
+    caption,
+    message,
+    nothing_responds,
+    panel_title,
+    range_key,
+)
+from traitnet.plotting.sweep.axes import label_states
+
+_MOST_PANELS = 6
+_POINTS = 400
+_BLOCK = 4096  # components at a time, as a sampled mixture can have 100,000
+_SIDES = {"before": BEFORE, "after": AFTER}
+_OPACITY = 0.45
+
+
+def belief(effect: Effect, canvas: Canvas, focus: Focus) -> None:
+    changes = Changes(effect.response)
+    sizes = changes.responders()
+    everything = {} if effect.given or effect.do else dict.fromkeys(effect.network.names, 0.0)
+    names = focus.pick(sizes or everything, canvas.room(_MOST_PANELS))
+    if not names:
+        return nothing_responds(canvas, effect_title(effect))
+    keys: dict[str, Artist] = {
+        side: Patch(fc=(colour, _OPACITY), ec=colour) for side, colour in _SIDES.items()
+    }
+    size = (4.2, 2.7) if len(names) == 1 else (2.3, 1.8)
+    for ax, name in zip(canvas.panels(len(names), *size), names, strict=True):
+        draw = _probabilities if effect.network[name].states else _densities
+        keys |= {label: sample for sample, label in draw(ax, effect, changes, name)}
+        panel_title(ax, name)
+    note = focus.left_out(len(names), len(sizes))
+    caption(canvas, effect_title(effect), note, keys=[(own, label) for label, own in keys.items()])
+    return None
+
+
+def density(x: Floats, weights: Floats, means: Floats, variances: Floats) -> Floats:
+    total = np.zeros(len(x))
+    for start in range(0, len(weights), _BLOCK):
+        w, m, v = (own[start : start + _BLOCK] for own in (weights, means, variances))
+        total += np.exp(-((x[:, None] - m) ** 2) / (2 * v)) @ (w / np.sqrt(2 * np.pi * v))
+    return total
+
+
+def _densities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[tuple[Artist, str]]:
+    (line,), transform = changes.lines(name), effect.network[name].transform
+    ax.set(xlabel=f"Value ({transform.kind})" if transform else "Value", ylabel="Density")
+    ax.locator_params(nbins=4)
+    if np.isnan(changes.jsi[line, 0]):
+        message(ax, UNKNOWN_DIRECTIONS)
+        return []
+    mixtures = effect.mixtures(name)
+    x = np.unique([np.linspace(*_extent(*own), _POINTS) for own in mixtures])
+    keys: list[tuple[Artist, str]] = []
+    for (side, colour), (weights, means, variances) in zip(_SIDES.items(), mixtures, strict=True):
+        # A component much narrower than the picture is a point, whose density would dwarf the rest.
+        point = variances <= (np.ptp(x) / _POINTS) ** 2
+        if not point.all():
+            y = density(x, weights[~point], means[~point], variances[~point])
+            ax.fill_between(x, y, color=colour, alpha=_OPACITY, lw=0)
+            ax.plot(x, y, color=colour, lw=1.2, label=side)
+        if point.any():
+            places, same = np.unique(means[point], return_inverse=True)
+            heights, frame = 0.95 * np.bincount(same, weights[point]), ax.get_xaxis_transform()
+            ax.vlines(places, 0, heights, color=colour, transform=frame, label=side)
+            ax.plot(places, heights, "o", color=colour, ms=4, transform=frame)
+            keys = [(Line2D([], [], c=INK, marker="o", ms=4), "one value; full height is certain")]
+    ax.set_ylim(bottom=0)
+    return keys
+
+
+def _extent(weights: Floats, means: Floats, variances: Floats) -> tuple[float, float]:
+    """Where all but the last thousandth lies."""
+    ends = []
+    for sign in (-1, 1):
+        reach = sign * means + 3.2 * np.sqrt(variances)
+        order = np.argsort(-reach)
+        ends.append(sign * reach[order[np.searchsorted(np.cumsum(weights[order]), 1e-3)]])
+    return ends[0], ends[1]
+
+
+def _probabilities(
+    ax: Axes, effect: Effect, changes: Changes, name: str
+) -> list[tuple[Artist, str]]:
+    node, lines = effect.network[name], changes.lines(name)
+    x, before = np.arange(len(lines)), changes.before[lines, 0]
+    low, high = before + changes.do_range[:, lines, 0]
+    after = np.fmin(changes.after[lines, 0], low)
+    unsettled = changes.unsettled[lines, 0]
+    for (side, colour), shift, heights in zip(
+        _SIDES.items(), (-0.2, 0.2), (before, after), strict=True
+    ):
+        bars = ax.bar(x + shift, heights, 0.37, fc=(colour, _OPACITY), ec=colour, label=side)
+        if len(lines) <= 3 and not unsettled.any():
+            ax.bar_label(bars, [chance(node, own) for own in heights], size=6, padding=1.5)
+    ax.set(ylim=(0, 1.12), yticks=(0, 0.5, 1), ylabel="Probability", xlabel="State")
+    label_states(ax, node)
+    if not unsettled.any():
+        return []
+    ax.bar(
+        x + 0.2, np.nan_to_num(high - low), 0.37, after, fill=False, ec=AFTER, hatch="////", lw=0.6
+    )
+    return [range_key()]

@@ -1,0 +1,117 @@
+"""An effect on the network: each node coloured by how it responds."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from traitnet.experiments.perturb import Effect
+from traitnet.experiments.response import CONNECTED, DO, GIVEN, SEPARATED
+from traitnet.plotting.diagram.diagram import Diagram, Key, Mark
+from traitnet.plotting.diagram.sheet import draw_diagram
+from traitnet.plotting.diagram.symbols import (
+    CUT,
+    CUT_KEY,
+    LOOKS,
+    plain_mark,
+    shape_keys,
+    state_keys,
+    strokes_among,
+)
+from traitnet.plotting.parts.canvas import Canvas
+from traitnet.plotting.parts.changes import Changes
+from traitnet.plotting.parts.colours import Scale
+from traitnet.plotting.parts.focus import (
+    MOST_FINDINGS,
+    Focus,
+    first_readable,
+    is_readable,
+    moved_most,
+    neighbours_in,
+    showing,
+)
+from traitnet.plotting.parts.labels import (
+    chance,
+    effect_title,
+    finding_text,
+    number,
+    short,
+    signed,
+    state_text,
+)
+
+_OBSERVED, _SET, _SEPARATED, _UNSETTLED = LOOKS
+
+
+def on_network(effect: Effect, canvas: Canvas, focus: Focus) -> None:
+    draw_diagram(effect_diagram(effect, focus), canvas)
+
+
+def effect_diagram(effect: Effect, focus: Focus) -> Diagram:
+    network, changes = effect.network, Changes(effect.response)
+    shown, why = _view(effect, changes, focus)
+    lines = {name: int(changes.shown_lines(name)[0]) for name in shown}
+    looks = {name: _look(changes, name) for name in shown}
+    sizes = {name: changes.jsi[lines[name], 0] for name in shown if not looks[name]}
+    scale = Scale.covering(list(sizes.values()))
+
+    marks = {}
+    for name in shown:
+        look = looks[name]
+        style = LOOKS[look] if look else Mark(fill=scale.colour(sizes[name]))
+        plain, detail = plain_mark(network[name]), _detail(effect, changes, name, lines[name])
+        marks[name] = replace(style, lines=plain.lines, shape=plain.shape, detail=detail)
+    strokes, edge_keys = strokes_among(network, shown)
+    keys: list[Key] = [(LOOKS[look], look) for look in LOOKS if look in looks.values()]
+    if cut := [edge for edge in strokes if edge[1] in effect.do and strokes[edge].arrow]:
+        strokes |= dict.fromkeys(cut, CUT)
+        keys.append(CUT_KEY)
+    nodes = [network[name] for name in shown]
+    keys += shape_keys(nodes, filled=False) + edge_keys
+    keys += state_keys(nodes)
+    note = showing(len(shown), len(network.nodes), why)
+    return Diagram(effect_title(effect), marks, strokes, keys, note, scale if sizes else None)
+
+
+def _view(effect: Effect, changes: Changes, focus: Focus) -> tuple[list[str], str]:
+    network = effect.network
+    neighbours = neighbours_in(network.names, network.edges)
+    findings = [*effect.do, *effect.given]
+    if focus.nodes:
+        return list(dict.fromkeys([*findings[:MOST_FINDINGS], *focus.nodes])), "as chosen"
+    if focus.around is not None:
+        wanted = [focus.around, *findings[:MOST_FINDINGS], *focus.blanket]
+        why = f"the evidence and the Markov blanket of {short(focus.around)}"
+        return first_readable(neighbours, wanted), why
+    if is_readable(neighbours):
+        return list(network.names), ""
+
+    why = "the evidence and those that respond most" if findings else "the first in the model"
+    return moved_most(network, findings, effect.do, changes.responders()), why
+
+
+def _look(changes: Changes, name: str) -> str | None:
+    relation, line = changes.relation(name), changes.shown_lines(name)[0]
+    if relation == CONNECTED:
+        return _UNSETTLED if np.isnan(changes.jsi[line, 0]) else None
+    return {GIVEN: _OBSERVED, DO: _SET, SEPARATED: _SEPARATED}[relation]
+
+
+def _detail(effect: Effect, changes: Changes, name: str, line: int) -> list[str]:
+    node = effect.network[name]
+    if name in effect.do:
+        return [f"set to {finding_text(node, effect.do[name])}"]
+    if name in effect.given:
+        return [f"= {finding_text(node, effect.given[name])}"]
+    unsettled, ends = changes.unsettled[line, 0], changes.do_range[:, line, 0]
+    if node.states:
+        state = state_text(node.states[line - changes.lines(name)[0]])
+        chances = ends + changes.before[line] if unsettled else changes.after[line]
+        return [f"{state} {' to '.join(chance(node, own) for own in chances)}"]
+    if unsettled:
+        return [
+            " to ".join(number(round(end / changes.spread[line, 0], 2)) for end in ends) + " SD"
+        ]
+    jsi = changes.jsi[line, 0]
+    if changes.relation(name) == SEPARATED or np.isnan(jsi):
+        return []
+    return [signed(jsi).replace("inf", "∞")]

@@ -1,0 +1,128 @@
+"""Names, numbers and findings as a figure writes them."""
+
+import re
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
+
+from traitnet._core.errors import counted, listing
+from traitnet.experiments.findings import Finding
+from traitnet.experiments.perturb import Effect
+from traitnet.network.network import Network
+from traitnet.network.nodes import Node, is_outcome
+from traitnet.plotting.parts.colours import Scale
+
+JSI = "Signed Jeffreys information"
+UNKNOWN_DIRECTIONS = "depends on unknown directions"
+MINUS = "\N{MINUS SIGN}"
+
+
+def short(name: str, most: int = 40) -> str:
+    """A long name loses its middle, since names in a family tend to differ at the end."""
+    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    if len(name) <= most:
+        return name
+    return f"{name[: most // 2]}…{name[most // 2 + 1 - most :]}"
+
+
+def distinct(names: Iterable[str], most: int = 40) -> dict[str, str]:
+    """Each name's `short` form, or one around where it differs from those with the same form."""
+    alike: dict[str, list[str]] = {}
+    labels = dict.fromkeys(names, "")
+    for name in labels:
+        alike.setdefault(short(name, most), []).append(name)
+    for label, family in alike.items():
+        if len(family) == 1 or len(max(family, key=len)) <= most:
+            labels |= dict.fromkeys(family, label)
+            continue
+        start = _shared_letters(family)
+        shared_end = _shared_letters([name[start:][::-1] for name in family])
+        for name in family:
+            first = max(start - most // 2, 0)
+            end = max(len(name) - shared_end, first + most - 2)
+            part = name[first:end]
+            labels[name] = "…" * (first > 0) + short(part, len(part)) + "…" * (end < len(name))
+    return labels
+
+
+def _shared_letters(names: list[str]) -> int:
+    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))))
+
+
+def folded(name: str, width: int = 20) -> list[str]:
+    """The lines of a name, broken after punctuation where there is some."""
+    rest, lines = short(name, 3 * width), []
+    while len(rest) > width:
+        breaks = [found.end() for found in re.finditer(r"[ _.:/|,;-]", rest[:width])]
+        end = breaks[-1] if breaks and breaks[-1] > width // 3 else min(width, len(rest) - 4)
+        lines.append(rest[:end].rstrip())
+        rest = rest[end:]
+    return [*lines, rest]
+
+
+def number(value: float, digits: int = 3) -> str:
+    text = f"{value:,.0f}" if 10**digits <= abs(value) < 1e10 else f"{value + 0.0:.{digits}g}"
+    return text.replace("-", MINUS)
+
+
+def signed(value: float) -> str:
+    if abs(value) < 0.005:
+        return "≈ 0" if value else "0"
+    return (f"{value:+.2f}" if abs(value) < 100 else f"{value:+.3g}").replace("-", MINUS)
+
+
+def percent(probability: float) -> str:
+    """Only certainty reads as 0% or 100%."""
+    if 1e-12 < probability < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= probability < 1 - 1e-12 else f"{probability:.0%}"
+
+
+def chance(node: Node, probability: float) -> str:
+    """A small risk keeps two digits, as a change from 0.1% to 0.4% matters."""
+    if is_outcome(node) and 1e-6 < probability < 0.0995:
+        return f"{100 * probability:#.2g}%"
+    return percent(probability)
+
+
+def tick_labels(scale: Scale) -> list[str]:
+    labels = [number(tick) for tick in scale.ticks]
+    if len(labels[1]) > 6:
+        labels[1] = labels[-2] = ""
+    if scale.clipped:
+        labels[0], labels[-1] = f"≤ {labels[0]}", f"≥ {labels[-1]}"
+    return labels
+
+
+def state_text(state: str) -> str:
+    """A state, ahead of its probability."""
+    return f"{'state ' if state[:1].isdigit() else ''}{short(state, 20)}:"
+
+
+def finding_text(node: Node, finding: Finding) -> str:
+    if isinstance(finding, Mapping):
+        return short(", ".join(f"{state}:{weight}" for state, weight in finding.items()), 24)
+    if node.states:
+        return short(str(finding), 24)
+    parts = finding if isinstance(finding, list | tuple) else re.split(r"\+/?-|±", str(finding))
+    return " ± ".join(number(float(str(part).replace(MINUS, "-")), 4) for part in parts)
+
+
+def network_title(network: Network) -> str:
+    nodes, edges = counted(len(network.nodes), "node"), counted(len(network.edges), "edge")
+    return f"Network of {nodes} and {edges}"
+
+
+def effect_title(effect: Effect) -> str:
+    findings = conditions(effect.network, effect.given, effect.do)
+    return f"Effect of {findings}" if findings else "Beliefs without evidence"
+
+
+def conditions(network: Network, given: Mapping[str, Finding], do: Mapping[str, Finding]) -> str:
+    """Such as "observing Tlr12 = 1 and setting Ak2 = 0"."""
+
+    def some(findings: Mapping[str, Finding]) -> str:
+        pairs = (f"{short(n)} = {finding_text(network[n], own)}" for n, own in findings.items())
+        return listing(pairs, 3)
+
+    verbs = {"observing": given, "setting": do}
+    return " and ".join(f"{verb} {some(own)}" for verb, own in verbs.items() if own)

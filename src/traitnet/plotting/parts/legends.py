@@ -1,0 +1,114 @@
+"""What goes around a chart: its title, legend and colour bar."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.patches import Patch
+from matplotlib.transforms import ScaledTranslation, Transform
+
+from traitnet.plotting.parts.canvas import (
+    FONT_SIZE,
+    SMALL_FONT_SIZE,
+    Canvas,
+    size_in_points,
+    text_width,
+)
+from traitnet.plotting.parts.colours import DIVERGING, INK, MUTED, Scale
+from traitnet.plotting.parts.labels import JSI, UNKNOWN_DIRECTIONS, folded, tick_labels
+
+TITLE_SIZE = FONT_SIZE + 2
+EFFECT_COLOURS = LinearSegmentedColormap.from_list("effect", DIVERGING, 255)
+INTERVAL = "95% interval over the ensemble"
+_LEGEND_SPACING = {
+    "columnspacing": 1.2,
+    "handlelength": 1.6,
+    "handletextpad": 0.5,
+    "borderpad": 0,
+    "borderaxespad": 0,
+}
+
+Keys = Sequence[tuple[Artist, str]]
+
+
+def wrapped(text: str, width: float, size: float) -> list[str]:
+    """Lines of at most this many points, broken between words."""
+    lines: list[str] = []
+    for word in text.split(" ") if text else ():
+        if lines and text_width(f"{lines[-1]} {word}", size) <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
+
+
+def caption(canvas: Canvas, title: str, *notes: str, keys: Keys = ()) -> None:
+    """The title; under it, what the reader should know and one legend for all the panels."""
+    note, ax = " ".join(filter(None, notes)), canvas.given
+    if ax:
+        width, size = size_in_points(ax)[0], FONT_SIZE - 1
+        parts = (title, note, ax.get_title("left").replace("\n", " "))
+        lines = [line for part in parts for line in wrapped(part, width, size)]
+        ax.set_title("\n".join(lines), size=size, weight="normal", loc="left")
+        if keys:
+            ax.legend(*zip(*keys, strict=True), fontsize=size - 1.5, frameon=True, edgecolor="none")
+        return
+
+    figure, down = canvas.figure, 4.0
+    width = figure.get_figwidth() * 72 - 16
+
+    def below_corner() -> Transform:
+        return figure.transFigure + ScaledTranslation(8 / 72, -down / 72, figure.dpi_scale_trans)
+
+    for text, size, colour in ((title, TITLE_SIZE, INK), (note, SMALL_FONT_SIZE, MUTED)):
+        for line in wrapped(text, width, size):
+            down += 1.35 * size
+            figure.text(0, 1, line, size=size, color=colour, transform=below_corner())
+    down += 7
+    if keys:
+        widths = np.array([text_width(label, FONT_SIZE - 1) + 28 for _, label in keys])
+        columns = len(keys)
+        while columns > 1 and sum(map(np.max, np.array_split(widths, columns))) > width:
+            columns -= 1
+        handles, labels = zip(*keys, strict=True)
+        legend = figure.legend(handles, labels, loc="upper left", ncols=columns, **_LEGEND_SPACING)
+        legend.set_bbox_to_anchor((0, 1), below_corner())
+        down += 12 * math.ceil(len(keys) / columns)
+    canvas.reserve(down)
+
+
+def range_key() -> tuple[Artist, str]:
+    return Patch(fill=False, ec=MUTED, hatch="////", lw=0.6), f"range: {UNKNOWN_DIRECTIONS}"
+
+
+def panel_title(ax: Axes, name: str, more: str = "") -> None:
+    lines = folded(name, 22)
+    size = FONT_SIZE if len(name + more) <= 16 else FONT_SIZE - 2
+    ax.set_title("\n".join(filter(None, [*lines, more])), size=size, weight="bold", loc="left")
+
+
+def message(ax: Axes, text: str) -> None:
+    """Words in place of a chart."""
+    ax.text(0.5, 0.5, text, ha="center", color=MUTED, size=FONT_SIZE - 1, transform=ax.transAxes)
+    ax.set_axis_off()
+
+
+def nothing_responds(canvas: Canvas, title: str) -> None:
+    message(canvas.panel(5, 1.2), "No node that this figure shows can respond.")
+    caption(canvas, title)
+
+
+def effect_bar(make: Callable[..., Colorbar], scale: Scale, **options: Any) -> Colorbar:
+    """The colour bar for `scale.position`; `make` is a figure's `colorbar`."""
+    colours = ScalarMappable(Normalize(-1, 1), EFFECT_COLOURS)
+    bar = make(colours, extend="both" if scale.clipped else "neither", **({"label": JSI} | options))
+    bar.set_ticks(scale.position(scale.ticks).tolist(), labels=tick_labels(scale))
+    bar.ax.tick_params(length=2, width=0.5, pad=2)
+    bar.ax.spines["outline"].set_linewidth(0.4)
+    return bar

@@ -1,0 +1,145 @@
+"""A screen as a heat map, with sources that act alike and nodes that respond alike side by side."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+
+from traitnet._core.arrays import Floats
+from traitnet.experiments.screen import Screen
+from traitnet.plotting.parts import colours
+from traitnet.plotting.parts.canvas import (
+    SMALL_FONT_SIZE,
+    BeforeDrawing,
+    Canvas,
+    size_in_points,
+    text_width,
+)
+from traitnet.plotting.parts.changes import line_label
+from traitnet.plotting.parts.colours import MUTED, Scale
+from traitnet.plotting.parts.focus import Focus, showing
+from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS, distinct
+from traitnet.plotting.parts.legends import EFFECT_COLOURS, caption, effect_bar, nothing_responds
+
+_MOST_SOURCES = 24
+_MOST_NODES = 36
+_CELL = 10.5  # points
+_TREE = 3  # cells
+_SPECIAL = {
+    "the source itself": colours.OBSERVED,
+    "separated: cannot respond": colours.WHITE,
+    UNKNOWN_DIRECTIONS: colours.UNSETTLED,
+}
+_SOURCE, _SEPARATED, _UNSETTLED = range(3)
+
+
+def heatmap(screen: Screen, canvas: Canvas, focus: Focus) -> None:
+    title = f"Effect of {'setting' if screen.intervene else 'observing'} each node in turn"
+    table, note = _chosen(screen, focus)
+    if table.empty:
+        return nothing_responds(canvas, title)
+    jsi, special, sources, nodes = _matrix(screen, table)
+    scale = Scale.covering(jsi)
+    shades = scale.position(jsi)
+    (rows, row_tree), (columns, column_tree) = _clustered(shades), _clustered(shades.T)
+
+    left, below = (max(text_width(n, SMALL_FONT_SIZE) for n in own) for own in (sources, nodes))
+    width, height = ((len(own) + _TREE) * _CELL for own in (columns, rows))
+    ax = canvas.panel(max((width + left + 115) / 72, 4.6), max((height + below + 40) / 72, 2.4))
+    x, y, order = np.arange(len(columns)), np.arange(len(rows)), np.ix_(rows, columns)
+    cells: dict[str, Any] = {"shading": "nearest", "edgecolors": colours.GRID, "linewidth": 0.3}
+    ax.pcolormesh(x, y, shades[order], cmap=EFFECT_COLOURS, vmin=-1, vmax=1, **cells)
+    palette = ListedColormap(list(_SPECIAL.values()))
+    ax.pcolormesh(x, y, special[order], cmap=palette, vmin=0, vmax=2, **cells)
+    branches = [np.column_stack([len(columns) - 0.3 + up, along]) for along, up in row_tree]
+    branches += [np.column_stack([along, -0.7 - up]) for along, up in column_tree]
+    ax.add_collection(LineCollection(branches, colors=MUTED, linewidths=0.6))
+    ax.set_xticks(x, [nodes[i] for i in columns], rotation=90)
+    ax.set_yticks(y, [sources[i] for i in rows])
+    legend_room = 1 + len(rows) / 6 if canvas.given else 0
+    ax.set(xlim=(-0.5, len(columns) + _TREE), ylim=(len(rows) - 0.5, -1 - _TREE - legend_room))
+    ax.set(xlabel="Response", ylabel="Source")
+    ax.spines[:].set_visible(False)
+    _fit_labels(ax)
+    ax.add_artist(BeforeDrawing(lambda: _fit_labels(ax)))
+    effect_bar(ax.figure.colorbar, scale, ax=ax, shrink=min(1, 150 / height), aspect=16, pad=0.02)
+    keys: list[tuple[Artist, str]] = [
+        (Patch(fc=colour, ec=MUTED, lw=0.5), label)
+        for code, (label, colour) in enumerate(_SPECIAL.items())
+        if (special == code).any()
+    ]
+    return caption(canvas, title, note, keys=keys)
+
+
+def _chosen(screen: Screen, focus: Focus) -> tuple[pd.DataFrame, str]:
+    """The rows for the nodes asked for or most moved, and the sources that move those most."""
+    table = screen.table
+    moved = table[table["relation"] == "connected"]
+    if focus.asked:
+        moved = moved[moved["node"].isin(focus.asked)]
+    sizes = moved["jsi"].abs().fillna(0) ** 0.5
+    sources = sizes.groupby(moved["source"], sort=False).sum().nlargest(_MOST_SOURCES).index
+    sizes = sizes[moved["source"].isin(sources)].groupby(moved["node"], sort=False).sum()
+    nodes = focus.pick({str(name): size for name, size in sizes.items()}, _MOST_NODES)
+    notes = (
+        showing(len(sources), table["source"].nunique(), "those with most effect", "sources"),
+        focus.left_out(len(nodes), len(screen.network.nodes), "nodes"),
+    )
+    kept = table["source"].isin(sources) & table["node"].isin(nodes)
+    return table[kept], " ".join(filter(None, notes))
+
+
+def _matrix(screen: Screen, table: pd.DataFrame) -> tuple[Floats, Floats, list[str], list[str]]:
+    """jsi and the code of each special cell, by source level and line, with the labels of both."""
+    row, levels = pd.MultiIndex.from_frame(table[["source", "value"]].astype(str)).factorize()
+    column, lines = pd.MultiIndex.from_frame(table[["node", "state"]].fillna("")).factorize()
+    change = (table["after"] - table["before"]).to_numpy()
+    own = (table["source"] == table["node"]).to_numpy()
+    settled = (
+        table["after"].notna() & (table["var_after"].notna() | table["state"].notna())
+    ).to_numpy()
+    # Where a probability or variance is zero, any change is infinitely large.
+    certain = np.where(change == 0, 0, np.copysign(np.inf, change))
+    sizes = np.where(table["jsi"].isna(), certain, table["jsi"])
+    jsi = np.full((len(levels), len(lines)), np.nan)
+    special = np.full(jsi.shape, float(_SEPARATED))
+    jsi[row, column] = np.where(settled & ~own, sizes, np.nan)
+    special[row, column] = np.select([own, ~settled], [_SOURCE, _UNSETTLED], np.nan)
+
+    network, sources = screen.network, []
+    lowered, labels = set(), distinct(network.names)
+    for source, value in levels:
+        if network[source].states:
+            sources.append(line_label(labels[source], value))
+        else:
+            sources.append(f"{labels[source]} {'high' if source in lowered else 'low'}")
+            lowered.add(source)
+    nodes = [
+        line_label(labels[node], state if network[node].states else None) for node, state in lines
+    ]
+    return jsi, special, sources, nodes
+
+
+def _clustered(shades: Floats) -> tuple[list[int], list[tuple[Floats, Floats]]]:
+    """The order of the rows, and the tree's branches as places along it and heights in cells."""
+    from scipy.cluster.hierarchy import dendrogram, linkage
+
+    if len(shades) < 2:
+        return [0], []
+    links = linkage(np.nan_to_num(shades), "average", optimal_ordering=True)
+    tree = dendrogram(links, no_plot=True)
+    places, heights = (np.array(tree["icoord"]) - 5) / 10, np.array(tree["dcoord"])
+    return tree["leaves"] or [], list(
+        zip(places, heights * _TREE / (heights.max() or 1), strict=True)
+    )
+
+
+def _fit_labels(ax: Axes) -> None:
+    spans = (np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim()))
+    pitch = min(np.divide(size_in_points(ax), spans))
+    ax.tick_params(length=0, labelsize=min(SMALL_FONT_SIZE, pitch / 1.15))
