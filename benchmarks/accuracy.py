@@ -35,12 +35,12 @@ def structures():
         for name in names:
             for seed in range(SEED, SEED + seeds):
                 frame, truth = workload(name, seed)
-                holed = frame.mask(np.random.default_rng(seed).random(frame.shape) < 0.2)
+                incomplete_rows = frame.mask(np.random.default_rng(seed).random(frame.shape) < 0.2)
                 graphs = {"default": learned(frame).edges}
                 if name != "snp500":
                     graphs["search"] = learned(frame, score="bic", **plain).edges
                     graphs["score"] = learned(frame, method="tabu").edges
-                    graphs["holed"] = learned(holed).edges
+                    graphs["holed"] = learned(incomplete_rows).edges
                 with tempfile.TemporaryDirectory() as folder:
                     frame.to_csv(Path(folder, "d.csv"), index=False)
                     if rival and (theirs := peer(rival[0], Path(folder, "d.csv"), rival[1])):

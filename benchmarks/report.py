@@ -43,7 +43,7 @@ def connected(size: int) -> tn.Network:
 def measure(browser: Browser, network: tn.Network, file: Path) -> tuple[float, ...]:
     start = time.process_time()
     tn.report(network, file)
-    writing = time.process_time() - start
+    notation = time.process_time() - start
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     start = time.perf_counter()
     page.goto(file.as_uri())
@@ -51,7 +51,7 @@ def measure(browser: Browser, network: tn.Network, file: Path) -> tuple[float, .
     opening = time.perf_counter() - start
     step = np.median(page.evaluate(STEPS))
     page.close()
-    return len(network.nodes), file.stat().st_size / 1e6, writing, opening, step
+    return len(network.nodes), file.stat().st_size / 1e6, notation, opening, step
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from reading import written
 
 import traitnet as tn
 from traitnet._core.errors import InputError
-from traitnet.data.consequences import Effect, effect_of
+from traitnet.data.consequences import Consequence, effect_of
 from traitnet.io.cohort.annotations.info_fields import InfoFields
 from traitnet.io.cohort.annotations.lookup import read_annotations
 from traitnet.io.cohort.mutations import Mutations
@@ -59,7 +59,7 @@ def vcf(folder, records=RECORDS, name="calls.vcf", newline="\n"):
 
 def carriers_of(cohort):
     variants, found = cohort.variants, {}
-    for v in np.flatnonzero(variants.effect != Effect.SILENT):
+    for v in np.flatnonzero(variants.effect != Consequence.SILENT):
         _, who, copies = variants.carriers.take(np.array([v]))
         key = cohort.genes[variants.gene[v]], variants.names[v]
         found[key] = {cohort.samples[i]: int(count) for i, count in zip(who, copies, strict=True)}
@@ -105,7 +105,7 @@ def test_every_kind_of_annotation_gives_the_same_carriers(tmp_path, table):
     notes = written(tmp_path, "notes.csv", table) if table else vcf(tmp_path, name="notes.vcf")
     cohort = read_cohort(people("abcdef"), {"variants": vcf(tmp_path), "annotations": notes})
     assert carriers_of(cohort) == CARRIERS
-    assert cohort.variants.effect[0] == Effect.LOSS
+    assert cohort.variants.effect[0] == Consequence.LOSS
 
 
 def test_plink_alleles_may_come_in_either_order(tmp_path):
@@ -140,14 +140,14 @@ def test_bed_regions_count_from_zero_and_leave_out_their_end(tmp_path):
 @pytest.mark.parametrize(
     ("terms", "effect"),
     [
-        ("splice_region_variant&intron_variant", Effect.SILENT),
-        ("ncRNA_splicing", Effect.SILENT),
-        ("5'Flank", Effect.SILENT),
-        ("missense_variant&NMD_transcript_variant", Effect.MISSENSE),
-        ("nonframeshift deletion", Effect.MISSENSE),
-        ("Frame_Shift_Ins", Effect.LOSS),
-        ("splice_donor_variant&intron_variant", Effect.LOSS),
-        ("unknown", Effect.UNSPECIFIED),
+        ("splice_region_variant&intron_variant", Consequence.SILENT),
+        ("ncRNA_splicing", Consequence.SILENT),
+        ("5'Flank", Consequence.SILENT),
+        ("missense_variant&NMD_transcript_variant", Consequence.MISSENSE),
+        ("nonframeshift deletion", Consequence.MISSENSE),
+        ("Frame_Shift_Ins", Consequence.LOSS),
+        ("splice_donor_variant&intron_variant", Consequence.LOSS),
+        ("unknown", Consequence.UNSPECIFIED),
     ],
 )
 def test_consequences(terms, effect):
@@ -343,13 +343,13 @@ class TestPublishedFiles:
         assert entries == expected.get("csq_entries", expected.get("ann_entries"))
         expected["records_by_gene"].pop(".", None)
         assert Counter(g for x in notes for g in {y.gene for y in x}) == expected["records_by_gene"]
-        missense = Counter(y.gene for x in notes for y in x if y.effect == Effect.MISSENSE)
+        missense = Counter(y.gene for x in notes for y in x if y.effect == Consequence.MISSENSE)
         assert missense == expected["records_with_missense_by_gene"]
 
     def test_a_log_line_and_a_compound_allele(self, facts):
         ids = ["Patient_01_Germline", "Patient_01_Somatic"]
         cohort = read_cohort(people(ids), {"variants": "snpeff-ann/cancer.ann.vcf"})
-        assert cohort.variants.effect.tolist() == [Effect.MISSENSE, Effect.LOSS]
+        assert cohort.variants.effect.tolist() == [Consequence.MISSENSE, Consequence.LOSS]
 
     def test_annovar(self, facts):
         path = "annovar-multianno/variants.hg19_multianno.txt"
@@ -357,7 +357,9 @@ class TestPublishedFiles:
         assert len(mutations.samples) == expected["samples"]
         assert Counter(x.gene for (x,) in mutations.table.notes) == expected["rows_by_gene"]
         site = Site(".", "4", 55589774, ("A", "G"))
-        assert read_annotations(path, {}, False).notes(site, "")[0][0].effect == Effect.MISSENSE
+        assert (
+            read_annotations(path, {}, False).notes(site, "")[0][0].effect == Consequence.MISSENSE
+        )
 
     def test_populations_differ_at_known_genes(self, facts):
         files = [f"1kg-vep/chr{number}.phase3_integrated.vcf.gz" for number in (4, 15)]

@@ -61,13 +61,13 @@ def test_few_rows_and_heavy_tails_give_next_to_no_edges():
 
 
 def test_gaps_cost_little_accuracy(workload):
-    whole, holed = [], []
+    whole, incomplete_rows = [], []
     for seed in range(6):
         frame, truth = workload("sim25_d3_n1000", seed)
         gaps = np.random.default_rng(seed).random(frame.shape) < 0.2
         whole.append(tn.compare(tn.learn(frame), truth)["shd"].item())
-        holed.append(tn.compare(tn.learn(frame.mask(gaps)), truth)["shd"].item())
-    assert np.mean(holed) < np.mean(whole) + 4
+        incomplete_rows.append(tn.compare(tn.learn(frame.mask(gaps)), truth)["shd"].item())
+    assert np.mean(incomplete_rows) < np.mean(whole) + 4
 
 
 def test_output_depends_on_neither_column_order_nor_threads(cross, tmp_path):

@@ -16,7 +16,7 @@ from traitnet.learning.search.pc import pc_dag
 from traitnet.learning.structure import problem_of
 from traitnet.network.constraints import Constraints
 from traitnet.network.equivalence import equivalence_class
-from traitnet.network.graph import members
+from traitnet.network.graph import nodes_in
 
 METHODS = ["order", "hc", "tabu", "anneal", "beam", "exact", "pc", "mcmc"]
 
@@ -42,7 +42,7 @@ def dags_of_five():
 def scores_of(dags, problem):
     scorer, local = problem.space().scorer, np.full((5, 32), -np.inf)
     for child, parents in itertools.product(range(5), range(32)):
-        own = members(parents)
+        own = nodes_in(parents)
         if problem.rules.allowed[child, own].all():
             odds = np.broadcast_to(problem.log_odds, (5, 5))[child, own] - scorer.per_edge
             local[child, parents] = scorer.row(child, own, np.full(5, -np.inf)) + odds.sum()
@@ -113,8 +113,10 @@ def test_pc_with_an_oracle_returns_the_true_class(seed):
 
 def test_classes_with_known_arrows_match_enumeration():
     def signature(dag):
-        links = {frozenset((p, c)) for c in range(4) for p in members(dag[c])}
-        pairs = ((c, pair) for c in range(4) for pair in itertools.combinations(members(dag[c]), 2))
+        links = {frozenset((p, c)) for c in range(4) for p in nodes_in(dag[c])}
+        pairs = (
+            (c, pair) for c in range(4) for pair in itertools.combinations(nodes_in(dag[c]), 2)
+        )
         return frozenset(links), frozenset(x for x in pairs if frozenset(x[1]) not in links)
 
     classes = {}
@@ -122,10 +124,12 @@ def test_classes_with_known_arrows_match_enumeration():
         classes.setdefault(signature(dag), []).append(dag)
     for dags in classes.values():
         for dag in dags[:6]:
-            arcs = [(p, c) for c in range(4) for p in members(dag[c])]
+            arcs = [(p, c) for c in range(4) for p in nodes_in(dag[c])]
             for known in itertools.combinations(arcs, min(2, len(arcs))):
                 fitting = [d for d in dags if all(d[c] >> p & 1 for p, c in known)]
-                pattern = equivalence_class(list(map(members, dag)), lambda *arc, k=known: arc in k)
+                pattern = equivalence_class(
+                    list(map(nodes_in, dag)), lambda *arc, k=known: arc in k
+                )
                 assert pattern.parents == np.bitwise_and.reduce(fitting).tolist()
 
 

@@ -26,7 +26,7 @@ GAPS = frozenset(
 GAPS_AMONG_NUMBERS = GAPS | {"None", "none", "null", "Null", "Na", "MISSING", "unknown", "Unknown"}
 
 
-class Words(NamedTuple):
+class TextCells(NamedTuple):
     """A column of text, as positions in a list of distinct labels. An empty cell is ''."""
 
     codes: Ints
@@ -40,7 +40,7 @@ class Words(NamedTuple):
     def counts(self) -> Ints:
         return np.bincount(self.codes, minlength=len(self.labels))
 
-    def take(self, rows: Ints | slice) -> "Words":
+    def take(self, rows: Ints | slice) -> "TextCells":
         """These rows, and only the labels that they use."""
         codes = self.codes[rows]
         used = np.bincount(codes, minlength=len(self.labels)) > 0
@@ -61,7 +61,7 @@ class Words(NamedTuple):
         return np.array(numbers, dtype=np.int8 if small else np.int16).take(self.codes)
 
 
-Cells = Words | NDArray[Any]  # text, or numbers with NaN for a gap
+Cells = TextCells | NDArray[Any]  # text, or numbers with NaN for a gap
 
 
 class Entry(NamedTuple):
@@ -79,24 +79,24 @@ class Entry(NamedTuple):
 
     @property
     def column(self) -> Column:
-        assert not isinstance(self.cells, Words)
+        assert not isinstance(self.cells, TextCells)
         return self.cells
 
-    def words(self) -> Words:
+    def text_cells(self) -> TextCells:
         """The cells as text."""
         if self.variable.discrete:
             states = self.variable.states
             codes = np.where(self.column == MISSING, len(states), self.column)
-            return Words(codes, (*states, "")).take(slice(None))
-        return as_words(self.cells)
+            return TextCells(codes, (*states, "")).take(slice(None))
+        return as_text_cells(self.cells)
 
     def without(self, values: Collection[str]) -> "Entry":
         """The entry with these values made missing; -9 also stands for -9.0."""
         numbers = [float(value) for value in values if PLAIN_NUMBER.fullmatch(value)]
-        if not isinstance(self.cells, Words) and not self.variable.discrete:
+        if not isinstance(self.cells, TextCells) and not self.variable.discrete:
             found = np.isin(self.cells, numbers)
             return self._replace(cells=np.where(found, np.nan, self.cells)) if found.any() else self
-        words = self.words()
+        words = self.text_cells()
         labels = [
             "" if x in values or (PLAIN_NUMBER.fullmatch(x) and float(x) in numbers) else x
             for x in words.labels
@@ -110,7 +110,7 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Writing:
+class Notation:
     """How an input writes its cells, and where a user can find one."""
 
     place: Callable[[str, int], str]  # from a variable's name and an individual's position
@@ -123,7 +123,7 @@ class Writing:
             return frozenset([""])
         return GAPS.difference(_DASHES) if "+" in labels else GAPS
 
-    def bad_cell(self, name: str, words: Words, labels: Iterable[str], why: str) -> InputError:
+    def bad_cell(self, name: str, words: TextCells, labels: Iterable[str], why: str) -> InputError:
         row, label = words.first_row(labels)
         return InputError(f"{self.place(name, row)} holds {label[:60]!r}, {why}")
 
@@ -132,16 +132,16 @@ def number_label(value: float) -> str:
     return "" if value != value else repr(value + 0).removesuffix(".0")
 
 
-def as_words(cells: Cells) -> Words:
-    if isinstance(cells, Words):
+def as_text_cells(cells: Cells) -> TextCells:
+    if isinstance(cells, TextCells):
         return cells
     codes, values = pd.factorize(cells, use_na_sentinel=False)
-    return Words(codes, tuple(map(number_label, values.tolist())))
+    return TextCells(codes, tuple(map(number_label, values.tolist())))
 
 
-def merged(codes: Ints, labels: Sequence[str]) -> Words:
-    """Words from labels that may repeat."""
+def merged(codes: Ints, labels: Sequence[str]) -> TextCells:
+    """Text cells from labels that may repeat."""
     if len(set(labels)) == len(labels):
-        return Words(codes, tuple(labels))
+        return TextCells(codes, tuple(labels))
     numbers, distinct = pd.factorize(np.array(labels, dtype=object))
-    return Words(numbers[codes], tuple(distinct))
+    return TextCells(numbers[codes], tuple(distinct))

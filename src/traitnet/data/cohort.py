@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import InputError, counted
-from traitnet.data.consequences import Effect, effect_of
+from traitnet.data.consequences import Consequence, effect_of
 
 MARKER_FREQUENCY = 0.02
 _EXAMPLES = 5
@@ -199,7 +199,7 @@ def _variants(dosages: Any, genes: Any, consequences: Any, scores: Any, status: 
     _require((gene >= 0) if gene.dtype.kind in "iu" else False, gene, "variant_genes", "0, 1, 2...")
     score = np.full(count, np.nan) if scores is None else _shaped("scores", scores, count) + 0.0
     _require(~((score < 0) | (score > 1)), score, "scores", "between 0 and 1")
-    effect = np.full(count, Effect.UNSPECIFIED, dtype=np.int8)
+    effect = np.full(count, Consequence.UNSPECIFIED, dtype=np.int8)
     if consequences is not None:
         terms = _shaped("consequences", consequences, count)
         codes, distinct = pd.factorize(terms, use_na_sentinel=False)

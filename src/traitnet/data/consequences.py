@@ -7,7 +7,7 @@ from functools import lru_cache
 from traitnet._core.errors import InputError
 
 
-class Effect(IntEnum):
+class Consequence(IntEnum):
     SILENT = 0
     UNSPECIFIED = 1  # in a gene, and no more is known
     MISSENSE = 2
@@ -20,13 +20,13 @@ class Effect(IntEnum):
 
 # Matched against a term in lower case, without punctuation or a final "variant".
 _TERMS = {
-    Effect.LOSS: re.compile(
+    Consequence.LOSS: re.compile(
         r"p?lof|ptv|high|lossoffunction|(?:protein)?truncating|nonsense(?:mutation)?|frameshift\w*"
         r"|stopgain(?:ed|snv)?|startlos[st]|translationstartsite|splic(?:e|ing)|(?:essential)?"
         r"splice(?:site)?(?:acceptor|donor)?|transcriptablation|exon(?:loss|deleted)|lossofexon"
         r"|featureablation|chromosomenumbervariation|(?:bidirectional)?genefusion"
     ),
-    Effect.MISSENSE: re.compile(
+    Consequence.MISSENSE: re.compile(
         r"moderate|(?:damaging|deleterious)?missense\w*|nonsynonymous\w*|nonframeshift\w*"
         r"|(?:conservative|disruptive)?inframe\w*|proteinaltering|stoplos[st](?:snv)?"
         r"|nonstop(?:mutation)?|initiatorcodon|rareaminoacid|codon(?:change|insertion|deletion)\w*"
@@ -34,9 +34,11 @@ _TERMS = {
         r"|structuralinteraction|denovostart\w+|startcodon(?:snp|ins|del)|stopcodon(?:ins|del)"
         r"|(?:(?:internal)?tandem)?duplication|itd|inversion|rearrangedatdnalevel"
     ),
-    Effect.UNSPECIFIED: re.compile(r"|na|nan|none|unknown|unspecified|exonic|coding(?:sequence)?"),
+    Consequence.UNSPECIFIED: re.compile(
+        r"|na|nan|none|unknown|unspecified|exonic|coding(?:sequence)?"
+    ),
     # No open-ended patterns here: a term that is wrongly taken for silent hides its gene.
-    Effect.SILENT: re.compile(
+    Consequence.SILENT: re.compile(
         r"low|modifier|silent|synonymous(?:snv|coding|start|stop)?|intron(?:ic)?|[35]flank|igr"
         r"|(?:[35](?:prime)?|(?:three|five)prime)?utr|utr[35](?:prime|deleted)?"
         r"|[35]primeutr(?:truncation|exon|intron|prematurestartcodongain)"
@@ -53,7 +55,7 @@ _TERMS = {
 
 
 @lru_cache(maxsize=4096)
-def effect_of(consequence: str) -> Effect:
+def effect_of(consequence: str) -> Consequence:
     """The most severe of the terms. An unknown one is an error, as a guess could hide a gene."""
     effects = []
     for term in re.split(r"[&,;+|]|\\x3b", consequence):
@@ -65,5 +67,5 @@ def effect_of(consequence: str) -> Effect:
                 "such as stop_gained, missense_variant and synonymous_variant."
             )
         effects.append(effect)
-    specific = [effect for effect in effects if effect != Effect.UNSPECIFIED]
-    return max(specific, default=Effect.UNSPECIFIED)
+    specific = [effect for effect in effects if effect != Consequence.UNSPECIFIED]
+    return max(specific, default=Consequence.UNSPECIFIED)

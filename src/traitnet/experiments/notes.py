@@ -47,7 +47,7 @@ def borrowing_notes(response: Response) -> list[str]:
             lines = (
                 first[network.index(name)] + own for name, own in zip(names, states, strict=True)
             )
-            weights = np.prod([response.after.figures[MEAN, own] for own in lines], axis=0)
+            weights = np.prod([response.after.moments[MEAN, own] for own in lines], axis=0)
             if weights.sum(axis=0).max() > 0.5:
                 worst = states[:, weights.max(axis=1).argmax()]
                 where = listing(

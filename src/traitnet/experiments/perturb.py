@@ -67,7 +67,7 @@ class Effect(Displayed):
         node = self.network.index(name)
         if self.network.sizes[node]:
             raise InputError(f"{name} is discrete: its belief is the probabilities in the table.")
-        if np.isnan(self.response.after.figures[:2, first_lines(self.network)[node]]).any():
+        if np.isnan(self.response.after.moments[:2, first_lines(self.network)[node]]).any():
             raise InputError(f"The belief of {name} depends on arrows that the data cannot orient.")
         evidence = to_evidence(self.network, self.given, self.do)
         before, after = (

@@ -22,7 +22,7 @@ from traitnet.inference.beliefs import (
 )
 from traitnet.inference.engine import Budget, infer
 from traitnet.inference.evidence import Evidence
-from traitnet.network.graph import members
+from traitnet.network.graph import nodes_in
 from traitnet.network.network import Network
 
 _LINES_AT_ONCE = 2**22
@@ -54,7 +54,7 @@ def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.
     beliefs = _for_each_individual(network, known, 1 << index, budget)
     if (refused := np.flatnonzero(beliefs.log_evidence == -np.inf)).size:
         raise impossible(f"of individual {listing(ids[row] for row in refused.tolist())}")
-    figures, draws = beliefs.figures, beliefs.draws
+    figures, draws = beliefs.moments, beliefs.draws
 
     table: dict[str, object] = {"id": pd.array(ids, dtype="str")}
     columns: dict[str, tuple[Floats, Floats]]
@@ -104,7 +104,7 @@ def _for_each_individual(network: Network, data: Dataset, targets: int, budget: 
     """Beliefs with only the targets' lines."""
     evidence, lines, count = (
         findings_in(network, data),
-        lines_of(network, members(targets)),
+        lines_of(network, nodes_in(targets)),
         len(data),
     )
     beliefs = Beliefs(np.empty((4, len(lines), count)), np.empty(count), np.empty(count))
@@ -112,5 +112,5 @@ def _for_each_individual(network: Network, data: Dataset, targets: int, budget: 
     for start in range(0, count, step):
         rows = slice(start, start + step)
         part = infer(network, evidence.take(rows), budget, targets)
-        beliefs.put(rows, replace(part, figures=part.figures[:, lines]))
+        beliefs.put(rows, replace(part, moments=part.moments[:, lines]))
     return beliefs

@@ -13,7 +13,7 @@ from traitnet.inference.engine import Budget, infer
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.query import Query
 from traitnet.network.edges import twin_note
-from traitnet.network.graph import members
+from traitnet.network.graph import nodes_in
 from traitnet.network.network import Ensemble, Network
 
 _LEAST_MEMORY = 2**24
@@ -34,13 +34,13 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
     notes = borrowing_notes(response)
     if evidence.cut:
         response = _settled(choices)
-        if np.isnan(response.after.figures[MEAN][:, response.possible]).any():
+        if np.isnan(response.after.moments[MEAN][:, response.possible]).any():
             notes.append(
                 "Some effects depend on arrows that the data cannot orient, so they have a range "
                 "(do_low to do_high) and no single value. If you know the directions, settle them "
                 f"with --require: {edge_listing(unsettled_edges(network, evidence.cut))}."
             )
-    involved = [network.nodes[node].name for node in members(evidence.everything)]
+    involved = [network.nodes[node].name for node in nodes_in(evidence.everything)]
     if network.twins and (note := twin_note(network, involved)):
         notes.append(f"In the data, {note}: this result holds for either.")
     notes += scale_notes(network, -1)
@@ -62,8 +62,8 @@ def _responses(network: Network, evidence: Evidence, budget: Budget) -> list[Res
         if before.draws and not after.draws:
             # What could be answered exactly should not be compared with an estimate.
             own = infer(network, Evidence(), budget, connected)
-            before = replace(before, figures=np.where(moved[:, None], own.figures, before.figures))
-        after.figures[:, ~moved] = before.figures[:, ~moved]
+            before = replace(before, moments=np.where(moved[:, None], own.moments, before.moments))
+        after.moments[:, ~moved] = before.moments[:, ~moved]
         _enter_findings(network, evidence, after)
         relation = moved.astype(np.intp)
         relation += lines.within(evidence.everything)
@@ -73,28 +73,28 @@ def _responses(network: Network, evidence: Evidence, budget: Budget) -> list[Res
 
 
 def _enter_findings(network: Network, evidence: Evidence, beliefs: Beliefs) -> None:
-    nodes = members(evidence.certain)
+    nodes = nodes_in(evidence.certain)
     rows = {node: i for i, node in enumerate(evidence.nodes)}
     lines = lines_of(network, nodes)
     owner = Lines.of(network).node[lines]
     values = evidence.values[[rows[node] for node in owner.tolist()]]
     states = lines - np.array(first_lines(network))[owner]
     discrete = Lines.of(network).discrete[lines, None]
-    beliefs.figures[:, lines] = 0
-    beliefs.figures[MEAN, lines] = np.where(discrete, values == states[:, None], values)
+    beliefs.moments[:, lines] = 0
+    beliefs.moments[MEAN, lines] = np.where(discrete, values == states[:, None], values)
 
 
 def _settled(choices: list[Response]) -> Response:
     """What all orientations agree on. Those under which the evidence is impossible have no say."""
     possible = np.array([choice.possible for choice in choices])
-    figures = np.array([choice.after.figures for choice in choices])
+    figures = np.array([choice.after.moments for choice in choices])
     figures = np.where(possible[:, None, None, :], figures, np.nan)
     low, high = np.fmin.reduce(figures), np.fmax.reduce(figures)
     first = max(choices, key=lambda choice: int(choice.possible.sum()))
     noise = 8 * high[2:]  # sampled answers differ by chance
     differ = high[MEAN] - low[MEAN] > first.rounding + noise[MEAN]
     spreads = high[VARIANCE] - low[VARIANCE] > STILL * high[VARIANCE] + noise[VARIANCE]
-    agreed = np.where(first.possible, first.after.figures, low)
+    agreed = np.where(first.possible, first.after.moments, low)
     more = {
         "do_low": np.where(differ, low[MEAN], agreed[MEAN]),
         "do_high": np.where(differ, high[MEAN], agreed[MEAN]),
@@ -104,7 +104,7 @@ def _settled(choices: list[Response]) -> Response:
     logs = np.array([choice.after.log_evidence for choice in choices])
     error = 8 * max(choice.after.log_evidence_error.max() for choice in choices)
     same = np.isclose(logs.min(axis=0), logs.max(axis=0), rtol=STILL, atol=STILL + error)
-    after = replace(first.after, figures=agreed, log_evidence=np.where(same, logs[0], np.nan))
+    after = replace(first.after, moments=agreed, log_evidence=np.where(same, logs[0], np.nan))
     relation = np.max([choice.relation for choice in choices], axis=0)
     return Response(first.network, relation, first.before, after, more)
 

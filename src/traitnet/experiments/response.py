@@ -64,12 +64,12 @@ class Response:
     @property
     def change(self) -> Floats:
         """after - before, and exactly 0 where only rounding would give it a sign."""
-        change = self.after.figures[MEAN] - self.before.figures[MEAN]
+        change = self.after.moments[MEAN] - self.before.moments[MEAN]
         return np.where(np.abs(change) <= self.rounding, 0, change)
 
     @property
     def rounding(self) -> Floats:
-        mean, variance = self.before.figures[:2]
+        mean, variance = self.before.moments[:2]
         noise = np.abs(mean) * 8 * np.finfo(float).eps
         spread = np.where(variance > 0, np.sqrt(variance), 1e-4)
         return np.asarray(np.maximum(STILL * spread, noise))
@@ -77,7 +77,7 @@ class Response:
     @cached_property
     def jsi(self) -> Floats:
         """Signed Jeffreys information: half the sum of the two Kullback-Leibler divergences."""
-        (m0, v0), (m1, v1), change = self.before.figures[:2], self.after.figures[:2], self.change
+        (m0, v0), (m1, v1), change = self.before.moments[:2], self.after.moments[:2], self.change
         with np.errstate(all="ignore"):
             gaussian = (change**2 * (1 / v0 + 1 / v1) + (v0 - v1) ** 2 / (v0 * v1)) / 4
             discrete = (m1 - m0) * np.log(m1 / m0) / 2
@@ -88,13 +88,13 @@ class Response:
     def columns(self, lines: Ints, rows: Ints) -> dict[str, Any]:
         """The figures of these lines for each of these rows in turn, not yet labelled."""
         each_line = np.tile(lines, len(rows))
-        before = self.before.figures[:, :, 0].take(each_line, axis=1)
+        before = self.before.moments[:, :, 0].take(each_line, axis=1)
         blank = np.where(Lines.of(self.network).discrete[each_line], np.nan, 0)
 
         def flat(figures: Floats) -> Floats:
             return figures[lines].T[rows].ravel()
 
-        after = flat(self.after.figures[MEAN])
+        after = flat(self.after.moments[MEAN])
         has_ratio = np.isnan(blank) & (before[MEAN] > 0)
         columns = {
             "line": each_line,
@@ -102,16 +102,16 @@ class Response:
             "before": before[MEAN],
             "after": after,
             "var_before": before[VARIANCE] + blank,
-            "var_after": flat(self.after.figures[VARIANCE]) + blank,
+            "var_after": flat(self.after.moments[VARIANCE]) + blank,
             "jsi": flat(self.jsi),
             "fold_change": after / np.where(has_ratio, before[MEAN], np.nan),
         } | {name: flat(figures) for name, figures in self.more.items()}
         if self.before.draws or self.after.draws:
             columns |= {
                 "se_before": before[2],
-                "se_after": flat(self.after.figures[2]),
+                "se_after": flat(self.after.moments[2]),
                 "se_var_before": before[3] + blank,
-                "se_var_after": flat(self.after.figures[3]) + blank,
+                "se_var_after": flat(self.after.moments[3]) + blank,
             } | {name: flat(errors) for name, errors in self._derived_errors().items()}
         return columns
 
@@ -121,11 +121,11 @@ class Response:
         for side in ("before", "after"):
             for figure in (MEAN, VARIANCE):
                 beliefs: Beliefs = getattr(self, side)
-                moved = beliefs.figures[:2].copy()
-                moved[figure] += beliefs.figures[figure + 2]
-                other = replace(self, **{side: replace(beliefs, figures=moved)})  # type: ignore[arg-type]
+                moved = beliefs.moments[:2].copy()
+                moved[figure] += beliefs.moments[figure + 2]
+                other = replace(self, **{side: replace(beliefs, moments=moved)})  # type: ignore[arg-type]
                 squares += (np.abs(other.jsi) - np.abs(self.jsi)) ** 2
-        (p0, e0), (p1, e1) = self.before.figures[::2], self.after.figures[::2]
+        (p0, e0), (p1, e1) = self.before.moments[::2], self.after.moments[::2]
         p0 = np.where(Lines.of(self.network).discrete[:, None] & (p0 > 0), p0, np.nan)
         moving = (self.relation != SEPARATED)[:, None]
         return {

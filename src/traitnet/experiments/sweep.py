@@ -70,7 +70,7 @@ class Sweep(Displayed):
     def groups(self) -> dict[str, str]:
         """The label of each continuous trait that responds: those that move together share one."""
         response, lines = self.response, Lines.of(self.network)
-        variances = response.before.figures[VARIANCE]
+        variances = response.before.moments[VARIANCE]
         change = response.change[:, response.possible]
         traits = (response.relation == CONNECTED) & (variances[:, 0] > 0)
         traits &= ~np.isnan(change).any(axis=1)
@@ -125,7 +125,7 @@ def levels(network: Network, node: int, sd: float, points: int, budget: Budget) 
     require_range("--sd", sd, 1e-6, 1000)
     if network.sizes[node]:
         return np.arange(network.sizes[node], dtype=float)
-    figures = prior(network, budget).figures[:, first_lines(network)[node], 0]
+    figures = prior(network, budget).moments[:, first_lines(network)[node], 0]
     return np.asarray(figures[MEAN] + np.sqrt(figures[VARIANCE]) * np.linspace(-sd, sd, points))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.compiled import kernel
 from traitnet.data.cohort import Carriers, Cohort, Variants
-from traitnet.data.consequences import Effect
+from traitnet.data.consequences import Consequence
 from traitnet.gene_model.counts import sigmoid
 from traitnet.gene_model.expression import BLANK, OUTLIER, Z_OF_LEVEL, expression_levels
 from traitnet.gene_model.messages import Evidence
@@ -63,7 +63,7 @@ def rarity(variants: Variants) -> Floats:
 
 def harm_prior(variants: Variants) -> Floats:
     scored = np.where(np.isnan(variants.score), _UNSCORED, 0.05 + 0.75 * variants.score)
-    base = np.where(variants.effect == Effect.LOSS, _LOSS, scored)
+    base = np.where(variants.effect == Consequence.LOSS, _LOSS, scored)
     # Selection keeps harmful alleles rare, but a somatic mutation recurs because it matters.
     return base if variants.somatic else base / (1 + (rarity(variants) / _RARE) ** 2)
 

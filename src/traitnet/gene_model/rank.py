@@ -17,7 +17,7 @@ from traitnet._core.errors import (
 )
 from traitnet._core.parallel import Workers
 from traitnet.data.cohort import Cohort, Dropped, column_of
-from traitnet.data.consequences import Effect
+from traitnet.data.consequences import Consequence
 from traitnet.gene_model import tables
 from traitnet.gene_model.ancestry import ancestry_of
 from traitnet.gene_model.evidence import observe, rarity
@@ -124,7 +124,7 @@ def _usable_variants(cohort: Cohort, max_maf: float | None, dropped: Dropped) ->
         return np.zeros(0, dtype=np.bool_)
     kept = np.ones(len(variants.gene), dtype=np.bool_)
     for reason, unusable in (
-        ("silent", variants.effect == Effect.SILENT),
+        ("silent", variants.effect == Consequence.SILENT),
         ("above --max-maf", rarity(variants) > (1 if max_maf is None else max_maf + 1e-12)),
         ("called unevenly in cases and controls", _unevenly_called(cohort)),
         ("no carrier", variants.carriers.counts == 0),

@@ -8,7 +8,7 @@ import pandas as pd
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import listing
 from traitnet.data.cohort import Carriers, Cohort
-from traitnet.data.consequences import Effect
+from traitnet.data.consequences import Consequence
 from traitnet.gene_model.evidence import OUTLIER_SIDES, SHIFT_SIDES, Observed
 from traitnet.gene_model.expression import OUTLIER, Z_OF_LEVEL
 from traitnet.gene_model.posterior import Posterior
@@ -145,7 +145,7 @@ class _Explained:
             "variant": self._names,
             "harmful": self._pip * self._belief.harmful,
             "prior": self._evidence.harm[self._own],
-            "consequence": np.array([kind.label for kind in Effect], dtype=object)[effect],
+            "consequence": np.array([kind.label for kind in Consequence], dtype=object)[effect],
             "score": score,
             "minor_allele": np.where(flipped, "ref", "alt"),
             "frequency": frequency,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.errors import InputError, counted
-from traitnet.data.cells import Entry, Words
+from traitnet.data.cells import Entry, TextCells
 from traitnet.data.dataset import MISSING, Dataset, Variable
 
 CROSS_NOTE = "marker of a cross"
@@ -133,7 +133,7 @@ def _rank(alleles: list[int]) -> tuple[int, int]:
     return max(alleles), min(alleles)
 
 
-def called(variable: Variable, words: Words, found: Coding) -> Entry:
+def called(variable: Variable, words: TextCells, found: Coding) -> Entry:
     """The settled genotype that a coding makes of a column."""
     if found.partial:
         count = sum(words.counts()[words.labels.index(label)] for label in found.partial)

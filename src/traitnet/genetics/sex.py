@@ -72,7 +72,7 @@ def _awaits_coding(entry: Entry) -> bool:
 
 
 def _males(sex: Entry) -> Bools:
-    words = sex.words()
+    words = sex.text_cells()
     labels = [label.lower() for label in words.labels]
     if strange := set(labels) - _MALE - _FEMALE - _UNKNOWN:
         raise InputError(

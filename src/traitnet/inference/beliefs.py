@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
-from traitnet.network.graph import members
+from traitnet.network.graph import nodes_in
 from traitnet.network.network import Network
 
 MEAN, VARIANCE, MEAN_ERROR, VARIANCE_ERROR = range(4)
@@ -20,7 +20,7 @@ class Beliefs:
     Only the lines of the query's targets are filled in. An impossible row has -inf `log_evidence`.
     """
 
-    figures: Floats
+    moments: Floats
     log_evidence: Floats
     log_evidence_error: Floats
     draws: int = 0  # 0 when every figure is exact
@@ -31,14 +31,14 @@ class Beliefs:
 
     def spread_risks(self, network: Network, outcomes: int) -> None:
         """Each outcome's risk was entered on its first line; give both states their own."""
-        for node in members(outcomes):
+        for node in nodes_in(outcomes):
             line = first_lines(network)[node]
-            self.figures[:, line + 1] = self.figures[:, line]
-            self.figures[MEAN, line] = 1 - self.figures[MEAN, line]
-            self.figures[VARIANCE::2, line : line + 2] = 0
+            self.moments[:, line + 1] = self.moments[:, line]
+            self.moments[MEAN, line] = 1 - self.moments[MEAN, line]
+            self.moments[VARIANCE::2, line : line + 2] = 0
 
     def put(self, rows: slice | Ints, part: "Beliefs") -> None:
-        self.figures[:, :, rows] = part.figures
+        self.moments[:, :, rows] = part.moments
         self.log_evidence[rows] = part.log_evidence
         self.log_evidence_error[rows] = part.log_evidence_error
         self.draws = max(self.draws, part.draws)

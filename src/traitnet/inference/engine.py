@@ -14,7 +14,7 @@ from traitnet.inference.exact.plan import Exact, TooLargeError
 from traitnet.inference.query import Query
 from traitnet.inference.sampling.particles import ISLANDS
 from traitnet.inference.sampling.sampled import MOST_ROWS, sampled_beliefs
-from traitnet.network.graph import members
+from traitnet.network.graph import nodes_in
 from traitnet.network.network import Network
 
 DEFAULT_MEMORY = "1GB"
@@ -66,7 +66,7 @@ def _partly_sampled(query: Query, evidence: Evidence, budget: Budget) -> Beliefs
     """Targets whose own tables are small stay exact."""
     network, limit = query.network, budget.memory / 8 * _SIDE_SHARE / evidence.rows
     shifted, small = query.targets & query.discrete, 0
-    for node in members(query.targets & query.hidden):
+    for node in nodes_in(query.targets & query.hidden):
         if not query.supports[node] & query.switching:
             shifted |= 1 << node
         elif query.cells(query.supports[node] & query.free) * query.targets.bit_count() <= limit:
@@ -76,8 +76,8 @@ def _partly_sampled(query: Query, evidence: Evidence, budget: Budget) -> Beliefs
             rest = Query.of(network, evidence, query.targets & ~easy)
             beliefs = plan.beliefs(evidence)
             sampled = sampled_beliefs(rest, evidence, budget.draws, budget.seed)
-            lines = lines_of(network, members(rest.targets))
-            beliefs.figures[:, lines], beliefs.draws = sampled.figures[:, lines], sampled.draws
+            lines = lines_of(network, nodes_in(rest.targets))
+            beliefs.moments[:, lines], beliefs.draws = sampled.moments[:, lines], sampled.draws
             return beliefs
     return sampled_beliefs(query, evidence, budget.draws, budget.seed)
 

@@ -15,7 +15,7 @@ import numpy as np
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.query import Component, Query, States
 from traitnet.inference.threshold import Truncated
-from traitnet.network.graph import members
+from traitnet.network.graph import nodes_in
 from traitnet.network.network import Network
 from traitnet.network.nodes import ContinuousNode
 
@@ -47,7 +47,7 @@ class Findings(NamedTuple):
             return values[:, None] if rows_first and isinstance(values, np.ndarray) else values
 
         likelihoods = {
-            node: evidence.outcome_likelihood(node) for node in members(query.seen_outcomes)
+            node: evidence.outcome_likelihood(node) for node in nodes_in(query.seen_outcomes)
         }
         return cls(
             {node: laid(own) for node, own in evidence.by_node.items()},
@@ -98,7 +98,7 @@ def condition(
     """
     network, values = query.network, findings.values
     hidden = [node for node in query.order if component.hidden >> node & 1]
-    observed = members(component.observed & ~query.seen_outcomes)
+    observed = nodes_in(component.observed & ~query.seen_outcomes)
     equations = [local_regression(network, node, states, values, query.known) for node in hidden]
     for node in observed:
         if query.known >> node & 1:
@@ -135,15 +135,15 @@ def condition(
     log_likelihood = sum(_log_density(e, values[n], findings.point_mass) for n, e in residuals)
     regressions = dict(reversed(eliminated))
     for node in islice(regressions, (component.observed & query.seen_outcomes).bit_count()):
-        luck = states[node] if query.drawn >> node & 1 else None
+        uniform = states[node] if query.drawn >> node & 1 else None
         log_likelihood = log_likelihood + _truncate(
-            regressions, node, findings.outcomes[node], luck
+            regressions, node, findings.outcomes[node], uniform
         )
     return Conditioned(log_likelihood, regressions)
 
 
 def _truncate(
-    regressions: dict[int, Regression], node: int, likelihood: tuple[Any, Any], luck: Any
+    regressions: dict[int, Regression], node: int, likelihood: tuple[Any, Any], uniform: Any
 ) -> Any:
     """Put a draw of a seen outcome's liability in its place, or else its moments.
 
@@ -152,11 +152,11 @@ def _truncate(
     own = regressions[node]
     mean = sum((s * regressions[drawn].intercept for drawn, s in own.slopes.items()), own.intercept)
     truncated = Truncated.of(mean, own.variance, likelihood)
-    if luck is None:
+    if uniform is None:
         mean, variance = truncated.moments(likelihood)
         regressions[node] = Regression(mean, {}, variance, truncated)
     else:
-        regressions[node] = Regression(truncated.drawn(luck), {}, 0.0)
+        regressions[node] = Regression(truncated.drawn(uniform), {}, 0.0)
     return truncated.log_evidence
 
 

@@ -9,7 +9,7 @@ from traitnet._core.arrays import Floats
 from traitnet.inference.gaussian import Regression
 from traitnet.inference.query import Query
 from traitnet.inference.threshold import risk
-from traitnet.network.graph import as_set, members
+from traitnet.network.graph import as_set, nodes_in
 
 
 class Moments:
@@ -32,7 +32,7 @@ class Moments:
             self._covariances = _all_covariances(slopes, noise)
         else:
             groups = [
-                [place[node] for node in members(nodes) if node in place] for nodes in together
+                [place[node] for node in nodes_in(nodes) if node in place] for nodes in together
             ]
             self._covariances = _needed_covariances(slopes, noise, groups)
 
@@ -94,14 +94,14 @@ def _needed_covariances(
         for i in group:
             needed[i] |= as_set(j for j in group if j < i and lineage[i] & lineage[j])
     for i in reversed(range(len(slopes))):
-        for j in members(needed[i]):
+        for j in nodes_in(needed[i]):
             for parent in slopes[i]:
                 if parent != j and lineage[parent] & lineage[j]:
                     needed[max(parent, j)] |= 1 << min(parent, j)
 
     rows = [_Sparse() for _ in slopes]
     for i, own in enumerate(slopes):
-        for j in members(needed[i]):
+        for j in nodes_in(needed[i]):
             related = (parent for parent in own if lineage[parent] & lineage[j])
             rows[i][j] = _total(own[p] * rows[max(p, j)][min(p, j)] for p in related)
         explained = _total(slope * rows[i][parent] for parent, slope in own.items())

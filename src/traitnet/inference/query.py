@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from traitnet.inference.evidence import Evidence
-from traitnet.network.graph import as_set, lineages, members, union
+from traitnet.network.graph import as_set, lineages, nodes_in, union
 from traitnet.network.network import Network
 from traitnet.network.nodes import ContinuousNode
 
@@ -79,7 +79,7 @@ class Query:
 
     @cached_property
     def _fixed_nodes(self) -> list[int]:
-        return members(self.fixed)
+        return nodes_in(self.fixed)
 
     @cached_property
     def components(self) -> list[Component]:
@@ -111,7 +111,7 @@ class Query:
         """For each node, the hidden, observed and free nodes on which its moments depend."""
         found = [0] * len(self.parents)
         for component in self.components:
-            for node in members(component.hidden):
+            for node in nodes_in(component.hidden):
                 found[node] = component.hidden | component.observed | component.scope
         for node in self.order:
             if self.free >> node & 1:
@@ -140,15 +140,15 @@ class Query:
         for component in self.components:
             reached |= component.hidden
         ancestry = self.network.lineages
-        return as_set(t for t in members(self.targets & self.hidden) if not ancestry[t] & reached)
+        return as_set(t for t in nodes_in(self.targets & self.hidden) if not ancestry[t] & reached)
 
     @cached_property
     def drawn(self) -> int:
         """Seen outcomes whose liability must be sampled: only one at a time has a closed form."""
         drawn = 0
         if self.seen_outcomes.bit_count() > 1:
-            for node in members(self.hidden & self.network.outcomes):
-                drawn |= as_set(members(self.supports[node] & self.seen_outcomes & ~drawn)[:-1])
+            for node in nodes_in(self.hidden & self.network.outcomes):
+                drawn |= as_set(nodes_in(self.supports[node] & self.seen_outcomes & ~drawn)[:-1])
         return drawn
 
     def cells(self, scope: int) -> int:
@@ -159,7 +159,7 @@ class Query:
     @cached_property
     def _by_size(self) -> dict[int, int]:
         nodes: dict[int, int] = {}
-        for node in members(self.free):
+        for node in nodes_in(self.free):
             size = self.network.sizes[node]
             nodes[size] = nodes.get(size, 0) | 1 << node
         return nodes

@@ -44,11 +44,11 @@ class Truncated(NamedTuple):
         beyond = np.log(share) + log_ndtr(side * self.mean / self.spread)
         return self.mean - side * self.spread * ndtri_exp(beyond)
 
-    def drawn(self, luck: Floats) -> Any:
+    def drawn(self, uniform: Floats) -> Any:
         """A draw of the liability for each uniform number."""
-        is_case = luck < self.case
+        is_case = uniform < self.case
         with np.errstate(divide="ignore", invalid="ignore"):
-            share = np.where(is_case, luck / self.case, (1 - luck) / (1 - self.case))
+            share = np.where(is_case, uniform / self.case, (1 - uniform) / (1 - self.case))
         return self.on_side(np.where(is_case, 1, -1), np.maximum(share, 1e-300))  # type: ignore[arg-type]
 
     def risk_of_other(self, intercept: Any, slope: Any, variance: Any) -> Any:

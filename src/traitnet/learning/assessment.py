@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from traitnet.network.equivalence import Pattern, equivalence_class
-from traitnet.network.graph import members, topological_order
+from traitnet.network.graph import nodes_in, topological_order
 from traitnet.network.structure import Edge, Structure
 
 
@@ -34,11 +34,11 @@ def class_arcs(structure: Structure) -> set[Edge]:
     arcs = {edge: (number[edge[0]], number[edge[1]]) for edge in structure.edges}
     arrows = [arc for edge, arc in arcs.items() if edge not in structure.undirected]
     pattern = Pattern.of(len(names), arrows, [arcs[edge] for edge in structure.undirected])
-    dag = pattern.extension(topological_order([members(own) for own in pattern.parents], names))
+    dag = pattern.extension(topological_order([nodes_in(own) for own in pattern.parents], names))
     if dag is not None:
         pattern = equivalence_class(dag)
     return {
         (names[parent], names[child])
         for child in range(len(names))
-        for parent in members(pattern.parents[child] | pattern.lines[child])
+        for parent in nodes_in(pattern.parents[child] | pattern.undirected_at[child])
     }

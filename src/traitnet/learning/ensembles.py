@@ -16,7 +16,7 @@ from traitnet.learning.parameters.outcomes import Liability, outcomes_in
 from traitnet.learning.problem import Problem
 from traitnet.network.constraints import Rules
 from traitnet.network.equivalence import Pattern, equivalence_class
-from traitnet.network.graph import Parents, members
+from traitnet.network.graph import Parents, nodes_in
 from traitnet.network.network import Ensemble, EnsembleKind, Network
 from traitnet.network.structure import Edge
 
@@ -107,11 +107,11 @@ def member_weights(kind: EnsembleKind, problem: Problem, seed: int, number: int)
 def undirected_edges(
     dag: Parents, known: Callable[[int, int], bool], names: Sequence[str]
 ) -> frozenset[Edge]:
-    lines = equivalence_class(dag, known).lines
+    lines = equivalence_class(dag, known).undirected_at
     return frozenset(
         (names[parent], names[child])
         for child, own in enumerate(lines)
-        for parent in members(own)
+        for parent in nodes_in(own)
         if parent in dag[child]
     )
 
@@ -130,8 +130,8 @@ def averaged_dag(dags: Sequence[Parents], rules: Rules, cutoff: float) -> list[l
         if (
             support((parent, child)) >= cutoff * len(dags)
             and not pattern.near(child) >> parent & 1
-            and rules.has_room(members(pattern.parents[child]), parent)
+            and rules.has_room(nodes_in(pattern.parents[child]), parent)
             and not pattern.leads(child, parent)
         ):
             pattern.orient(parent, child)
-    return [members(parents) for parents in pattern.parents]
+    return [nodes_in(parents) for parents in pattern.parents]

@@ -100,7 +100,7 @@ def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[E
         (names[parent], names[child])
         for child, own in enumerate(dag)
         for parent in own
-        if pattern.lines[child] >> parent & 1
+        if pattern.undirected_at[child] >> parent & 1
     )
     if undirected:
         log.info(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Self
 
-from traitnet.network.graph import Parents, as_set, members, union
+from traitnet.network.graph import Parents, as_set, nodes_in, union
 
 Arc = tuple[int, int]
 
@@ -16,7 +16,7 @@ class Pattern:
 
     parents: list[int]
     children: list[int]
-    lines: list[int]
+    undirected_at: list[int]
 
     @classmethod
     def of(
@@ -24,17 +24,17 @@ class Pattern:
     ) -> Self:
         pattern = cls([0] * count, [0] * count, [0] * count)
         for one, other in lines:
-            pattern.lines[one] |= 1 << other
-            pattern.lines[other] |= 1 << one
+            pattern.undirected_at[one] |= 1 << other
+            pattern.undirected_at[other] |= 1 << one
         for parent, child in arrows:
             pattern.orient(parent, child)
         return pattern
 
     def copy(self) -> "Pattern":
-        return Pattern(list(self.parents), list(self.children), list(self.lines))
+        return Pattern(list(self.parents), list(self.children), list(self.undirected_at))
 
     def near(self, node: int) -> int:
-        return self.parents[node] | self.children[node] | self.lines[node]
+        return self.parents[node] | self.children[node] | self.undirected_at[node]
 
     def leads(self, start: int, end: int) -> bool:
         """Whether arrows lead from start to end."""
@@ -45,8 +45,8 @@ class Pattern:
         return bool(reached >> end & 1)
 
     def unlink(self, one: int, other: int) -> None:
-        self.lines[one] &= ~(1 << other)
-        self.lines[other] &= ~(1 << one)
+        self.undirected_at[one] &= ~(1 << other)
+        self.undirected_at[other] &= ~(1 << one)
 
     def orient(self, parent: int, child: int) -> None:
         self.unlink(parent, child)
@@ -58,8 +58,8 @@ class Pattern:
         changed = True
         while changed:
             changed = False
-            for node, lines in enumerate(self.lines):
-                for other in members(lines) if lines else ():
+            for node, lines in enumerate(self.undirected_at):
+                for other in nodes_in(lines) if lines else ():
                     # Every rule needs an arrow into one of the two.
                     if (self.parents[node] or self.parents[other]) and self.compels(node, other):
                         self.orient(node, other)
@@ -70,12 +70,12 @@ class Pattern:
         """Meek's (1995) four rules, for the line a - b."""
         if self.parents[a] & ~self.near(b) or self.children[a] & self.parents[b]:
             return True
-        between = self.lines[a] & self.parents[b]
-        if between and any(between & ~self.near(c) & ~(1 << c) for c in members(between)):
+        between = self.undirected_at[a] & self.parents[b]
+        if between and any(between & ~self.near(c) & ~(1 << c) for c in nodes_in(between)):
             return True
-        far = self.lines[a] & ~self.near(b) & ~(1 << b)
+        far = self.undirected_at[a] & ~self.near(b) & ~(1 << b)
         return bool(far) and any(
-            self.parents[c] & far for c in members(self.near(a) & self.parents[b])
+            self.parents[c] & far for c in nodes_in(self.near(a) & self.parents[b])
         )
 
     def extension(self, order: Sequence[int], force: bool = False) -> list[list[int]] | None:
@@ -90,25 +90,25 @@ class Pattern:
             return (node for node in waiting if not self.children[node] & left)
 
         def is_safe(node: int) -> bool:
-            near, lines = self.near(node) & left, members(self.lines[node] & left)
+            near, lines = self.near(node) & left, nodes_in(self.undirected_at[node] & left)
             return all(near & ~self.near(other) == 1 << other for other in lines)
 
         while waiting:
             node = next(chain(filter(is_safe, sinks()), sinks() if force else ()), None)
             if node is None:
                 return None
-            parents[node] = members(self.near(node) & left)
+            parents[node] = nodes_in(self.near(node) & left)
             waiting.remove(node)
             left ^= 1 << node
         return parents
 
     def settled_at(self, nodes: int) -> Iterator["Pattern"]:
         """Every way to orient the lines at these nodes. The pattern must be closed."""
-        node = next((node for node in members(nodes) if self.lines[node]), None)
+        node = next((node for node in nodes_in(nodes) if self.undirected_at[node]), None)
         if node is None:
             yield self
             return
-        other = members(self.lines[node])[0]
+        other = nodes_in(self.undirected_at[node])[0]
         for arrow in ((node, other), (other, node)):
             choice = self.copy()
             choice.orient(*arrow)
@@ -122,7 +122,7 @@ def equivalence_class(dag: Parents, known: Callable[[int, int], bool] | None = N
     for child, own in enumerate(dag):
         for parent in own:
             unlinked = parents[child] & ~parents[parent] & ~(1 << parent)
-            collides = unlinked and any(not parents[o] >> parent & 1 for o in members(unlinked))
+            collides = unlinked and any(not parents[o] >> parent & 1 for o in nodes_in(unlinked))
             (arrows if collides or (known and known(parent, child)) else lines).append(
                 (parent, child)
             )

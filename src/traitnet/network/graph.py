@@ -15,7 +15,7 @@ def as_set(nodes: Iterable[int]) -> int:
     return bits
 
 
-def members(bits: int) -> list[int]:
+def nodes_in(bits: int) -> list[int]:
     """The nodes of a set, ascending."""
     nodes = []
     while bits:
@@ -29,7 +29,7 @@ def members(bits: int) -> list[int]:
 def union(sets: Sequence[int], nodes: int) -> int:
     """The union of the sets that belong to these nodes."""
     bits = 0
-    for node in members(nodes):
+    for node in nodes_in(nodes):
         bits |= sets[node]
     return bits
 

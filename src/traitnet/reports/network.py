@@ -38,7 +38,7 @@ def network_page(network: Network, file: str | None, choices: Choices, workers: 
     sources = chosen_sources(network, choices.sources)
     tasks = [(name, intervene) for name in sources for intervene in (False, True)]
     asked = with_members(network, len(tasks), choices.members)
-    before = prior(asked, choices.budget).figures[:, :, 0]
+    before = prior(asked, choices.budget).moments[:, :, 0]
     found = workers.map(slider, (asked, choices), tasks, "Answering for each slider")
     sliders, drawing = dict(zip(tasks, found, strict=True)), Drawing(network)
     limits = _limits(network, asked, len(sources))

@@ -113,7 +113,7 @@ def slider(job: tuple[Network, Choices], task: tuple[str, bool]) -> Slider:
     shown = shown.reshape(len(responders), len(points)).T
     sizes = changes.jsi[shown, points[:, None]]
     scale = Scale.covering(sizes)
-    before = response.before.figures[:, lines, 0]
+    before = response.before.moments[:, lines, 0]
     strongest = sorted(responders, key=lambda node: -round(responders[node], 9))
     strongest.sort(key=lambda node: not is_outcome(network[node]))
     fixed = {
@@ -137,7 +137,7 @@ def _stops(network: Network, source: int, choices: Choices) -> tuple[list[Any], 
     node = network.nodes[source]
     if node.states:
         return list(node.states), np.arange(len(node.states), dtype=float)
-    mean, variance = prior(network, choices.budget).figures[:2, first_lines(network)[source], 0]
+    mean, variance = prior(network, choices.budget).moments[:2, first_lines(network)[source], 0]
     reach = choices.sd * max(np.sqrt(variance) or 1, abs(mean) * 1e-9)
     if node.transform:
         values = node.transform.undo(mean + reach * np.linspace(-1, 1, 2 * _STEPS + 1))

@@ -54,7 +54,7 @@ def panel_network(*, markers: int = 12, populations: int = 1, seed: int = 0) -> 
     *traits, liability = (_trait(name, *trait, sizes) for name, trait in _TRAITS.items())
 
     network = checked([*nodes, *traits, liability])
-    mean, variance = infer(network, Evidence(), Budget(), 1 << network.index("disease")).figures[
+    mean, variance = infer(network, Evidence(), Budget(), 1 << network.index("disease")).moments[
         :2, first_lines(network)[network.index("disease")]
     ]
     intercept = NormalDist().inv_cdf(_PREVALENCE) * np.sqrt(variance) - mean

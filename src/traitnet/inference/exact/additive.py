@@ -11,14 +11,14 @@ from traitnet.inference.exact.forms import PriorForms, linear_forms
 from traitnet.inference.exact.tree import Calibrated, Tree
 from traitnet.inference.gaussian import Findings
 from traitnet.inference.query import MANY_TRAITS, Query, States
-from traitnet.network.graph import members, union
+from traitnet.network.graph import nodes_in, union
 
 
 class Additive:
     """Indicators are numbered so that each step's subtree owns one run of them, its own first."""
 
     def __init__(self, query: Query, tree: Tree, targets: int) -> None:
-        self.query, self.tree, self.targets = query, tree, members(targets)
+        self.query, self.tree, self.targets = query, tree, nodes_in(targets)
         self.support = union(query.supports, targets)
         self.own = [
             size - 1 if self.support >> node & 1 else 0
@@ -58,7 +58,7 @@ class Additive:
         targets, kept = np.array(self.targets), np.zeros(len(self.targets), dtype=bool)
         if query.untouched.bit_count() >= MANY_TRAITS:
             prior = PriorForms.of(query.network)
-            kept = np.isin(targets, members(query.untouched & prior.traits))
+            kept = np.isin(targets, nodes_in(query.untouched & prior.traits))
         for some in (kept, ~kept):
             if not some.any():
                 continue

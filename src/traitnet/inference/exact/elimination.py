@@ -6,7 +6,7 @@ import random
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from traitnet.network.graph import members
+from traitnet.network.graph import nodes_in
 
 # Each variable in turn, with the set of its neighbours when it goes.
 Elimination = list[tuple[int, int]]
@@ -41,7 +41,7 @@ def moral_graph(scopes: Iterable[int]) -> dict[int, int]:
     """Each variable's neighbours, when all that share a scope are linked."""
     neighbours: dict[int, int] = {}
     for scope in scopes:
-        for node in members(scope):
+        for node in nodes_in(scope):
             neighbours[node] = neighbours.get(node, 0) | (scope ^ 1 << node)
     return neighbours
 
@@ -61,7 +61,7 @@ def eliminate(
 
     def priority(node: int) -> tuple[int, float, int, int, int]:
         near, fill, cells = neighbours[node], 0, sizes[node]
-        for other in members(near):
+        for other in nodes_in(near):
             fill += ((near & ~neighbours[other]).bit_count() - 1) * sizes[other]
             cells *= sizes[other]
         return ~first >> node & 1, fill * jitter[node], cells, depth[node], node
@@ -79,14 +79,14 @@ def eliminate(
         steps.append((node, near))
         total += entry[2]
         seen, changed = 0, near
-        for other in members(near):
+        for other in nodes_in(near):
             depth[other] = max(depth[other], depth[node] + 1)
             if near & ~neighbours[other] != 1 << other:
                 # A variable next to both ends of a new link has less fill than before.
                 changed |= seen & neighbours[other]
                 seen |= neighbours[other]
             neighbours[other] = (neighbours[other] | near) & ~(1 << other | 1 << node)
-        for other in members(changed & ~(1 << node)):
+        for other in nodes_in(changed & ~(1 << node)):
             current[other] = priority(other)
             heapq.heappush(queue, current[other])
     return steps, total

@@ -10,7 +10,7 @@ from traitnet.inference.evidence import Evidence
 from traitnet.inference.gaussian import Findings, posterior
 from traitnet.inference.moments import Moments
 from traitnet.inference.query import Query, States
-from traitnet.network.graph import as_set, members, union
+from traitnet.network.graph import as_set, nodes_in, union
 from traitnet.network.network import Network
 
 
@@ -49,9 +49,9 @@ class PriorForms:
 
     def __init__(self, network: Network) -> None:
         query = Query.of(network, Evidence(), (1 << len(network.nodes)) - 1)
-        traits = [t for t in members(query.hidden) if not query.supports[t] & query.switching]
+        traits = [t for t in nodes_in(query.hidden) if not query.supports[t] & query.switching]
         self.traits, self._line = as_set(traits), {trait: i for i, trait in enumerate(traits)}
-        loci = members(union(query.supports, self.traits) & query.free)
+        loci = nodes_in(union(query.supports, self.traits) & query.free)
         ends = accumulate((network.sizes[locus] - 1 for locus in loci), initial=0)
         self._runs = {locus: range(*own) for locus, own in zip(loci, pairwise(ends), strict=True)}
         fixed, findings = query.fixed_states(Evidence()), Findings.of(query, Evidence())

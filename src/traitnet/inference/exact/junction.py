@@ -11,7 +11,7 @@ import pandas as pd
 
 from traitnet.data.display import Displayed
 from traitnet.inference.exact.elimination import eliminate, moral_graph
-from traitnet.network.graph import as_set, members
+from traitnet.network.graph import as_set, nodes_in
 from traitnet.network.network import Network
 from traitnet.network.nodes import DiscreteNode
 
@@ -65,7 +65,7 @@ def strong_junction_tree(network: Network) -> JunctionTree:
     links: list[tuple[int | None, int]] = []
     home: dict[int, int] = {}
     for node, near in reversed(steps):
-        parent = home[min(members(near), key=rank.__getitem__)] if near else 0
+        parent = home[min(nodes_in(near), key=rank.__getitem__)] if near else 0
         if near and sets[parent] == near:
             home[node] = parent
             sets[parent] |= 1 << node
@@ -75,15 +75,15 @@ def strong_junction_tree(network: Network) -> JunctionTree:
             sets.append(near | 1 << node)
 
     def named(nodes: int) -> tuple[str, ...]:
-        return tuple(names[node] for node in members(nodes))
+        return tuple(names[node] for node in nodes_in(nodes))
 
     return JunctionTree(
         network,
-        tuple((names[a], names[b]) for a in sorted(moral) for b in members(moral[a]) if a < b),
+        tuple((names[a], names[b]) for a in sorted(moral) for b in nodes_in(moral[a]) if a < b),
         tuple((names[a], b) for a, near in steps for b in named(near & ~moral[a])),
         tuple(names[node] for node, _ in steps),
         tuple(
-            Clique(named(own), parent, named(near), math.prod(sizes[n] for n in members(own)))
+            Clique(named(own), parent, named(near), math.prod(sizes[n] for n in nodes_in(own)))
             for own, (parent, near) in zip(sets, links, strict=True)
         ),
     )

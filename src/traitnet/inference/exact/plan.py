@@ -21,7 +21,7 @@ from traitnet.inference.factors import log_table, safe_log
 from traitnet.inference.gaussian import POINT_MASS, Findings, condition, posterior
 from traitnet.inference.moments import Moments, mixture
 from traitnet.inference.query import Query, States
-from traitnet.network.graph import as_set, members, union
+from traitnet.network.graph import as_set, nodes_in, union
 
 _MOST_AXES = 20  # NumPy slows down with many axes, so wider sets of tables are made in turns
 _OVERHEAD = 10_000  # cells: the time that any joint table costs, however small
@@ -62,14 +62,14 @@ class Exact:
             self._spend((component.hidden & query.uncertain).bit_count() ** 3 // 8)
         self._tables = []
         scopes = []
-        for node in members(query.discrete & ~query.cut):
+        for node in nodes_in(query.discrete & ~query.cut):
             family = (*network.parents[node], node)
             fixed = [other for other in family if query.fixed >> other & 1]
             free = [other for other in family if other not in fixed]
             table = log_table(network, node).transpose([family.index(i) for i in free + fixed])
             self._tables.append((table[..., None] if fixed else table[..., None].copy(), fixed))
             scopes.append(free)
-        self._uncertain = members(query.uncertain & query.free)
+        self._uncertain = nodes_in(query.uncertain & query.free)
         scopes += [[node] for node in self._uncertain]
 
         linked = [*map(as_set, scopes), *(component.scope for component in query.components)]
@@ -82,7 +82,7 @@ class Exact:
 
         self._additive = None
         if families is None:
-            traits = members(query.targets & query.hidden)
+            traits = nodes_in(query.targets & query.hidden)
             shifted = as_set(t for t in traits if not query.supports[t] & query.switching)
             switched = union(query.supports, as_set(traits) & ~shifted)
             if shifted and (
@@ -112,7 +112,7 @@ class Exact:
             steps = tree.steps(support & query.free)
             for joint in list(tree.route(steps, joints)):
                 joints.add(joint)
-                self._spend(math.prod(tree.sizes[step] for step in members(joint)))
+                self._spend(math.prod(tree.sizes[step] for step in nodes_in(joint)))
             if len(joints) > _FEW_TABLES + self.limit / _OVERHEAD:
                 raise TooLargeError
             if not turns or (steps & ~axes and (axes | steps).bit_count() > _MOST_AXES):
@@ -151,7 +151,7 @@ class Exact:
             support = steps = 0
             for _, own_support, own_steps in turn:
                 support, steps = support | own_support, steps | own_steps
-            axes = members(steps)
+            axes = nodes_in(steps)
             states = fixed | query.mesh(self.tree.nodes[step] for step in axes)
             together = [family for family, _, _ in turn if family.bit_count() > 1]
             moments = Moments(
@@ -167,10 +167,10 @@ class Exact:
         calibrated = self.calibrate(evidence)
         beliefs = Beliefs.blank(query.network, rows)
         beliefs.log_evidence = calibrated.log_evidence
-        means, variances = beliefs.figures[MEAN], beliefs.figures[VARIANCE]
+        means, variances = beliefs.moments[MEAN], beliefs.moments[VARIANCE]
         if query.targets & query.free:
             means[self._state_lines] = calibrated.marginals
-        means[[first[node] for node in members(query.targets & query.fixed)]] = 1
+        means[[first[node] for node in nodes_in(query.targets & query.fixed)]] = 1
         if self._additive:
             lines = [first[node] for node in self._additive.targets]
             findings = Findings.of(query, evidence)

@@ -13,7 +13,7 @@ import numpy as np
 from traitnet._core.arrays import Floats, Ints
 from traitnet.inference.exact.elimination import Elimination
 from traitnet.inference.exact.propagation import BLOCK, Program, collect, distribute
-from traitnet.network.graph import as_set, members
+from traitnet.network.graph import as_set, nodes_in
 
 
 class Tree:
@@ -22,7 +22,7 @@ class Tree:
         self.step = {node: step for step, node in enumerate(self.nodes)}
         self.sizes = [sizes[node] for node in self.nodes]
         self.cliques = [
-            [step, *sorted(self.step[other] for other in members(near))]
+            [step, *sorted(self.step[other] for other in nodes_in(near))]
             for step, (_, near) in enumerate(elimination)
         ]
         self.shapes = [[self.sizes[step] for step in clique] for clique in self.cliques]
@@ -36,11 +36,11 @@ class Tree:
 
     def steps(self, nodes: int) -> int:
         """A set of nodes as a set of steps."""
-        return as_set(self.step[node] for node in members(nodes))
+        return as_set(self.step[node] for node in nodes_in(nodes))
 
     def axes(self, nodes: int) -> list[int]:
         """A set of nodes in the order of the tables' axes."""
-        return sorted(members(nodes), key=self.step.__getitem__)
+        return sorted(nodes_in(nodes), key=self.step.__getitem__)
 
     def program(self, scopes: Sequence[Sequence[int]]) -> Program:
         """Lay out the work for factors whose axes are these nodes. Empty scopes take no part."""
@@ -143,10 +143,10 @@ class Calibrated:
     def joint(self, steps: int) -> Floats:
         """P(these variables | evidence), whether or not they share a clique."""
         for wanted in reversed(list(self.tree.route(steps, self._joints))):
-            first, *rest = members(wanted)
+            first, *rest = nodes_in(wanted)
             separator = self.tree.separators[first]
             if separator & ~wanted:
-                larger = members(wanted | separator)
+                larger = nodes_in(wanted | separator)
                 spare = tuple(axis for axis, step in enumerate(larger) if not wanted >> step & 1)
                 self._joints[wanted] = self._joints[wanted | separator].sum(axis=spare)
             else:

@@ -23,11 +23,11 @@ def draw_states(
         node = network.nodes[index]
         assert isinstance(node, DiscreteNode)
         row = configuration(network, network.parents[index], states)
-        luck = np.random.default_rng([seed, index]).random(count)
+        uniform = np.random.default_rng([seed, index]).random(count)
         totals = node.table.cumsum(axis=1)
         states[index] = np.zeros(count, dtype=np.intp)
         for threshold in (totals[:, :-1] / totals[:, -1:]).T:
-            states[index] += luck >= threshold[row]
+            states[index] += uniform >= threshold[row]
     return states
 
 

@@ -9,7 +9,7 @@ from traitnet.inference.gaussian import Findings, posterior
 from traitnet.inference.moments import Moments, mixture
 from traitnet.inference.query import Query, States
 from traitnet.inference.sampling.particles import ISLANDS
-from traitnet.network.graph import members, union
+from traitnet.network.graph import nodes_in, union
 
 _AT_ONCE = 2**23  # draws times nodes times rows in memory
 
@@ -24,7 +24,7 @@ def given_draws(
         draws = slice(start * each, (start + at_once) * each)
         some = {n: s if isinstance(s, int) else s[draws] for n, s in states.items()}
         given = Moments(posterior(query, support, some, findings), [query.network.outcomes])
-        for place, node in enumerate(members(traits)):
+        for place, node in enumerate(nodes_in(traits)):
             mean, variance = (_by_island(own, each) for own in given.figures(query, node))
             yield place, slice(start, start + at_once), mean, variance
 

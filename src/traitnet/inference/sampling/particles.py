@@ -17,7 +17,7 @@ from traitnet.inference.factors import log_table, safe_log
 from traitnet.inference.gaussian import POINT_MASS, Findings, condition, configuration
 from traitnet.inference.query import Component, Query, States
 from traitnet.inference.sampling.ancestral import draw_states
-from traitnet.network.graph import members
+from traitnet.network.graph import nodes_in
 
 ISLANDS = 32
 ENOUGH = 1 / 8  # the effective share of draws at which weighting alone will do
@@ -44,7 +44,7 @@ def from_prior(query: Query, evidence: Evidence, draws: int, seed: int) -> Parti
     """Weighted draws that serve every row. The rows must agree in their fixed states."""
     free = [node for node in query.order if query.free >> node & 1]
     states = draw_states(query.network, free, query.fixed_states(evidence), draws, seed)
-    for node in members(query.drawn):  # a liability is drawn as its quantile
+    for node in nodes_in(query.drawn):  # a liability is drawn as its quantile
         states[node] = np.random.default_rng([seed, node]).random(draws)
     log_weights = np.zeros((evidence.rows, draws)) + log_likelihoods(query, evidence, states)
     for term in _discrete_findings(query):
@@ -75,7 +75,7 @@ def tempered(query: Query, evidence: Evidence, draws: int, seed: int) -> Particl
     random = np.random.default_rng([seed, len(query.parents)])
     states = from_prior(query, evidence, draws, seed).states
     findings = _discrete_findings(query) + _other_findings(query, evidence, _TABULATED)
-    priors = [_table_term(query, node) for node in members(query.free)]
+    priors = [_table_term(query, node) for node in nodes_in(query.free)]
     log_scale, heat = np.zeros((ISLANDS, 1)), 0.0
     for step in range(_MOST_STEPS):
         total = np.zeros(draws) + sum(_floored(term, states) for term in findings)
@@ -85,7 +85,7 @@ def tempered(query: Query, evidence: Evidence, draws: int, seed: int) -> Particl
         weights, top = relative((rise * total).reshape(ISLANDS, -1))
         log_scale[:, 0] += top + np.log(weights.mean(axis=1))
         chosen = _resample(weights, random)
-        states |= {node: states[node][chosen] for node in members(query.free | query.drawn)}
+        states |= {node: states[node][chosen] for node in nodes_in(query.free | query.drawn)}
         for _ in range(_LAST_SWEEPS if done else 1):
             _sweep(query, states, priors, findings, heat, random)
         if done:
@@ -99,7 +99,7 @@ def point_hits(query: Query, evidence: Evidence, particles: Particles) -> Floats
     """For each row, how many findings sit on point masses, whose density is only a stand-in."""
     hits, best = np.zeros(evidence.rows), particles.log_weights.argmax(axis=1)
     states = particles.states | {
-        n: particles.states[n][best] for n in members(query.free | query.drawn)
+        n: particles.states[n][best] for n in nodes_in(query.free | query.drawn)
     }
     findings = Findings.of(query, evidence)
     for component in query.components:
@@ -113,19 +113,19 @@ def point_hits(query: Query, evidence: Evidence, particles: Particles) -> Floats
 
 
 def _discrete_findings(query: Query) -> list[Term]:
-    return [_table_term(query, node) for node in members(query.fixed & ~query.cut)]
+    return [_table_term(query, node) for node in nodes_in(query.fixed & ~query.cut)]
 
 
 def _other_findings(query: Query, evidence: Evidence, tabulated: int) -> list[Term]:
     """A component of up to `tabulated` cells is worked out once for all its states."""
     terms = []
-    for node in members(query.uncertain & query.free):
+    for node in nodes_in(query.uncertain & query.free):
         table = safe_log(evidence.likelihood(node, query.network.sizes[node])[:, 0])
         terms.append(Term([node], partial(_look_up, query, [node], table)))
     findings = Findings.of(query, evidence, rows_first=True)
     for component in query.components:
         drawn = component.observed & query.drawn
-        scope = members(component.scope | drawn)
+        scope = nodes_in(component.scope | drawn)
         log = partial(_log_likelihood, query, component, findings)
         if not drawn and query.cells(component.scope) <= tabulated:
             shape = [*(query.network.sizes[node] for node in scope), 1]
@@ -184,7 +184,7 @@ def _sweep(
 ) -> None:
     """Offer each free node, in every draw, another state."""
     terms = [(1.0, term) for term in priors] + [(heat, term) for term in findings]
-    touching: dict[int, list[int]] = {node: [] for node in members(query.free | query.drawn)}
+    touching: dict[int, list[int]] = {node: [] for node in nodes_in(query.free | query.drawn)}
     for number, (_, term) in enumerate(terms):
         for node in touching.keys() & term.scope:
             touching[node].append(number)

@@ -13,22 +13,22 @@ from traitnet.inference.gaussian import Findings
 from traitnet.inference.query import Query
 from traitnet.inference.sampling.islands import given_draws
 from traitnet.inference.sampling.particles import ISLANDS, Particles, from_prior, log_likelihoods
-from traitnet.network.graph import members
+from traitnet.network.graph import nodes_in
 from traitnet.network.network import Network
 
 
-class Stock:
+class PriorDraws:
     def __init__(self, network: Network, draws: int, seed: int) -> None:
         self.key, first, each = (draws, seed), first_lines(network), draws // ISLANDS
         prior = Query.of(network, Evidence(), (1 << len(network.nodes)) - 1)
         self.states = from_prior(prior, Evidence(), draws, seed).states
-        traits = [first[node] for node in members(prior.hidden)]
+        traits = [first[node] for node in nodes_in(prior.hidden)]
         # Each line's value in each draw, less its centre; then each trait's expected square.
         self._values = np.zeros((first[-1] + len(traits), ISLANDS, each))
         self._centres = np.zeros(first[-1])
         self._squares = np.arange(first[-1])  # an indicator is its own square
         self._squares[traits] = first[-1] + np.arange(len(traits))
-        for node in members(prior.discrete):
+        for node in nodes_in(prior.discrete):
             own = self._values[first[node] : first[node + 1]].reshape(network.sizes[node], draws)
             own[:] = self.states[node] == np.arange(len(own))[:, None]
         findings = Findings.of(prior, Evidence())
@@ -42,11 +42,11 @@ class Stock:
             self._values[first[-1] + place, islands] = gaps * gaps + variance[0]
 
     @classmethod
-    def of(cls, network: Network, draws: int, seed: int) -> "Stock":
-        stock: Stock | None = network.memo.get("stock")
-        if stock is None or stock.key != (draws, seed):
-            stock = network.memo["stock"] = cls(network, draws, seed)
-        return stock
+    def of(cls, network: Network, draws: int, seed: int) -> "PriorDraws":
+        prior_draws: PriorDraws | None = network.memo.get("stock")
+        if prior_draws is None or prior_draws.key != (draws, seed):
+            prior_draws = network.memo["stock"] = cls(network, draws, seed)
+        return prior_draws
 
     def particles(self, query: Query, evidence: Evidence) -> Particles:
         """Only the draws that happen to have the discrete findings get any weight."""

@@ -19,8 +19,8 @@ from traitnet.inference.sampling.particles import (
     relative,
     tempered,
 )
-from traitnet.inference.sampling.prior_draws import Stock
-from traitnet.network.graph import members
+from traitnet.inference.sampling.prior_draws import PriorDraws
+from traitnet.network.graph import nodes_in
 
 FEWEST_DRAWS, MOST_DRAWS = 2**12, 2**17
 MOST_ROWS = 32
@@ -32,12 +32,14 @@ def sampled_beliefs(query: Query, evidence: Evidence, draws: int | None, seed: i
     network = query.network
     beliefs, rows = Beliefs.blank(network, evidence.rows), np.arange(evidence.rows)
 
-    def weigh(particles: Particles, stock: Stock | None = None) -> None:
+    def weigh(particles: Particles, prior_draws: PriorDraws | None = None) -> None:
         nonlocal rows
         easy = effective_share(particles.log_weights) >= ENOUGH
         if easy.any():
             shared = Particles(particles.states, particles.log_weights[easy])
-            beliefs.put(rows[easy], _summarise(query, evidence.rows_at(rows[easy]), shared, stock))
+            beliefs.put(
+                rows[easy], _summarise(query, evidence.rows_at(rows[easy]), shared, prior_draws)
+            )
         rows = rows[~easy]
 
     few_findings = (query.fixed & query.certain).bit_count() <= 2 and not query.drawn
@@ -46,8 +48,10 @@ def sampled_beliefs(query: Query, evidence: Evidence, draws: int | None, seed: i
         and not query.cut & query.discrete
         and query.untouched.bit_count() >= MANY_TRAITS
     ):
-        stock = Stock.of(network, _rounded(draws or default_draws(len(network.nodes))), seed)
-        weigh(stock.particles(query, evidence), stock)
+        prior_draws = PriorDraws.of(
+            network, _rounded(draws or default_draws(len(network.nodes))), seed
+        )
+        weigh(prior_draws.particles(query, evidence), prior_draws)
     count = _rounded(draws or default_draws(len(query.order)))
     if len(rows):
         weigh(from_prior(query, evidence.rows_at(rows), count, seed))
@@ -69,7 +73,7 @@ def _rounded(draws: int) -> int:
 
 
 def _summarise(
-    query: Query, evidence: Evidence, particles: Particles, stock: Stock | None = None
+    query: Query, evidence: Evidence, particles: Particles, prior_draws: PriorDraws | None = None
 ) -> Beliefs:
     network, (rows, draws) = query.network, particles.log_weights.shape
     beliefs = Beliefs.blank(network, rows)
@@ -87,25 +91,25 @@ def _summarise(
     weights /= np.maximum(masses, 1e-300)[:, :, None]
 
     first, traits = np.array(first_lines(network)), query.targets & query.hidden
-    discrete = members(query.targets & query.discrete)
+    discrete = nodes_in(query.targets & query.discrete)
     states = lines_of(network, discrete)
-    if stock:
-        lines = np.append(states, first[members(query.untouched)])
-        beliefs.figures[:, lines] = pooled(shares, *stock.moments(weights, lines))
+    if prior_draws:
+        lines = np.append(states, first[nodes_in(query.untouched)])
+        beliefs.moments[:, lines] = pooled(shares, *prior_draws.moments(weights, lines))
         traits &= ~query.untouched
     elif discrete:
         by_island = np.concatenate([_frequencies(query, particles, weights, n) for n in discrete])
-        beliefs.figures[:, states] = pooled(shares, by_island, np.zeros(by_island.shape))
-    beliefs.figures[VARIANCE::2, states] = 0
+        beliefs.moments[:, states] = pooled(shares, by_island, np.zeros(by_island.shape))
+    beliefs.moments[VARIANCE::2, states] = 0
     # A state that no draw has may still be a little likely.
-    beliefs.figures[MEAN_ERROR, states] = np.hypot(beliefs.figures[MEAN_ERROR, states], 1 / draws)
+    beliefs.moments[MEAN_ERROR, states] = np.hypot(beliefs.moments[MEAN_ERROR, states], 1 / draws)
     if traits:
         found = np.empty((2, traits.bit_count(), rows, ISLANDS))
         findings = Findings.of(query, evidence, rows_first=True)
         each = given_draws(query, traits, particles.states, findings, rows, draws // ISLANDS)
         for place, islands, *moments in each:
             found[:, place, :, islands] = mixture(weights[:, islands], *moments)
-        beliefs.figures[:, first[members(traits)]] = pooled(shares, *found)
+        beliefs.moments[:, first[nodes_in(traits)]] = pooled(shares, *found)
     beliefs.spread_risks(network, query.targets & network.outcomes)
     return beliefs
 

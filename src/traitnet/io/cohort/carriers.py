@@ -9,7 +9,7 @@ import numpy as np
 from traitnet._core.arrays import Bools, Ints
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet.data.cohort import MARKER_FREQUENCY, Carriers, Dropped, Variants
-from traitnet.data.consequences import Effect
+from traitnet.data.consequences import Consequence
 from traitnet.genetics.chromosomes import NOT_AUTOSOMES
 from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.cohort.annotations.alleles import Annotator, Note, as_probabilities
@@ -50,7 +50,9 @@ class Gatherer:
                     lost[site.remark if notes else NO_GENE].append((site, allele))
                     continue
                 marker = fit[first + allele] and self._takes_marker(site, notes[0].gene)
-                used = [note for note in notes if note.effect != Effect.SILENT] or notes[:marker]
+                used = [note for note in notes if note.effect != Consequence.SILENT] or notes[
+                    :marker
+                ]
                 if not used:
                     lost["silent"].append((site, allele))
                 for note in used:
@@ -82,7 +84,9 @@ class Gatherer:
             calls = counted(self._uncalled, "call")
             log.info("%s missing, half called or polyploid: none is a carrier.", calls)
         minor, called, marker, flipped = map(np.concatenate, zip(*self._figures, strict=True))
-        if turned := [i for i in np.flatnonzero(flipped) if self._notes[i].effect != Effect.SILENT]:
+        if turned := [
+            i for i in np.flatnonzero(flipped) if self._notes[i].effect != Consequence.SILENT
+        ]:
             names = listing([self._names[i] for i in turned], 5)
             log.info("The reference allele is the minor one, and so is counted, at %s.", names)
         carriers = Carriers.stacked(self._carriers)
@@ -101,7 +105,7 @@ def noted_variants(
             f"The frequency of {names[int(strange.argmax())]} is {known[strange][0]:g}, but must "
             "lie between 0 and 1. Name a column of fractions with --frequency."
         )
-    scored = (effect == Effect.MISSENSE) | (effect == Effect.UNSPECIFIED)
+    scored = (effect == Consequence.MISSENSE) | (effect == Consequence.UNSPECIFIED)
     gene = np.array([genes[name] for name in named])
     score = as_probabilities(np.where(scored, score, np.nan))
     return Variants(names, gene, effect, score, known_frequency=known, **others)

@@ -8,7 +8,7 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Singles
 from traitnet._core.errors import InputError, listing, log, require_choice
-from traitnet.data.cells import Words
+from traitnet.data.cells import TextCells
 from traitnet.data.cohort import Dropped
 from traitnet.gene_model.read_counts import take_logs
 from traitnet.io.study.loading import Loaded
@@ -35,7 +35,9 @@ def read_expression(
         if variable.discrete:
             raise InputError(f"In {table.part.source}, {name} is no quantity. Add --drop for it.")
         genes.append(name)
-        rows.append(to_numbers(name, cells, table.writing) if isinstance(cells, Words) else cells)
+        rows.append(
+            to_numbers(name, cells, table.notation) if isinstance(cells, TextCells) else cells
+        )
     with np.errstate(over="ignore"):
         values = np.array(rows, dtype=np.float32).reshape(len(rows), len(usable))
     values = values if usable.all() else values[:, usable]

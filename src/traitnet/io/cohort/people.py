@@ -43,8 +43,8 @@ def read_people(table: Loaded, options: GeneOptions, dropped: Dropped) -> People
         log.info("%s: not used, as not among --covariates: %s.", table.part.source, listing(unused))
     kinds = ("discrete", "continuous")
     types = roles.decide({x: roles.named(f"--{x}", names(reading, x), entries, {}) for x in kinds})
-    given = [with_role(entries[column], "covariate") for column in chosen]
-    covariates = _columns(settle(given, cast(dict[str, Type], types), table.writing))
+    given = [entries[column].with_role("covariate") for column in chosen]
+    covariates = _columns(settle(given, cast(dict[str, Type], types), table.notation))
     usable = case | control
     dropped.add("sample", "no status", (), int((~usable).sum()))
     for column, values in covariates.items():
@@ -74,8 +74,8 @@ def _status_column(columns: list[str], asked: str | None, source: str) -> str:
 
 def _groups(entry: Entry, table: Loaded, options: ReadOptions) -> tuple[Bools, Bools, list[str]]:
     name = entry.variable.name
-    entry = with_role(entry.without(_UNKNOWN), "outcome")
-    words = settle([entry], {}, table.writing)[0].words()
+    entry = entry.without(_UNKNOWN).with_role("outcome")
+    words = settle([entry], {}, table.notation)[0].text_cells()
     values = [label for label in words.labels if label]
     cases, controls = (_chosen(options, option, values, name) for option in ("case", "control"))
     rest = [value for value in values if value not in cases + controls]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from traitnet._core.errors import InputError, listing, log, require_range
-from traitnet.data.cells import Words
+from traitnet.data.cells import TextCells
 from traitnet.gene_model.priors import Links
 from traitnet.io.cohort.annotations.tables import numbers_of
 from traitnet.io.tables import headings
@@ -64,7 +64,7 @@ def read_links(source: object) -> Links:
         return [_link(pair) for pair in (source if isinstance(source, Iterable) else [source])]
     grid = grid_of(open_table(source), lambda name: bool(_END.fullmatch(headings.key(name))))
     headed = [i for i, name in enumerate(grid.header) if _END.fullmatch(headings.key(name))]
-    named = [i for i, cells in enumerate(grid.columns) if isinstance(cells, Words)]
+    named = [i for i, cells in enumerate(grid.columns) if isinstance(cells, TextCells)]
     if str(source).lower().endswith(".sif"):
         named = named[::2]
     ends = (headed if len(headed) > 1 else named)[:2]

@@ -51,8 +51,8 @@ def read_plink(path: Path, selection: Selection) -> Part:
         collect(path, len(people.samples or ()), rows, collector)
         return collector.entries() + people.load(rows)
 
-    writing = by_individual(str(path), people.samples)
-    return Part(str(path), people.samples, load, writing, selected=True)
+    notation = by_individual(str(path), people.samples)
+    return Part(str(path), people.samples, load, notation, selected=True)
 
 
 def sample_file(path: Path) -> Path:
@@ -108,7 +108,7 @@ def _read_samples(path: Path) -> tuple[list[str], list[Entry]]:
         raise InputError(f"{path} lists the sample {samples[repeat[0]]!r} twice. Rename one.")
     described = (item for item in columns.items() if item[0] not in ("FID", "PAT", "MAT", "SID"))
     entries = (_sample_column(path, *item) for item in described)
-    return samples, [entry for entry in entries if entry.words().labels != ("",)]
+    return samples, [entry for entry in entries if entry.text_cells().labels != ("",)]
 
 
 def _sample_column(path: Path, name: str, cells: list[str]) -> Entry:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet.data.cells import GAPS, Entry, Words, Writing, as_words, merged
+from traitnet.data.cells import GAPS, Entry, Notation, TextCells, as_text_cells, merged
 from traitnet.data.dataset import Variable
 from traitnet.genetics.genotypes import CROSS_NOTE
 from traitnet.io.options import ReadOptions
@@ -53,7 +53,7 @@ def turned_phenotypes(table: Delimited) -> Grid | None:
     return turned_rows(rows, table.source) if numbered or data_above else None
 
 
-def marker(name: str, calls: Words) -> Entry:
+def marker(name: str, calls: TextCells) -> Entry:
     return Entry(Variable(name, "genotype", role_known=True, note=CROSS_NOTE), calls)
 
 
@@ -84,11 +84,11 @@ def _shape(rows: Rows) -> tuple[int, int] | None:
 
 
 def _cross(grid: Grid, first: int, height: int, options: ReadOptions) -> Part:
-    names, columns = grid.header[first:], [as_words(cells) for cells in grid.columns[first:]]
+    names, columns = grid.header[first:], [as_text_cells(cells) for cells in grid.columns[first:]]
     chromosomes, *rest = ([c.labels[c.codes[row]] for c in columns] for row in range(height))
     positions = np.full(len(names), np.nan)
     if rest:
-        where = Writing(
+        where = Notation(
             lambda name, i: f"{grid.source}: the position of {names[i]}",
             decimal_mark(rest[0]) or grid.decimal,
         )

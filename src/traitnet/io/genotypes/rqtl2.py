@@ -134,10 +134,10 @@ class _Cross:
         third = [label for label, code in codes.items() if code not in ("1", "2")]
         markers = []
         for entry in entries:
-            name, words = entry.variable.name, entry.words()
+            name, words = entry.variable.name, entry.text_cells()
             if strange := set(words.labels) - meaning.keys():
                 why = f"but {self._source} declares {listing(codes)}. Add it there, or correct it."
-                raise part.writing.bad_cell(name, words, strange, why)
+                raise part.notation.bad_cell(name, words, strange, why)
             # In a backcross, a male's X can have the third code.
             exempt = kind == "bc" and name in known and known[name][0] == "X"
             if kind in _TWO_GENOTYPES and not exempt and set(third) & set(words.labels):
@@ -145,7 +145,7 @@ class _Cross:
                     f"a third genotype, but the cross type {kind} has only two. In {self._source}, "
                     "give those two the codes 1 and 2, and list any heterozygote under na.strings."
                 )
-                raise part.writing.bad_cell(name, words, third, why)
+                raise part.notation.bad_cell(name, words, third, why)
             markers.append(marker(name, merged(words.codes, [meaning[x] for x in words.labels])))
         return markers
 
@@ -156,7 +156,7 @@ class _Cross:
 
     def _sex(self, entry: Entry) -> Entry:
         """Codes such as 0 and 1 mean what the control file says; f and m stay as written."""
-        codes, words = self._codes("sex"), entry.words()
+        codes, words = self._codes("sex"), entry.text_cells()
         labels = [
             x if x[:1].lower() == codes.get(x, x)[:1].lower() else codes[x] for x in words.labels
         ]

@@ -5,7 +5,7 @@ from typing import Protocol, cast
 
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.files import PathLike, extension, read_bytes, write_bytes
-from traitnet.network.graph import members
+from traitnet.network.graph import nodes_in
 from traitnet.network.network import Network
 
 # Modules by name, so that the parser library loads only for the files that need it.
@@ -48,7 +48,7 @@ def check_model_path(path: PathLike) -> None:
 def save_model(network: Network, path: PathLike) -> None:
     check_model_path(path)
     if network.outcomes and extension(path) != ".json":
-        names = listing(network.nodes[i].name for i in members(network.outcomes))
+        names = listing(network.nodes[i].name for i in nodes_in(network.outcomes))
         raise InputError(
             f"Cannot write {path}: that format has no outcomes such as {names}. Use .json."
         )

@@ -4,23 +4,23 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from traitnet._core.errors import InputError, listing
-from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Words, Writing
+from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Notation, TextCells
 from traitnet.data.dataset import MISSING, Column, Variable
 from traitnet.genetics import genotypes
 from traitnet.io.study.types import quantities
 from traitnet.io.tables.numbers import is_number
 
 
-def conformed(entry: Entry, wanted: Variable, writing: Writing) -> Entry:
+def conformed(entry: Entry, wanted: Variable, notation: Notation) -> Entry:
     """The entry as `wanted`. One with a transform keeps any raw, continuous values."""
     if wanted.discrete and (wanted.transform is None or _is_binned(entry, wanted)):
-        return Entry(wanted, _state_numbers(entry.words(), wanted, writing), True)
+        return Entry(wanted, _state_numbers(entry.text_cells(), wanted, notation), True)
     wanted = replace(wanted, states=())
     allele, own = genotypes.counted_allele(wanted), genotypes.counted_allele(entry.variable)
     if allele and own and allele != own:
         _check_allele(wanted, allele, {own, entry.variable.other_allele or "another"})
         return Entry(wanted, 2 - entry.column, True)
-    if wanted.role == "genotype" and (calls := _as_calls(entry, writing)):
+    if wanted.role == "genotype" and (calls := _as_calls(entry, notation)):
         seen = {
             one for pair in genotypes.state_alleles(calls.variable.states) or () for one in pair
         }
@@ -28,12 +28,12 @@ def conformed(entry: Entry, wanted: Variable, writing: Writing) -> Entry:
             _check_allele(wanted, allele, seen)
         return Entry(wanted, genotypes.as_dosage(calls, allele).cells, True)
     raw = entry._replace(variable=replace(entry.variable, role="trait"))
-    return Entry(wanted, quantities([raw], writing)[0].cells, True)
+    return Entry(wanted, quantities([raw], notation)[0].cells, True)
 
 
 def _is_binned(entry: Entry, wanted: Variable) -> bool:
     """Whether the column already holds the names of the bins, as a model's own samples do."""
-    labels = entry.cells.labels if isinstance(entry.cells, Words) else entry.variable.states
+    labels = entry.cells.labels if isinstance(entry.cells, TextCells) else entry.variable.states
     return any(label in wanted.states and not is_number(label) for label in labels)
 
 
@@ -46,21 +46,21 @@ def _check_allele(wanted: Variable, counted: str, alleles: set[str]) -> None:
         )
 
 
-def _as_calls(entry: Entry, writing: Writing) -> Entry | None:
+def _as_calls(entry: Entry, notation: Notation) -> Entry | None:
     if entry.variable.discrete:
         return None if all(map(is_number, entry.variable.states)) else entry
     words = entry.cells
-    if not isinstance(words, Words):
+    if not isinstance(words, TextCells):
         return None
-    found = genotypes.coding(words.labels, writing.gaps(words.labels))
+    found = genotypes.coding(words.labels, notation.gaps(words.labels))
     return genotypes.called(entry.variable, words, found) if found else None
 
 
-def _state_numbers(words: Words, wanted: Variable, writing: Writing) -> Column:
+def _state_numbers(words: TextCells, wanted: Variable, notation: Notation) -> Column:
     exact = {state: i for i, state in enumerate(wanted.states)}
     meanings = [_meaning(state, wanted) for state in wanted.states]
     alike = {key: i for i, key in enumerate(meanings) if meanings.count(key) == 1}
-    gaps = writing.gaps(wanted.states)
+    gaps = notation.gaps(wanted.states)
     if all(map(is_number, wanted.states)):
         gaps |= GAPS_AMONG_NUMBERS
     numbers = []
@@ -72,7 +72,7 @@ def _state_numbers(words: Words, wanted: Variable, writing: Writing) -> Column:
                 f"which is not a state of {wanted.name}. Its states are {listing(wanted.states)}. "
                 "Correct the cell, or add --missing for that value."
             )
-            raise writing.bad_cell(wanted.name, words, [label], why)
+            raise notation.bad_cell(wanted.name, words, [label], why)
         numbers.append(MISSING if number is None else number)
     return words.recode(numbers)
 

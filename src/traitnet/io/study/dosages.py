@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from traitnet._core.errors import InputError, log
-from traitnet.data.cells import Entry, Words, Writing
+from traitnet.data.cells import Entry, Notation, TextCells
 from traitnet.io.study.types import blocks
 
 # What PLINK, VCFtools and EIGENSOFT write for a missing call among 0, 1 and 2.
@@ -39,12 +39,12 @@ def without_no_calls(entries: list[Entry], source: str) -> list[Entry]:
     return entries
 
 
-def check_dosages(entries: Sequence[Entry], writing: Writing) -> None:
+def check_dosages(entries: Sequence[Entry], notation: Notation) -> None:
     for some, block in blocks([entries[i] for i in _numeric_markers(entries)]):
         imputed = (block > np.floor(block)).any(axis=1, keepdims=True)
         for i, row in np.argwhere(imputed & (np.abs(block - 1) > 1 + _ROUNDING)).tolist():
             raise InputError(
-                f"{writing.place(some[i].variable.name, row)} holds {block[i, row]:g}, but a "
+                f"{notation.place(some[i].variable.name, row)} holds {block[i, row]:g}, but a "
                 "dosage lies between 0 and 2. Add --missing for that value, or name the column "
                 "with --covariates if it is a score."
             )
@@ -54,5 +54,5 @@ def _numeric_markers(entries: Sequence[Entry]) -> list[int]:
     return [
         i
         for i, (variable, cells, settled) in enumerate(entries)
-        if variable.role == "genotype" and not settled and not isinstance(cells, Words)
+        if variable.role == "genotype" and not settled and not isinstance(cells, TextCells)
     ]

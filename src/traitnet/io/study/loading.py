@@ -9,7 +9,7 @@ import pandas as pd
 
 from traitnet._core.arrays import Ints
 from traitnet._core.errors import InputError, unknown
-from traitnet.data.cells import Entry, Writing
+from traitnet.data.cells import Entry, Notation
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.genetics.genotypes import CROSS_NOTE
 from traitnet.genetics.sex import HAPLOID_NOTE, SEX_COLUMNS
@@ -30,7 +30,7 @@ class Loaded:
     part: Part
     path: Path | None
     entries: list[Entry]
-    writing: Writing
+    notation: Notation
     implied_sex: Entry | None = None  # what haploid calls tell, for want of a column
 
     def is_named_by(self, word: str) -> bool:
@@ -64,7 +64,7 @@ def load_rows(
         entries = part.load(kept)
         implied = entries[-1] if entries and entries[-1].variable.note == HAPLOID_NOTE else None
         entries = checked_names(entries[:-1] if implied else entries, part.source)
-        inputs.append(Loaded(part, path, entries, _writing(part.writing, kept, options), implied))
+        inputs.append(Loaded(part, path, entries, _notation(part.notation, kept, options), implied))
     _blank(inputs, [word for word in names(options, "missing") if word])
     _place(inputs, options)
     _mark_cross_covariates(inputs)
@@ -85,7 +85,7 @@ def without_repeats(inputs: Sequence[Loaded]) -> None:
             holder, first = held.setdefault(entry.variable.name, (loaded, entry))
             if first is entry:
                 kept.append(entry)
-            elif first.words().text() != entry.words().text():
+            elif first.text_cells().text() != entry.text_cells().text():
                 raise InputError(
                     f"{entry.variable.name} is in both {holder.part.source} and "
                     f"{loaded.part.source}, with different values. Rename it in one of them, "
@@ -112,11 +112,11 @@ def _key(entry: Entry) -> str:
     return "sex" if name in SEX_COLUMNS else name
 
 
-def _writing(writing: Writing, rows: Ints | None, options: ReadOptions) -> Writing:
+def _notation(notation: Notation, rows: Ints | None, options: ReadOptions) -> Notation:
     def place(name: str, row: int) -> str:
-        return writing.place(name, row if rows is None else int(rows[row]))
+        return notation.place(name, row if rows is None else int(rows[row]))
 
-    return replace(writing, place=place, literal="" in names(options, "missing"))
+    return replace(notation, place=place, literal="" in names(options, "missing"))
 
 
 def _blank(inputs: Sequence[Loaded], words: list[str]) -> None:

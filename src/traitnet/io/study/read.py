@@ -71,7 +71,7 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
         found = loaded.entries
         if names(options, "traits"):
             found = [e for e in found if e.variable.role != "trait" or e.variable.name in chosen]
-        found = settle(found, types, loaded.writing)
+        found = settle(found, types, loaded.notation)
         narrowed = selection.narrows and not loaded.part.selected
         entries += selection.among(found) if narrowed else found
     selection.report([entry.variable for entry in entries])
@@ -110,9 +110,9 @@ def read_for(
         ]
         entries = without_no_calls(entries, loaded.part.source)
         x_names = x_markers([entry.variable for entry in entries])
-        on_x = settle([e for e in entries if e.variable.name in x_names], {}, loaded.writing)
+        on_x = settle([e for e in entries if e.variable.name in x_names], {}, loaded.notation)
         for name, entry in {e.variable.name: e for e in entries + code_x_by_sex(on_x, sex)}.items():
-            found[name] = conformed(entry, wanted[name], loaded.writing)
+            found[name] = conformed(entry, wanted[name], loaded.notation)
     return _dataset([found[name] for name in wanted if name in found], samples)
 
 
@@ -192,7 +192,7 @@ def _with_roles(
         if name in chosen and entry.variable.note.endswith((DESIGN_NOTE, X_ONLY_NOTE)):
             entry = entry._replace(variable=replace(entry.variable, note=""))
         entries.append(entry.with_role(chosen[name]) if name in chosen else entry)
-    return roles.find_genotypes(entries, loaded.writing, loaded.part.source, beside_others)
+    return roles.find_genotypes(entries, loaded.notation, loaded.part.source, beside_others)
 
 
 def _as_saved(entry: Entry, saved: Variable, loaded: Loaded, retyped: bool) -> Entry:
@@ -203,7 +203,7 @@ def _as_saved(entry: Entry, saved: Variable, loaded: Loaded, retyped: bool) -> E
     if retyped:
         return Entry(replace(saved, states=()), entry.cells)
     try:
-        column = conformed(entry, replace(saved, transform=None), loaded.writing).cells
+        column = conformed(entry, replace(saved, transform=None), loaded.notation).cells
     except InputError as error:
         raise InputError(
             f"{error} If the table was changed on purpose, delete {loaded.path}.roles.json."

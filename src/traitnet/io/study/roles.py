@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from traitnet._core.errors import InputError, counted, log, unknown
-from traitnet.data.cells import Entry, Words, Writing
+from traitnet.data.cells import Entry, Notation, TextCells
 from traitnet.genetics import genotypes
 from traitnet.io.study.dosages import NO_CALL_CODES, check_dosages, without_no_calls
 from traitnet.io.study.types import blocks
@@ -66,11 +66,11 @@ def decide(claims: Mapping[str, Mapping[str, int]], weakest: str = "") -> dict[s
 
 
 def find_genotypes(
-    entries: Sequence[Entry], writing: Writing, source: str, beside_others: bool
+    entries: Sequence[Entry], notation: Notation, source: str, beside_others: bool
 ) -> list[Entry]:
     """Give the role to the columns whose values show that they are genotypes."""
     undecided = [e for e in entries if not e.variable.role_known and not e.settled]
-    found = _spelt_as_genotypes(undecided, writing)
+    found = _spelt_as_genotypes(undecided, notation)
     whole_file = beside_others and len(undecided) >= max(MATRIX_WIDTH, len(entries) / 2)
     codes = _small_codes(undecided).difference(NO_CALL_CODES) if whole_file else set()
     if 2 in codes and (codes <= {0, 1, 2} or codes <= {1, 2, 3}):
@@ -78,7 +78,7 @@ def find_genotypes(
         found = {entry.variable.name for entry in undecided}
     marked = [e.with_role("genotype") if e.variable.name in found else e for e in entries]
     marked = without_no_calls(marked, source)
-    check_dosages(marked, writing)
+    check_dosages(marked, notation)
     return marked
 
 
@@ -104,14 +104,14 @@ def _report_matrix(source: str, codes: set[float], width: int) -> None:
     )
 
 
-def _spelt_as_genotypes(entries: Sequence[Entry], writing: Writing) -> set[str]:
+def _spelt_as_genotypes(entries: Sequence[Entry], notation: Notation) -> set[str]:
     evident, plausible = set(), set()
     for variable, words, _ in entries:
-        if not isinstance(words, Words) or len(words.labels) > 24:
+        if not isinstance(words, TextCells) or len(words.labels) > 24:
             continue
         if _GROUPING.search(variable.name.lower()):
             continue
-        found = genotypes.coding(words.labels, writing.gaps(words.labels))
+        found = genotypes.coding(words.labels, notation.gaps(words.labels))
         if found and found.evident:
             evident.add(variable.name)
         elif found and not found.partial and len(found.states) <= 3:
@@ -123,7 +123,7 @@ def _spelt_as_genotypes(entries: Sequence[Entry], writing: Writing) -> set[str]:
 
 def _small_codes(entries: Sequence[Entry]) -> set[float]:
     """All values of the entries, if they are few whole numbers; otherwise nothing."""
-    if any(isinstance(entry.cells, Words) for entry in entries):
+    if any(isinstance(entry.cells, TextCells) for entry in entries):
         return set()
     codes: set[float] = set()
     for _, block in blocks(entries):

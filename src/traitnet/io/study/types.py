@@ -11,7 +11,7 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet.data.cases import case_among
-from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Words, Writing, number_label
+from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Notation, TextCells, number_label
 from traitnet.data.dataset import MISSING, Column, Variable, natural_key
 from traitnet.genetics import genotypes
 from traitnet.io.tables.numbers import is_fraction, is_number, is_padded, is_quantity, to_numbers
@@ -27,9 +27,9 @@ _PREVIEW = 24
 _GAP_CODES = (-9, -99, -999, -9999)
 
 
-def settle(entries: Sequence[Entry], types: Mapping[str, Type], writing: Writing) -> list[Entry]:
+def settle(entries: Sequence[Entry], types: Mapping[str, Type], notation: Notation) -> list[Entry]:
     """Give each entry the type asked for, or else that of its values. Free text is left out."""
-    found = [_from_text(entry, types.get(entry.variable.name), writing) for entry in entries]
+    found = [_from_text(entry, types.get(entry.variable.name), notation) for entry in entries]
     if prose := [e.variable.name for e, kept in zip(entries, found, strict=True) if kept is None]:
         log.warning(
             "Left out as labels, since most values differ: %s. Keep one with --discrete.",
@@ -44,12 +44,12 @@ def settle(entries: Sequence[Entry], types: Mapping[str, Type], writing: Writing
     for i, entry in zip(numeric, typed, strict=True):
         kept[i] = entry
     kept = _with_borrowed_states(kept)
-    return [_retyped(entry, types.get(entry.variable.name), writing) for entry in kept]
+    return [_retyped(entry, types.get(entry.variable.name), notation) for entry in kept]
 
 
-def quantities(entries: Sequence[Entry], writing: Writing) -> list[Entry]:
+def quantities(entries: Sequence[Entry], notation: Notation) -> list[Entry]:
     """The entries as continuous variables."""
-    return settle(entries, {entry.variable.name: "continuous" for entry in entries}, writing)
+    return settle(entries, {entry.variable.name: "continuous" for entry in entries}, notation)
 
 
 def _with_borrowed_states(entries: list[Entry]) -> list[Entry]:
@@ -64,21 +64,21 @@ def _with_borrowed_states(entries: list[Entry]) -> list[Entry]:
     return entries
 
 
-def _from_text(entry: Entry, asked: Type | None, writing: Writing) -> Entry | None:
+def _from_text(entry: Entry, asked: Type | None, notation: Notation) -> Entry | None:
     variable, words = entry.variable, entry.cells
-    if not isinstance(words, Words):
+    if not isinstance(words, TextCells):
         return entry
-    gaps = writing.gaps(words.labels)
+    gaps = notation.gaps(words.labels)
     if variable.role == "genotype" and (found := genotypes.coding(words.labels, gaps)):
         return genotypes.called(variable, words, found)
     counts = dict(zip(words.labels, words.counts().tolist(), strict=True))
     values = {label: count for label, count in counts.items() if label not in gaps}
     if asked == "continuous" or not values or _holds_numbers(words, values, asked):
-        return Entry(variable, to_numbers(variable.name, words, writing))
+        return Entry(variable, to_numbers(variable.name, words, notation))
     if asked is None:
         if len(values) > max(_MANY_STATES, sum(values.values()) / 2) and not variable.role_known:
             return None
-        _check_spelling(variable.name, words, values, writing)
+        _check_spelling(variable.name, words, values, notation)
     if "" in counts and "NA" in counts and "NA" in gaps:
         log.warning(
             "%s has both empty cells and NA. If NA is one of its states, add --missing ''.",
@@ -88,7 +88,7 @@ def _from_text(entry: Entry, asked: Type | None, writing: Writing) -> Entry | No
     return _discrete(variable, words, states)
 
 
-def _holds_numbers(words: Words, counts: Mapping[str, int], asked: Type | None) -> bool:
+def _holds_numbers(words: TextCells, counts: Mapping[str, int], asked: Type | None) -> bool:
     """Whether the column is meant as numbers, so that any word in it is a mistake."""
     values = [label for label in counts if label not in GAPS_AMONG_NUMBERS]
     numbers = list(filter(is_number, values))
@@ -109,7 +109,9 @@ def _holds_numbers(words: Words, counts: Mapping[str, int], asked: Type | None) 
     return share >= 0.5 and not graded
 
 
-def _check_spelling(name: str, words: Words, counts: Mapping[str, int], writing: Writing) -> None:
+def _check_spelling(
+    name: str, words: TextCells, counts: Mapping[str, int], notation: Notation
+) -> None:
     """A slip of the keyboard must not become a state of its own."""
     way_out = f"Correct it, or add --missing for that value, or --discrete {name!r} if it is meant."
     commonest: dict[str, str] = {}
@@ -117,12 +119,12 @@ def _check_spelling(name: str, words: Words, counts: Mapping[str, int], writing:
         key = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
         if commonest.setdefault(key, label) != label:
             why = f"while other cells hold {commonest[key]!r}. {way_out}"
-            raise writing.bad_cell(name, words, [label], why)
+            raise notation.bad_cell(name, words, [label], why)
     calls = genotypes.familiar_calls(counts)
     mostly = sum(counts[call] for call in calls) > 0.7 * sum(counts.values())
     if mostly and 1 < len(calls) < len(counts):
         why = f"which is not a genotype like {calls[0]}. {way_out}"
-        raise writing.bad_cell(name, words, counts.keys() - calls, why)
+        raise notation.bad_cell(name, words, counts.keys() - calls, why)
 
 
 def _in_order(labels: list[str]) -> tuple[str, ...]:
@@ -135,7 +137,7 @@ def _in_order(labels: list[str]) -> tuple[str, ...]:
     return tuple(reversed(natural) if swap else natural)
 
 
-def _discrete(variable: Variable, words: Words, states: tuple[str, ...]) -> Entry:
+def _discrete(variable: Variable, words: TextCells, states: tuple[str, ...]) -> Entry:
     if len(states) > MAX_STATES:
         raise InputError(
             f"{variable.name} has {len(states):,} different values, but a discrete variable can "
@@ -228,25 +230,25 @@ def _states(levels: bytes) -> tuple[str, ...]:
     return tuple(filter(None, map(number_label, np.frombuffer(levels).tolist())))
 
 
-def _retyped(entry: Entry, asked: Type | None, writing: Writing) -> Entry:
+def _retyped(entry: Entry, asked: Type | None, notation: Notation) -> Entry:
     """Apply a type that differs from the one that the values or the format gave."""
     variable = entry.variable
     if asked == "continuous" and variable.discrete:
         if variable.role == "genotype" and not all(map(is_number, variable.states)):
             return genotypes.as_dosage(entry)
-        values = to_numbers(variable.name, entry.words(), writing)
+        values = to_numbers(variable.name, entry.text_cells(), notation)
         return Entry(replace(variable, states=()), values, True)
     if asked != "discrete" or variable.discrete:
         return entry
-    words = entry.words()
+    words = entry.text_cells()
     states = _in_order([label for label in words.labels if label])
     fractions = list(filter(is_fraction, states))
     if fractions and variable.role == "genotype":
         why = (
             "an imputed dosage, which is never rounded. Leave out --discrete, or use --hard-calls."
         )
-        raise writing.bad_cell(variable.name, words, fractions, why)
+        raise notation.bad_cell(variable.name, words, fractions, why)
     if fractions and len(states) > _MANY_STATES:
         why = f"one of {len(states):,} different numbers. Group them, or leave out --discrete."
-        raise writing.bad_cell(variable.name, words, fractions, why)
+        raise notation.bad_cell(variable.name, words, fractions, why)
     return _discrete(variable, words, states) if states else entry

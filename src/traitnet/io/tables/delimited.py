@@ -13,7 +13,7 @@ import pandas as pd
 
 from traitnet._core.arrays import Bools, Ints
 from traitnet._core.errors import InputError, counted, listing, log
-from traitnet.data.cells import GAPS, GAPS_AMONG_NUMBERS, Cells, Words, merged
+from traitnet.data.cells import GAPS, GAPS_AMONG_NUMBERS, Cells, TextCells, merged
 from traitnet.io import text
 from traitnet.io.extras import reading_as
 from traitnet.io.tables.grid import Grid
@@ -138,7 +138,7 @@ class Delimited:
         previews = [set(cells) for cells in zip(*padded, strict=True)]
         if not previews:
             names = list(filter(None, header))
-            nothing: Cells = Words(np.arange(0), ())
+            nothing: Cells = TextCells(np.arange(0), ())
             return Grid(self.source, names, [nothing] * len(names), np.arange(0))
         seen = set().union(*previews)
         decimal = decimal or self._decimal(seen, previews)
@@ -299,10 +299,10 @@ def _cells(column: pd.Series, is_text: bool) -> Cells | None:
         return None
     tidied = text.tidy(labels)
     codes = codes.astype(np.int8) if len(labels) < 128 else codes
-    return Words(codes, tuple(labels)) if tidied == labels else merged(codes, tidied)
+    return TextCells(codes, tuple(labels)) if tidied == labels else merged(codes, tidied)
 
 
 def _is_empty(cells: Cells) -> Bools:
-    if isinstance(cells, Words):
+    if isinstance(cells, TextCells):
         return np.asarray(cells.codes == (cells.labels.index("") if "" in cells.labels else -1))
     return np.asarray(np.isnan(cells))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from traitnet._core.arrays import Ints
-from traitnet.data.cells import Cells, Words, as_words, merged, number_label
+from traitnet.data.cells import Cells, TextCells, as_text_cells, merged, number_label
 from traitnet.io.tables.numbers import decimal_mark
 from traitnet.io.text import tidy
 
@@ -23,11 +23,11 @@ class Grid:
     row_word: str = "row"  # "column" once the table has been turned
 
     def take(self, rows: Ints | slice) -> "Grid":
-        columns = [c.take(rows) if isinstance(c, Words) else c[rows] for c in self.columns]
+        columns = [c.take(rows) if isinstance(c, TextCells) else c[rows] for c in self.columns]
         return replace(self, columns=columns, rows=self.rows[rows])
 
     def text(self, column: int) -> list[str]:
-        return as_words(self.columns[column]).text()
+        return as_text_cells(self.columns[column]).text()
 
     def placer(self) -> Callable[[str, int], str]:
         """Describes where a cell is, without keeping the cells alive."""
@@ -56,7 +56,7 @@ def grid_of_frame(frame: pd.DataFrame, source: str) -> Grid:
     return Grid(source, header, [columns[i] for i in range(len(dtypes))], rows)
 
 
-def words_of(values: pd.Series) -> Words:
+def words_of(values: pd.Series) -> TextCells:
     array = values.array
     if isinstance(array, pd.Categorical):
         labels = [*tidy(map(_label, array.categories.tolist())), ""]
@@ -74,7 +74,7 @@ def turned_rows(rows: Sequence[Sequence[str]], source: str) -> Grid:
     columns: list[Cells] = []
     for row in rows:
         codes, labels = pd.factorize(np.array(row[1:], dtype=object))
-        columns.append(Words(codes, tuple(labels)))
+        columns.append(TextCells(codes, tuple(labels)))
     decimal = decimal_mark(cell for row in rows[:30] for cell in row[:100])
     numbers = np.arange(2, len(rows[0]) + 1)
     return Grid(source, [row[0] for row in rows], columns, numbers, decimal, "column")

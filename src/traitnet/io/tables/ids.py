@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from traitnet._core.errors import InputError
-from traitnet.data.cells import GAPS, Words, as_words
+from traitnet.data.cells import GAPS, TextCells, as_text_cells
 from traitnet.genetics import genotypes
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.study.roles import matches
@@ -48,7 +48,7 @@ def find_id_column(grid: Grid, options: ReadOptions) -> int | None:
             return i
     if _ROW_NAMES.fullmatch(grid.header[0]):
         return 0
-    texts = (i for i, cells in enumerate(grid.columns) if isinstance(cells, Words))
+    texts = (i for i, cells in enumerate(grid.columns) if isinstance(cells, TextCells))
     return next((i for i in texts if _looks_like_ids(grid, i) and free(i)), None)
 
 
@@ -100,12 +100,12 @@ def first_repeat(ids: Sequence[str]) -> tuple[int, int] | None:
 
 
 def _all_differ(grid: Grid, column: int) -> bool:
-    labels = as_words(grid.columns[column]).labels
+    labels = as_text_cells(grid.columns[column]).labels
     return len(labels) == len(grid.rows) and not any(map(is_fraction, labels[:20]))
 
 
 def _looks_like_ids(grid: Grid, column: int) -> bool:
-    words = as_words(grid.columns[column])
+    words = as_text_cells(grid.columns[column])
     if len(words.labels) < len(grid.rows) or not GAPS.isdisjoint(words.labels):
         return False
     # Three people can differ in anything; only the first column is then believed.

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from traitnet._core.arrays import Floats
-from traitnet.data.cells import GAPS_AMONG_NUMBERS, Words, Writing
+from traitnet.data.cells import GAPS_AMONG_NUMBERS, Notation, TextCells
 
 
 def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
@@ -68,33 +68,33 @@ def may_be_grouped(cells: Sequence[str]) -> bool:
     return plain and bool(marked) and all(map(_EITHER_WAY.fullmatch, marked))
 
 
-def to_numbers(name: str, words: Words, writing: Writing) -> Floats:
+def to_numbers(name: str, words: TextCells, notation: Notation) -> Floats:
     """The column as numbers. A cell that is neither a number nor a gap is an error."""
     cells = {label: _ascii(label) for label in words.labels if label not in GAPS_AMONG_NUMBERS}
-    mark = _column_mark(name, words, cells, writing)
+    mark = _column_mark(name, words, cells, notation)
     if stray := [label for label, cell in cells.items() if not _NUMBER[mark].fullmatch(cell)]:
         why = (
             "which is not a number. Correct it, or delete the row if it holds units or notes. "
             f"Otherwise add --missing for that value, or --discrete or --drop for {name!r}."
         )
-        raise writing.bad_cell(name, words, stray, why)
+        raise notation.bad_cell(name, words, stray, why)
     plain = _TO_PLAIN[mark]
     values = [float(cells[x].translate(plain)) if x in cells else np.nan for x in words.labels]
     return np.array(values, dtype=np.float64)[words.codes]
 
 
-def _column_mark(name: str, words: Words, cells: dict[str, str], writing: Writing) -> str:
+def _column_mark(name: str, words: TextCells, cells: dict[str, str], notation: Notation) -> str:
     own = decimal_mark(cells.values())
-    mark = own or writing.decimal
+    mark = own or notation.decimal
     unclear = [label for label, cell in cells.items() if _EITHER_WAY.fullmatch(cell)]
     if mark is None:
         if doubtful := [label for label in unclear if "," in label]:
             why = "which can be read in two ways. Say which mark is decimal with --decimal."
-            raise writing.bad_cell(name, words, doubtful, why)
+            raise notation.bad_cell(name, words, doubtful, why)
         return "."
     grouped = [label for label in unclear if mark not in cells[label]]
     # Beside 12.5, a cell of 1,234 is more likely a slip than a thousand, unless 1,234.5 occurs.
     if own and grouped and not any("." in cell and "," in cell for cell in cells.values()):
         why = f"but the decimal mark of its column is {mark!r}. Write all its numbers in one way."
-        raise writing.bad_cell(name, words, grouped, why)
+        raise notation.bad_cell(name, words, grouped, why)
     return mark

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from traitnet._core.errors import InputError, counted, log
-from traitnet.data.cells import GAPS, Entry, Words, Writing, as_words
+from traitnet.data.cells import GAPS, Entry, Notation, TextCells, as_text_cells
 from traitnet.data.dataset import Variable
 from traitnet.genetics import genotypes
 from traitnet.io.options import ReadOptions, names
@@ -44,7 +44,9 @@ class Layout:
                 break
         last = len(self.grid.header) - 1
         named = headings.VARIABLE.fullmatch(headings.key(self.grid.header[last]))
-        alone = named and not any(isinstance(cells, Words) for cells in self.grid.columns[:last])
+        alone = named and not any(
+            isinstance(cells, TextCells) for cells in self.grid.columns[:last]
+        )
         return last if alone and self._holds_names(last, numbers=False) else None
 
     def possible_ids(self) -> list[Sequence[str]]:
@@ -83,7 +85,7 @@ class Layout:
             return not headings.ID.fullmatch(self._id_key())
         if self.id_column != 0:
             return False
-        labels = as_words(grid.columns[0]).labels[:50]
+        labels = as_text_cells(grid.columns[0]).labels[:50]
         if 2 * sum(bool(_FEATURE.match(label)) for label in labels) > len(labels):
             return True
         if not self._id_key() and len(grid.rows) > 5 * len(grid.header) > 50:
@@ -99,7 +101,7 @@ class Layout:
 
     def _holds_names(self, column: int, numbers: bool) -> bool:
         words = self.grid.columns[column]
-        if not isinstance(words, Words) or 2 * len(words.labels) <= len(self.grid.rows):
+        if not isinstance(words, TextCells) or 2 * len(words.labels) <= len(self.grid.rows):
             return False
         some = tuple(label for label in words.labels[:30] if label not in GAPS)
         if 2 * sum(map(is_number, some)) >= len(some):
@@ -115,9 +117,9 @@ def upright(grid: Grid, id_column: int | None) -> Part:
         for i, (name, cells) in enumerate(zip(grid.header, grid.columns, strict=True))
         if i not in skipped and name
     ]
-    writing = Writing(grid.placer(), grid.decimal)
+    notation = Notation(grid.placer(), grid.decimal)
     part = Part(
-        grid.source, None, loader(entries), writing, None, [grid.header[i] for i in skipped]
+        grid.source, None, loader(entries), notation, None, [grid.header[i] for i in skipped]
     )
     if id_column is None:
         return part
@@ -129,7 +131,7 @@ def checked(grid: Grid) -> Grid:
     if not len(grid.rows) or not grid.header:
         raise InputError(f"{grid.source} has no rows of data. It needs one for each individual.")
     first = grid.columns[0]
-    if isinstance(first, Words):
+    if isinstance(first, TextCells):
         counts, keep = first.counts(), len(grid.rows)
         while keep > 2 and _TOTAL.fullmatch(label := first.labels[first.codes[keep - 1]]):
             if counts[first.codes[keep - 1]] > 1:

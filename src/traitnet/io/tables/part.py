@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from traitnet._core.arrays import Ints
 from traitnet._core.errors import listing, log
-from traitnet.data.cells import Entry, Writing
+from traitnet.data.cells import Entry, Notation
 from traitnet.data.dataset import Dataset, Variable
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
@@ -25,7 +25,7 @@ class Part:
     source: str
     samples: Sequence[str] | None
     load: Callable[[Ints | None], list[Entry]]  # these individuals, or all
-    writing: Writing
+    notation: Notation
     id_column: str | None = None
     bookkeeping: Sequence[str] = ()  # the columns that are no variables, such as FID
     selected: bool = False  # `load` itself keeps only the markers that were asked for
@@ -36,9 +36,9 @@ def loader(entries: list[Entry]) -> Callable[[Ints | None], list[Entry]]:
     return lambda rows: entries if rows is None else [entry.take(rows) for entry in entries]
 
 
-def by_individual(source: str, samples: Sequence[str] | None) -> Writing:
+def by_individual(source: str, samples: Sequence[str] | None) -> Notation:
     """Point to a cell by its individual, where the input has no rows to count."""
-    return Writing(
+    return Notation(
         lambda name, row: f"{source}, individual {samples[row] if samples else row + 1}: {name}"
     )
 

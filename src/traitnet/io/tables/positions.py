@@ -7,7 +7,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing
-from traitnet.data.cells import GAPS, Entry, Words, Writing, merged
+from traitnet.data.cells import GAPS, Entry, Notation, TextCells, merged
 from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.options import TableSource
 from traitnet.io.tables import headings
@@ -27,7 +27,7 @@ def read_map(source: TableSource, names: Collection[str]) -> dict[str, Place]:
             f"{grid.source} needs a header with a name, chr, and pos or else start and end. "
             f"It has {listing(grid.header)}."
         )
-    texts = [i for i in columns if i == 0 or isinstance(grid.columns[i], Words)]
+    texts = [i for i in columns if i == 0 or isinstance(grid.columns[i], TextCells)]
     hits = {i: sum(name in names for name in grid.text(i)) for i in texts}
     best = max(hits, key=hits.__getitem__)
     if not hits[best]:
@@ -81,8 +81,8 @@ def positioned(entries: list[Entry], known: Mapping[str, Place]) -> list[Entry]:
 
 def _numbers(grid: Grid, column: int, strict: bool) -> Floats:
     cells = grid.columns[column]
-    if isinstance(cells, Words):
+    if isinstance(cells, TextCells):
         if not strict:
             cells = merged(cells.codes, [x if is_number(x) else "" for x in cells.labels])
-        return to_numbers(grid.header[column], cells, Writing(grid.placer(), grid.decimal or "."))
+        return to_numbers(grid.header[column], cells, Notation(grid.placer(), grid.decimal or "."))
     return np.asarray(cells, dtype=np.float64)

@@ -8,7 +8,14 @@ import pandas as pd
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import InputError, listing, log
-from traitnet.data.cells import GAPS_AMONG_NUMBERS, PLAIN_NUMBER, Cells, Entry, Words, as_words
+from traitnet.data.cells import (
+    GAPS_AMONG_NUMBERS,
+    PLAIN_NUMBER,
+    Cells,
+    Entry,
+    TextCells,
+    as_text_cells,
+)
 from traitnet.data.dataset import Variable
 from traitnet.io.tables import headings
 from traitnet.io.tables.grid import Grid
@@ -41,10 +48,10 @@ def turned(grid: Grid, name_column: int) -> Part:
     rows = _rows([grid.columns[i] for i in kept], grid.decimal)
     entries = [Entry(Variable(name), cells) for name, cells in zip(names, rows, strict=True)]
     entries = positioned(entries, places_in(grid, name_column, sorted(notes), strict=False))
-    writing = replace(by_individual(grid.source, samples), decimal=grid.decimal)
+    notation = replace(by_individual(grid.source, samples), decimal=grid.decimal)
     annotations = [grid.header[i] for i in sorted(notes)]
     return Part(
-        grid.source, samples, loader(entries), writing, grid.header[name_column], annotations
+        grid.source, samples, loader(entries), notation, grid.header[name_column], annotations
     )
 
 
@@ -52,7 +59,7 @@ def _annotation_columns(grid: Grid, name_column: int) -> set[int]:
     """Columns such as chr, start or description, which say something of each gene."""
     others = [i for i in range(len(grid.header)) if i != name_column]
     found = {i for i in others if headings.ANNOTATION.fullmatch(headings.key(grid.header[i]))}
-    texts = {i: cells for i in others if isinstance(cells := grid.columns[i], Words)}
+    texts = {i: cells for i in others if isinstance(cells := grid.columns[i], TextCells)}
     if 2 * len(texts) < len(others):
         for i, words in texts.items():
             values = set(words.labels) - GAPS_AMONG_NUMBERS
@@ -84,7 +91,7 @@ def _transposed(columns: Sequence[Floats], step: int = 32) -> Floats:
 
 
 def _plain_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Bools | None]:
-    if not isinstance(cells, Words):
+    if not isinstance(cells, TextCells):
         return cells, None
     values = np.array(
         [
@@ -96,14 +103,14 @@ def _plain_numbers(cells: Cells, decimal: str | None) -> tuple[Floats, Bools | N
     return values[cells.codes], worded[cells.codes]
 
 
-def _text_rows(columns: Sequence[Cells], rows: Ints, decimal: str | None) -> list[Words]:
+def _text_rows(columns: Sequence[Cells], rows: Ints, decimal: str | None) -> list[TextCells]:
     numbers: dict[str, int] = {}
     matrix = np.empty((len(rows), len(columns)), dtype=np.int32)
     for i, cells in enumerate(columns):
-        words = as_words(cells.take(rows))
-        mark = "." if isinstance(cells, Words) else decimal or "."
+        words = as_text_cells(cells.take(rows))
+        mark = "." if isinstance(cells, TextCells) else decimal or "."
         known = [numbers.setdefault(x.replace(".", mark), len(numbers)) for x in words.labels]
         matrix[:, i] = np.array(known)[words.codes]
     labels = np.array(list(numbers), dtype=object)
     factors = (pd.factorize(row, sort=True) for row in matrix)
-    return [Words(codes.astype(np.int32), tuple(labels[used])) for codes, used in factors]
+    return [TextCells(codes.astype(np.int32), tuple(labels[used])) for codes, used in factors]

@@ -97,8 +97,8 @@ class Em:
         self.variables, self.dag, self.fitting = variables, dag, fitting
         gaps = np.isnan(matrix)
         incomplete = gaps.any(axis=0)
-        self.whole, self.holed = matrix[:, ~incomplete], matrix[:, incomplete]
-        self.whole_weights, self.holed_weights = weights[~incomplete], weights[incomplete]
+        self.whole, self.incomplete_rows = matrix[:, ~incomplete], matrix[:, incomplete]
+        self.whole_weights, self.incomplete_weights = weights[~incomplete], weights[incomplete]
         whole = np.count_nonzero(gaps, axis=1) == 0
         families = [Family(variables, child, parents) for child, parents in enumerate(dag)]
         self.families = [family for family in families if not whole[family.members].all()]
@@ -152,7 +152,7 @@ class Em:
     def _expect(self) -> bool:
         """Complete each family's rows exactly, unless that is too much work."""
         network = Network(tuple(self.nodes))
-        evidence = Evidence(tuple(range(len(self.nodes))), self.holed).take(slice(None))
+        evidence = Evidence(tuple(range(len(self.nodes))), self.incomplete_rows).take(slice(None))
         sets = [as_set(family.members) for family in self.families]
         plans, work = [], 0
         for rows, part, plan in batches(
@@ -161,7 +161,7 @@ class Em:
             work += _WORK_PER_NODE * len(self.nodes) + len(rows) * (plan.cells if plan else 0)
             if plan is None or work > _EXACT_WORK:
                 return False
-            plans.append((self.holed_weights[rows], part, plan))
+            plans.append((self.incomplete_weights[rows], part, plan))
 
         parts = [[family.rows(self.whole, self.whole_weights[None])] for family in self.families]
         self.log_likelihood = 0.0
@@ -179,12 +179,12 @@ class Em:
 
     def _sampled_steps(self, random: np.random.Generator) -> Iterator[Network]:
         """Monte Carlo EM: the E step draws many completions of each incomplete row."""
-        count = self.holed.shape[1]
+        count = self.incomplete_rows.shape[1]
         copies = min(max(_SAMPLED_ROWS * 30 // (count * (30 + len(self.nodes))), 4), 200)
         log.info("The gaps are too many for exact EM, so each row's were sampled %d times.", copies)
-        imputer = Imputer(self.holed, copies, random, self.matrix)
-        weights = np.append(self.whole_weights, np.tile(self.holed_weights / copies, copies))
-        seen = ~np.isnan(np.hstack([self.whole, np.tile(self.holed, copies)]))
+        imputer = Imputer(self.incomplete_rows, copies, random, self.matrix)
+        weights = np.append(self.whole_weights, np.tile(self.incomplete_weights / copies, copies))
+        seen = ~np.isnan(np.hstack([self.whole, np.tile(self.incomplete_rows, copies)]))
         for step in range(_SAMPLED_STEPS):
             imputer.update(Network(tuple(self.nodes)), sweeps=2 if step else 6)
             matrix = np.hstack([self.whole, imputer.matrix])

@@ -78,19 +78,19 @@ def outlier_costs(variables: Sequence[Variable], matrix: Floats, score: Score) -
     """
     count, rows = matrix.shape
     usual = score.per_edge(rows, count) + score.per_parameter(rows)
-    luck = usual - math.log(rows)
+    uniform = usual - math.log(rows)
     traits = [
         i
         for i, variable in enumerate(variables)
         if not variable.states and variable.role != "outcome"
     ]
-    if score.name != "ebic" or luck <= 0 or len(traits) < 2:
+    if score.name != "ebic" or uniform <= 0 or len(traits) < 2:
         return 0.0
     squares = np.nan_to_num(matrix[traits] - np.nanmean(matrix[traits], axis=1, keepdims=True)) ** 2
     leverage = squares.max(axis=1) / np.maximum(squares.sum(axis=1), 1e-300)
     outlier, rest = np.sqrt(leverage), np.sqrt(1 - leverage)
     chance = np.outer(outlier, outlier) + np.outer(rest, rest) * math.sqrt(
-        -math.expm1(-2 * luck / rows)
+        -math.expm1(-2 * uniform / rows)
     )
     costs = np.zeros((count, count))
     costs[np.ix_(traits, traits)] = np.maximum(-rows / 2 * np.log1p(-(chance**2)) - usual, 0)

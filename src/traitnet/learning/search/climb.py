@@ -69,10 +69,10 @@ def best_move(
 def _perturb(rows: Rows, graph: Graph, changes: int) -> None:
     """Reverse or remove some edges at random."""
     for _ in range(changes):
-        child = below(graph.luck, len(graph.gains))
+        child = below(graph.uniform, len(graph.gains))
         family = graph.families[child]
         if family[COUNT]:
-            parent = family[FIRST + below(graph.luck, family[COUNT])]
+            parent = family[FIRST + below(graph.uniform, family[COUNT])]
             if graph.gains[child, parent] > -np.inf:
                 flip(rows, graph, parent, child)
                 if graph.gains[parent, child] > 0 and not has_detour(graph, parent, child):

@@ -28,10 +28,10 @@ def walk(rows: Rows, graph: Graph, steps: int, temperature: float) -> float:
 
     An edge is removed or reversed; a missing one is added, or swapped for one of the child's.
     """
-    nodes, gains, linked, luck = len(graph.gains), graph.gains, graph.linked, graph.luck
+    nodes, gains, linked, uniform = len(graph.gains), graph.gains, graph.linked, graph.uniform
     trial = graph.work[OTHER_TRIAL]
     for _ in range(steps):
-        child, pick = below(luck, nodes), below(luck, 16 * nodes)
+        child, pick = below(uniform, nodes), below(uniform, 16 * nodes)
         parent, simple, swapped = pick >> 4, pick & 1, -1
         if parent == child or linked[parent, child]:
             continue
@@ -42,14 +42,14 @@ def walk(rows: Rows, graph: Graph, steps: int, temperature: float) -> float:
             family = graph.families[child]
             if not family[COUNT] or pick & 14:  # swaps are dear, so one in eight is tried
                 continue
-            swapped = family[FIRST + below(luck, family[COUNT])]
+            swapped = family[FIRST + below(uniform, family[COUNT])]
             if gains[child, swapped] == -math.inf:
                 continue
             copy_family(family, trial)
             toggle(trial, swapped, rows.codes)
             gain = gains[child, swapped] + rows.gains[find(rows, child, trial), parent]
         gain /= temperature
-        if gain < 0 and (gain < _NEVER or below(luck, _UNIT) >= _UNIT * math.exp(gain)):
+        if gain < 0 and (gain < _NEVER or below(uniform, _UNIT) >= _UNIT * math.exp(gain)):
             continue
         if (
             has_detour(graph, parent, child)

@@ -121,7 +121,7 @@ def _settle(rows: Rows, graph: Graph) -> None:
     """Move marked nodes to their best places until none is marked."""
     nodes, dirty = len(graph.gains), graph.work[DIRTY]
     for _ in range(_MOST_PASSES):
-        moved, offset = False, below(graph.luck, nodes)
+        moved, offset = False, below(graph.uniform, nodes)
         for turn in range(nodes):
             node = (turn + offset) % nodes
             if dirty[node]:
@@ -184,7 +184,7 @@ def _jump(rows: Rows, graph: Graph) -> None:
     """Reverse covered edges at random, which keeps the score, and shuffle the sequence."""
     nodes, families, sequence = len(graph.gains), graph.families, graph.work[SEQUENCE]
     for _ in range(3 * nodes):
-        child = below(graph.luck, nodes)
+        child = below(graph.uniform, nodes)
         for parent in families[child, FIRST : FIRST + families[child, COUNT]]:
             covered = families[child, KEY] == families[parent, KEY] ^ rows.codes[parent]
             if covered and graph.gains[child, parent] + graph.gains[parent, child] > -1:
@@ -192,7 +192,7 @@ def _jump(rows: Rows, graph: Graph) -> None:
                 flip(rows, graph, child, parent)
                 break
     for i in range(nodes):
-        j = below(graph.luck, i + 1)
+        j = below(graph.uniform, i + 1)
         sequence[i], sequence[j] = sequence[j], sequence[i]
 
 
@@ -200,14 +200,14 @@ def _jump(rows: Rows, graph: Graph) -> None:
 def _kick(rows: Rows, graph: Graph) -> None:
     """Throw a few linked nodes to random places."""
     nodes = len(graph.gains)
-    node = below(graph.luck, nodes)
-    for _ in range(2 + below(graph.luck, 3)):
-        following, seen = below(graph.luck, nodes), 0
+    node = below(graph.uniform, nodes)
+    for _ in range(2 + below(graph.uniform, 3)):
+        following, seen = below(graph.uniform, nodes), 0
         for other in range(nodes):
             if graph.linked[node, other] or graph.linked[other, node]:
                 seen += 1
-                following = following if below(graph.luck, seen) else other
-        _slide(rows, graph, node, below(graph.luck, nodes), True)
+                following = following if below(graph.uniform, seen) else other
+        _slide(rows, graph, node, below(graph.uniform, nodes), True)
         node = following
 
 
@@ -215,11 +215,11 @@ def _kick(rows: Rows, graph: Graph) -> None:
 def _lift(rows: Rows, graph: Graph) -> None:
     """Force one more parent on a node. Parents that only tell together are found no other way."""
     nodes, position, trial = len(graph.gains), graph.work[POSITION], graph.work[TRIAL]
-    child = below(graph.luck, nodes)
+    child = below(graph.uniform, nodes)
     gains, choice, best = graph.gains[child], -1, -np.inf
     for node in range(nodes):
         is_free = not graph.linked[child, node] and position[node] < position[child]
-        if is_free and gains[node] > best and below(graph.luck, 2):
+        if is_free and gains[node] > best and below(graph.uniform, 2):
             choice, best = node, gains[node]
     if choice >= 0:
         copy_family(graph.families[child], trial)

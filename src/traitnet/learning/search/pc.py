@@ -8,7 +8,7 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats
 from traitnet.network.constraints import Rules
 from traitnet.network.equivalence import Pattern
-from traitnet.network.graph import as_set, members
+from traitnet.network.graph import as_set, nodes_in
 
 # The p-values of a node against several others, given a set.
 Test = Callable[[int, list[int], Sequence[int]], Floats]
@@ -24,7 +24,7 @@ def pc_dag(test: Test, discrete: Bools, rules: Rules, alpha: float) -> list[list
     pattern = Pattern.of(count, np.argwhere(rules.required.T).tolist(), pairs)
     for one, other in pairs:
         for parent, child in ((one, other), (other, one)):
-            if pattern.lines[parent] >> child & 1 and rules.settles(parent, child):
+            if pattern.undirected_at[parent] >> child & 1 and rules.settles(parent, child):
                 if pattern.leads(child, parent):
                     pattern.unlink(parent, child)
                 else:
@@ -33,7 +33,7 @@ def pc_dag(test: Test, discrete: Bools, rules: Rules, alpha: float) -> list[list
     colliders = [
         (max(weakest[middle, a], weakest[middle, b]), middle, a, b)
         for middle in range(count)
-        for a, b in combinations(members(pattern.near(middle)), 2)
+        for a, b in combinations(nodes_in(pattern.near(middle)), 2)
         if (a, b) in separators and not separators[a, b] >> middle & 1
     ]
     # Where tests disagree, the collider of the firmer edges wins.

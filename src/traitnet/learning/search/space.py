@@ -53,7 +53,7 @@ class Space:
 
     def start(self, random: np.random.Generator, dag: Parents | None = None) -> None:
         """Begin at this graph, by default that of the required edges."""
-        self.graph.luck[0] = random.bit_generator.random_raw()
+        self.graph.uniform[0] = random.bit_generator.random_raw()
         self.graph.families[:, KEY] = -1
         self.graph.work[SEQUENCE, : self.nodes] = range(self.nodes)
         restore(self.rows, self.graph, self._required if dag is None else self.families(dag))

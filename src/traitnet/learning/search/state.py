@@ -33,7 +33,7 @@ class Graph(NamedTuple):
     gains: Floats  # each family's row, as in `Rows`
     linked: Bools  # [child, parent]
     work: Ints  # (WORK_LINES, nodes + FIRST + 1)
-    luck: NDArray[np.uint64]  # the state of the random numbers
+    uniform: NDArray[np.uint64]  # the state of the random numbers
 
 
 KEY, COUNT, FIRST = 0, 1, 2
@@ -43,10 +43,10 @@ STACK, SEEN, TRIAL, OTHER_TRIAL, POSITION, DIRTY, SEQUENCE, ORDER = range(WORK_L
 
 
 @kernel
-def below(luck: NDArray[np.uint64], count: int) -> int:
+def below(uniform: NDArray[np.uint64], count: int) -> int:
     """A random whole number below `count`, from a 64-bit mixing of a counter."""
-    luck[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = (luck[0] ^ (luck[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    uniform[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = (uniform[0] ^ (uniform[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64((bits >> np.uint64(32)) * np.uint64(count) >> np.uint64(32))  # type: ignore[return-value]
 

@@ -17,8 +17,8 @@ class Changes:
     def __init__(self, response: Response) -> None:
         self.response, self.network = response, response.network
         self._lines = Lines.of(self.network)
-        self.before: Floats = response.before.figures[MEAN]
-        self.after = self._possible(response.after.figures[MEAN])
+        self.before: Floats = response.before.moments[MEAN]
+        self.after = self._possible(response.after.moments[MEAN])
         self.change = self._possible(response.change)
         self.unsettled: Bools = np.isnan(self.after) & response.possible
 
@@ -55,7 +55,7 @@ class Changes:
     def jsi(self) -> Floats:
         """Infinite, and not empty, where a variance or probability is zero and the mean moved."""
         jsi = self._possible(self.response.jsi)
-        known = ~np.isnan(self.change + self.response.after.figures[VARIANCE])
+        known = ~np.isnan(self.change + self.response.after.moments[VARIANCE])
         limit = np.where(self.change == 0, 0, np.copysign(np.inf, self.change))
         return np.where(np.isnan(jsi) & known, limit, jsi)
 
@@ -65,7 +65,7 @@ class Changes:
         variances = np.where(
             self._lines.discrete[:, None],
             self.before * (1 - self.before),
-            self.response.before.figures[VARIANCE],
+            self.response.before.moments[VARIANCE],
         )
         return np.sqrt(np.where(variances > 0, variances, 1))
 

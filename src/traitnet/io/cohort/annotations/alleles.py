@@ -11,14 +11,14 @@ import pandas as pd
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, log
 from traitnet.data.cells import GAPS_AMONG_NUMBERS, PLAIN_NUMBER
-from traitnet.data.consequences import Effect
+from traitnet.data.consequences import Consequence
 from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.genotypes.variants import Site
 
 
 class Note(NamedTuple):
     gene: str
-    effect: Effect
+    effect: Consequence
     score: float = math.nan
     frequency: float = math.nan
 

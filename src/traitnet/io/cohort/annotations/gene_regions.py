@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from traitnet._core.errors import InputError
-from traitnet.data.consequences import Effect
+from traitnet.data.consequences import Consequence
 from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io import text
 from traitnet.io.cohort.annotations.alleles import Chromosomes, Note
@@ -21,7 +21,7 @@ class GeneRegions:
         written = set()
         for chromosome, start, end, gene in _regions(path):
             written.add(chromosome)
-            region = start, end, Note(gene, Effect.UNSPECIFIED)
+            region = start, end, Note(gene, Consequence.UNSPECIFIED)
             for number in range(start >> _BIN_BITS, (end >> _BIN_BITS) + 1):
                 self._bins[chromosome_name(chromosome), number].append(region)
         if not written:

@@ -8,8 +8,8 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing, log, unknown
-from traitnet.data.cells import GAPS, Words, Writing, as_words
-from traitnet.data.consequences import Effect, effect_of
+from traitnet.data.cells import GAPS, Notation, TextCells, as_text_cells
+from traitnet.data.consequences import Consequence, effect_of
 from traitnet.io.cohort.annotations.alleles import Note, number_in, oriented
 from traitnet.io.cohort.options import GeneOptions
 from traitnet.io.options import TableSource
@@ -40,10 +40,10 @@ _NO_GENE = frozenset(("", ".", "-", "Unknown", "NONE", "UNKNOWN"))
 
 def numbers_of(grid: Grid, column: int) -> Floats:
     cells = grid.columns[column]
-    if not isinstance(cells, Words):
+    if not isinstance(cells, TextCells):
         return np.asarray(cells, dtype=np.float64)
     try:
-        return to_numbers(grid.header[column], cells, Writing(grid.placer(), grid.decimal))
+        return to_numbers(grid.header[column], cells, Notation(grid.placer(), grid.decimal))
     except InputError as error:  # its further advice is about options for tables of samples
         raise InputError(str(error).partition(" Otherwise")[0]) from error
 
@@ -92,7 +92,7 @@ class VariantTable:
         """For each row, one for each gene that it names."""
         if (at := self.find(GENE, self._options.get("gene_column"))) is None:
             raise self.lacks("genes", "Head it 'gene', or name it with --gene-column.")
-        words = as_words(self.grid.columns[at])
+        words = as_text_cells(self.grid.columns[at])
         split = (dict.fromkeys(re.split(r" *[;,] *|\\x3b", label)) for label in words.labels)
         genes = [[gene for gene in some if gene not in _NO_GENE] for some in split]
         scores = self._numbers(_SCORE, self._options.get("score"), "scores")
@@ -104,24 +104,26 @@ class VariantTable:
             for code, effect, score, frequency in zip(*columns, strict=True)
         ]
 
-    def _effects(self) -> list[Effect]:
+    def _effects(self) -> list[Consequence]:
         if (at := self.find(CONSEQUENCE)) is None:
             log.warning(
                 "%s has no column called consequence, so all its variants count as missense.",
                 self.grid.source,
             )
-            return [Effect.UNSPECIFIED] * len(self.grid.rows)
+            return [Consequence.UNSPECIFIED] * len(self.grid.rows)
         effects = self._effects_in(at)
         # ANNOVAR leaves ExonicFunc empty outside exons, and says in Func where the variant is.
         region = self._keys[at].removeprefix("exonic")
         if region != self._keys[at] and region in self._keys:
             places = self._effects_in(self._keys.index(region))
             pairs = zip(effects, places, strict=True)
-            return [place if effect == Effect.UNSPECIFIED else effect for effect, place in pairs]
+            return [
+                place if effect == Consequence.UNSPECIFIED else effect for effect, place in pairs
+            ]
         return effects
 
-    def _effects_in(self, column: int) -> list[Effect]:
-        words, effects = as_words(self.grid.columns[column]), []
+    def _effects_in(self, column: int) -> list[Consequence]:
+        words, effects = as_text_cells(self.grid.columns[column]), []
         for label in words.labels:
             try:
                 effects.append(effect_of("" if label in GAPS else label))
@@ -135,7 +137,7 @@ class VariantTable:
             return np.full(len(self.grid.rows), np.nan)
         cells, name = self.grid.columns[at], self.grid.header[at]
         log.info("%s: variant %s come from the column %s.", self.grid.source, what, name)
-        if not isinstance(cells, Words) or not any(map(_WRAPPED.search, cells.labels)):
+        if not isinstance(cells, TextCells) or not any(map(_WRAPPED.search, cells.labels)):
             return numbers_of(self.grid, at)
         place = f"In {self.grid.source}, "
         return np.array([number_in(label, name, place) for label in cells.labels])[cells.codes]
