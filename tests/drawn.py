@@ -87,7 +87,7 @@ def fill(ax, name):
     return to_hex(patches(ax)[name].get_facecolor())
 
 
-def text_cells(ax):
+def words(ax):
     return " ".join(text.get_text() for text in ax.figure.findobj(Text))
 
 

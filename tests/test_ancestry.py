@@ -75,7 +75,7 @@ def test_what_is_left_alone_and_why(caplog):
     caplog.set_level("INFO", "traitnet")
     dosages, _ = pooled(0)
     for data, pcs, why in [
-        (study(dosages), 0, "--pcs is 0"),
+        (study(dosages), 0, "`pcs` is 0"),
         (study(dosages[:30]), None, "there are 30"),
         (tn.simulate("cross", chromosomes=20, markers=50).data, None, "designed cross"),
         (study(pooled(0, groups=1)[0]), None, "stands out from noise"),
@@ -83,7 +83,7 @@ def test_what_is_left_alone_and_why(caplog):
         assert with_ancestry(data, pcs, 0) is data
         assert why in caplog.text
     assert len(with_ancestry(study(dosages[:30]), 3, 0).variables) == 33
-    with pytest.raises(tn.InputError, match="--pcs is 40"):
+    with pytest.raises(tn.InputError, match="`pcs` is 40"):
         with_ancestry(study(dosages[:30]), 40, 0)
 
 

@@ -41,7 +41,7 @@ def test_the_case_is_second(pair, caplog):
 @pytest.mark.parametrize(("control", "case"), [("PD", "AD"), ("2", "1")])
 def test_prevalence_needs_a_known_case(control, case, tmp_path):
     frame = people(control, case).drop(columns="age")
-    with pytest.raises(tn.InputError, match="Add --case"):
+    with pytest.raises(tn.InputError, match="Add `case="):
         tn.learn(frame, outcome="dis", prevalence=0.05)
     data = tn.read(frame, outcome="dis", case=f"dis={case}")
     assert cells(data, "dis") == frame["dis"].tolist()
@@ -60,5 +60,5 @@ def test_case_names_the_outcome_and_must_be_a_value():
 def test_rescaling_takes_lists_but_not_bins():
     frame = people("no", "yes").drop(columns="dis").abs()
     assert [node.transform.kind for node in tn.fit(frame, [], log="ldl,age").nodes] == ["log"] * 2
-    with pytest.raises(tn.InputError, match="beside --discretise"):
+    with pytest.raises(tn.InputError, match="beside `discretise`"):
         tn.learn(frame, log="ldl", discretise=3)

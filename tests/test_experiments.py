@@ -140,7 +140,7 @@ def test_an_unoriented_edge_gives_the_range_over_refitted_orientations(local):
     assert table["do_low"].to_numpy() == pytest.approx(np.min(afters, axis=0), abs=0.01)
     assert table["do_high"].to_numpy() == pytest.approx(np.max(afters, axis=0), abs=0.01)
     assert set(table["node"][table["after"].isna()]) == {names[0], names[2]}
-    assert "--require" in effect.notes[0]
+    assert "`require`" in effect.notes[0]
     assert np.isnan(tn.perturb(network, {names[2]: do[names[1]]}, do).log_evidence)
 
 

@@ -7,7 +7,7 @@ from reading import written
 
 import traitnet as tn
 from traitnet._core.errors import InputError
-from traitnet.data.consequences import Effect, effect_of
+from traitnet.data.consequences import Consequence, effect_of
 from traitnet.io.cohort.read import read_cohort
 from traitnet.io.rankings import save_ranking
 
@@ -77,9 +77,9 @@ def test_a_gene_that_is_on_only_in_patients_is_found_among_log_values():
 
 
 def test_only_real_terms_are_silent():
-    assert effect_of("internal_tandem_duplication") == Effect.MISSENSE
+    assert effect_of("internal_tandem_duplication") == Consequence.MISSENSE
     for term in ("lincRNA", "UTR5", "3'UTR", "5_prime_UTR_variant", "mature_miRNA_variant"):
-        assert effect_of(term) == Effect.SILENT
+        assert effect_of(term) == Consequence.SILENT
     for term in ("alternative_start", "neutral", "NCBI_deletion", "upstream_frameshift"):
         with pytest.raises(InputError, match=term):
             effect_of(term)

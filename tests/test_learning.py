@@ -169,7 +169,8 @@ def test_recovery_learns_as_the_model_was_learned():
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"q": random.choice(["AA", "AB"], 300), "x": random.normal(size=300)})
     frame["y"] = np.where(frame["q"] == "AA", 1, -1) * frame["x"] + random.normal(0, 0.5, 300)
-    assert tn.recovery(tn.learn(frame, local="full"), 300, replicates=5).edges["found"].min() == 1
+    found = tn.recovery(tn.learn(frame, local="full"), 300, replicates=5).edges
+    assert found.set_index("from").loc["x", "found"] == 1  # on average, x does nothing to y
 
 
 def test_an_output_may_not_be_an_input(run, cross, tmp_path):

@@ -141,7 +141,7 @@ def test_geuvadis_is_joined_through_its_id_map(within, facts):
     assert counts(alone, "snp_1_79772") == {"GG": 3, "CG": 20, "CC": 130}
     assert len(read("Geuvadis.bed", region="2").variables) == expected["variants_by_chr"]["2"]
     files = ["Geuvadis.bed", "Geuvadis_CEU_YRI_Expr.txt.gz", "Geuvadis_CEU_YRI_covariates.txt"]
-    with pytest.raises(InputError, match="--id-map"):
+    with pytest.raises(InputError, match="`id_map`"):
         read(files)
     data = read(files, id_map="Geuvadis_CEU_gte.txt", covariates=files[2])
     assert len(data) == expected["samples_linked_by_map"]

@@ -1,5 +1,7 @@
 """What release 0.1.0 saved still opens, and what its manual taught still works."""
 
+import base64
+import gzip
 import inspect
 import json
 import re
@@ -59,7 +61,9 @@ def test_a_gene_result_gives_a_report(run, tmp_path):
     assert run("report", RELEASED / "genes.json", "-o", tmp_path / "genes.html").status == 0
     genes = json.loads((RELEASED / "genes.json").read_text())["genes"]["gene"]["values"]
     page = (tmp_path / "genes.html").read_text()
-    assert all(re.search(rf"\b{gene}\b", page) for gene in genes[:50])
+    packed = re.findall(r"H4sI[\w+/=]+", page)  # gzip, in base 64
+    content = "".join(gzip.decompress(base64.b64decode(part)).decode() for part in packed)
+    assert all(f'"{gene}"' in content for gene in genes)
 
 
 def test_the_manuals_commands_run(run, tmp_path, monkeypatch):

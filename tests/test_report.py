@@ -12,12 +12,12 @@ from drawn import AWKWARD, pathway, ranking, trait, unoriented, with_ensemble, w
 from twins import random_network
 
 import traitnet as tn
-from traitnet.api.reporting import network as network_report
 from traitnet.data.transforms import Transform
 from traitnet.io.rankings import save_ranking
 from traitnet.network.checks import checked
 from traitnet.network.nodes import DiscreteNode
 from traitnet.plotting.parts import colours
+from traitnet.reports import network as network_report
 
 
 @pytest.fixture(scope="module")

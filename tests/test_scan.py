@@ -199,10 +199,10 @@ def test_refusals(monkeypatch):
     random = np.random.default_rng(8)
     frame = f2(random, 30).assign(y=random.normal(size=30))
     for data, options, words in [
-        (frame, {}, "--genotypes"),
+        (frame, {}, "`genotypes`"),
         (frame, {"genotypes": "chr*", "drop": "y"}, "no trait"),
         (frame, {"genotypes": "chr*", "alpha": 0.0001}, "at least 9,999"),
-        (frame, {"genotypes": "chr*", "permutations": -1}, "--permutations is -1"),
+        (frame, {"genotypes": "chr*", "permutations": -1}, "`permutations` is -1"),
         (frame.head(4), {"genotypes": "chr*"}, "4 individuals"),
     ]:
         with pytest.raises(tn.InputError, match=words):

@@ -122,7 +122,7 @@ def test_a_workbook_with_two_tables_asks_which(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
         FRAME[:2].to_excel(book, sheet_name="pilot", index=False)
         FRAME.to_excel(book, sheet_name="main", index=False)
-    with pytest.raises(InputError, match=r"pilot, main.*--sheet"):
+    with pytest.raises(InputError, match=r"pilot, main.*`sheet`"):
         read(tmp_path / "t.xlsx")
     assert len(read(tmp_path / "t.xlsx", sheet="main")) == 4
 
@@ -248,7 +248,7 @@ def test_options_apply_to_a_dataset_as_to_its_table():
     [
         ({"genotypes": "wieght"}, "Did you mean 'weight'"),
         ({"genotypes": "Q*"}, r"no column 'Q\*'"),
-        ({"genotypes": "dose", "covariates": "dose"}, "both --genotypes and --covariates"),
+        ({"genotypes": "dose", "covariates": "dose"}, "both `genotypes` and `covariates`"),
         ({"continuous": "diet"}, "diet holds 'chow', which is not a number"),
         ({"outcome": "dose"}, "needs two values"),
         ({"id": "mouse"}, "'mouse', which no table has"),

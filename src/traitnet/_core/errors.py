@@ -5,12 +5,25 @@ import logging
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 
+from traitnet._core.spelling import spelt
+
 # Notes go here: `info` for what was done, `warning` for what may change a conclusion.
 log = logging.getLogger("traitnet")
 
 
 class InputError(ValueError):
     """Bad input. The message gives the value, the place and the way out."""
+
+    def __str__(self) -> str:
+        return spelt(super().__str__())
+
+
+def _spell_note(record: logging.LogRecord) -> bool:
+    record.msg, record.args = spelt(record.getMessage()), ()
+    return True
+
+
+log.addFilter(_spell_note)
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

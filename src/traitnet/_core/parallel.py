@@ -11,8 +11,6 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, TypedDict, TypeVar
 
-import numpy as np
-
 from traitnet._core.errors import InputError, log, require_whole
 from traitnet._core.files import PathLike
 from traitnet._core.progress import progress
@@ -28,11 +26,6 @@ class WorkerOptions(TypedDict, total=False):
     threads: int | None
     scheduler: str | None
     checkpoint: PathLike | None
-
-
-def task_random(seed: int, *task: int) -> np.random.Generator:
-    require_whole("--seed", seed, 0, 2**63 - 1)
-    return np.random.default_rng([seed, *task])
 
 
 @dataclass(frozen=True)

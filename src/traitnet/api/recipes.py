@@ -7,16 +7,17 @@ from typing import Any, Literal, TypedDict, cast
 import numpy as np
 
 from traitnet._core.errors import InputError, listing, unknown
+from traitnet._core.names import Names, as_list, matching
 from traitnet._core.parallel import WorkerOptions, Workers
 from traitnet.data import cases
 from traitnet.data.dataset import Dataset
 from traitnet.data.rescale import rescaled
 from traitnet.io.networks.structures import StructureSource, read_edge_values, read_structure
-from traitnet.io.options import Names, ReadOptions, TableSource
+from traitnet.io.options import ReadOptions, TableSource
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.scores.score import Local, Score, ScoreName
 from traitnet.learning.search.methods import Method, Search
-from traitnet.network.constraints import Constraints, matching
+from traitnet.network.constraints import Constraints
 from traitnet.network.structure import Edge
 
 _LEVELS = 21  # of a range of significance levels
@@ -90,8 +91,8 @@ def prepared(data: Dataset, options: Mapping[str, Any]) -> Dataset:
                 f"{place} does nothing beside --discretise, as quantiles are the same on any "
                 "scale. Leave one out."
             )
-        words = [x for p in patterns for x in ([p] if p in data.names else p.split(","))]
-        found = {i for word in words for i in matching(word.strip(), list(data.names), place)}
+        named = matching(patterns, data.names, place=f"the data, as {place} asks")
+        found = set(map(data.index, named))
         if found and all(data.variables[i].discrete for i in found):
             raise InputError(f"{place} is for continuous columns, and {listing(patterns)} is not.")
         return found
@@ -116,10 +117,7 @@ def recipe_from(options: Mapping[str, Any]) -> Recipe:
         Constraints(
             _edges(options.get("require", ()), required=True),
             _edges(options.get("forbid", ()), required=False),
-            [
-                tier.split(",") if isinstance(tier, str) else list(tier)
-                for tier in _several(options.get("tier", ()))
-            ],
+            [as_list(tier) for tier in _several(options.get("tier", ()))],
             genotype_edges=not options.get("no_genotype_edges"),
             use_roles=not options.get("unconstrained"),
             **pick("max_parents", "max_genotype_parents", "adjust"),

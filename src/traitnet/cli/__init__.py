@@ -15,6 +15,7 @@ from itertools import pairwise
 from cyclopts import App, CycloptsError, Parameter
 
 from traitnet._core.errors import InputError, log
+from traitnet._core.spelling import command_line
 from traitnet.version import __version__
 
 COMMANDS = (
@@ -62,6 +63,7 @@ def run() -> None:
     main()
 
 
+@command_line()
 def main(arguments: Sequence[str] | None = None) -> None:
     # Our own threads use the cores, and results must not depend on how many the BLAS would take.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

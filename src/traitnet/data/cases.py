@@ -75,7 +75,7 @@ def as_outcome(entry: Entry, asked: str | None = None, in_order: bool = False) -
         values = listing(states) if states else "continuous"
         raise InputError(
             f"An outcome needs two values, such as case and control, but {name} is {values}. "
-            f"Recode it, or say which value means missing, as in --missing {name}=0."
+            f"Recode it, or say which value means missing, as in `--missing {name}=0`."
         )
     if asked or not in_order:
         case = asked or case_among(states)
@@ -99,4 +99,4 @@ def is_guessed(outcome: Variable) -> bool:
 
 
 def way_out(outcome: Variable) -> str:
-    return "Add --case {1!r} or --case {0!r}.".format(*outcome.states)
+    return "Add `--case {1!r}` or `--case {0!r}`.".format(*outcome.states)

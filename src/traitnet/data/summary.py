@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from traitnet._core.errors import listing
+from traitnet._core.spelling import spelt
 from traitnet.data.dataset import MISSING, Column, Dataset, Variable
 
 COLUMNS = ["variable", "role", "type", "n", "missing", "summary", "note", "position"]
@@ -51,5 +52,5 @@ def _remark(variable: Variable, known: Column) -> str:
         return "constant"
     if variable.discrete and not variable.role_known:
         coded = variable.states in (("0", "1", "2"), ("1", "2", "3"))
-        return "no role given" + (": if it is a genotype, add --genotypes" if coded else "")
+        return spelt("no role given" + (": if it is a genotype, add --genotypes" if coded else ""))
     return ""

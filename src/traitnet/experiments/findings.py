@@ -10,6 +10,7 @@ import pandas as pd
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing, unknown
+from traitnet.genetics.genotypes import state_numbers
 from traitnet.inference.evidence import Evidence
 from traitnet.network.graph import as_set
 from traitnet.network.network import Network
@@ -105,15 +106,9 @@ def _state(node: Node, finding: object) -> int | None:
         return node.states.index(text)
     if number is not None and node.transform:
         return int(node.transform.apply(np.array([number]))[0])
-    # 1.0 is the state 1, and the genotype CG is GC.
-    same = [
-        i
-        for i, state in enumerate(node.states)
-        if (number is not None and _number(state) == number)
-        or (node.role == "genotype" and number is None and state == text[::-1])
-    ]
-    if len(same) == 1:
-        return same[0]
+    (state,) = state_numbers([text], node.states, node.role == "genotype")
+    if state is not None:
+        return state
     if isinstance(finding, str) and ":" in finding:
         return None
     raise unknown("state", text, node.states, node.name)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from traitnet._core.arrays import Floats
+from traitnet._core.spelling import spelt
 from traitnet.experiments.notes import borrowing_notes, sampling_note, scale_notes
 from traitnet.experiments.orientations import edge_listing, orientations, unsettled_edges
 from traitnet.experiments.response import STILL, Lines, Response
@@ -48,7 +49,7 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
         response.more |= _spread(response, evidence, budget)
     if draws := max(response.before.draws, response.after.draws):
         notes.append(sampling_note(draws))
-    response.notes = notes
+    response.notes = list(map(spelt, notes))
     return response
 
 

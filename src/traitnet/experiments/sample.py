@@ -3,6 +3,7 @@
 import numpy as np
 
 from traitnet._core.errors import InputError, require_whole
+from traitnet._core.streams import check_seed
 from traitnet.data.dataset import MISSING, Dataset, Variable
 from traitnet.experiments.findings import Findings, by_name, to_evidence
 from traitnet.experiments.orientations import edge_listing, unsettled_edges
@@ -13,7 +14,7 @@ from traitnet.network.network import Network
 def sample(network: Network, count: int, do: Findings, seed: int) -> Dataset:
     """Individuals drawn from the model. Traits are in their original units, except binned ones."""
     require_whole("--samples", count, 1, MOST_CELLS // len(network.nodes))
-    require_whole("--seed", seed, 0, 2**63 - 1)
+    check_seed(seed)
     interventions = to_evidence(network, {}, by_name(network, do))
     if unsettled := unsettled_edges(network, interventions.cut):
         raise InputError(

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from traitnet._core.errors import InputError, counted, listing
+from traitnet._core.names import matching
 from traitnet._core.parallel import Workers
 from traitnet.data.display import Displayed
 from traitnet.experiments.notes import sampling_note, scale_notes
@@ -19,7 +20,6 @@ from traitnet.inference.beliefs import first_lines
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.sampling.sampled import default_draws
-from traitnet.network.constraints import matching
 from traitnet.network.network import Network
 
 _FULL_SHARES = 32  # past this many sources, they share the budget so that time stays in bounds
@@ -90,13 +90,8 @@ def screen(
     budget: Budget,
     workers: Workers,
 ) -> Screen:
-    names = list(network.names)
-    found = (
-        i
-        for source in (["*"] if sources is None else sources)
-        for i in matching(source, names, "--sources")
-    )
-    chosen = list(dict.fromkeys(found))
+    names = matching("*" if sources is None else sources, network.names, "node", "the model")
+    chosen = [network.names[name] for name in names]
     if not chosen:
         raise InputError("A screen needs at least one source.")
     runs = sum(network.sizes[node] or 2 for node in chosen)

@@ -31,7 +31,7 @@ def ancestry_of(cohort: Cohort, pcs: int | None, seed: int) -> dict[str, Floats]
     components = principal_components(dosages, pcs, seed)
     if len(components):
         found = counted(len(components), "principal component")
-        log.info("Ancestry: adjusting for %s of the genotypes (--pcs 0 turns this off).", found)
+        log.info("Ancestry: adjusting for %s of the genotypes (`--pcs 0` turns this off).", found)
     else:
         log.info("Ancestry: not adjusted, as no component of the genotypes stands out from noise.")
     return {f"ancestry PC{i}": component for i, component in enumerate(components, 1)}

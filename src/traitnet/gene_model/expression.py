@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from traitnet._core.arrays import Floats, Singles
-from traitnet._core.parallel import task_random
+from traitnet._core.streams import random_stream
 
 Levels = NDArray[np.uint8]
 
@@ -38,7 +38,9 @@ def expression_levels(expression: NDArray[Any], design: Floats, seed: int) -> Le
         known = np.isfinite(block)
         _standardise_known(block, known)
         if (tied := ~block.any(axis=1)).any():
-            block[tied] = _untied(expression[rows][tied], task_random(seed, 2, rows.start))
+            block[tied] = _untied(
+                expression[rows][tied], random_stream(seed, "tied expression", rows.start)
+            )
         known &= block.any(axis=1, keepdims=True)
         levels[rows][known] = ZERO
         _project_out(block, basis, known)
@@ -110,7 +112,9 @@ def _hidden_factors(z: Singles, usable: int, seed: int) -> Singles:
     """The right singular vectors that stand clear of noise, by subspace iteration."""
     genes, n = z.shape
     width = min(_MOST_FACTORS, n // 10)
-    vectors = task_random(seed).standard_normal((n, width), dtype=np.float32)
+    vectors = random_stream(seed, "expression factors").standard_normal(
+        (n, width), dtype=np.float32
+    )
     if not width:
         return vectors
     for last in (False, False, False, False, True):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet._core.parallel import task_random
+from traitnet._core.streams import random_stream
 from traitnet.gene_model import rivals
 from traitnet.gene_model.evidence import Observed
 from traitnet.gene_model.priors import network_boost
@@ -80,7 +80,7 @@ def solve(problem: Problem) -> Posterior:
 
 def solve_shuffled(problem: Problem, number: int) -> Shuffle:
     """Fit again with status shuffled among people of like risk, so covariates keep their effect."""
-    random, n = task_random(problem.seed, 1, number), len(problem.status)
+    random, n = random_stream(problem.seed, "shuffled status", number), len(problem.status)
     risk = problem.design @ StatusModel.without_genes(problem.status, problem.design).coefficients
     by_risk = np.lexsort((random.random(n), risk))
     strata = np.arange(n) * max(n // _STRATUM, 1) // n

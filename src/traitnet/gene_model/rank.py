@@ -16,6 +16,7 @@ from traitnet._core.errors import (
     require_whole,
 )
 from traitnet._core.parallel import Workers
+from traitnet._core.streams import check_seed
 from traitnet.data.cohort import Cohort, Dropped, column_of
 from traitnet.data.consequences import Consequence
 from traitnet.gene_model import tables
@@ -47,7 +48,7 @@ class Settings:
     def __post_init__(self) -> None:
         require_range("--max-maf", self.max_maf or 0, 0, 0.5)
         require_whole("--permutations", self.permutations, 0, MOST_PERMUTATIONS)
-        require_whole("--seed", self.seed, 0, 2**63 - 1)
+        check_seed(self.seed)
         require_choice("value of mean_shifts", str(self.mean_shifts), ("True", "False", "1", "0"))
 
     def recorded(self) -> dict[str, str | int | float | bool | None]:
@@ -65,7 +66,7 @@ def rank(cohort: Cohort, settings: Settings, workers: Workers) -> GeneRanking:
     refuse_separation(cohort.covariates, status, "Leave it out of --covariates.")
     covariates = cohort.covariates | ancestry_of(cohort, settings.pcs, settings.seed)
     if len(covariates) > len(cohort.covariates):
-        refuse_separation(covariates, status, "Match the groups, or accept that with --pcs 0.")
+        refuse_separation(covariates, status, "Match the groups, or accept that with `--pcs 0`.")
     columns = list(dict.fromkeys(map(column_of, covariates)))
     design = design_of(covariates, len(status))
     if (share := informative_share(design, status)) < _FEW_INFORMATIVE:

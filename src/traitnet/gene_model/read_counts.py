@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from traitnet._core.arrays import Floats, Singles
 from traitnet._core.compiled import kernel
 from traitnet._core.errors import log
-from traitnet._core.parallel import task_random
+from traitnet._core.streams import random_stream
 from traitnet.gene_model.expression import blocks
 
 _FEWEST_FOR_DEPTH, _MOST_FOR_DEPTH = 50, 2000
@@ -98,7 +98,12 @@ def _from_reads(block: Singles, depths: Floats, number: int) -> Floats:
     mean, dispersion = _fit(counts, depths)
     noisy = (mean * depths.min() * dispersion * _NEGLIGIBLE < 1)[:, 0]
     counts, mean, dispersion = counts[noisy], mean[noisy], dispersion[noisy]
-    z = _scores(counts, mean * depths, dispersion, task_random(0, number).random(counts.shape))
+    z = _scores(
+        counts,
+        mean * depths,
+        dispersion,
+        random_stream(0, "count residuals", number).random(counts.shape),
+    )
     logs[rows[noisy]] = np.log1p(mean) + z * np.sqrt(dispersion + 1 / (1 + mean))
     return np.asarray(logs)
 

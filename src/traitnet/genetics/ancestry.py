@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from traitnet._core.arrays import Floats, Ints, Singles
 from traitnet._core.errors import InputError, counted, listing, log, require_range
-from traitnet._core.parallel import task_random
+from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.genetics.chromosomes import LARGEST_MAP_POSITION, NOT_AUTOSOMES, place_of
 from traitnet.genetics.markers import behaves_as_cross, dosages_of, markers_in_order
@@ -41,7 +41,7 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
         if pcs and pcs > len(present):
             raise InputError(
                 f"--pcs is {pcs}, but the data came with {listing(present)}. Compute more from the "
-                "whole genome, with `traitnet select --pcs`."
+                "whole genome, with `traitnet select --pcs N`."
             )
         data = data.keep(i for name, i in data.names.items() if name not in present[pcs:])
         log.info("Ancestry: leaving out %s, as --pcs asks.", listing(present[pcs:]))
@@ -68,7 +68,7 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
     log.info(
         "Ancestry: adjusting for %s of the genotypes, %s.",
         counted(len(components), "principal component"),
-        "as --pcs asks" if pcs else "as they show population structure (--pcs 0 turns this off)",
+        "as --pcs asks" if pcs else "as they show population structure (`--pcs 0` turns this off)",
     )
     return _with_components(data, components)
 
@@ -94,7 +94,7 @@ def _reason_to_leave(data: Dataset, autosomal: Sequence[int], pcs: int | None) -
     if len(autosomal) < FEWEST_MARKERS:
         return f"it takes {FEWEST_MARKERS} autosomal markers, and there are {len(autosomal)}"
     if behaves_as_cross(data):
-        return "the genotypes are those of a designed cross (--pcs N adjusts anyway)"
+        return "the genotypes are those of a designed cross (`--pcs N` adjusts anyway)"
     if (covered := _megabases([data.variables[i] for i in autosomal])) < FEWEST_MEGABASES:
         return (
             f"the markers lie within {covered} Mb, and their components would be the loci "
@@ -127,7 +127,7 @@ def principal_components(dosages: Floats, count: int | None, seed: int) -> Float
     `dosages` is (markers, individuals), best in the order of the genome, with NaN for gaps. With
     no `count`, the components are those that stand out from noise, which may be none.
     """
-    random, individuals = task_random(seed, 11), dosages.shape[1]
+    random, individuals = random_stream(seed, "ancestry"), dosages.shape[1]
     if count == 0:
         return np.empty((0, individuals))
     markers = _common_markers(dosages)

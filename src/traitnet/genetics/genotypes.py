@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.errors import InputError, counted
-from traitnet.data.cells import Entry, TextCells
+from traitnet.data.cells import PLAIN_NUMBER, Entry, TextCells
 from traitnet.data.dataset import MISSING, Dataset, Variable
 
 CROSS_NOTE = "marker of a cross"
@@ -214,3 +214,19 @@ def chromosome_name(written: str) -> str:
 def is_cross(data: Dataset) -> bool:
     """Whether the genotypes came from the files of a designed cross."""
     return any(CROSS_NOTE in variable.note for variable in data.variables)
+
+
+def state_numbers(labels: Iterable[str], states: Sequence[str], genotype: bool) -> list[int | None]:
+    """The state that each label means, if one: 1.0 is 1, TRUE is True, and the call C/G is GC."""
+
+    def meaning(label: str) -> Hashable:
+        if genotype and (alleles := alleles_of(label)):
+            return frozenset(alleles)
+        if PLAIN_NUMBER.fullmatch(label):
+            return float(label)
+        return label.lower() if label.lower() in ("true", "false") else label.strip()
+
+    exact = {state: i for i, state in enumerate(states)}
+    meanings = list(map(meaning, states))
+    alike = {key: i for i, key in enumerate(meanings) if meanings.count(key) == 1}
+    return [exact[label] if label in exact else alike.get(meaning(label)) for label in labels]

@@ -8,6 +8,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, require_whole
+from traitnet._core.streams import check_seed
 from traitnet.inference.beliefs import Beliefs, lines_of
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.exact.plan import Exact, TooLargeError
@@ -32,7 +33,7 @@ class Budget:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        require_whole("--seed", self.seed, 0, 2**63 - 1)
+        check_seed(self.seed)
         if self.draws is not None:
             require_whole("--draws", self.draws, 2 * ISLANDS, 10**7)
 

@@ -1,6 +1,5 @@
 """The options that every reader of study data shares."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict
 
@@ -8,8 +7,8 @@ import pandas as pd
 
 from traitnet._core.errors import InputError, require_choice, require_range, unknown
 from traitnet._core.files import PathLike
+from traitnet._core.names import Names, as_list
 
-Names = str | Sequence[str]
 TableSource = PathLike | pd.DataFrame
 
 
@@ -46,11 +45,7 @@ class ReadOptions(TableOptions, total=False):
 
 def names(options: ReadOptions, option: str) -> list[str]:
     """The values of a repeatable option, however many were given."""
-    given = options.get(option)
-    if given is None:
-        return []
-    several = given if isinstance(given, list | tuple | set | range | pd.Index) else [given]
-    return [os.fspath(one) if isinstance(one, os.PathLike) else str(one) for one in several]
+    return as_list(options.get(option))
 
 
 def check(options: ReadOptions) -> None:

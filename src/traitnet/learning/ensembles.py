@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
-from traitnet._core.parallel import Workers, task_random
+from traitnet._core.parallel import Workers
+from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
 from traitnet.learning.parameters.estimation import Fitting
 from traitnet.learning.parameters.expectation_maximisation import fit_complete
@@ -49,7 +50,7 @@ def _learn_resamples(job: _Job, numbers: range) -> list[Parents]:
     learn, dags = job.learner(job.problem), []
     copies = job.problem.individuals * np.arange(job.problem.copies)[:, None]
     for number in numbers:
-        random = task_random(job.seed, 1, number)
+        random = random_stream(job.seed, "member", number)
         dags.append(learn((_resample(job.problem, random) + copies).ravel(), random))
     return dags
 
@@ -90,7 +91,7 @@ def ensemble_of(
 
 
 def member_weights(kind: EnsembleKind, problem: Problem, seed: int, number: int) -> Floats:
-    count, random = problem.individuals, task_random(seed, 1, number)
+    count, random = problem.individuals, random_stream(seed, "member", number)
     if kind == "pc":
         return np.full(count * problem.copies, 1 / problem.copies)
     if kind == "bootstrap":

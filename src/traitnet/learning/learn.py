@@ -96,11 +96,11 @@ def _ask_for_roles(variables: Sequence[Variable]) -> None:
             f"What are these discrete columns: {listing(unsure)}? A discrete node sits upstream of "
             "every continuous one, which is right for a genotype or sex, and wrong for a disease. "
             "Add one of these for each (patterns such as 'rs*' work):\n"
-            f"  --genotypes {example}    a marker\n"
-            f"  --covariates {example}   sex, tissue, batch or treatment\n"
-            f"  --outcome {example}      a disease or another result, with two values\n"
-            f"  --continuous {example}   a count or a score\n"
-            f"  --drop {example}         leave it out"
+            f"  `--genotypes {example}`    a marker\n"
+            f"  `--covariates {example}`   sex, tissue, batch or treatment\n"
+            f"  `--outcome {example}`      a disease or another result, with two values\n"
+            f"  `--continuous {example}`   a count or a score\n"
+            f"  `--drop {example}`         leave it out"
         )
 
 

@@ -46,7 +46,7 @@ class Recipe:
             require_range("--cutoff", self.cutoff, 0.01, 1)
             if self.kind is None:
                 raise InputError(
-                    "--cutoff averages an ensemble. Add --bootstrap N or --method mcmc."
+                    "--cutoff averages an ensemble. Add `--bootstrap N` or `--method mcmc`."
                 )
         if self.bootstrap and self.kind != "bootstrap":
             raise InputError(
@@ -58,10 +58,10 @@ class Recipe:
             None,
         ):
             raise InputError(
-                f"--members, --chains and --steps are for --method mcmc, not {method}."
+                f"--members, --chains and --steps are for `--method mcmc`, not {method}."
             )
         if method != "pc" and (tuple(self.alphas), self.test) != (Recipe.alphas, Recipe.test):
-            raise InputError(f"--alpha and --test are for --method pc, not {method}.")
+            raise InputError(f"--alpha and --test are for `--method pc`, not {method}.")
 
     @property
     def fitting(self) -> Fitting:

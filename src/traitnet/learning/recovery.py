@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from traitnet._core.errors import InputError, require_range, require_whole
-from traitnet._core.parallel import Workers, task_random
+from traitnet._core.parallel import Workers
+from traitnet._core.streams import random_stream
 from traitnet.data.display import Displayed
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.sampling.ancestral import MOST_CELLS, draw_individuals
@@ -75,7 +76,7 @@ def recovery(
     network: Network, sizes: Sequence[int], replicates: int, recipe: Recipe, workers: Workers
 ) -> Recovery:
     if not sizes:
-        raise InputError("Give the sizes of study to try, as in --samples 100 200 500.")
+        raise InputError("Give the sizes of study to try in --samples, such as 100, 200 and 500.")
     require_range("The number of nodes", len(network.nodes), 1, MOST_NODES)
     require_whole("--replicates", replicates, 1, 10_000)
     for size in sizes:
@@ -87,7 +88,7 @@ def recovery(
 
 def _study(job: tuple[Network, Recipe], task: tuple[int, int]) -> Structure:
     network, recipe = job
-    random = task_random(recipe.seed, 5, *task)
+    random = random_stream(recipe.seed, "recovery", *task)
     seed = int(random.integers(2**62))
     # In the model's own order, ties between equivalent edges would fall the right way.
     order = random.permutation(len(network.nodes))

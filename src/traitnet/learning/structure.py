@@ -10,7 +10,9 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import require_range
-from traitnet._core.parallel import Workers, task_random
+from traitnet._core.names import matching
+from traitnet._core.parallel import Workers
+from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
 from traitnet.learning.completion import completed
 from traitnet.learning.confounding import linked_by_ancestry_alone
@@ -32,7 +34,7 @@ from traitnet.learning.scores.score import outlier_costs
 from traitnet.learning.search.mcmc import Diagnostics, posterior_dags
 from traitnet.learning.search.methods import default_restarts, run
 from traitnet.learning.search.pc import pc_dag
-from traitnet.network.constraints import matching, rules_for
+from traitnet.network.constraints import rules_for
 from traitnet.network.graph import Parents
 from traitnet.network.structure import Edge
 
@@ -60,8 +62,10 @@ def problem_of(
 def find_structure(problem: Problem, recipe: Recipe, workers: Workers) -> Found:
     start, seed, kind = None, recipe.seed, recipe.kind
     if not problem.observed.all():
-        problem, start = completed(problem, recipe.fitting, task_random(seed, 4))
-    searched = as_population(problem, task_random(seed, 6)) if recipe.prevalence else problem
+        problem, start = completed(problem, recipe.fitting, random_stream(seed, "completion"))
+    searched = (
+        as_population(problem, random_stream(seed, "population")) if recipe.prevalence else problem
+    )
     checks = [ParentCheck(problem, node, recipe.fitting) for node in outcomes_in(problem.variables)]
 
     dags, diagnostics = list[Parents](), None
@@ -95,7 +99,7 @@ def find_dag(problem: Problem, recipe: Recipe, start: Parents | None = None) -> 
     if recipe.search.method == "pc":
         return _pc_at_level((problem, recipe), recipe.alphas[0])
     space = problem.space()
-    run(space, recipe.search, task_random(recipe.seed, 0), start)
+    run(space, recipe.search, random_stream(recipe.seed, "search"), start)
     return space.dag
 
 
@@ -131,10 +135,12 @@ def _resample_learner(
 def _log_odds(odds: Mapping[Edge, float], names: list[str], aside: Sequence[str]) -> Floats | float:
     if not odds:
         return 0.0
-    everything = [*names, *aside]
-    matrix = np.zeros((len(everything),) * 2)
+    places = {name: i for i, name in enumerate([*names, *aside])}
+    matrix = np.zeros((len(places),) * 2)
     for (parent, child), value in odds.items():
         require_range(f"The odds of {parent} -> {child}", value, 1e-300, 1e300)
-        ends = (matching(name, everything, "--edge-odds") for name in (child, parent))
-        matrix[np.ix_(*ends)] = math.log(value)
+        named = (
+            matching(end, places, place="the data, as --edge-odds asks") for end in (child, parent)
+        )
+        matrix[np.ix_(*([places[name] for name in end] for end in named))] = math.log(value)
     return matrix[: len(names), : len(names)]

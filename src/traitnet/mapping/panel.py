@@ -60,7 +60,7 @@ def panel_of(data: Dataset) -> Panel:
     if not markers:
         raise InputError(
             "No column is known to be a genotype, so there is nothing to scan. Name the markers "
-            "with --genotypes, as in --genotypes 'rs*'."
+            "with --genotypes, as in `--genotypes 'rs*'`."
         )
     covariates = varying_covariates(data)
     on_x_only = [i for i in covariates if is_for_x_only(data.variables[i])]
@@ -72,7 +72,7 @@ def panel_of(data: Dataset) -> Panel:
         log.info("Adjusting for %s.", listing(named))
     if on_x_only:
         names = listing(data.variables[i].name for i in on_x_only)
-        log.info("Not adjusting the autosomes for %s. To do so, add --covariates NAME.", names)
+        log.info("Not adjusting the autosomes for %s. To do so, add `--covariates NAME`.", names)
     written = _chromosomes([data.variables[i] for i in markers])
     chromosomes = sorted(set(written), key=lambda name: (name is None, natural_key(name or "")))
     numbers = {name: number for number, name in enumerate(chromosomes)}

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet._core.parallel import Workers, task_random
+from traitnet._core.parallel import Workers
+from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.mapping.association import unit_residuals
 from traitnet.mapping.panel import Block, Panel
@@ -154,7 +155,7 @@ def _errors(panel: Panel, traits: Sequence[int]) -> Batch:
 
 def _highest_lods(job: tuple[Panel, int], task: _Task) -> Floats:
     panel, seed = job
-    random = task_random(seed, 12, task.pool, task.start)
+    random = random_stream(seed, "permutation", task.pool, task.start)
     distinct = sorted(set(task.traits))
     source = _errors(panel, distinct)
     rows = batch_of(panel, [task.sparsest]).rows

@@ -42,7 +42,7 @@ class Scanning:
         require_range("--seed", self.seed, 0, 2**63 - 1)
         if 0 < self.permutations < (needed := max(10, int(np.ceil(1 / self.alpha - 1 - 1e-9)))):
             raise InputError(
-                f"--permutations is {self.permutations}, but a threshold at --alpha {self.alpha} "
+                f"--permutations is {self.permutations}, but a threshold at `--alpha {self.alpha}` "
                 f"takes at least {needed:,}."
             )
 

@@ -9,7 +9,8 @@ import pandas as pd
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import InputError, counted, listing, log, require_range
-from traitnet._core.parallel import Workers, task_random
+from traitnet._core.parallel import Workers
+from traitnet._core.streams import random_stream
 from traitnet.data.cases import as_outcome
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset, natural_key
@@ -163,7 +164,7 @@ def _elastic_net(predictors: Floats, response: Floats, choice: Selecting) -> tup
     if choice.size:
         return entered, len(entered)
     errors = np.zeros(len(penalties))
-    folds = task_random(choice.seed, 13).permutation(len(response)) % 5
+    folds = random_stream(choice.seed, "folds").permutation(len(response)) % 5
     for held in (folds == fold for fold in range(5)):
         x, y = predictors - predictors[~held].mean(axis=0), response - response[~held].mean()
         errors += ((x[held] @ path(x[~held], y[~held]) - y[held, None]) ** 2).sum(axis=0)

@@ -48,7 +48,7 @@ def check_table_size(name: str, sizes: Iterable[int]) -> None:
 def continuous_parent_error(child: str, parent: str) -> InputError:
     return InputError(
         f"{child} is discrete, so it cannot be a child of the continuous {parent}. Reverse the "
-        f"edge; or add --outcome {child} for a result with two values, or --continuous {child}."
+        f"edge; or add `--outcome {child}` for a result with two values, or `--continuous {child}`."
     )
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
 
 from traitnet._core.arrays import Bools, Ints
-from traitnet._core.errors import InputError, listing, log, require_whole, unknown
+from traitnet._core.errors import InputError, listing, log, require_whole
+from traitnet._core.names import Names, matching
 from traitnet.data.dataset import Variable
 from traitnet.network.checks import continuous_parent_error, outcome_parent_error
 from traitnet.network.graph import topological_order
@@ -54,16 +54,6 @@ class Rules(NamedTuple):
         return len(parents) < self.most_parents and loci <= self.most_genotypes
 
 
-def matching(pattern: str, names: Sequence[str], place: str) -> list[int]:
-    """The positions of the names that a name or a glob pattern stands for."""
-    if pattern in names:
-        return [names.index(pattern)]
-    found = [i for i, name in enumerate(names) if fnmatchcase(name, pattern)]
-    if not found:
-        raise unknown("column", pattern, names, f"the data, but {place} names it")
-    return found
-
-
 def rules_for(
     constraints: Constraints, variables: Sequence[Variable], set_aside: Sequence[str] = ()
 ) -> Rules:
@@ -73,8 +63,11 @@ def rules_for(
     genotypes, covariates = roles == "genotype", roles == "covariate"
     upstream = genotypes | covariates
 
-    def nodes(pattern: str, place: str) -> list[int]:
-        return [i for i in matching(pattern, [*names, *set_aside], place) if i < count]
+    places = {name: i for i, name in enumerate([*names, *set_aside])}
+
+    def nodes(words: Names, option: str) -> list[int]:
+        found = matching(words, places, place=f"the data, but {option} names it")
+        return [places[name] for name in found if places[name] < count]
 
     allowed = ~np.outer(discrete, ~discrete) & ~np.eye(count, dtype=bool)
     if constraints.use_roles:
@@ -86,7 +79,7 @@ def rules_for(
         allowed &= ~np.outer(genotypes, genotypes)
     tiers = np.full(count, -1)
     for tier, patterns in enumerate(constraints.tiers):
-        own = [node for pattern in patterns for node in nodes(pattern, "a tier")]
+        own = nodes(patterns, "a tier")
         if twice := [names[node] for node in own if 0 <= tiers[node] < tier]:
             raise InputError(f"{listing(twice)} cannot be in two tiers.")
         allowed[np.ix_(np.flatnonzero(tiers >= 0).tolist(), own)] = False

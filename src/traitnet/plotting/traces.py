@@ -21,7 +21,7 @@ def traces(network: Network, canvas: Canvas, focus: Focus) -> None:
         best = scores.max()
     except (KeyError, TypeError, ValueError):
         raise InputError(
-            "This model has no MCMC traces to draw. Learn it with --method mcmc."
+            "This model has no MCMC traces to draw. Learn it with `--method mcmc`."
         ) from None
     below, chains = scores[:_MOST_CHAINS] - best, len(scores)
     ax, beside = canvas.given, None

@@ -17,7 +17,7 @@ def genes_page(ranking: GeneRanking, file: str | None, samples: bool) -> str:
     if samples and ranking.patients is None:
         raise InputError(
             f"--samples asks for patients, but {file or 'this ranking'} was saved without them. "
-            "Save it again with `traitnet genes --with-patients`."
+            "Save it again with `--with-patients`."
         )
     tables = {"genes": ranking.table, "variants": ranking.variants}
     if samples and ranking.patients is not None:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import require_range
-from traitnet._core.parallel import task_random
+from traitnet._core.streams import random_stream
 from traitnet.data.cohort import Carriers
 
 MECHANISMS = ("coding", "coding + low expression", "low expression", "high expression")
@@ -37,7 +37,7 @@ def simulate_cohort(samples: int, genes: int, causal: int, seed: int) -> Simulat
     require_range("--samples", samples, 20, 100_000)
     require_range("--genes", genes, 2, min(50_000, MOST_CELLS // samples))
     require_range("--causal", causal, 0, genes // 2)
-    random = task_random(seed, 7)
+    random = random_stream(seed, "true cohort")
     status = random.permutation(samples) < samples // 2
     population = (random.random(samples) < 0.3 + 0.15 * status).astype(np.int64)
     batch = random.random(samples) < 0.4 + 0.2 * status

@@ -10,6 +10,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, require_choice
+from traitnet._core.streams import random_stream
 from traitnet.network.checks import MAX_NODES, checked
 from traitnet.network.network import Network
 from traitnet.network.nodes import ContinuousNode, DiscreteNode
@@ -55,7 +56,7 @@ def cross_network(
             genotypes.append(DiscreteNode(name, states, previous, rows.copy(), "genotype"))
             loci[name] = (chromosome, marker * gap)
             previous = (name,)
-    return checked([*genotypes, *_genes(traits, loci, design, np.random.default_rng(seed))])
+    return checked([*genotypes, *_genes(traits, loci, design, random_stream(seed, "true cross"))])
 
 
 def transitions(design: Design, morgans: float) -> Floats:

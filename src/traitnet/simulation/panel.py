@@ -7,7 +7,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import require_whole
-from traitnet._core.parallel import task_random
+from traitnet._core.streams import random_stream
 from traitnet.inference.beliefs import first_lines
 from traitnet.inference.engine import Budget, infer
 from traitnet.inference.evidence import Evidence
@@ -49,7 +49,7 @@ def panel_network(*, markers: int = 12, populations: int = 1, seed: int = 0) -> 
                 "population", states, (), np.full((1, populations), 1 / populations), "covariate"
             )
         )
-    nodes += _snps(markers, populations, task_random(seed, 7))
+    nodes += _snps(markers, populations, random_stream(seed, "true panel"))
     sizes = {node.name: len(node.states) for node in nodes}
     *traits, liability = (_trait(name, *trait, sizes) for name, trait in _TRAITS.items())
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from traitnet._core.errors import require_whole
-from traitnet._core.parallel import task_random
+from traitnet._core.streams import random_stream
 from traitnet.network.checks import MAX_NODES, checked
 from traitnet.network.network import Network
 from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
@@ -14,7 +14,7 @@ _CLASSES = ("healthy", "papilloma", "tumour")
 def tissue_network(*, traits: int = 8, seed: int = 0) -> Network:
     """The class shifts every gene, and most genes follow one earlier gene too."""
     require_whole("--traits", traits, 1, MAX_NODES - 1)
-    random = task_random(seed, 7)
+    random = random_stream(seed, "true tissue")
     nodes: list[Node] = [
         DiscreteNode("tissue", _CLASSES, (), np.array([[0.4, 0.3, 0.3]]), "covariate")
     ]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from traitnet._core.arrays import Floats
+from traitnet._core.streams import random_stream
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.gaussian import configuration, local_regression
 from traitnet.inference.query import States
@@ -17,13 +18,13 @@ MOST_CELLS = 10**9  # nodes times individuals
 def draw_states(
     network: Network, nodes: Iterable[int], given: States, count: int, seed: int
 ) -> States:
-    """Each node has its own random stream, so like queries share their luck and differ smoothly."""
+    """Each node has its own random stream, so like queries share draws and differ smoothly."""
     states = dict(given)
     for index in nodes:
         node = network.nodes[index]
         assert isinstance(node, DiscreteNode)
         row = configuration(network, network.parents[index], states)
-        uniform = np.random.default_rng([seed, index]).random(count)
+        uniform = random_stream(seed, "node", index).random(count)
         totals = node.table.cumsum(axis=1)
         states[index] = np.zeros(count, dtype=np.intp)
         for threshold in (totals[:, :-1] / totals[:, -1:]).T:
@@ -41,7 +42,7 @@ def draw_individuals(network: Network, interventions: Evidence, count: int, seed
     for node in free:
         if node not in states:
             local = local_regression(network, node, states, values, known=-1)
-            noise = np.random.default_rng([seed, node]).standard_normal(count)
+            noise = random_stream(seed, "node", node).standard_normal(count)
             values[node] = local.intercept + np.sqrt(local.variance) * noise
             if network.outcomes >> node & 1:
                 values[node] = values[node] > 0

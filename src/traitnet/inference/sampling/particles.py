@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Floats
+from traitnet._core.streams import random_stream
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.factors import log_table, safe_log
 from traitnet.inference.gaussian import POINT_MASS, Findings, condition, configuration
@@ -45,7 +46,7 @@ def from_prior(query: Query, evidence: Evidence, draws: int, seed: int) -> Parti
     free = [node for node in query.order if query.free >> node & 1]
     states = draw_states(query.network, free, query.fixed_states(evidence), draws, seed)
     for node in nodes_in(query.drawn):  # a liability is drawn as its quantile
-        states[node] = np.random.default_rng([seed, node]).random(draws)
+        states[node] = random_stream(seed, "node", node).random(draws)
     log_weights = np.zeros((evidence.rows, draws)) + log_likelihoods(query, evidence, states)
     for term in _discrete_findings(query):
         log_weights += term.log(states)
@@ -72,7 +73,7 @@ def relative(log_weights: Floats) -> tuple[Floats, Floats]:
 
 def tempered(query: Query, evidence: Evidence, draws: int, seed: int) -> Particles:
     """Draws for evidence of one row, however unlikely it is."""
-    random = np.random.default_rng([seed, len(query.parents)])
+    random = random_stream(seed, "tempering")
     states = from_prior(query, evidence, draws, seed).states
     findings = _discrete_findings(query) + _other_findings(query, evidence, _TABULATED)
     priors = [_table_term(query, node) for node in nodes_in(query.free)]

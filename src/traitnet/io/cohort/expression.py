@@ -8,11 +8,11 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Singles
 from traitnet._core.errors import InputError, listing, log, require_choice
+from traitnet._core.names import matcher
 from traitnet.data.cells import TextCells
 from traitnet.data.cohort import Dropped
 from traitnet.gene_model.read_counts import take_logs
 from traitnet.io.study.loading import Loaded
-from traitnet.io.study.roles import matches
 from traitnet.io.tables.numbers import to_numbers
 
 # The totals that HTSeq and STAR list among the genes.
@@ -26,10 +26,10 @@ def read_expression(
 ) -> tuple[list[str], Singles, str]:
     """The genes, their log values for the usable people, and the scale that the table was on."""
     require_choice("--expression-scale", scale or "log", ("log", "counts"))
-    genes, rows = [], []
+    genes, rows, unwanted = [], [], matcher(drop)
     for variable, cells, _ in table.entries:
         name = variable.name
-        if _NOT_GENES.fullmatch(name) or any(matches(word, name) for word in drop):
+        if _NOT_GENES.fullmatch(name) or unwanted(name):
             dropped.add("expression row", "not a gene", [name], 1)
             continue
         if variable.discrete:
@@ -53,7 +53,7 @@ def read_expression(
     elif scale is None and low < 0 and np.nanmedian(values) > _LARGEST_LOG:
         raise InputError(
             f"{table.part.source} runs from {low:g} to {high:g}, unlike log values or counts. If "
-            f"{low:g} marks a gap, add --missing; otherwise add --expression-scale log."
+            f"{low:g} marks a gap, add --missing; otherwise add `--expression-scale log`."
         )
     genes = _distinct(genes, values)
     if scale == "counts":

@@ -5,8 +5,9 @@ from typing import Literal
 
 import pandas as pd
 
+from traitnet._core.names import Names
 from traitnet._core.parallel import WorkerOptions
-from traitnet.io.options import Names, TableOptions, TableSource
+from traitnet.io.options import TableOptions, TableSource
 
 
 class GeneOptions(TableOptions, WorkerOptions, total=False):

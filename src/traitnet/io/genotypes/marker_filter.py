@@ -1,6 +1,5 @@
 """Choose markers by region, name and allele frequency."""
 
-import fnmatch
 import re
 from collections.abc import Collection, Sequence
 from math import inf
@@ -9,12 +8,12 @@ from typing import NamedTuple
 
 from traitnet._core.errors import InputError, listing, log
 from traitnet._core.files import read_bytes
+from traitnet._core.names import is_pattern, matcher, separated
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Variable
 from traitnet.genetics.chromosomes import PLINK_NUMBERS
 from traitnet.genetics.genotypes import chromosome_name, minor_frequency
 from traitnet.io.options import ReadOptions, names
-from traitnet.io.study.roles import is_pattern
 from traitnet.io.text import as_utf8
 
 _NUMBER = r"(\d[\d,_]*(?:\.\d+)?(?:e\d+)?)"
@@ -45,8 +44,7 @@ class Selection:
         words = [name for word in names(options, "markers") for name in _listed(word)]
         self.by_name = bool(words) or self.for_model
         self._names = set(words) if model is None else {variable.name for variable in model}
-        globs = [fnmatch.translate(word) for word in words if is_pattern(word)]
-        self._pattern = re.compile("|".join(globs)) if globs and model is None else None
+        self._wanted = matcher(words) if model is None else self._names.__contains__
         self._met: set[str] = set()
 
     @property
@@ -70,7 +68,7 @@ class Selection:
         if not self.by_name:
             return aliases[0]
         for alias in aliases:
-            if alias in self._names or (self._pattern and self._pattern.match(alias)):
+            if self._wanted(alias):
                 self._met.add(alias)
                 return alias if self.for_model else aliases[0]
         return None
@@ -118,7 +116,7 @@ def _region(word: str) -> Region:
 def _listed(word: str) -> list[str]:
     """The names in a file of that name, or in a list with commas."""
     if not isfile(word):  # noqa: PTH113 - unlike Path, this takes a list too long for a file name
-        return [word] if is_pattern(word) else [name.strip() for name in word.split(",")]
+        return separated([word])
     lines = as_utf8(read_bytes(word), word).decode().splitlines()
     found = [re.split(r"[\s,]", line.strip())[0].strip('"') for line in lines if line.strip()]
     if not found:

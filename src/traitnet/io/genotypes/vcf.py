@@ -50,7 +50,7 @@ def open_vcf(path: Path) -> Iterator[Any]:
     except ImportError as error:
         raise InputError(
             f"{path} needs the package cyvcf2, which does not run on Windows. Install it, or "
-            "convert the file with: plink2 --vcf FILE --make-bed"
+            "convert the file with `plink2 --vcf FILE --make-bed`."
         ) from error
     with opened(path) as stream:
         start = stream.read(16)

@@ -55,7 +55,7 @@ def table_structure(table: Cells, merge_opposites: bool) -> Structure:
     if {"trait", "marker", "significant"} <= set(keys):
         if table.rows and not any(row[keys.index("significant")] for row in table.rows):
             raise InputError(
-                f"{table.place} is a scan made with --permutations 0, so no peak is known to be "
+                f"{table.place} is a scan made with `--permutations 0`, so no peak is known to be "
                 "significant. Scan again with permutations."
             )
         scanned = _edges(table, keys.index("marker"), keys.index("trait"))

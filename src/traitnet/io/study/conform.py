@@ -1,6 +1,5 @@
 """Read a column with the type and states that a model or a saved roles file gives it."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 
 from traitnet._core.errors import InputError, listing
@@ -42,7 +41,7 @@ def _check_allele(wanted: Variable, counted: str, alleles: set[str]) -> None:
         raise InputError(
             f"The model counts the allele {counted} of {wanted.name}, but the data have "
             f"{' and '.join(sorted(alleles))}. Put them on the model's strand and reference, or "
-            f"leave it out with --drop {wanted.name}."
+            f"leave it out with `--drop {wanted.name}`."
         )
 
 
@@ -57,15 +56,12 @@ def _as_calls(entry: Entry, notation: Notation) -> Entry | None:
 
 
 def _state_numbers(words: TextCells, wanted: Variable, notation: Notation) -> Column:
-    exact = {state: i for i, state in enumerate(wanted.states)}
-    meanings = [_meaning(state, wanted) for state in wanted.states]
-    alike = {key: i for i, key in enumerate(meanings) if meanings.count(key) == 1}
+    found = genotypes.state_numbers(words.labels, wanted.states, wanted.role == "genotype")
     gaps = notation.gaps(wanted.states)
     if all(map(is_number, wanted.states)):
         gaps |= GAPS_AMONG_NUMBERS
     numbers = []
-    for label in words.labels:
-        number = exact.get(label, alike.get(_meaning(label, wanted)))
+    for label, number in zip(words.labels, found, strict=True):
         failed = wanted.role == "genotype" and genotypes.is_no_call(label, wanted.states)
         if number is None and label not in gaps and not failed:
             why = (
@@ -75,12 +71,3 @@ def _state_numbers(words: TextCells, wanted: Variable, notation: Notation) -> Co
             raise notation.bad_cell(wanted.name, words, [label], why)
         numbers.append(MISSING if number is None else number)
     return words.recode(numbers)
-
-
-def _meaning(label: str, variable: Variable) -> Hashable:
-    """What 1.0 shares with 1, GC with C/G, and TRUE with True."""
-    if variable.role == "genotype" and (alleles := genotypes.alleles_of(label)):
-        return frozenset(alleles)
-    if is_number(label) and label.replace(".", "", 1).lstrip("+-").isdigit():
-        return float(label)
-    return label.lower() if label.lower() in ("true", "false") else label.strip()

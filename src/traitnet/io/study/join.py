@@ -44,7 +44,7 @@ def join(parts: Sequence[Part], pairs: Pairs) -> Joined:
         if part.samples is None:
             raise InputError(
                 f"Found no sample ids in {part.source}, and inputs are never joined by position. "
-                "Name the column with --id, or add --samples-in columns."
+                "Name the column with --id, or add `--samples-in columns`."
             )
     ids = _translated(parts, pairs)
     ids = _without_family_prefixes(parts, ids)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from traitnet._core.arrays import Ints
 from traitnet._core.errors import InputError, unknown
+from traitnet._core.names import matching
 from traitnet.data.cells import Entry, Notation
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.genetics.genotypes import CROSS_NOTE
@@ -17,7 +18,6 @@ from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.plink import SAMPLE_FILE_NOTE, main_file
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.study.join import join, read_id_map
-from traitnet.io.study.roles import matches
 from traitnet.io.study.sources import Source, open_sources
 from traitnet.io.tables.part import Part, checked_names
 from traitnet.io.tables.positions import Place, positioned, read_map
@@ -124,12 +124,11 @@ def _blank(inputs: Sequence[Loaded], words: list[str]) -> None:
     for word in words:
         columns, _, value = word.rpartition("=")
         known = [entry.variable.name for loaded in inputs for entry in loaded.entries]
-        if columns and not any(matches(columns, name) for name in known):
-            raise unknown("column", columns, known, "the data, as --missing asks")
+        named = set(matching(columns or None, known, place="the data, as --missing asks"))
         for loaded in inputs:
             loaded.entries = [
                 entry.without([value])
-                if (matches(columns, entry.variable.name) if columns else not entry.settled)
+                if (entry.variable.name in named if columns else not entry.settled)
                 else entry
                 for entry in loaded.entries
             ]

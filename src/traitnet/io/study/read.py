@@ -7,6 +7,7 @@ from typing import Unpack, cast
 import pandas as pd
 
 from traitnet._core.errors import InputError, counted, listing, log
+from traitnet._core.names import matcher
 from traitnet.data.cases import as_outcome, asked_cases
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset, Role, Variable
@@ -95,8 +96,8 @@ def read_for(
     check(options)
     samples, inputs = load(flattened(sources), options, Selection(options, variables), variables)
     sex = find_sex(inputs, options)
-    dropped = names(options, "drop")
-    wanted = {v.name: v for v in variables if not any(roles.matches(w, v.name) for w in dropped)}
+    dropped = matcher(names(options, "drop"))
+    wanted = {v.name: v for v in variables if not dropped(v.name)}
     if sex is None and (implying := next((x for x in inputs if x.implied_sex), None)):
         implying.entries += filter(None, [implying.implied_sex])
     for loaded in inputs:

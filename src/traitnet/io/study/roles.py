@@ -1,12 +1,12 @@
 """Which variables an option names, and which columns are evidently genotypes."""
 
-import fnmatch
 import re
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from traitnet._core.errors import InputError, counted, log, unknown
+from traitnet._core.errors import InputError, counted, log
+from traitnet._core.names import matching, separated
 from traitnet.data.cells import Entry, Notation, TextCells
 from traitnet.genetics import genotypes
 from traitnet.io.study.dosages import NO_CALL_CODES, check_dosages, without_no_calls
@@ -19,33 +19,17 @@ _GROUPING = re.compile(r"ethnic|ancestry|origin|(?<![a-z])(?:race|eth|pop|popula
 _BY_FILE, _BY_PATTERN, _BY_NAME = range(3)
 
 
-def is_pattern(word: str) -> bool:
-    return any(letter in word for letter in "*?[")
-
-
-def matches(word: str, name: str) -> bool:
-    """Whether a name, a glob pattern or a list of them with commas stands for this name."""
-    return word == name or any(fnmatch.fnmatchcase(name, w.strip()) for w in word.split(","))
-
-
 def named(
     option: str, words: Sequence[str], names: Collection[str], files: Mapping[str, Sequence[str]]
 ) -> dict[str, int]:
     """The variables that an option's words stand for, each with how precisely it was named."""
     found: dict[str, int] = {}
-    for word in words:
-        if word in names:
-            chosen = {word: _BY_NAME}
-        elif word in files:
+    for word in separated(words, {*names, *files}):
+        if word in files and word not in names:
             chosen = dict.fromkeys(files[word], _BY_FILE)
-        elif "," in word:
-            chosen = named(option, [part.strip() for part in word.split(",")], names, files)
         else:
-            # A repeated name was numbered on reading; the bare name stands for all its copies.
-            pattern = re.compile(fnmatch.translate(word if is_pattern(word) else f"{word}#*"))
-            chosen = dict.fromkeys(filter(pattern.match, names), _BY_PATTERN)
-            if not chosen:
-                raise unknown("column", word, names, f"the data, as {option} asks")
+            matched = matching(word, names, place=f"the data, as {option} asks")
+            chosen = dict.fromkeys(matched, _BY_NAME if word in names else _BY_PATTERN)
         found |= {name: max(rank, found.get(name, rank)) for name, rank in chosen.items()}
     return found
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from traitnet._core.errors import InputError, listing, log
 from traitnet._core.files import PathLike, extension
+from traitnet._core.names import matcher
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.io.archives import Archive
 from traitnet.io.genotypes import plink, rqtl
@@ -16,7 +17,6 @@ from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.vcf import read_vcf
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.study.join import Pairs
-from traitnet.io.study.roles import matches
 from traitnet.io.tables import headings, ids
 from traitnet.io.tables.delimited import Delimited
 from traitnet.io.tables.grid import grid_of_frame
@@ -126,7 +126,7 @@ class _Opener:
         if kind in _NEEDS_CONVERSION:
             raise InputError(
                 f"Cannot read {kind} files such as {path}. Convert it with: "
-                f"plink2 {_NEEDS_CONVERSION[kind]} --make-pgen"
+                f"`plink2 {_NEEDS_CONVERSION[kind]} --make-pgen`"
             )
         if kind in (*rqtl.CONTROL_FILES, ".zip"):
             return self._bundle(path)
@@ -159,19 +159,17 @@ class _Opener:
             if headless and self._options.get("samples_in") is None:
                 raise InputError(
                     f"{table.source} starts with data ({listing(table.header, 4)}). Add a header "
-                    "that names the columns, or --samples-in rows if these are their names."
+                    "that names the columns, or `--samples-in rows` if these are their names."
                 )
         grid = grid_of(table, self._is_text(table.header[:8]), self._options.get("decimal"))
         return Layout(checked(grid), self._id_options)
 
     def _is_text(self, leading: Sequence[str]) -> Callable[[str], bool]:
-        patterns = names(self._options, "discrete")
+        discrete = matcher(names(self._options, "discrete"))
         keys = {name: headings.key(name) for name in leading}
         labels = {x for x, key in keys.items() if "id" in key and headings.VARIABLE.fullmatch(key)}
         labels |= self._discrete | set(names(self._options, "id"))
-        return lambda name: (
-            name in labels or ids.may_hold_ids(name) or any(matches(p, name) for p in patterns)
-        )
+        return lambda name: name in labels or ids.may_hold_ids(name) or discrete(name)
 
     def _saved(self, table: Table, path: Path) -> Part | Layout:
         from traitnet.io.datasets import read_roles

@@ -81,7 +81,7 @@ def _from_text(entry: Entry, asked: Type | None, notation: Notation) -> Entry | 
         _check_spelling(variable.name, words, values, notation)
     if "" in counts and "NA" in counts and "NA" in gaps:
         log.warning(
-            "%s has both empty cells and NA. If NA is one of its states, add --missing ''.",
+            "%s has both empty cells and NA. If NA is one of its states, add `--missing ''`.",
             variable.name,
         )
     states = tuple(values) if words.ordered else _in_order(list(values))
@@ -113,7 +113,9 @@ def _check_spelling(
     name: str, words: TextCells, counts: Mapping[str, int], notation: Notation
 ) -> None:
     """A slip of the keyboard must not become a state of its own."""
-    way_out = f"Correct it, or add --missing for that value, or --discrete {name!r} if it is meant."
+    way_out = (
+        f"Correct it, or add --missing for that value, or `--discrete {name!r}` if it is meant."
+    )
     commonest: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: -counts[label]):
         key = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")

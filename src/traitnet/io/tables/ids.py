@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from traitnet._core.errors import InputError
+from traitnet._core.names import matcher
 from traitnet.data.cells import GAPS, TextCells, as_text_cells
 from traitnet.genetics import genotypes
 from traitnet.io.options import ReadOptions, names
-from traitnet.io.study.roles import matches
 from traitnet.io.tables import headings
 from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.numbers import is_fraction, is_quantity
@@ -31,11 +31,11 @@ def find_id_column(grid: Grid, options: ReadOptions) -> int | None:
         if name in grid.header:
             return grid.header.index(name)
     claimed = {word for option in _ABOUT_VARIABLES for word in names(options, option)}
-    dropped = names(options, "drop")
+    dropped = matcher(names(options, "drop"))
 
     def free(i: int) -> bool:
         name = grid.header[i]
-        return name not in claimed and not any(matches(word, name) for word in dropped)
+        return name not in claimed and not dropped(name)
 
     keys = list(map(headings.key, grid.header))
     named = [i for i, key in enumerate(keys) if headings.ID.fullmatch(key) and free(i)]
@@ -80,7 +80,7 @@ def sample_ids(grid: Grid, column: int) -> list[str]:
         raise InputError(
             f"{grid.source} has the id {ids[repeat[0]]!r} in both {grid.row_word} {first} and "
             f"{grid.row_word} {second}. Keep one for each individual, name another column with "
-            f"--id, or add --drop {name!r} if these are not ids."
+            f"--id, or add `--drop {name!r}` if these are not ids."
         )
     return ids
 

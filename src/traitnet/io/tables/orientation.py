@@ -90,7 +90,7 @@ class Layout:
             return True
         if not self._id_key() and len(grid.rows) > 5 * len(grid.header) > 50:
             log.info(
-                "%s: its %s are taken as samples. If they are genes, add --samples-in columns.",
+                "%s: its %s are taken as samples. If they are genes, add `--samples-in columns`.",
                 grid.source,
                 counted(len(grid.rows), "row"),
             )

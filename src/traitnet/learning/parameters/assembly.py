@@ -10,7 +10,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import counted, listing, log
-from traitnet._core.parallel import task_random
+from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
 from traitnet.genetics.genotypes import counted_allele
 from traitnet.learning.parameters.effects import edge_effects
@@ -83,7 +83,7 @@ class Assembly:
         return Network(tuple(nodes), strengths=strengths, effects=effects, provenance=provenance)
 
     def _nodes(self, dag: Parents) -> list[Node]:
-        random = task_random(self.seed, 3)
+        random = random_stream(self.seed, "parameters")
         linear = fit_parameters(
             self.quantities, self.matrix, dag, self.fitting, random, self.weights
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import log
+from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
 from traitnet.inference.engine import batches
 from traitnet.inference.evidence import Evidence
@@ -105,7 +106,7 @@ class Em:
         self.matrix, self.rows = matrix, dict[int, Rows]()
 
         # Start from each family's complete rows, smoothed so that no incomplete row is impossible.
-        filled = Imputer(matrix, 1, np.random.default_rng(0)).matrix
+        filled = Imputer(matrix, 1, random_stream(0, "start of EM")).matrix
         self.nodes = []
         for family in families:
             usable = ~gaps[family.members].any(axis=0)

@@ -51,7 +51,7 @@ class Score:
         if self.iss != 1 and self.name not in ("bdeu", "bge"):
             raise InputError(f"--iss is for the scores bdeu and bge, not {self.name}.")
         if self.name == "bge" and self.local == "full":
-            raise InputError("The score bge needs --local additive or dosage.")
+            raise InputError("The score bge needs `--local additive` or dosage.")
 
     def per_parameter(self, rows: float) -> float:
         factor = {"ebic": math.log(rows) / 4, "bic": math.log(rows) / 2, "aic": 1.0}
@@ -270,7 +270,7 @@ def _check(variables: Sequence[Variable], score: Score) -> None:
     if continuous and score.name in ("bdeu", "k2"):
         raise InputError(
             f"The score {score.name} needs discrete data, but these are continuous: "
-            f"{listing(continuous)}. Use --discretise 3, or the score bge."
+            f"{listing(continuous)}. Use `--discretise 3`, or the score bge."
         )
     for variable in variables:
         if len(variable.states) > MOST_STATES:

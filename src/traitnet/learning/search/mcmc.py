@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Floats
-from traitnet._core.parallel import Workers, task_random
+from traitnet._core.parallel import Workers
+from traitnet._core.streams import random_stream
 from traitnet.learning.problem import Problem
 from traitnet.learning.search.methods import Search, run
 from traitnet.learning.search.metropolis import walk
@@ -83,7 +84,7 @@ def posterior_dags(
 
 def _walk_leg(job: _Job, leg: _Leg) -> list[tuple[Parents, float]]:
     """Graphs and their scores. Each chain starts from a local optimum of its own."""
-    space, random = job.problem.space(), task_random(job.seed, 2, leg.chain, leg.number)
+    space, random = job.problem.space(), random_stream(job.seed, "chain", leg.chain, leg.number)
     if leg.start is None:
         run(space, Search(restarts=50), random)
     else:

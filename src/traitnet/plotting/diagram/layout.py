@@ -8,6 +8,7 @@ import pygraphviz
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError
+from traitnet._core.streams import random_stream
 from traitnet.plotting.diagram.diagram import Diagram, Measure, outline
 
 # Past this, routing takes minutes and the page is too large to read.
@@ -119,7 +120,7 @@ def _tidiest(diagram: Diagram, sizes: Sizes, shape: float, tries: int) -> Layout
     down, across = (_dot(diagram, sizes, rankdir=way) for way in ("TB", "LR"))
     turned = _page(down, shape) > max(1.25 * _page(across, shape), _PAGE_WIDTH / shape)
     way, best = ("LR", across) if turned else ("TB", down)
-    random, names = np.random.default_rng(0), sorted(sizes)
+    random, names = random_stream(0, "layout"), sorted(sizes)
     for _ in range(tries - 1):
         shuffled = {names[i]: sizes[names[i]] for i in random.permutation(len(names))}
         best = min(best, _dot(diagram, shuffled, rankdir=way), key=_clutter)

@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import TypeVar
 
-from traitnet._core.errors import InputError, unknown
+from traitnet._core.errors import InputError
+from traitnet._core.names import matching
 from traitnet.network.graph import markov_blanket
 from traitnet.network.network import Network
 from traitnet.plotting.parts.labels import short
@@ -29,7 +29,7 @@ class Focus:
 
     @classmethod
     def of(cls, network: Network, nodes: str | Sequence[str] | None, around: str | None) -> "Focus":
-        named = _matching(nodes, network.names, "node", "the model")
+        named = tuple(matching(nodes, network.names, "node", "the model"))
         if around is None:
             return cls(named)
         others = sorted(markov_blanket(network.parents, network.index(around)))
@@ -45,8 +45,8 @@ class Focus:
     ) -> "Focus":
         """For a result that has traits or genes, and no network."""
         if around is not None:
-            raise InputError(f"--around {around} needs a network. Name {noun}s with --nodes.")
-        return cls(_matching(nodes, names, noun, "the result"))
+            raise InputError(f"`--around {around}` needs a network. Name {noun}s with --nodes.")
+        return cls(tuple(matching(nodes, names, noun, "the result")))
 
     @property
     def asked(self) -> tuple[str, ...]:
@@ -151,19 +151,3 @@ def graph_view(neighbours: Mapping[str, Sequence[str]], focus: Focus) -> tuple[l
 
 def showing(shown: int, total: int, why: str, noun: str = "nodes") -> str:
     return f"Showing {shown:,} of {total:,} {noun}, {why}." if shown < total else ""
-
-
-def _matching(
-    patterns: str | Sequence[str] | None, names: Collection[str], noun: str, place: str
-) -> tuple[str, ...]:
-    named = []
-    for pattern in (
-        [patterns] if isinstance(patterns, str) else [] if patterns is None else patterns
-    ):
-        if pattern in names:
-            named.append(pattern)
-        elif found := [name for name in names if fnmatchcase(name, str(pattern))]:
-            named += found
-        else:
-            raise unknown(noun, pattern, names, place)
-    return tuple(dict.fromkeys(named))
