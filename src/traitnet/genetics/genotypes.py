@@ -181,7 +181,9 @@ def as_dosage(entry: Entry, allele: str | None = None) -> Entry:
     allele = allele or pairs[-1][1]
     copies = np.array([*(pair.count(allele) for pair in pairs), np.nan])
     other = next((one for pair in pairs for one in pair if one != allele), None)
-    variable = noted(replace(variable, states=(), other_allele=other), dosage_note(allele))
+    variable = noted(
+        replace(variable, states=(), allele=allele, other_allele=other), dosage_note(allele)
+    )
     return Entry(variable, copies[entry.column], True)
 
 

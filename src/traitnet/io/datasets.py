@@ -1,5 +1,6 @@
 """A dataset as a table, with its roles, types and positions in a file beside it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from traitnet._core.errors import InputError
 from traitnet._core.files import PathLike, extension, read_bytes, write_bytes
 from traitnet.data.dataset import Dataset, Variable
+from traitnet.genetics.genotypes import counted_allele
 from traitnet.io.results import check_table_path, write_table
 
 FORMAT = 1
@@ -57,4 +59,6 @@ def read_roles(path: Path) -> Roles:
         raise InputError(f"{path} is damaged: {error}. Delete it, or write it anew.") from error
     if roles.format != FORMAT:
         raise InputError(f"{path} uses format {roles.format}; this release reads {FORMAT}.")
+    for i, variable in enumerate(roles.variables):
+        roles.variables[i] = replace(variable, allele=counted_allele(variable))
     return roles

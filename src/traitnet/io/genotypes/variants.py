@@ -175,7 +175,7 @@ class Collector:
         place = chromosome_name(site.chromosome), float(site.position)
         variable = Variable(site.name, "genotype", states, True, site.remark, *place)
         if not states:
-            variable = replace(variable, other_allele=site.alleles[0])
+            variable = replace(variable, allele=site.alleles[1], other_allele=site.alleles[0])
         self._sites.append(site)
         self._entries.append(Entry(variable, column, True))
 
