@@ -8,6 +8,7 @@ import pandas as pd
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing, log
+from traitnet._core.frames import text_array
 from traitnet.data.dataset import Dataset
 from traitnet.experiments.findings import impossible, on_model_scale
 from traitnet.experiments.notes import sampling_note, scale_notes
@@ -56,10 +57,10 @@ def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.
         raise impossible(f"of individual {listing(ids[row] for row in refused.tolist())}")
     figures, draws = beliefs.moments, beliefs.draws
 
-    table: dict[str, object] = {"id": pd.array(ids, dtype="str")}
+    table: dict[str, object] = {"id": text_array(ids)}
     columns: dict[str, tuple[Floats, Floats]]
     if node.states:
-        table["predicted"] = pd.array(node.states, dtype="str").take(figures[MEAN].argmax(axis=0))
+        table["predicted"] = text_array(node.states).take(figures[MEAN].argmax(axis=0))
         columns = {
             f"p_{state}": (figures[MEAN, i], figures[MEAN_ERROR, i])
             for i, state in enumerate(node.states)
@@ -86,7 +87,7 @@ def heldout(network: Network, data: Dataset, budget: Budget) -> pd.DataFrame:
         log.warning("Not in the data, and so not counted: %s.", listing(absent))
     beliefs = _for_each_individual(network, data, 0, budget)
     table = {
-        "id": pd.array(_ids(data), dtype="str"),
+        "id": text_array(_ids(data)),
         "n": np.count_nonzero(~np.isnan(data.matrix()), axis=0),
         "log_likelihood": beliefs.log_evidence,
     }

@@ -13,7 +13,6 @@ from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs, first_lines, lin
 from traitnet.inference.engine import Budget, infer
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.query import Query
-from traitnet.network.edges import twin_note
 from traitnet.network.graph import nodes_in
 from traitnet.network.network import Ensemble, Network
 
@@ -42,7 +41,7 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
                 f"with --require: {edge_listing(unsettled_edges(network, evidence.cut))}."
             )
     involved = [network.nodes[node].name for node in nodes_in(evidence.everything)]
-    if network.twins and (note := twin_note(network, involved)):
+    if network.twins and (note := network.twin_note(involved)):
         notes.append(f"In the data, {note}: this result holds for either.")
     notes += scale_notes(network, -1)
     if network.ensemble:

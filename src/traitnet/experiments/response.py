@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api.internals import create_dataframe_from_blocks
 
 from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.frames import text_array
 from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs, first_lines
 from traitnet.network.network import Network
 
@@ -42,9 +43,9 @@ class Lines:
     def labels(self) -> dict[str, Any]:
         nodes = self._network.nodes
         return {
-            "node": pd.array([nodes[i].name for i in self.node], dtype="str"),
-            "state": pd.array([s for node in nodes for s in node.states or [None]], dtype="str"),
-            "relation": pd.array(RELATIONS, dtype="str"),
+            "node": text_array([nodes[i].name for i in self.node]),
+            "state": text_array([s for node in nodes for s in node.states or [None]]),
+            "relation": text_array(RELATIONS),
         }
 
 

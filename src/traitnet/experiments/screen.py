@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from traitnet._core.errors import InputError, counted, listing
+from traitnet._core.frames import text_array
 from traitnet._core.names import matching
 from traitnet._core.parallel import Workers
 from traitnet.data.display import Displayed
@@ -63,7 +64,7 @@ def _ranked(table: pd.DataFrame) -> pd.DataFrame:
         by_source[["size", "reached", "unsettled"]].sum().rename(columns={"size": "influence"})
     )
     strongest = by_node.loc[by_source["size"].idxmax(), "node"].to_numpy()
-    summary["strongest"] = pd.Series(strongest, summary.index, "str").where(
+    summary["strongest"] = pd.Series(text_array(strongest), summary.index).where(
         summary["influence"] > 0
     )
     return summary.sort_values("influence", ascending=False, kind="stable").reset_index()

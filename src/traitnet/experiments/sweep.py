@@ -10,6 +10,7 @@ import pandas as pd
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, counted, require_range, require_whole
+from traitnet._core.frames import text_array
 from traitnet.data.display import Displayed
 from traitnet.experiments.findings import (
     Finding,
@@ -60,9 +61,7 @@ class Sweep(Displayed):
         }
         columns = self.response.columns(lines, rows)
         if len(self.nodes) == 1:
-            labels = pd.array(
-                [self.groups.get(node.name) for node in self.network.nodes], dtype="str"
-            )
+            labels = text_array([self.groups.get(node.name) for node in self.network.nodes])
             columns["group"] = labels.take(Lines.of(self.network).node[columns["line"]])
         return to_table(self.network, values, columns)
 
@@ -132,7 +131,7 @@ def levels(network: Network, node: int, sd: float, points: int, budget: Budget) 
 def shown_values(node: Node, levels: Floats | Ints) -> Any:
     """Levels as users would give them: states by name, numbers in the original units."""
     if node.states:
-        return pd.array(node.states, dtype="str").take(levels.astype(np.intp))
+        return text_array(node.states).take(levels.astype(np.intp))
     return node.transform.undo(levels.astype(float)) if node.transform else levels
 
 

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from traitnet._core.errors import InputError, counted, unknown
+import numpy as np
+import pandas as pd
+
+from traitnet._core.arrays import Floats
+from traitnet._core.errors import InputError, counted, listing, unknown
+from traitnet._core.frames import text_array
 from traitnet.data.dataset import Variable
 from traitnet.data.display import as_html
 from traitnet.network.graph import as_set, lineages, topological_order
@@ -63,9 +69,7 @@ class Network:
         return {own.name: getattr(self, own.name) for own in fields(self)}
 
     def _repr_html_(self) -> str:
-        from traitnet.network.edges import edge_table
-
-        return as_html(repr(self).strip("<>"), edge_table(self))
+        return as_html(repr(self).strip("<>"), self.edge_table(self.edges))
 
     def __getitem__(self, name: str) -> Node:
         return self.nodes[self.index(name)]
@@ -129,6 +133,44 @@ class Network:
             )
             for node in self.nodes
         ]
+
+    def edge_table(self, edges: Sequence[Edge]) -> pd.DataFrame:
+        """One row for each of these edges: its direction, strength, support and effect."""
+        support, direction_support = self.edge_support(edges)
+        columns = {
+            "from": text_array([parent for parent, _ in edges]),
+            "to": text_array([child for _, child in edges]),
+            "directed": np.array([edge not in self.undirected for edge in edges], dtype=bool),
+            "strength": np.array([self.strengths.get(edge, np.nan) for edge in edges]),
+            "support": support,
+            "direction_support": direction_support,
+        }
+        if self.effects:
+            effects = [self.effects.get(edge, (None,) * 4) for edge in edges]
+            for i, name in enumerate(("effect", "se", "per", "allele")):
+                cells = [effect[i] for effect in effects]
+                columns[name] = np.array(cells, dtype=float) if i < 2 else text_array(cells)
+        if any(name in self.twins for edge in edges for name in edge):
+            columns["note"] = text_array([self.twin_note(edge) or None for edge in edges])
+        return pd.DataFrame(columns)
+
+    def edge_support(self, edges: Sequence[Edge]) -> tuple[Floats, Floats]:
+        """The share of members that link each pair, and the share of those that point this way."""
+        members = self.ensemble.members if self.ensemble else ()
+        votes: Counter[Edge] = Counter()
+        for member in members:  # two votes for an edge's direction, or one each way if it has none
+            votes.update(member.edges)
+            votes.update(edge[::-1] if edge in member.undirected else edge for edge in member.edges)
+        along, against = np.array([[votes[edge[::way]] for edge in edges] for way in (1, -1)])
+        with np.errstate(invalid="ignore"):
+            return (along + against) / (2 * len(members)), along / (along + against)
+
+    def twin_note(self, names: Iterable[str]) -> str:
+        """Which columns cannot be told from these nodes, in words; empty if there are none."""
+        found = (name for name in names if self.twins.get(name))
+        return "; ".join(
+            f"{listing(self.twins[name])} cannot be told from {name}" for name in found
+        )
 
     @cached_property
     def memo(self) -> dict[Any, Any]:

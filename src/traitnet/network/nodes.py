@@ -1,7 +1,7 @@
 """Local distributions. Configurations of parents are row-major: the last parent varies fastest."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Role
@@ -20,6 +20,8 @@ class DiscreteNode:
 
     def __post_init__(self) -> None:
         _freeze(self.table)
+
+    has_liability = False
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -52,6 +54,19 @@ class ContinuousNode:
     @property
     def parents(self) -> tuple[str, ...]:
         return (*self.discrete_parents, *self.shifts, *self.continuous_parents)
+
+    @property
+    def has_liability(self) -> bool:
+        return bool(self.states)
+
+
+GaussianNode = ContinuousNode
+
+
+class OutcomeNode:
+    @staticmethod
+    def over(liability: GaussianNode, states: tuple[str, ...]) -> GaussianNode:
+        return replace(liability, states=states, role="outcome")
 
 
 Node = DiscreteNode | ContinuousNode

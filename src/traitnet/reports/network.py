@@ -14,7 +14,7 @@ from traitnet.experiments.respond import prior
 from traitnet.experiments.response import Lines
 from traitnet.inference.beliefs import MEAN, VARIANCE
 from traitnet.io.results import delimited
-from traitnet.network.edges import edge_table, twin_note
+from traitnet.network.edges import edge_table
 from traitnet.network.network import Network
 from traitnet.network.nodes import is_outcome
 from traitnet.plotting.diagram.diagram import DETAIL_SIZE, LEADING, NAME_SIZE, Mark
@@ -105,7 +105,7 @@ def _nodes(drawing: Drawing) -> list[dict[str, Any]]:
             "outcome": is_outcome(node),
             "scale": node.transform.kind if node.transform and not node.states else None,
             "firstLine": first,
-            "note": twin_note(network, [node.name]),
+            "note": network.twin_note([node.name]),
         }
         for node, first in zip(network.nodes, Lines.of(network).first, strict=False)
     ]
