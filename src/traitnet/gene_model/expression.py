@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from traitnet._core.arrays import Floats, Singles
 from traitnet._core.streams import random_stream
+from traitnet.stats.linear import fitted
+from traitnet.stats.low_rank import leading_eigenvectors, noise_edge
 
 Levels = NDArray[np.uint8]
 
@@ -31,7 +33,7 @@ def expression_levels(expression: NDArray[Any], design: Floats, seed: int) -> Le
     genes, n = expression.shape
     levels = np.full((genes + 1, n), BLANK, dtype=np.uint8)
     z = np.empty((genes, n), dtype=np.float32)
-    basis = (design / n**0.5).astype(np.float32)
+    basis = (design.T / n**0.5).astype(np.float32)
     for rows in blocks(genes, n):
         block = z[rows]
         block[:] = expression[rows]
@@ -81,7 +83,7 @@ def _untied(values: NDArray[Any], random: np.random.Generator) -> Singles:
 
 def _project_out(block: Singles, basis: Singles, known: NDArray[np.bool_]) -> None:
     # Fitted on capped values, so that one wild cell cannot make outliers of everyone like it.
-    block -= block.clip(-8, 8) @ basis @ basis.T
+    block -= fitted(block.clip(-8, 8), basis)
     _standardise_known(block, known)
 
 
@@ -109,22 +111,18 @@ def _medians(scratch: Singles, known: NDArray[np.bool_]) -> Singles:
 
 
 def _hidden_factors(z: Singles, usable: int, seed: int) -> Singles:
-    """The right singular vectors that stand clear of noise, by subspace iteration."""
+    """(factors, people): the singular vectors that stand clear of noise."""
     genes, n = z.shape
-    width = min(_MOST_FACTORS, n // 10)
-    vectors = random_stream(seed, "expression factors").standard_normal(
-        (n, width), dtype=np.float32
-    )
-    if not width:
-        return vectors
-    for last in (False, False, False, False, True):
-        product, squares = np.zeros((width, n), dtype=np.float32), 0.0
-        for rows in blocks(genes, n // 8):
-            clipped = z[rows].clip(-3, 3)
-            product += (clipped @ vectors).T @ clipped
-            squares += float(np.vdot(clipped, clipped))
-        if not last:
-            vectors = np.linalg.qr(product.T)[0]
-    values, rotation = np.linalg.eigh(product @ vectors)
-    noise = (squares / (usable * n)) ** 0.5 * (usable**0.5 + n**0.5)
-    return np.asarray(vectors @ rotation[:, values > (1.2 * noise) ** 2])
+
+    def capped() -> Iterator[Singles]:
+        return (z[rows].clip(-3, 3) for rows in blocks(genes, n // 8))
+
+    def times_gram(vectors: Singles) -> Singles:
+        return np.asarray(sum((block @ vectors).T @ block for block in capped())).T
+
+    if not (width := min(_MOST_FACTORS, n // 10)):
+        return z[:0]
+    random = random_stream(seed, "expression factors")
+    values, vectors = leading_eigenvectors(times_gram, n, width, 4, random)
+    variance = sum(float(np.vdot(block, block)) for block in capped()) / (usable * n)
+    return vectors.compress(values > 1.2**2 * variance * noise_edge(usable, n), axis=0)

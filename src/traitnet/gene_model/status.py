@@ -9,6 +9,9 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, listing
 from traitnet.gene_model.counts import sigmoid
+from traitnet.stats.design import covariate_design
+from traitnet.stats.glm import fit_binary, logit
+from traitnet.stats.linear import basis_of
 
 MOST_HITS = 6
 _RIDGE = 0.01
@@ -64,11 +67,8 @@ class StatusModel:
 
 def design_of(covariates: Mapping[str, Floats], people: int) -> Floats:
     """An intercept, and uncorrelated columns of unit variance that span the covariates."""
-    varying = [(x - x.mean()) / x.std() for x in covariates.values() if np.ptp(x) > 0]
-    if not varying:
-        return np.ones((people, 1))
-    basis, singular, _ = np.linalg.svd(np.column_stack(varying), full_matrices=False)
-    return np.column_stack([np.ones(people), basis[:, singular > 1e-7 * singular[0]] * people**0.5])
+    ones, *scaled = covariate_design((1.0 * x for x in covariates.values()), people)
+    return np.column_stack([ones, *(basis_of(np.array(scaled)) * people**0.5 if scaled else ())])
 
 
 def refuse_separation(covariates: Mapping[str, Floats], status: Bools, advice: str) -> None:
@@ -102,12 +102,5 @@ def _separates(values: Floats, status: Bools) -> bool:
 
 
 def _logistic(status: Bools, design: Floats, ridge: float) -> Floats:
-    coefficients = np.zeros(design.shape[1])
-    for _ in range(50):
-        risk = sigmoid(design @ coefficients)
-        information = design.T * (risk * (1 - risk)) @ design + ridge * np.eye(len(coefficients))
-        step = np.linalg.solve(information, (status - risk) @ design - ridge * coefficients)
-        coefficients += step
-        if abs(step).max() < 1e-8:
-            break
-    return coefficients
+    fit = fit_binary(logit, design.T, status.astype(float), np.ones((1, len(status))), ridge)
+    return np.asarray(fit.coefficients[0])

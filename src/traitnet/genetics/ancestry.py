@@ -14,6 +14,7 @@ from traitnet.data.dataset import Dataset, Variable
 from traitnet.genetics.chromosomes import LARGEST_MAP_POSITION, NOT_AUTOSOMES, place_of
 from traitnet.genetics.markers import behaves_as_cross, dosages_of, markers_in_order
 from traitnet.stats.linear import basis_of
+from traitnet.stats.low_rank import leading_eigenvectors, noise_edge
 
 MOST_COMPONENTS = 100
 FEWEST_MARKERS = 100  # fewer are taken for candidate loci
@@ -138,10 +139,13 @@ def principal_components(dosages: Floats, count: int | None, seed: int) -> Float
         return np.empty((0, individuals))
     weights = _linkage_weights(markers, random)
     markers *= np.sqrt(weights)[:, None]
-    values, vectors = _leading(markers, count or min(_MOST_FOUND, most), random)
+    wanted = count or min(_MOST_FOUND, most)
+    values, vectors = leading_eigenvectors(
+        lambda block: markers.T @ (markers @ block), individuals, wanted + 10, 8, random
+    )
+    values, vectors = values[:wanted], vectors[:wanted]
     if count is None:
-        # The upper edge of the Marchenko-Pastur law, for this many independent markers.
-        noise = (np.sqrt(individuals) + np.sqrt(weights.sum())) ** 2
+        noise = noise_edge(individuals, weights.sum())  # the weights count independent markers
         vectors = vectors[(values > _NOISE_MARGIN * noise) & _widespread(markers, weights, vectors)]
     elif (rank := int((values > 1e-5 * values[0]).sum())) < count:
         raise _too_many(count, rank)
@@ -203,23 +207,6 @@ def _linkage_weights(markers: Singles, random: np.random.Generator) -> Singles:
         alike *= alike > 2.5 * usual
         weights[rows] = 1 / np.maximum(alike.sum(axis=1), 1)
     return weights
-
-
-def _leading(markers: Singles, count: int, random: np.random.Generator) -> tuple[Floats, Singles]:
-    """The top eigenvalues and vectors among individuals, from a block Krylov space."""
-    width, steps = count + 10, 7
-    if markers.shape[1] <= 2 * width * steps:
-        basis = np.eye(markers.shape[1], dtype=np.float32)
-    else:
-        block = random.standard_normal((markers.shape[1], width), dtype=np.float32)
-        blocks = []
-        for _ in range(steps):
-            block = np.linalg.qr(markers.T @ (markers @ block))[0]
-            blocks.append(block)
-        basis = np.linalg.qr(np.hstack(blocks))[0]
-    projected = markers @ basis
-    values, vectors = np.linalg.eigh((projected.T @ projected).astype(np.float64))
-    return values[::-1][:count], (basis @ vectors[:, ::-1][:, :count]).T.astype(np.float32)
 
 
 def _widespread(markers: Singles, weights: Singles, vectors: Singles) -> NDArray[np.bool_]:

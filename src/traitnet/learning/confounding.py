@@ -11,18 +11,17 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats
 from traitnet.data.dataset import Variable
 from traitnet.learning.scores.score import Score
+from traitnet.stats.design import covariate_design
+from traitnet.stats.linear import basis_of, mean_filled, unit_residuals
 
 
 def linked_by_ancestry_alone(variables: Sequence[Variable], matrix: Floats) -> Bools:
     """The pairs of discrete nodes that do not correlate once the components are regressed out."""
     count, rows = matrix.shape
     discrete = [i for i, variable in enumerate(variables) if variable.states]
-    components = matrix[[i for i, variable in enumerate(variables) if variable.ancestry]]
-    basis = np.linalg.qr(np.vstack([np.ones(rows), np.nan_to_num(components)]).T)[0]
-    residuals = matrix[discrete]
-    residuals = np.nan_to_num(residuals - np.nanmean(residuals, axis=1, keepdims=True))
-    residuals -= residuals @ basis @ basis.T
-    residuals /= np.linalg.norm(residuals, axis=1, keepdims=True) + 1e-12
+    components = (matrix[i] for i, variable in enumerate(variables) if variable.ancestry)
+    basis = basis_of(covariate_design(components, rows))
+    residuals = unit_residuals(mean_filled(matrix[discrete]), basis)
     cost = Score().per_edge(rows, count) + Score().per_parameter(rows)
     barred = np.zeros((count, count), dtype=bool)
     barred[np.ix_(discrete, discrete)] = (residuals @ residuals.T) ** 2 < -np.expm1(

@@ -6,14 +6,12 @@ Each pair uses the individuals that have both values. Its LOD is n/2 log10(RSS0 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from traitnet._core.arrays import Bools, Floats, Ints
-
-Reals = NDArray[np.floating[Any]]
+from traitnet._core.arrays import Bools, Floats, Reals
+from traitnet.stats.design import indicators
+from traitnet.stats.linear import inverse_root, squares
 
 UNTESTED = -1.0  # the share of a pair in which the marker or the trait does not vary
-_NOTHING_LEFT = 1e-9  # the share of a column's squares below which others explain it fully
 _FEWEST_CALLS = 10
 _FEW_GAPS = 0.05
 _CELLS = 2**18  # of one result, so that it stays in the processor's cache
@@ -35,15 +33,6 @@ def lod_of(share: Reals, n: Reals) -> Reals:
     """Negative for an untested pair, and finite for a perfect fit."""
     most = 1 - 1000 * float(np.finfo(share.dtype).eps)
     return np.asarray(np.log1p(-np.minimum(share, most)) * (n * (-0.5 / float(np.log(10)))))
-
-
-def unit_residuals(values: Floats, basis: Floats) -> Floats:
-    """What the covariates leave of each row, at length 1; all 0 where they leave nothing."""
-    left = values - values.mean(axis=1, keepdims=True)
-    whole = _squares(left) + 1e-16 * _squares(values)
-    if len(basis) > 1:
-        left -= (left @ basis.T) @ basis
-    return np.asarray(left * _inverse_root(_squares(left), whole)[:, None])
 
 
 class Markers:
@@ -89,7 +78,7 @@ class Markers:
                 left *= self.called
             for earlier in directions[:k]:
                 left -= earlier * np.einsum("mi,mi->m", earlier, left)[:, None]
-            scale = _inverse_root(_squares(left), _squares(column))
+            scale = inverse_root(squares(left), squares(column))
             np.multiply(left, scale[:, None], out=directions[k])
             df += scale > 0
         return directions, df, rank
@@ -130,7 +119,7 @@ class Markers:
         for pivot in range(len(terms) - 1):
             if pivot == len(self.basis):
                 null = sums[-1][-1]
-            inverse = _inverse_root(sums[pivot][pivot], wholes[pivot] + 1e-12) ** 2
+            inverse = inverse_root(sums[pivot][pivot], wholes[pivot] + 1e-12) ** 2
             ranks.append(inverse > 0)
             for i in range(pivot + 1, len(terms)):
                 factor = sums[i][pivot] * inverse
@@ -149,8 +138,7 @@ def columns_of(genotypes: Floats, count: int) -> tuple[Floats, Bools]:
     """Indicators of the states from 1 to `count`, or with a count of 0 the dosages themselves."""
     called = ~np.isnan(genotypes)
     if count:
-        states: Ints = np.arange(1, count + 1)
-        return (genotypes == states[:, None, None]).astype(np.float64), called
+        return indicators(genotypes, range(1, count + 1)), called
     # From its least value, a constant dosage is exactly 0.
     return np.where(called, genotypes - np.fmin.reduce(genotypes, axis=1)[:, None], 0)[None], called
 
@@ -158,13 +146,4 @@ def columns_of(genotypes: Floats, count: int) -> tuple[Floats, Bools]:
 def _whitening(weights: Floats, basis: Floats) -> Floats:
     """For each set of individuals, the matrix that makes the basis orthonormal among them."""
     values, vectors = np.linalg.eigh(np.stack([weights @ (basis * row).T for row in basis], axis=1))
-    return np.asarray((vectors * _inverse_root(values, np.ones(1))[:, None]).transpose(0, 2, 1))
-
-
-def _squares(rows: Floats) -> Floats:
-    return np.asarray(np.einsum("mi,mi->m", rows, rows))
-
-
-def _inverse_root(left: Floats, whole: Floats) -> Floats:
-    some = left > _NOTHING_LEFT * whole
-    return np.asarray(some / np.sqrt(np.where(some, left, 1)))
+    return np.asarray((vectors * inverse_root(values, np.ones(1))[:, None]).transpose(0, 2, 1))

@@ -14,6 +14,7 @@ from traitnet.genetics.chromosomes import place_of, x_among, x_markers
 from traitnet.genetics.genotypes import DESIGN_NOTE
 from traitnet.genetics.markers import markers_in_order
 from traitnet.genetics.sex import SEX_COLUMNS, X_ONLY_NOTE
+from traitnet.stats.design import covariate_design
 from traitnet.stats.linear import basis_of
 
 MOST_STATES = 64
@@ -66,7 +67,7 @@ def panel_of(data: Dataset) -> Panel:
     on_x_only = [i for i in covariates if is_for_x_only(data.variables[i])]
     adjusted = [i for i in covariates if i not in on_x_only]
     data = _with_all_of(data, adjusted)
-    design = design_of(data, adjusted)
+    design = covariate_design(data.keep(adjusted).columns, len(data))
     _check_design(design, data, adjusted)
     if named := [data.variables[i].name for i in adjusted if not data.variables[i].ancestry]:
         log.info("Adjusting for %s.", listing(named))
@@ -83,7 +84,7 @@ def panel_of(data: Dataset) -> Panel:
     x = x_among(chromosomes)
     sexes = [i for i, variable in enumerate(data.variables) if _is_sex(variable)]
     directions = [i for i in on_x_only if data.variables[i].name.lower() in _DIRECTIONS]
-    x_design = design_of(data, sexes + directions)
+    x_design = covariate_design(data.keep(sexes + directions).columns, len(data))
     if x and not sexes:
         log.warning(
             "Chromosome %s is scanned without sex, so any trait that differs by sex will have a "
@@ -133,18 +134,6 @@ def varying_covariates(data: Dataset) -> list[int]:
     found = [i for i, variable in enumerate(data.variables) if variable.role == "covariate"]
     found.sort(key=lambda i: natural_key(data.variables[i].name))
     return [i for i in found if len(np.unique(data.columns[i][~data.gaps(i)])) > 1]
-
-
-def design_of(data: Dataset, covariates: Sequence[int]) -> Floats:
-    """An intercept, then scaled values or indicators. A gap is the mean, or a state of its own."""
-    rows = [np.ones(len(data))]
-    for i in covariates:
-        column = data.columns[i]
-        if data.variables[i].discrete:
-            rows += [(column == state).astype(np.float64) for state in np.unique(column)[1:]]
-        else:
-            rows.append(np.nan_to_num((column - np.nanmean(column)) / (np.nanstd(column) or 1)))
-    return np.array(rows)
 
 
 def _traits(data: Dataset) -> list[int]:

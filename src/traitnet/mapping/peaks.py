@@ -7,9 +7,9 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.parallel import Workers
-from traitnet.mapping.association import Fit, Markers, columns_of, lod_of, unit_residuals
+from traitnet.mapping.association import Fit, Markers, columns_of, lod_of
 from traitnet.mapping.panel import Block, Panel
-from traitnet.stats.linear import basis_of
+from traitnet.stats.linear import basis_of, unit_residuals
 
 _BATCH_CELLS, _BATCH_TRAITS = 2**22, 4096
 _SPAN = 16  # blocks in one task

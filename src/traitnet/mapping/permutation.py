@@ -15,7 +15,6 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Dataset, Variable
-from traitnet.mapping.association import unit_residuals
 from traitnet.mapping.panel import Block, Panel
 from traitnet.mapping.peaks import (
     Batch,
@@ -27,7 +26,7 @@ from traitnet.mapping.peaks import (
     groups_of,
     spans_of,
 )
-from traitnet.stats.linear import basis_of
+from traitnet.stats.linear import basis_of, unit_residuals
 
 MOST_UNPOOLED = 20
 # Pooled traits agree this closely in the logarithms of their size, largest residual and kurtosis.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, counted, listing, log, require_range
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
@@ -17,10 +17,10 @@ from traitnet.data.dataset import Dataset, natural_key
 from traitnet.genetics.chromosomes import x_markers
 from traitnet.genetics.genotypes import noted
 from traitnet.genetics.markers import dosages_of
-from traitnet.mapping.association import unit_residuals
 from traitnet.mapping.panel import is_quantity, trait_values
 from traitnet.mapping.scan import Scan, Scanning, adjusted_for_scan, scan_as_it_is
-from traitnet.stats.linear import basis_of
+from traitnet.stats.discoveries import discoveries
+from traitnet.stats.linear import basis_of, mean_filled, unit_residuals
 
 MOST_TRAITS = 4000
 USUAL_SIZES = 10, 30  # the bounds on the number of traits, where cross-validation chooses it
@@ -61,7 +61,7 @@ def select(data: Dataset, target: str, choice: Selecting, workers: Workers) -> D
         log.warning("%s has no significant QTL. It is kept all the same.", target)
     outcomes = sorted(v.name for v in data.variables if v.role == "outcome" and v.name != target)
     others = best.drop([target, *outcomes], errors="ignore")
-    candidates = others.index[_discoveries(others.to_numpy(), choice.alpha)].tolist()
+    candidates = others.index[discoveries(others.to_numpy(), choice.alpha)].tolist()
     chosen = _around(result, target, candidates, choice)
     traits = [target, *outcomes, *chosen]
     markers = _representatives(data, _peaks(result, traits, choice.alpha), choice.linkage)
@@ -110,13 +110,6 @@ def _with_target(data: Dataset, target: str) -> Dataset:
     return replace(data, variables=tuple(variables), columns=tuple(columns))
 
 
-def _discoveries(p_values: Floats, rate: float) -> Bools:
-    """Which tests pass at this false discovery rate (Benjamini and Hochberg 1995)."""
-    ranked = np.sort(p_values)
-    passing = ranked[ranked <= rate * np.arange(1, len(ranked) + 1) / max(len(ranked), 1)]
-    return np.asarray(p_values <= passing.max(initial=-1))
-
-
 def _around(result: Scan, target: str, candidates: list[str], choice: Selecting) -> list[str]:
     """The candidates that tell most about the target, beyond what the covariates tell."""
     if not candidates:
@@ -124,7 +117,8 @@ def _around(result: Scan, target: str, candidates: list[str], choice: Selecting)
     data = result.panel.data
     values = trait_values(data, [data.index(name) for name in (target, *candidates)])
     rows = ~np.isnan(values[0])
-    columns = _standardised(values[:, rows], result.panel.design[:, rows]) * np.sqrt(rows.sum())
+    basis = basis_of(result.panel.design[:, rows])
+    columns = unit_residuals(mean_filled(values[:, rows]), basis) * np.sqrt(rows.sum())
     closest = np.argsort(-np.abs(columns[1:] @ columns[0]), kind="stable")
     offered = columns[1:][closest[:_MOST_CANDIDATES]].T
     wanted = choice.size or USUAL_SIZES[0]
@@ -133,13 +127,6 @@ def _around(result: Scan, target: str, candidates: list[str], choice: Selecting)
         wanted = choice.size or int(np.clip(useful + 1, *USUAL_SIZES))
         closest = np.concatenate([closest[entered], np.delete(closest, entered)])
     return [candidates[i] for i in closest[: wanted - 1]]
-
-
-def _standardised(values: Floats, design: Floats) -> Floats:
-    """Rows of length 1, free of the design, with gaps at the mean."""
-    known = ~np.isnan(values)
-    means = np.nansum(values, axis=1) / np.maximum(known.sum(axis=1), 1)
-    return unit_residuals(np.where(known, values, means[:, None]), basis_of(design))
 
 
 def _elastic_net(predictors: Floats, response: Floats, choice: Selecting) -> tuple[Ints, int]:
@@ -194,7 +181,8 @@ def _representatives(
     dosages = dosages_of(data, [data.index(name) for name in names])
     kept: list[str] = []
     directions, stands_for = np.empty_like(dosages), {}
-    for name, own in zip(names, _standardised(dosages, np.ones((1, len(data)))), strict=True):
+    standardised = unit_residuals(mean_filled(dosages), basis_of(np.ones((1, len(data)))))
+    for name, own in zip(names, standardised, strict=True):
         alike = (directions[: len(kept)] @ own) ** 2
         if alike.max(initial=0) >= linkage - 1e-9:
             stands_for[name] = kept[int(alike.argmax())]

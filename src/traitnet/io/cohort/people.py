@@ -17,6 +17,7 @@ from traitnet.io.study import roles
 from traitnet.io.study.loading import Loaded
 from traitnet.io.study.types import Type, settle
 from traitnet.io.tables import headings
+from traitnet.stats.design import indicators
 
 _STATUS = re.compile(
     r"(?:case|disease|affection)?status|pheno(?:type)?1?|case(?:control)?|affected"
@@ -135,7 +136,8 @@ def _columns(entries: Sequence[Entry]) -> dict[str, Floats]:
         name, states, values = entry.variable.name, entry.variable.states, entry.column
         if not states:
             columns[name] = values
-        for number, state in list(enumerate(states))[len(states) > 1 :]:
-            label = name if len(states) < 3 else f"{name} = {state}"
-            columns[label] = np.where(values < 0, np.nan, values == number)
+        numbers = range(len(states) > 1, len(states))
+        for number, indicator in zip(numbers, indicators(values, numbers), strict=True):
+            label = name if len(states) < 3 else f"{name} = {states[number]}"
+            columns[label] = np.where(values < 0, np.nan, indicator)
     return columns

@@ -7,6 +7,7 @@ import numpy as np
 from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Variable
 from traitnet.learning.scores.score import Local, contrasts
+from traitnet.stats.design import centred_coding
 
 
 class Design:
@@ -29,9 +30,7 @@ class Design:
                 if not shares[0] and coding.shape[1] == len(coding) - 1:
                     coding = np.delete(np.eye(len(coding)), shares.argmax(), axis=1)
                 # A state that nobody has gets the average shift.
-                coding = (coding - shares @ coding) * ((shares > 0) | (coding.shape[1] == 1))[
-                    :, None
-                ]
+                coding = centred_coding(coding, shares, (shares == 0) & (coding.shape[1] > 1))
                 blocks.append(coding.T[:, states])
             else:
                 mean = values.sum() / len(values)

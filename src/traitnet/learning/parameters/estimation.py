@@ -16,10 +16,11 @@ from traitnet.data.dataset import Variable
 from traitnet.learning.scores.score import Local, contrasts
 from traitnet.network.checks import check_table_size
 from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
+from traitnet.stats.design import centred_coding, indicators
+from traitnet.stats.linear import solve_normal_equations
 
 _FLOOR = 1e-9  # the least variance, as a share of the trait's own
 _LONE = 1.5  # a group of fewer individuals would put one of them into the model
-_SINGULAR = 1e-11
 
 
 @dataclass(frozen=True)
@@ -136,11 +137,11 @@ class _Regression:
         self.y = y = len(self.columns) - 1
 
         self.codings = [contrasts(locus, fitting.local) for locus in family.loci]
-        indicators = [
-            np.eye(len(locus.states))[:, states]
+        factors = [
+            indicators(states, range(len(locus.states)))
             for locus, states in zip(family.loci, rows.states, strict=True)
         ]
-        design = np.vstack([self.columns, *indicators])
+        design = np.vstack([self.columns, *factors])
         gram = (rows.weights[:, None, :] * design) @ design.T
         if rows.covariances is not None:
             self.covariances = rows.covariances / np.outer(self.scales, self.scales)[:, :, None]
@@ -150,18 +151,18 @@ class _Regression:
         basis = np.zeros((len(gram), len(design), y + sum(c.shape[1] for c in self.codings)))
         basis[:, range(y), range(y)] = 1
         line, column, self.runs, self.rare = y + 1, y, [], []
-        for coding, own in zip(self.codings, indicators, strict=True):
+        for coding, own in zip(self.codings, factors, strict=True):
             run = slice(line, line + len(coding))
             # A state too rare for a shift of its own gets the average one, unless by dosage.
             rare = (rows.heads @ own.T < _LONE) & (coding.shape[1] >= len(coding) - 1)
-            basis[:, run, column : column + coding.shape[1]] = _centred(
+            basis[:, run, column : column + coding.shape[1]] = centred_coding(
                 coding, gram[:, 0, run], rare
             )
             self.rare.append(_listed(rare))
             self.runs.append(run)
             line, column = run.stop, column + coding.shape[1]
         free = basis.swapaxes(1, 2) @ gram
-        solution, rank = _solve(free @ basis, free[:, :, y])
+        solution, rank = solve_normal_equations(free @ basis, free[:, :, y])
         self.coefficients = np.matvec(basis, solution)
         left = gram[:, y, y] - np.vecdot(self.coefficients, gram[:, y])
         self.variances = self._variance(left / gram[:, 0, 0], rows.weights @ rows.seen, rank)
@@ -216,7 +217,7 @@ class _Regression:
             np.vecdot(pooled, towards) + self.fitting.prior * self.variances[:, None]
         )
 
-        own, rank = _solve(gram[:, :, :y, :y], gram[:, :, :y, y])
+        own, rank = solve_normal_equations(gram[:, :, :y, :y], gram[:, :, :y, y])
         left = gram[:, :, y, y] - np.vecdot(own, gram[:, :, :y, y])
         seen = family.totals(self.rows, weights * self.rows.seen) + self.fitting.prior
         variances = self._variance(left / np.maximum(gram[:, :, 0, 0], 1e-300), seen, rank)
@@ -237,17 +238,3 @@ class _Regression:
         slopes = fits[:, :, 1:] * scale / self.scales[:-1]
         intercepts = self.centres[-1] + scale * fits[:, :, 0] - slopes @ self.centres[:-1]
         return list(zip(intercepts, slopes, variances * scale**2, strict=True))
-
-
-def _centred(coding: Floats, counts: Floats, rare: Bools) -> Floats:
-    shares = counts * ~rare
-    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-300)
-    return np.asarray((coding - (shares @ coding)[:, None, :]) * ~rare[:, :, None])
-
-
-def _solve(products: Floats, targets: Floats) -> tuple[Floats, Ints]:
-    """The shortest least-squares solutions, and the number of coefficients that the data fix."""
-    values, vectors = np.linalg.eigh(products)
-    kept = values > _SINGULAR * values[..., -1:]
-    along = np.vecmat(targets, vectors) * kept / np.where(kept, values, 1)
-    return np.matvec(vectors, along), kept.sum(axis=-1)

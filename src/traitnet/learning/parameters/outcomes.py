@@ -18,7 +18,7 @@ from traitnet.learning.parameters.estimation import Fitting
 from traitnet.learning.problem import Problem
 from traitnet.network.graph import Parents
 from traitnet.network.nodes import ContinuousNode
-from traitnet.stats.probit import Probit, probit
+from traitnet.stats.glm import BinaryFit, fit_binary, probit
 
 _LEAST_RIDGE = 1e-7
 _RIDGE_PER_INDIVIDUAL = 0.16  # one imaginary individual gives a coefficient a prior SD of 2.5
@@ -80,22 +80,22 @@ class Liability:
         )
         self.ridge[0] = _LEAST_RIDGE
 
-    def fit(self, weights: Floats) -> Probit:
+    def fit(self, weights: Floats) -> BinaryFit:
         columns = self.design.columns
         start = (
             self.fit(weights.mean(axis=0, keepdims=True)).coefficients if len(weights) > 1 else None
         )
-        return probit(columns, self.cases, weights, self.ridge, start)
+        return fit_binary(probit, columns, self.cases, weights, self.ridge, start)
 
     def separates(self, weights: Floats) -> bool:
         """Whether the plain fit runs off in some direction, along which no information is left."""
         columns, ridge = self.design.columns, np.full(len(self.ridge), _LEAST_RIDGE)
-        fit = probit(columns, self.cases, np.sign(weights)[None], ridge)
+        fit = fit_binary(probit, columns, self.cases, np.sign(weights)[None], ridge)
         information = (columns * fit.curvatures[0]) @ columns.T + np.diag(ridge)
         inverse = np.linalg.inv(information) @ (columns @ columns.T)
         return bool(np.abs(np.linalg.eigvals(inverse)).max() > _NO_INFORMATION)
 
-    def nodes(self, outcome: Variable, fit: Probit) -> list[ContinuousNode]:
+    def nodes(self, outcome: Variable, fit: BinaryFit) -> list[ContinuousNode]:
         return [
             ContinuousNode(
                 outcome.name,
@@ -152,13 +152,13 @@ class ParentCheck:
             [0, *(place for parent in sorted(parents) for place in self.design.places[parent])]
         )
 
-    def _scored(self, parents: set[int], weights: Floats) -> tuple[float, Probit]:
+    def _scored(self, parents: set[int], weights: Floats) -> tuple[float, BinaryFit]:
         places = self._places(parents)
-        fit = probit(self.design.columns[places], self.cases, weights, np.full(len(places), 1e-4))
+        fit = fit_binary(probit, self.design.columns[places], self.cases, weights, 1e-4)
         return float(fit.log_likelihood[0]) - sum(map(self.costs.__getitem__, parents)), fit
 
     def _promising(
-        self, parents: set[int], fit: Probit, weights: Floats
+        self, parents: set[int], fit: BinaryFit, weights: Floats
     ) -> list[tuple[float, int]]:
         """Each change's gain, from Wald's test for a parent and Rao's for any other node."""
         columns, places = self.design.columns, self._places(parents)
