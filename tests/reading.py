@@ -33,6 +33,15 @@ def variable(data, name):
     return data.variables[data.index(name)]
 
 
+def locus(data, name):
+    return variable(data, name)
+
+
+def notes(data):
+    """What `inspect` notes of each variable, by name."""
+    return dict(data.summary()[["variable", "note"]].to_numpy())
+
+
 def cells(data, name):
     """A variable's numbers or states, with None for a gap."""
     column = data.to_frame()[name].astype(object)

@@ -57,9 +57,13 @@ class Dataset:
         return f"<Dataset of {len(self):,} individuals and {len(self.variables):,} variables>"
 
     def _repr_html_(self) -> str:
+        return as_html(repr(self).strip("<>"), self.summary())
+
+    def summary(self) -> pd.DataFrame:
+        """The table that `inspect` shows, with a row for each variable."""
         from traitnet.data.summary import summarise
 
-        return as_html(repr(self).strip("<>"), summarise(self))
+        return summarise(self)
 
     @cached_property
     def names(self) -> dict[str, int]:
