@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from reading import assert_same, cells, counts, variable
+from reading import assert_same, cells, counts, locus, notes
 
 from traitnet._core.errors import InputError
 from traitnet.genetics.markers import behaves_as_cross
@@ -21,6 +21,10 @@ def facts(reference):
 @pytest.fixture
 def within(reference, monkeypatch):
     return lambda folder: monkeypatch.chdir(reference / folder)
+
+
+def marker_names(data):
+    return [data.variables[i].name for i in markers(data)]
 
 
 def markers(data):
@@ -45,11 +49,9 @@ def lod(data, trait, marker):
 
 def assert_peak(data, expected):
     peak = expected["scanone_mr_peak"]
-    autosomal = [
-        data.variables[i].name for i in markers(data) if data.variables[i].chromosome != "X"
-    ]
+    autosomal = [name for name in marker_names(data) if locus(data, name).chromosome != "X"]
     best = max(autosomal, key=lambda name: round(lod(data, peak["trait"], name), 9))
-    assert (best, variable(data, best).chromosome) == (peak["marker"], peak["chr"])
+    assert (best, locus(data, best).chromosome) == (peak["marker"], peak["chr"])
     assert lod(data, peak["trait"], best) == pytest.approx(peak["lod"], abs=1e-4)
     assert counts(data, best) == present(expected["genotypes_at_peak"])
     assert behaves_as_cross(data)
@@ -59,7 +61,10 @@ def test_listeria_in_four_layouts(within, facts):
     within("data/rqtl-listeria")
     data, expected = read("listeria.csv"), facts["rqtl-listeria"]
     assert (len(data), len(markers(data))) == (expected["individuals"], expected["markers"])
-    assert len({data.variables[i].chromosome for i in markers(data)}) == expected["chromosomes"]
+    assert (
+        len({locus(data, name).chromosome for name in marker_names(data)})
+        == expected["chromosomes"]
+    )
     tokens = expected["raw_genotype_tokens"]
     assert missing_calls(data) == expected["missing_genotypes"] + tokens["C"]
     calls = data.keep(markers(data)).to_frame().astype(object).stack().value_counts()
@@ -96,15 +101,15 @@ def test_iron_zipped_and_unpacked(within, facts):
 
 
 @pytest.mark.parametrize(
-    ("path", "marker", "trait"),
+    ("path", "marker", "trait", "known"),
     [
-        ("kidney/kidney.csv", "Qchr4", "Cyp4a31"),
-        ("mouse-liver-hdl/hdl.csv", "c1", "HDL"),
-        ("yeast-38-genes/yeast.csv", "Qchr12", None),
-        ("snpassoc-asthma/asthma.csv", "rs1422993", None),
+        ("kidney/kidney.csv", "Qchr4", "Cyp4a31", ["missing_cells", "complete_rows"]),
+        ("mouse-liver-hdl/hdl.csv", "c1", "HDL", ["missing_cells"]),
+        ("yeast-38-genes/yeast.csv", "Qchr12", None, ["missing_cells"]),
+        ("snpassoc-asthma/asthma.csv", "rs1422993", None, ["snps", "complete_rows"]),
     ],
 )
-def test_single_tables(reference, facts, path, marker, trait):
+def test_single_tables(reference, facts, path, marker, trait, known):
     data, expected = read(reference / "data" / path), facts[path.partition("/")[0]]
     assert (len(data), len(data.variables)) == (expected["rows"], expected["columns"])
     assert counts(data, marker) == present(expected[marker])
@@ -112,9 +117,8 @@ def test_single_tables(reference, facts, path, marker, trait):
     found = {"missing_cells": gaps.sum(), "complete_rows": (~gaps.any(axis=0)).sum()}
     found["snps"] = len(markers(data))
     if trait:
-        found[f"lod_{trait}_{marker}"] = round(lod(data, trait, marker), 4)
-        assert f"lod_{trait}_{marker}" in expected
-    assert all(found[key] == expected[key] for key in found.keys() & expected.keys())
+        assert round(lod(data, trait, marker), 4) == expected[f"lod_{trait}_{marker}"]
+    assert [found[key] for key in known] == [expected[key] for key in known]
 
 
 def test_the_yeast_study_goes_straight_in(within, facts, caplog):
@@ -128,7 +132,7 @@ def test_the_yeast_study_goes_straight_in(within, facts, caplog):
     twins = [name for name, pattern in patterns.items() if pattern == patterns["chr3_81832"]]
     assert twins == expected["markers_identical_to_peak"]
     assert not np.isnan(data.matrix()).any()
-    assert variable(data, "YAL068C").position == (2169 + 1807) / 2
+    assert locus(data, "YAL068C").position == (2169 + 1807) / 2
     assert "dates: 1Oct" in caplog.text
     assert_peak(data, expected)
 
@@ -169,15 +173,17 @@ def test_human_variant_files(reference, facts, path, snps):
     data, expected = read(reference / "data" / path), facts[folder].get(name, facts[folder])
     assert (len(data), len(data.variables)) == (expected["samples"], expected["records"])
     assert missing_calls(data) == expected.get("missing_calls", 0)
-    biallelic = sum("has frequency" in v.note for v in data.variables)
+    biallelic = sum("has frequency" in note for note in notes(data).values())
     assert len(data.variables) - biallelic == expected["multiallelic_records"]
     passed = read(reference / "data" / path, pass_only=True)
     assert len(passed.variables) == expected.get("PASS_records", expected["records"])
     for snp in snps:
         ref, alt, *calls = expected[snp].values()
         assert counts(data, snp) == dict(zip([ref * 2, ref + alt, alt * 2], calls, strict=True))
-        on, at = variable(data, snp).chromosome, int(variable(data, snp).position)
-        near = [i for i, v in enumerate(data.variables) if abs(v.position - at) <= 100]
+        on, at = locus(data, snp).chromosome, int(locus(data, snp).position)
+        near = [
+            i for i, v in enumerate(data.variables) if abs(locus(data, v.name).position - at) <= 100
+        ]
         overlapping = [f"chr{on}:{at - 100}-{at}", f"{on}:{at - 50}-{at + 100}"]
         assert_same(read(reference / "data" / path, region=overlapping), data.keep(near))
 
@@ -245,14 +251,14 @@ def test_half_calls(within):
     within("cases/half-calls")
     data = read("genotypes.vcf")
     assert cells(data, "h1") == ["GG", "GA", None, None, None, "GA"]
-    assert variable(data, "h1").note == "2 half calls left missing; A has frequency 0.3333"
+    assert notes(data)["h1"] == "2 half calls left missing; A has frequency 0.3333"
 
 
 def test_haploid_x(within):
     within("cases/haploid-x")
     data = read("genotypes.vcf", "samples.tsv")
     assert cells(data, "x1") == ["CT", "TT", "TT", "CC", None]
-    assert "(0/2); T has frequency 0.6667" in variable(data, "x1").note
+    assert "(0/2); T has frequency 0.6667" in notes(data)["x1"]
 
 
 def test_cross_x_without_sex(within, caplog):
