@@ -2,6 +2,10 @@
 
 A kernel allocates nothing and returns only numbers: callers pass in the space that it needs. That
 lets it run without reference counts, which makes calls cheap and compilation quick.
+
+That option, calls by address, and the two patches to a dispatcher rest on private parts of Numba.
+So pyproject.toml caps its version; raise the cap once tests/test_compiled.py passes on the next.
+With NUMBA_DISABLE_JIT=1, kernels run as plain Python, for a debugger or a coverage tool.
 """
 
 import hashlib
@@ -16,6 +20,7 @@ from traitnet._core.errors import log
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _lock = threading.RLock()
+_interpreted: dict[int, Callable[..., float]] = {}  # by address, while the compiler is off
 
 
 def kernel(function: _Function) -> _Function:
@@ -31,6 +36,9 @@ def summing_kernel(function: _Function) -> _Function:
 def address_of(function: Callable[..., float], *arguments: Any) -> int:
     """Where a kernel's code lies, for `call_address` with arguments always of these types."""
     assert isinstance(function, _Kernel)
+    if _numba().config.DISABLE_JIT:
+        _interpreted[id(function)] = function
+        return id(function)
     if function.address is None:
         dispatcher = function.inner
         types = tuple(map(_numba().typeof, arguments))
@@ -46,7 +54,7 @@ def call_address(address: int, arguments: tuple[Any, ...]) -> float:
     Numba optimises a function again as part of each caller. This way a search and a score are
     each compiled once, and only when they are used.
     """
-    raise NotImplementedError("only kernels can call by address")
+    return _interpreted[address](*arguments)
 
 
 class _Kernel:
@@ -66,6 +74,11 @@ class _Kernel:
 
     @cached_property
     def outer(self) -> Any:
+        if _numba().config.DISABLE_JIT:
+            import numpy as np
+
+            # Compiled arithmetic wraps round and divides by zero without a word.
+            return np.errstate(all="ignore")(self.function)
         return self._dispatcher("outer")
 
     @cached_property
@@ -97,12 +110,13 @@ class _Kernel:
 
 def _compile_lazily(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     numba = _numba()
-    jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)
-    dispatcher = jit(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
     try:
-        dispatcher.enable_caching()
+        dispatcher = numba.njit(function, cache=True, **options)
+        _forget_if_damaged(dispatcher._cache)
     except RuntimeError:
         log.debug("No folder can be written to, so compiled code is not kept.")
+        dispatcher = numba.njit(function, **options)
 
     # Left alone, Numba compiles a function again for each literal argument, such as -1 or True.
     resolve = dispatcher.get_call_template
@@ -110,6 +124,22 @@ def _compile_lazily(function: Callable[..., Any], options: dict[str, Any]) -> An
         [numba.types.unliteral(kind) for kind in types], keywords
     )
     return dispatcher
+
+
+def _forget_if_damaged(kept: Any) -> None:
+    load = kept.load_overload
+
+    def load_or_forget(*key: Any) -> Any:
+        try:
+            return load(*key)
+        except Exception:  # a damaged pickle can raise anything
+            try:
+                kept.flush()
+            except OSError:
+                kept.disable()
+            return None
+
+    kept.load_overload = load_or_forget
 
 
 @cache
