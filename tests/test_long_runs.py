@@ -8,11 +8,14 @@ import sys
 import time
 from contextlib import closing, suppress
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import traitnet as tn
 from traitnet._core import files
+from traitnet._core.arrays import Floats
+from traitnet._core.parallel import Workers
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and limits")
 RESAMPLES = 600
@@ -55,7 +58,7 @@ def finished_tasks(folder):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler's address on loopback, and its two workers' processes."""
+    """A scheduler's address on loopback, and its process and its two workers'."""
     distributed = pytest.importorskip("distributed")
     local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     card = "--scheduler-file", tmp_path / "scheduler.json"
@@ -68,7 +71,7 @@ def cluster(tmp_path):
         with distributed.Client(scheduler_file=card[1], timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
             address = client.scheduler.address
-        yield address, processes[1:]
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -76,7 +79,7 @@ def cluster(tmp_path):
 
 
 def test_a_cluster_gives_one_threads_result_even_if_a_worker_dies(study, cluster, tmp_path):
-    address, workers = cluster
+    address, (scheduler, *workers) = cluster
     network = tn.load(study / "truth.json")
     for work in (
         lambda **where: tn.screen(network, **where).table,
@@ -97,6 +100,14 @@ def test_a_cluster_gives_one_threads_result_even_if_a_worker_dies(study, cluster
     assert command.returncode == 0, notes
     assert (tmp_path / "model.json").read_bytes() == (study / "expected.json").read_bytes()
 
+    (tmp_path / "run.db").unlink()
+    command = start(*learning(study, tmp_path, "--scheduler", address))
+    wait_until(lambda: finished_tasks(tmp_path) >= 1)
+    scheduler.kill()
+    notes = command.communicate(timeout=240)[1]
+    assert f"The Dask scheduler at {address} was lost" in notes
+    assert (command.returncode, "Traceback" in notes) == (2, False), notes
+
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_resumes_to_the_same_result(study, run, tmp_path, stop):
@@ -107,7 +118,7 @@ def test_a_stopped_run_resumes_to_the_same_result(study, run, tmp_path, stop):
     wait_until(lambda: finished_tasks(tmp_path) >= 2)
     command.send_signal(stop)
     assert "Traceback" not in command.communicate()[1]
-    assert command.returncode == (130 if stop == signal.SIGINT else -stop)
+    assert command.returncode == -stop
     assert not (tmp_path / "model.json").exists()
     assert "come from the checkpoint" in run(*learning(study, tmp_path)).err
     assert (tmp_path / "model.json").read_bytes() == (study / "expected.json").read_bytes()
@@ -154,6 +165,81 @@ def test_a_checkpoint_is_refused_for_other_data_or_settings(study, tmp_path):
     with pytest.raises(tn.InputError, match="as a checkpoint"):
         tn.learn(frame, bootstrap=4, checkpoint=study / "truth.json")
     assert (study / "truth.json").read_bytes() == before
+
+
+def noise(size, seed) -> tuple[int, Floats]:
+    return seed, np.random.default_rng(seed).normal(size=size)
+
+
+def test_a_flipped_bit_in_a_checkpoint_never_changes_a_result(tmp_path):
+    def answers(checkpoint):
+        found = Workers(1, checkpoint=checkpoint).map(noise, 50, range(8), "Drawing")
+        return [(seed, values.tolist()) for seed, values in found]
+
+    expected, random, recovered = answers(tmp_path / "run.db"), np.random.default_rng(0), 0
+    whole = np.fromfile(tmp_path / "run.db", np.uint8)
+    used = np.flatnonzero(whole)
+    for place in [*random.choice(used, 100), *random.choice(used[used < 3 * 4096], 100)]:
+        damaged = whole.copy()
+        damaged[place] ^= 1 << int(random.integers(8))
+        damaged.tofile(tmp_path / "run.db")
+        with suppress(tn.InputError):
+            assert answers(tmp_path / "run.db") == expected
+            recovered += 1
+    assert recovered > 90
+
+
+def in_the_program(body, *arguments):
+    """Run some lines in place of a command."""
+    script = f"""
+import os, signal, sys, threading, traitnet.cli
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def command(*arguments, **options):{body}
+traitnet.cli._app = lambda: command
+traitnet.cli.run()
+"""
+    command = [sys.executable, "-c", script, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=240, check=False)
+
+
+def test_ctrl_c_ends_compiled_code_that_would_never_return():
+    done = in_the_program("""
+    import numba
+    @numba.njit("f8(f8)", nogil=True)
+    def forever(x):
+        while x > 0:
+            x = x ** 0.5
+        return x
+    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+    forever(2.0)""")
+    assert (done.returncode, done.stderr) == (-signal.SIGINT, "")
+
+
+def test_ctrl_c_during_a_write_leaves_nothing_behind(tmp_path):
+    body = """
+    with traitnet._core.files.replacing(sys.argv[1]) as scratch:
+        scratch.write_text("half")
+        signal.raise_signal(signal.SIGINT)"""
+    done = in_the_program(body, tmp_path / "model.json")
+    assert (done.returncode, done.stderr, list(tmp_path.iterdir())) == (130, "", [])
+
+
+@pytest.mark.parametrize("closed", ["at the start", "by its reader"])
+def test_a_figure_is_saved_though_standard_output_is_closed(study, tmp_path, closed):
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = "sweep", study / "truth.json", "Gene1", "--plot", tmp_path / "p.png"
+    done = subprocess.run(
+        [sys.executable, "-m", "traitnet", *words],
+        stdout=writer,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=(lambda: os.close(1)) if closed == "at the start" else None,
+        check=False,
+    )
+    os.close(writer)
+    assert (done.returncode, "Error" in done.stderr) == (0, False), done.stderr
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_full_disk_leaves_the_previous_file_whole(study, tmp_path):

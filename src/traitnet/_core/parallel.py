@@ -1,15 +1,16 @@
 """Independent tasks on threads or a cluster. Each has its own seed, so where cannot matter."""
 
+import logging
 import os
 import pickle
 import sys
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypedDict, TypeVar, get_type_hints
 
 from traitnet._core.errors import InputError, log, require_whole
 from traitnet._core.files import PathLike
@@ -46,15 +47,19 @@ class Workers:
         tasks: Sequence[Task],
         label: str,
     ) -> list[Result]:
-        """`function(shared, task)` for each task, in order. It must be a top-level function."""
+        """`function(shared, task)` for each task, in order.
+
+        It must be a top-level function, and msgspec must be able to decode its return type, in
+        which NumPy arrays may appear.
+        """
         with ExitStack() as stack:
             saved, results = None, dict[int, Result]()
             if self.checkpoint is not None:
                 from traitnet._core.checkpoint import checkpoint_at
 
-                work = function, shared, list(tasks)
+                work, kind = (function, shared, list(tasks)), get_type_hints(function)["return"]
                 saved = stack.enter_context(
-                    checkpoint_at(self.checkpoint, next(self._stages), work)
+                    checkpoint_at(self.checkpoint, next(self._stages), work, kind)
                 )
                 if results := saved.results():
                     log.info(
@@ -110,6 +115,7 @@ def _cluster(address: str, shared: Any) -> Iterator[tuple[Executor, Any]]:
     """The executor, and a handle by which each worker fetches the shared data once."""
     try:
         from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
     except ImportError as error:
         raise InputError(
             "--scheduler needs Dask. Install traitnet with its extra `cluster`."
@@ -118,14 +124,30 @@ def _cluster(address: str, shared: Any) -> Iterator[tuple[Executor, Any]]:
         client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
-        if not client.nthreads():
-            log.info("Waiting for a worker to join %s.", address)
-        with warnings.catch_warnings():
-            # Unlike scattered data, a task's stays with the scheduler and so outlives any worker.
-            warnings.filterwarnings("ignore", "Sending large graph")
-            handle = client.submit(pickle.loads, pickle.dumps(shared), pure=False)
-        try:
+    try:
+        with _silenced("distributed.client"), _silenced("distributed.batched"), client:
+            if not client.nthreads():
+                log.info("Waiting for a worker to join %s.", address)
+            with warnings.catch_warnings():
+                # Unlike scattered data, a task's stays with the scheduler and outlives any worker.
+                warnings.filterwarnings("ignore", "Sending large graph")
+                handle = client.submit(pickle.loads, pickle.dumps(shared), pure=False)
             yield client.get_executor(pure=False), handle
-        except KilledWorker as error:
-            raise InputError("Workers keep dying on one task. Give each more memory.") from error
+    except KilledWorker as error:
+        raise InputError("Workers keep dying on one task. Give each more memory.") from error
+    except (CancelledError, ClosedClientError, OSError) as error:
+        raise InputError(
+            f"The Dask scheduler at {address} was lost. Start it, and run this again. "
+            "With --checkpoint, finished work is kept."
+        ) from error
+
+
+@contextmanager
+def _silenced(name: str) -> Iterator[None]:
+    """Dask logs tracebacks about a lost connection, for which we have our own message."""
+    logger = logging.getLogger(name)
+    was, logger.disabled = logger.disabled, True
+    try:
+        yield
+    finally:
+        logger.disabled = was

@@ -19,6 +19,7 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Callable[[], Non
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), transient=True) as bars:
+            bars.console.show_cursor()  # Ctrl-C leaves no chance to bring it back
             bar = bars.add_task(label, total=total, completed=done)
             yield lambda: bars.advance(bar)
         return

@@ -2,19 +2,18 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
 import signal
-import socket
 import sys
-import threading
-import time
 from collections.abc import Sequence
-from itertools import pairwise
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
 from traitnet._core.errors import InputError, log
+from traitnet._core.files import sparing_inputs
 from traitnet._core.spelling import command_line
 from traitnet.version import __version__
 
@@ -42,23 +41,28 @@ COMMANDS = (
 
 BAD_INPUT = 2
 INTERRUPTED = 130
-_SECONDS_TO_TIDY = 1
+
+
+class _Output(io.FileIO):
+    """Standard output that outlives its reader, such as `head`, so that files are still saved."""
+
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except BrokenPipeError:
+            return len(content)
 
 
 def run() -> None:
-    """The program: `main`, with a watch that ends it after Ctrl-C even within compiled code."""
-    signals, wakeup = socket.socketpair()
-    wakeup.setblocking(False)
-    signal.set_wakeup_fd(wakeup.fileno())
-
-    def watch() -> None:
-        while signals.recv(1)[0] != signal.SIGINT:
-            pass
-        time.sleep(_SECONDS_TO_TIDY)
-        os._exit(INTERRUPTED)
-
-    threading.Thread(target=watch, daemon=True).start()
-    wakeup.detach()  # it must stay open for as long as the program runs
+    """The program: `main`, in a process of its own."""
+    # Python's own handler would wait until compiled code returns.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.stdout is None:
+        sys.stdout = io.TextIOWrapper(io.FileIO(os.devnull, "w"))
+    elif not sys.stdout.isatty():
+        output = io.BufferedWriter(_Output(sys.stdout.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(output, sys.stdout.encoding, sys.stdout.errors)
     atexit.register(gc.freeze)  # or Python spends half a second sweeping Numba's objects at exit
     main()
 
@@ -71,8 +75,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.addHandler(notes)
     log.setLevel(logging.INFO)
     try:
-        _spare_inputs(sys.argv[1:] if arguments is None else list(arguments))
-        _app()(arguments, exit_on_error=False, print_error=False)
+        with sparing_inputs():
+            _app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
         print(f"Error: {error}", file=sys.stderr)
@@ -82,8 +86,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(BAD_INPUT)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
-    except BrokenPipeError:
-        _discard_output()  # the reader, such as `head`, has what it wanted
     except OSError as error:  # such as a full disk behind standard output
         print(f"Error: {error}", file=sys.stderr)
         _discard_output()
@@ -95,19 +97,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _discard_output() -> None:
     """Spare a second complaint when Python flushes standard output at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _spare_inputs(arguments: list[str]) -> None:
-    """Refuse to write over a file that the same command names for anything else."""
-    words = [
-        part for word in arguments for part in (word.split("=", 1) if word[:2] == "--" else [word])
-    ]
-    files = [os.path.realpath(word) for word in words if os.path.isfile(word)]  # noqa: PTH113
-    for flag, value in pairwise(words):
-        if flag in ("-o", "--output", "--plot") and files.count(os.path.realpath(value)) > 1:
-            raise InputError(
-                f"{flag} would write over {value}, which this command also uses. Give another name."
-            )
 
 
 def _app() -> App:
