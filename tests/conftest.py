@@ -11,6 +11,15 @@ from traitnet.cli import main
 REFERENCE = Path(os.environ.get("TRAITNET_REFERENCE", "no-reference-folder")).resolve()
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skip is a failure, or a missing folder, browser or package would go unnoticed."""
+    report = yield
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"CI must run this test. {report.longrepr[2]}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def reference():
     """The folder of other people's data and answers, which is not part of the project."""

@@ -101,8 +101,9 @@ def test_support_separates_true_edges_from_noise(cross):
     network = tn.learn(cross.data, bootstrap=100)
     assert tn.compare(network, cross.truth)["shd"].item() <= 2
     assert tn.edges(network)["support"].median() > 0.95
-    noise = tn.learn(shuffled(cross.data.to_frame(), 0), bootstrap=100, cutoff=0.01)
-    assert tn.edges(noise)["support"].max() <= 0.92
+    frames = (shuffled(cross.data.to_frame(), seed) for seed in range(5))
+    best = [tn.edges(tn.learn(f, bootstrap=100, cutoff=0.01))["support"].max() for f in frames]
+    assert np.median(best) < 0.5  # each was from 0.23 to 0.53 in eight shuffles
 
 
 def test_a_blanket_has_support_for_each_member(cross):

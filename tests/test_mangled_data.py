@@ -72,17 +72,19 @@ FILES = {
 def test_each_outcome_is_a_result_or_a_message(tmp_path, name):
     (tmp_path / "geno.csv").write_text(text(row[:3] for row in [HEADER, *ROWS]))
     (tmp_path / "pheno.csv").write_text(text((row[0], *row[4:]) for row in [HEADER, *ROWS]))
-    path, rng, survivors = tmp_path / name, random.Random(2), 0
+    path, rng, read, learnt = tmp_path / name, random.Random(2), 0, 0
     for _ in range(ROUNDS):
         path.write_bytes(mangled(FILES[name], rng).encode())
         with suppress(tn.InputError):
             data = tn.read(path)
             assert {len(column) for column in data.columns} == {len(data)}
             assert len(tn.inspect(data)) == len(data.names) == len(data.variables)
-            survivors += 1
+            read += 1
             network = tn.learn(data, unconstrained=True, restarts=0)
             assert np.isfinite(tn.perturb(network).table["after"]).all()
-    assert 0 < survivors < ROUNDS
+            learnt += 1
+    assert 0.05 * ROUNDS < read < 0.6 * ROUNDS
+    assert learnt > 0.6 * read
 
 
 def test_a_damaged_record_on_an_undeclared_contig(tmp_path):

@@ -66,7 +66,9 @@ def test_the_python_reference(tmp_path, monkeypatch):
     exec(blocks("python.md", "python")[0], {})
     assert len(tn.load("model.json").ensemble.members) == 100
     page = (ROOT / "docs/python.md").read_text()
-    assert [name for name in tn.__all__ if name not in page] == []
+    prose = re.sub(r"```.*?```", "", page, flags=re.DOTALL)
+    documented = set(re.findall(r"`(?:tn\.)?(\w+)(?:\([^`]*\))?`", prose))
+    assert set(tn.__all__) - documented - {"__version__"} == set()
 
 
 def test_links_lead_to_pages_and_headings():
