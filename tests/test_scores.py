@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 from twins import random_network
 
 import traitnet as tn
+from traitnet.data.dataset import Variable
 from traitnet.learning.assessment import class_arcs
 from traitnet.learning.scores.sample import UNFIT
 from traitnet.learning.scores.score import Score, Scorer
@@ -25,9 +26,28 @@ SCORES = {
     "bde_iss1": Score("bdeu"),
     "bde_iss10": Score("bdeu", iss=10),
     "k2": Score("k2"),
-    "bge": Score("bge", prior_mean="own"),
-    "bge_mu5_w30_nu1": Score("bge", iss=5, spare_freedom=20, prior_mean=1.0),
 }
+BGE_PRIORS = {"bge": {}, "bge_mu5_w30_nu1": {"iss": 5, "freedom": 20, "prior_mean": 1.0}}
+
+
+def plain_bge(matrix, child, parents, iss=1, freedom=2, prior_mean=None):
+    """A family's BGe score under any prior, from the marginal likelihood of two sets of columns."""
+    n, scale = matrix.shape[1], iss * (freedom - 1) / (iss + 1)
+    gaps = np.zeros(len(matrix)) if prior_mean is None else matrix.mean(axis=1) - prior_mean
+    posterior = scale * np.eye(len(matrix)) + (n - 1) * np.cov(matrix)
+    posterior += n * iss / (n + iss) * np.outer(gaps, gaps)
+
+    def marginal(nodes):
+        k = len(nodes)
+        total = k / 2 * (math.log(iss / (n + iss)) - n * math.log(math.pi))
+        for j in range(1, k + 1):
+            total += math.lgamma((n + freedom + j) / 2) - math.lgamma((freedom + j) / 2)
+        log_determinant = np.linalg.slogdet(posterior[np.ix_(nodes, nodes)])[1] if k else 0
+        return (
+            total + ((freedom + k) * k * math.log(scale) - (n + freedom + k) * log_determinant) / 2
+        )
+
+    return marginal([child, *parents]) - marginal(parents)
 
 
 class Case:
@@ -80,14 +100,37 @@ def case(reference, request):
 
 def test_scores_match_bnlearn(case):
     for name, by_node in case.expected["scores"].items():
-        if name.startswith("bds"):
+        if name.startswith(("bds", "bge")):
             continue
         scorer = case.scorer(name)
         for node, expected in by_node.items():
             child, parents = case.data.names[node], case.parents[node]
             score = scorer.row(child, parents, np.zeros(len(case.parents)))
-            score += 0 if name.startswith("bge") else case.unbiased(child, parents)
+            score += case.unbiased(child, parents)
             assert score == pytest.approx(expected, rel=1e-9), (name, node)
+
+
+@pytest.mark.parametrize("prior", BGE_PRIORS)
+def test_plain_bge_matches_bnlearn(reference, prior):
+    case = Case(reference, "hdl_traits")
+    for node, expected in case.expected["scores"][prior].items():
+        child, parents = case.data.names[node], case.parents[node]
+        found = plain_bge(case.data.matrix(), child, parents, **BGE_PRIORS[prior])
+        assert found == pytest.approx(expected, rel=1e-9), node
+
+
+@pytest.mark.parametrize("iss", [1, 5])
+def test_bge_is_the_plain_one_on_standardised_columns(iss):
+    random = np.random.default_rng(0)
+    matrix = random.normal(size=(5, 5)) @ random.normal(3, 2, size=(5, 40))
+    variables = [Variable(name, "trait") for name in "abcde"]
+    scaled, gains = matrix / matrix.std(axis=1, keepdims=True), np.zeros(5)
+    gains[0] = -np.inf
+    score = Scorer(variables, matrix, Score("bge", iss=iss)).row(0, [1, 2], gains)
+    plain = plain_bge(scaled, 0, [1, 2], iss)
+    assert score == pytest.approx(plain - 40 * math.log(matrix[0].std()), rel=1e-9)
+    toggled = [plain_bge(scaled, 0, sorted({1, 2} ^ {node}), iss) for node in range(1, 5)]
+    assert gains[1:] == pytest.approx(np.array(toggled) - plain, abs=1e-8)
 
 
 def test_arc_strengths_match_bnlearn(case):
@@ -99,9 +142,16 @@ def test_arc_strengths_match_bnlearn(case):
                 found = case.test(name, child, parent, others)[1]
                 assert found == pytest.approx(arc["strength"], rel=1e-6, abs=0), arc
                 continue
+            if name == "bge":
+                matrix = case.data.matrix()
+                gain = plain_bge(matrix, child, others) - plain_bge(
+                    matrix, child, [*others, parent]
+                )
+                assert gain == pytest.approx(arc["strength"], abs=1e-7), arc
+                continue
             gains = np.zeros(len(case.parents))
             case.scorer(name).row(child, [*others, parent], gains)
-            gains -= 0 if name == "bge" else case.unbiased_gain(child, others, parent)
+            gains -= case.unbiased_gain(child, others, parent)
             assert gains[parent] == pytest.approx(arc["strength"], abs=1e-7), arc
 
 

@@ -19,17 +19,17 @@ _SERIES = 0.04  # below this, ten terms give -log(1 - x) to the last digit
 @kernel
 def cholesky_step(factor: Floats, columns: Ints, step: int) -> None:
     """Row `step` comes in as cross products with one column; take the earlier columns out of it."""
-    own, column = factor[step], columns[step]
-    floor = TINY * own[column] + 1e-300
+    row, column = factor[step], columns[step]
+    floor = TINY * row[column] + 1e-300
     for earlier in range(step):
         other = factor[earlier]
         weight = other[column]
-        for i in range(len(own)):
-            own[i] -= weight * other[i]
+        for i in range(len(row)):
+            row[i] -= weight * other[i]
     # A column that adds nothing to the earlier ones is left out.
-    scale = 1 / math.sqrt(own[column]) if own[column] > floor else 0.0
-    for i in range(len(own)):
-        own[i] *= scale
+    scale = 1 / math.sqrt(row[column]) if row[column] > floor else 0.0
+    for i in range(len(row)):
+        row[i] *= scale
 
 
 @kernel
@@ -58,7 +58,7 @@ def _column(first_extra: Ints, node: int, which: int) -> int:
 @kernel
 def additive_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> float:
     """The family's score. Each finite entry of `gains` grows by the gain of toggling that node."""
-    gram, extra, weight = sample.gram, sample.first_extra, sample.settings.determinant
+    gram, extra, weight = sample.gram, sample.first_extra, sample.terms.determinant
     level, slope = sample.constants[0], sample.constants[1]
     width, nodes, most = len(gram), len(gains), len(level) - 1
     columns, count = sample.whole[: most + 1].view(np.int32), 0
@@ -76,9 +76,12 @@ def additive_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
     block = work[3 * width :][: side * side].reshape(side, side)
     inverse = work[3 * width + side * side :][: count * count].reshape(count, count)
     factor = work[3 * width + 2 * side * side :][: count * width].reshape(count, width)
-    own, diagonal = gram[child], sample.units[nodes:]
+    child_products, diagonal = gram[child], sample.units[nodes:]
     for i in range(width):
-        left[i], shared[i] = diagonal[i], own[i]  # what the parents leave of each, and of its link
+        left[i], shared[i] = (
+            diagonal[i],
+            child_products[i],
+        )  # what the parents leave of each, and of its link
     log_determinant = 0.0
     for step in range(count):
         row, products = factor[step], gram[columns[step]]

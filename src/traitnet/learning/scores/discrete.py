@@ -37,9 +37,8 @@ def _functions(
     lookups: Floats, dirichlet: float, row_weight: float, configurations: int, states: int
 ) -> tuple[int, int]:
     per_cell = 1.0 if dirichlet < 0 else dirichlet / (configurations * states)
-    return _lookup(lookups, 0, per_cell, row_weight), _lookup(
-        lookups, 1, per_cell * states, row_weight
-    )
+    f = _lookup(lookups, 0, per_cell, row_weight)
+    return f, _lookup(lookups, 1, per_cell * states, row_weight)
 
 
 @kernel
@@ -69,13 +68,13 @@ def _sum_rows(
 def _sum_lookups(
     table: Floats, counts: NDArray[np.int32], first: int, last: int, column: int, size: int
 ) -> float:
-    """Sum a function over the cells of these lines, split by the states of one candidate."""
+    """Sum a function over the cells `first` to `last`, split by the states of one candidate."""
     total = others = 0.0
-    for line in range(first, last):
-        own = counts[np.uint64(line)]
-        rest = own[len(own) - 1]
+    for cell in range(first, last):
+        tally = counts[np.uint64(cell)]
+        rest = tally[len(tally) - 1]
         for state in range(size - 1):
-            count = own[np.uint64(column + state)]
+            count = tally[np.uint64(column + state)]
             others += table[np.uint32(count)]
             rest -= count
         total += table[np.uint32(rest)]
@@ -84,17 +83,17 @@ def _sum_lookups(
 
 @kernel
 def _without(
-    ends: NDArray[np.int32], states: int, stride: int, size: int, f: Floats, g: Floats
+    stops: NDArray[np.int32], states: int, stride: int, size: int, f: Floats, g: Floats
 ) -> float:
     """The fit of the family's table, summed over one parent's axis."""
     total = 0.0
-    for outer in range(0, len(ends), stride * size):
+    for outer in range(0, len(stops), stride * size):
         for start in range(outer, outer + stride, states):
             in_configuration = 0
             for cell in range(start, start + states):
                 count = 0
                 for at in range(cell, cell + stride * size, stride):
-                    count += ends[at] - (ends[at - 1] if at else 0)
+                    count += stops[at] - (stops[at - 1] if at else 0)
                 total += f[count]
                 in_configuration += count
             total -= g[in_configuration]
@@ -104,10 +103,10 @@ def _without(
 @kernel
 def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> float:
     """The family's score. Each finite entry of `gains` grows by the gain of toggling that node."""
-    sizes, lookups, counts, settings = sample.sizes, sample.lookups, sample.counts, sample.settings
-    dirichlet, weight, rows = settings.dirichlet, settings.row_weight, sample.codes.shape[1]
+    sizes, lookups, counts, terms = sample.sizes, sample.lookups, sample.counts, sample.terms
+    dirichlet, weight, rows = terms.dirichlet, terms.row_weight, sample.codes.shape[1]
     states, most_cells = sizes[child], len(sample.whole) - 2 * rows
-    per_configuration = settings.per_parameter * (states - 1)
+    per_configuration = terms.per_parameter * (states - 1)
     configurations = 1
     for parent in parents:
         configurations = min(configurations * sizes[parent], most_cells)
@@ -117,45 +116,45 @@ def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
         return UNFIT
 
     cells, by_cell = sample.whole[:rows], sample.whole[rows : 2 * rows]
-    ends = sample.whole[2 * rows : 2 * rows + configurations * states]
+    stops = sample.whole[2 * rows : 2 * rows + configurations * states]
     for row in range(rows):
         cells[row] = 0
     for i in range(len(parents) + 1):
         node = parents[i] if i < len(parents) else child
         add_to_cells(cells, sample.codes[node], sizes[node])
-    sort_by_cell(cells, ends, by_cell)
+    sort_by_cell(cells, stops, by_cell)
 
-    # A line of `counts` for each cell that has rows, and before those one for each configuration.
+    # A row of `counts` for each cell that has rows, and before those one for each configuration.
     # Its last entry is its number of rows.
     packed = sample.real.view(np.uint64)[: sample.indicators.shape[1]]
     middle = min(configurations, rows)
     first, last, start = middle, middle, 0
-    for cell in range(len(ends)):
-        if ends[cell] > start:
-            line = counts[last]
-            for column in range(len(line)):
-                line[column] = 0
-            _sum_rows(sample.indicators, by_cell[start : ends[cell]], packed, line)
-            line[-1] = ends[cell] - start
+    for cell in range(len(stops)):
+        if stops[cell] > start:
+            tally = counts[last]
+            for column in range(len(tally)):
+                tally[column] = 0
+            _sum_rows(sample.indicators, by_cell[start : stops[cell]], packed, tally)
+            tally[-1] = stops[cell] - start
             begins = cell - cell % states
-            kept = np.int32(start > (ends[begins - 1] if begins else 0))
+            kept = np.int32(start > (stops[begins - 1] if begins else 0))
             first -= 1 - kept
             both = counts[first]
-            for column in range(len(line)):
-                both[column] = both[column] * kept + line[column]
-            last, start = last + 1, ends[cell]
+            for column in range(len(tally)):
+                both[column] = both[column] * kept + tally[column]
+            last, start = last + 1, stops[cell]
 
     f, g = _functions(lookups, dirichlet, weight, configurations, states)
-    score = _without(ends, states, states, 1, lookups[f], lookups[g])
+    score = _without(stops, states, states, 1, lookups[f], lookups[g])
     score -= per_configuration * configurations
     # No family can beat the empty one if its penalty is more than the whole entropy.
     spare = rows * weight * math.log(states) - per_configuration * (configurations - 1)
-    stride = len(ends)
+    stride = len(stops)
     for parent in parents:
         stride //= sizes[parent]
         fewer = configurations // sizes[parent]
         f, g = _functions(lookups, dirichlet, weight, fewer, states)
-        fit = _without(ends, states, stride, sizes[parent], lookups[f], lookups[g])
+        fit = _without(stops, states, stride, sizes[parent], lookups[f], lookups[g])
         gains[parent] += fit - per_configuration * fewer - score
     for node in range(len(gains)):
         is_parent = False

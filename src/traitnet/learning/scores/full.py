@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.compiled import kernel
 from traitnet.learning.scores.additive import cholesky_step, explain
-from traitnet.learning.scores.sample import UNFIT, Sample, Settings, add_to_cells, sort_by_cell
+from traitnet.learning.scores.sample import UNFIT, Sample, Terms, add_to_cells, sort_by_cell
 
 MOST_INPUTS = 22  # continuous parents
 MOST_PRODUCTS = (MOST_INPUTS + 2) * (MOST_INPUTS + 3) // 2
@@ -18,20 +18,18 @@ _FLOOR = 1e-9  # of the trait's overall variance
 
 
 @kernel
-def _group_fit(
-    settings: Settings, rows: float, inputs: int, residual: float, squares: float
-) -> float:
+def _group_fit(terms: Terms, rows: float, inputs: int, residual: float, squares: float) -> float:
     """The log likelihood of one group's regression."""
-    weighted = rows * settings.row_weight
-    if weighted >= inputs + 1 + settings.fewest_spare_rows:
+    weighted = rows * terms.row_weight
+    if weighted >= inputs + 1 + terms.fewest_spare_rows:
         return -weighted / 2 * (_LOG_TAU + 1 + math.log(max(residual / rows, _FLOOR)))
-    if settings.sparse_groups_fit:
-        return -(weighted * _LOG_TAU + squares * settings.row_weight) / 2
+    if terms.sparse_groups_fit:
+        return -(weighted * _LOG_TAU + squares * terms.row_weight) / 2
     return UNFIT
 
 
 @kernel
-def _sums_fit(settings: Settings, sums: Floats, size: int, skipped: int, block: Floats) -> float:
+def _sums_fit(terms: Terms, sums: Floats, size: int, skipped: int, block: Floats) -> float:
     """The same from a packed triangle of sums over (1, inputs, child), without one input."""
     if sums[0] < 0.5:
         return 0.0
@@ -42,7 +40,7 @@ def _sums_fit(settings: Settings, sums: Floats, size: int, skipped: int, block: 
                 block[i - (i > skipped), j - (j > skipped)] = sums[at]
             at += 1
     columns, squares = size - 1 - (skipped < size), sums[at - 1]
-    return _group_fit(settings, sums[0], columns - 1, squares - explain(block, columns)[0], squares)
+    return _group_fit(terms, sums[0], columns - 1, squares - explain(block, columns)[0], squares)
 
 
 @kernel
@@ -52,12 +50,12 @@ def _add_by_state(
     """Sum the products of a run of sorted rows, state by state."""
     width = products.shape[1]
     for i in range(len(rows)):
-        own, total = products[np.uint64(first + i)], sums[np.uint64(codes[np.uint32(rows[i])])]
+        product, total = products[np.uint64(first + i)], sums[np.uint64(codes[np.uint32(rows[i])])]
         for at in range(0, width, 4):
             k = np.uint64(at)
-            a, b = total[k] + own[k], total[k + np.uint64(1)] + own[k + np.uint64(1)]
-            c = total[k + np.uint64(2)] + own[k + np.uint64(2)]
-            d = total[k + np.uint64(3)] + own[k + np.uint64(3)]
+            a, b = total[k] + product[k], total[k + np.uint64(1)] + product[k + np.uint64(1)]
+            c = total[k + np.uint64(2)] + product[k + np.uint64(2)]
+            d = total[k + np.uint64(3)] + product[k + np.uint64(3)]
             total[k], total[k + np.uint64(1)] = a, b
             total[k + np.uint64(2)], total[k + np.uint64(3)] = c, d
 
@@ -74,9 +72,9 @@ def _cross_products(
     for i in range(len(squares)):
         squares[i] = 0.0
     for step in range(len(columns)):
-        own = factor[step]
-        for i in range(len(own)):
-            own[i] = 0.0
+        sums = factor[step]
+        for i in range(len(sums)):
+            sums[i] = 0.0
     for start in range(0, len(rows), 2):
         # Two rows at a time halve the passes over the sums; a last odd row counts half, twice.
         one, two = values[rows[start]], values[rows[min(start + 1, len(rows) - 1)]]
@@ -84,15 +82,15 @@ def _cross_products(
         for i in range(len(squares)):
             squares[i] += share * (one[i] * one[i] + two[i] * two[i])
         for step in range(len(columns)):
-            own, a, b = factor[step], share * one[columns[step]], share * two[columns[step]]
-            for i in range(len(own)):
-                own[i] += a * one[i] + b * two[i]
+            sums, a, b = factor[step], share * one[columns[step]], share * two[columns[step]]
+            for i in range(len(sums)):
+                sums[i] += a * one[i] + b * two[i]
 
 
 @kernel
 def full_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> float:
     """The family's score. Each finite entry of `gains` grows by the gain of toggling that node."""
-    sizes, values, settings, work = sample.sizes, sample.values, sample.settings, sample.real
+    sizes, values, terms, work = sample.sizes, sample.values, sample.terms, sample.real
     rows, nodes = len(values), len(gains)
     cells, by_cell = sample.whole[:rows], sample.whole[rows : 2 * rows]
     columns = sample.whole[2 * rows : 2 * rows + MOST_INPUTS + 2]
@@ -112,8 +110,8 @@ def full_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> float:
             size += 1
     columns[size] = child
     size += 1
-    ends = sample.whole[2 * rows + MOST_INPUTS + 2 :][:groups]
-    sort_by_cell(cells, ends, by_cell)
+    stops = sample.whole[2 * rows + MOST_INPUTS + 2 :][:groups]
+    sort_by_cell(cells, stops, by_cell)
 
     width = (size * (size + 1) // 2 + 3) // 4 * 4
     fits, squares, work = work[:nodes], work[nodes : 2 * nodes + 1], work[2 * nodes + 1 :]
@@ -128,10 +126,10 @@ def full_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> float:
         fits[parent] = np.nan  # marks a parent until its removal is scored
     score, start = 0.0, 0
     for group in range(groups):
-        own, total = by_cell[start : ends[group]], sums[group]
+        in_group, total = by_cell[start : stops[group]], sums[group]
         for at in range(width):
             total[at] = 0.0
-        for place in range(start, ends[group]):
+        for place in range(start, stops[group]):
             row, pair, at = values[by_cell[place]], pairs[place], 0
             for i in range(size):
                 for j in range(i + 1):
@@ -140,42 +138,39 @@ def full_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> float:
                     at += 1
             for spare in range(at, width):
                 pair[spare] = 0.0
-        if not len(own):
+        if not len(in_group):
             continue
-        score += _sums_fit(settings, total, size, size, block)
+        score += _sums_fit(terms, total, size, size, block)
 
-        _cross_products(values, own, columns[:size], factor, squares)
+        _cross_products(values, in_group, columns[:size], factor, squares)
         shared, overall = factor[size - 1], squares[child]
         for step in range(size - 1):
             cholesky_step(factor, columns, step)
-            line = factor[step]
-            with_child = line[child]
+            loadings = factor[step]
+            with_child = loadings[child]
             for i in range(nodes):
-                squares[i] -= line[i] * line[i]
-                shared[i] -= line[i] * with_child
+                squares[i] -= loadings[i] * loadings[i]
+                shared[i] -= loadings[i] * with_child
         for node in range(nodes):
             if gains[node] == -np.inf or np.isnan(fits[node]):
                 continue
             if not sizes[node]:
                 explained = shared[node] ** 2 / max(squares[node], _FLOOR)
-                fits[node] += _group_fit(
-                    settings, float(len(own)), size - 1, squares[child] - explained, overall
-                )
+                left = squares[child] - explained
+                fits[node] += _group_fit(terms, float(len(in_group)), size - 1, left, overall)
             elif groups * sizes[node] <= MOST_GROUPS:
                 for state in range(sizes[node]):
                     for at in range(width):
                         split[state, at] = 0.0
-                _add_by_state(pairs, own, start, sample.codes[node], split)
+                _add_by_state(pairs, in_group, start, sample.codes[node], split)
                 for state in range(sizes[node]):
-                    fits[node] += _sums_fit(settings, split[state], size, size, block)
-        start = ends[group]
+                    fits[node] += _sums_fit(terms, split[state], size, size, block)
+        start = stops[group]
 
-    cost = settings.per_parameter
+    cost = terms.per_parameter
     score -= cost * groups * size
     for node in range(nodes):
-        if (sizes[node] and groups * sizes[node] > MOST_GROUPS) or (
-            not sizes[node] and size > MOST_INPUTS + 1
-        ):
+        if groups * sizes[node] > MOST_GROUPS or (not sizes[node] and size > MOST_INPUTS + 1):
             fits[node] -= np.inf
         fits[node] -= cost * groups * (size * sizes[node] if sizes[node] else size + 1)
     stride, position = groups, 0
@@ -189,9 +184,8 @@ def full_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> float:
                     split[0, at] = 0.0
                     for state in range(states):
                         split[0, at] += sums[group + state * stride, at]
-                fit += _sums_fit(
-                    settings, split[0], size, size if sizes[parent] else position, block
-                )
+                skipped = size if sizes[parent] else position
+                fit += _sums_fit(terms, split[0], size, skipped, block)
         fits[parent] = fit - cost * (groups // states) * (size if sizes[parent] else size - 1)
     for node in range(nodes):
         gains[node] += fits[node] - score

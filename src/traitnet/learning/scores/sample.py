@@ -12,7 +12,9 @@ from traitnet._core.compiled import kernel
 UNFIT = -1e9
 
 
-class Settings(NamedTuple):
+class Terms(NamedTuple):
+    """All that the kernels know of which score they compute."""
+
     per_parameter: float  # the penalty
     row_weight: float  # below 1 where each individual is present as several imputed copies
     dirichlet: float  # BDeu's imaginary sample size; -1 for K2; 0 for a likelihood
@@ -24,7 +26,7 @@ class Settings(NamedTuple):
 class Sample(NamedTuple):
     """Arrays that a kind of data does not need are empty."""
 
-    settings: Settings
+    terms: Terms
     sizes: Ints  # states per node; 0 for a continuous one
     first_extra: Ints  # node u has column u of `gram`, and the columns from here to the next node's
     first_byte: Ints  # where its states after the first start in a row of `indicators`
@@ -50,18 +52,18 @@ def add_to_cells(cells: NDArray[np.int32], codes: NDArray[np.uint8], size: int) 
 
 @kernel
 def sort_by_cell(
-    cells: NDArray[np.int32], ends: NDArray[np.int32], rows: NDArray[np.int32]
+    cells: NDArray[np.int32], stops: NDArray[np.int32], rows: NDArray[np.int32]
 ) -> None:
-    """List the rows cell by cell. `ends` gets the place after each cell's last row."""
-    for cell in range(len(ends)):
-        ends[cell] = 0
+    """List the rows cell by cell. `stops` gets the place after each cell's last row."""
+    for cell in range(len(stops)):
+        stops[cell] = 0
     for row in range(len(cells)):
-        ends[np.uint32(cells[row])] += 1
+        stops[np.uint32(cells[row])] += 1
     start = 0
-    for cell in range(len(ends)):
-        ends[cell], start = start, start + ends[cell]
+    for cell in range(len(stops)):
+        stops[cell], start = start, start + stops[cell]
     for row in range(len(cells)):
         at = np.uint32(cells[row])
-        place = np.uint32(ends[at])
+        place = np.uint32(stops[at])
         rows[place] = row
-        ends[at] = place + 1
+        stops[at] = place + 1

@@ -1,10 +1,10 @@
 """The scores that users choose among, and the data laid out for them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from traitnet.genetics.genotypes import state_alleles
 from traitnet.learning.scores import full
 from traitnet.learning.scores.additive import additive_row
 from traitnet.learning.scores.discrete import WORDS, discrete_row
-from traitnet.learning.scores.sample import Sample, Settings
+from traitnet.learning.scores.sample import Sample, Terms
 
 ScoreName = Literal["ebic", "bic", "aic", "bdeu", "k2", "bge"]
 Local = Literal["additive", "full", "dosage"]
@@ -26,6 +26,26 @@ _MOST_CELLS = 2**16  # of a discrete family's table
 _MOST_COLUMNS = 400  # of a continuous node's parents
 _RIDGE = 1e-11  # keeps adding and removing a redundant column in agreement
 _SLOTS = 128  # for tables of log-gamma values
+_WISHART_FREEDOM = 2.0  # of BGe's prior, beyond the number of nodes
+
+
+class Formula(NamedTuple):
+    """A score, as a case of what the kernels compute: a penalised or a marginal likelihood."""
+
+    penalty: Callable[[float], float] | None = None  # per parameter, from the number of rows
+    extended: bool = False  # also charges for edges, outliers and small samples
+    dirichlet: Literal["iss", "ones"] | None = None  # imaginary counts: --iss in all, or 1 a cell
+    wishart: bool = False  # a marginal likelihood for continuous nodes too
+
+
+_FORMULAS: dict[ScoreName, Formula] = {
+    "ebic": Formula(lambda rows: math.log(rows) / 4, extended=True),
+    "bic": Formula(lambda rows: math.log(rows) / 2),
+    "aic": Formula(lambda rows: 1.0),
+    "bdeu": Formula(dirichlet="iss"),
+    "k2": Formula(dirichlet="ones"),
+    "bge": Formula(dirichlet="iss", wishart=True),
+}
 
 
 @dataclass(frozen=True)
@@ -37,61 +57,58 @@ class Score:
     iss: float = 1.0  # BDeu's imaginary sample size, and the weight of BGe's prior mean
     local: Local = "additive"
     extra: float = 0.0  # a further penalty per parameter
-    # BGe's normal-Wishart prior. With a `prior_mean`, columns keep their own units.
-    spare_freedom: float = 2.0
-    prior_mean: float | Literal["own"] | None = None
 
     def __post_init__(self) -> None:
         require_choice("score", self.name, get_args(ScoreName))
         require_choice("local model", self.local, get_args(Local))
         require_range("--penalty", self.penalty, 0, 1000)
         require_range("--iss", self.iss, 1e-6, 10**6)
-        if self.penalty != 1 and self.name in ("bdeu", "k2", "bge"):
-            raise InputError(f"--penalty is for the scores ebic, bic and aic, not {self.name}.")
-        if self.iss != 1 and self.name not in ("bdeu", "bge"):
-            raise InputError(f"--iss is for the scores bdeu and bge, not {self.name}.")
-        if self.name == "bge" and self.local == "full":
-            raise InputError("The score bge needs `--local additive` or dosage.")
+        for flag, value, uses in (
+            ("--penalty", self.penalty, [x for x, f in _FORMULAS.items() if f.penalty]),
+            ("--iss", self.iss, [x for x, f in _FORMULAS.items() if f.dirichlet == "iss"]),
+        ):
+            if value != 1 and self.name not in uses:
+                scores = f"{', '.join(uses[:-1])} and {uses[-1]}"
+                raise InputError(f"{flag} is for the scores {scores}, not {self.name}.")
+        if self.formula.wishart and self.local == "full":
+            raise InputError(f"The score {self.name} needs `--local additive` or dosage.")
+
+    @property
+    def formula(self) -> Formula:
+        return _FORMULAS[self.name]
 
     def per_parameter(self, rows: float) -> float:
-        factor = {"ebic": math.log(rows) / 4, "bic": math.log(rows) / 2, "aic": 1.0}
-        return self.penalty * factor.get(self.name, 0.0) + self.extra
+        usual = self.formula.penalty
+        return self.penalty * (usual(rows) if usual else 0.0) + self.extra
 
     def per_coefficient(self, rows: float) -> float:
         """For a regression that the score itself does not cover, such as an outcome's, BIC's."""
-        return (
-            math.log(rows) / 2 if self.name in ("bdeu", "k2", "bge") else self.per_parameter(rows)
-        )
+        return self.per_parameter(rows) if self.formula.penalty else math.log(rows) / 2
 
     def per_edge(self, rows: float, nodes: int) -> float:
         """Few rows for many nodes let chance and outliers through, hence the last factor."""
-        if self.name != "ebic":
+        if not self.formula.extended:
             return 0.0
         return self.penalty * 1.25 * math.log(nodes) * (1 + 4 * math.log(nodes) / rows)
 
 
 def outlier_costs(variables: Sequence[Variable], matrix: Floats, score: Score) -> Floats | float:
-    """What `ebic` adds to the cost of an edge between two traits that each have an outlier.
+    """(nodes, nodes), or 0: what `ebic` adds for an edge between two traits with outliers.
 
     One time in n their outliers fall on one individual by chance, far more often than the normal
-    tail allows. The edge must then beat what that coincidence, with ordinary luck, would give.
+    tail allows. The edge must then beat what that coincidence, with ordinary chance, would give.
     """
     count, rows = matrix.shape
     usual = score.per_edge(rows, count) + score.per_parameter(rows)
     uniform = usual - math.log(rows)
-    traits = [
-        i
-        for i, variable in enumerate(variables)
-        if not variable.states and variable.role != "outcome"
-    ]
-    if score.name != "ebic" or uniform <= 0 or len(traits) < 2:
+    traits = [i for i, v in enumerate(variables) if not v.states and v.role != "outcome"]
+    if not score.formula.extended or uniform <= 0 or len(traits) < 2:
         return 0.0
     squares = np.nan_to_num(matrix[traits] - np.nanmean(matrix[traits], axis=1, keepdims=True)) ** 2
     leverage = squares.max(axis=1) / np.maximum(squares.sum(axis=1), 1e-300)
     outlier, rest = np.sqrt(leverage), np.sqrt(1 - leverage)
-    chance = np.outer(outlier, outlier) + np.outer(rest, rest) * math.sqrt(
-        -math.expm1(-2 * uniform / rows)
-    )
+    ordinary = math.sqrt(-math.expm1(-2 * uniform / rows))
+    chance = np.outer(outlier, outlier) + np.outer(rest, rest) * ordinary
     costs = np.zeros((count, count))
     costs[np.ix_(traits, traits)] = np.maximum(-rows / 2 * np.log1p(-(chance**2)) - usual, 0)
     return costs
@@ -100,18 +117,15 @@ def outlier_costs(variables: Sequence[Variable], matrix: Floats, score: Score) -
 def contrasts(variable: Variable, local: Local) -> Floats:
     """(states, columns): how a discrete parent enters an additive regression."""
     size = len(variable.states)
-    alleles = (
-        state_alleles(variable.states)
-        if local == "dosage" and variable.role == "genotype"
-        else None
-    )
+    by_dosage = local == "dosage" and variable.role == "genotype"
+    alleles = state_alleles(variable.states) if by_dosage else None
     if size == 1 or [len(set(pair)) for pair in alleles or ()] == [1, 2, 1]:
         return np.arange(size, dtype=float)[:, None]
     return np.eye(size)[:, 1:]
 
 
 class Scorer:
-    """A score on complete data, (variables, rows). Its work space makes it one thread's own."""
+    """A score on complete data, (variables, rows). Its work space keeps it to one thread."""
 
     def __init__(
         self,
@@ -130,9 +144,9 @@ class Scorer:
         self.sizes = sizes = np.array([len(v.states) for v in variables], dtype=np.int64)
         self._discrete, self._continuous = np.flatnonzero(sizes), np.flatnonzero(sizes == 0)
         # An outcome's liability is additive whatever the local model.
-        own_row = full.full_row if score.local == "full" else additive_row
+        trait_row = full.full_row if score.local == "full" else additive_row
         kernels = [
-            discrete_row if v.states else additive_row if v.role == "outcome" else own_row
+            discrete_row if v.states else additive_row if v.role == "outcome" else trait_row
             for v in variables
         ]
         self._full, self._additive = full.full_row in kernels, additive_row in kernels
@@ -153,28 +167,19 @@ class Scorer:
             for i, v in enumerate(variables if self._additive else ())
         ]
         first_extra = list(accumulate((len(block) - 1 for block in blocks), initial=count))
-        self._columns = (
-            np.vstack([b[:1] for b in blocks] + [b[1:] for b in blocks]) if blocks else matrix
-        )
+        first, rest = [b[:1] for b in blocks], [b[1:] for b in blocks]
+        self._columns = np.vstack(first + rest) if blocks else matrix
         constants = self._constants(min(first_extra[-1], _MOST_COLUMNS, max(int(self.rows) - 3, 0)))
         side = constants.shape[1]
         real = (3 + side) * first_extra[-1] + 2 * side * side + words
         if self._full:
             real += (full.MOST_GROUPS + 256 + rows + 1) * (full.MOST_PRODUCTS + 4)
             real += (full.MOST_INPUTS + 5) * (count + 1 + full.MOST_INPUTS)
-        dirichlet = {"bdeu": score.iss, "bge": score.iss, "k2": -1.0}.get(score.name, 0.0)
-        lookups = np.empty((2 * _SLOTS if dirichlet else 2, codes.shape[1] + 2))
+        terms = _terms(score, self.rows, copies)
+        lookups = np.empty((2 * _SLOTS if terms.dirichlet else 2, codes.shape[1] + 2))
         lookups[:, -1] = np.nan
-        robust = score.name == "ebic"
         self._whole = Sample(
-            Settings(
-                float(score.per_parameter(self.rows)),
-                1 / copies,
-                float(dirichlet),
-                0.5 if score.name == "bge" else 0.0,
-                3 if robust else 1,
-                robust,
-            ),
+            terms,
             sizes,
             np.array(first_extra, dtype=np.int64),
             first_byte,
@@ -197,11 +202,8 @@ class Scorer:
         """Score these rows from now on, as many as before, without encoding anything again."""
         sample = self._whole
         if len(self._discrete):
-            codes, indicators = (
-                sample.codes.take(rows, axis=1),
-                sample.indicators.take(rows, axis=0),
-            )
-            sample = sample._replace(codes=codes, indicators=indicators)
+            indicators = sample.indicators.take(rows, axis=0)
+            sample = sample._replace(codes=sample.codes.take(rows, axis=1), indicators=indicators)
         if len(self._continuous):
             sample = self._with_moments(sample, self._columns.take(rows, axis=1))
         self.sample = sample
@@ -214,11 +216,10 @@ class Scorer:
     def _with_moments(self, sample: Sample, columns: Floats) -> Sample:
         if not len(self._continuous):
             return sample
-        score, count = self.score, len(self.sizes)
-        means = columns.mean(axis=1)
+        count, means = len(self.sizes), columns.mean(axis=1)
         centred = columns - means[:, None]
         spread = np.sqrt(np.vecdot(centred, centred) / centred.shape[1])
-        spread[(spread <= 1e-14 * np.abs(means)) | (score.prior_mean is not None)] = 1
+        spread[spread <= 1e-14 * np.abs(means)] = 1
         centred /= spread[:, None]
         units = -self.rows * np.log(spread[:count])
         if self._full:
@@ -227,37 +228,44 @@ class Scorer:
             sample = sample._replace(values=values, units=units)
         if not self._additive:
             return sample
-        gram, ridge = centred @ centred.T, _RIDGE
-        gram /= self.copies if score.name == "bge" else centred.shape[1]
-        if score.name == "bge":
-            ridge = self._wishart_scale
-            if isinstance(score.prior_mean, float):
-                gaps = means - score.prior_mean
-                gram += self.rows * score.iss / (self.rows + score.iss) * np.outer(gaps, gaps)
-        gram.flat[:: len(gram) + 1] += ridge
+        gram, wishart = centred @ centred.T, self.score.formula.wishart
+        gram /= self.copies if wishart else centred.shape[1]
+        gram.flat[:: len(gram) + 1] += self._wishart_scale if wishart else _RIDGE
         return sample._replace(gram=gram, units=np.concatenate([units, gram.diagonal()]))
 
     @property
     def _wishart_scale(self) -> float:
-        return self.score.iss * (self.score.spare_freedom - 1) / (self.score.iss + 1)
+        return self.score.iss * (_WISHART_FREEDOM - 1) / (self.score.iss + 1)
 
     def _constants(self, most: int) -> Floats:
         """By the number of parent columns. Whatever depends on that alone keeps equivalence."""
         if not self._additive:
             return np.zeros((2, 1))
         score, n, columns = self.score, self.rows, np.arange(most + 1)
-        if score.name == "bge":  # Kuipers, Moffa and Heckerman (2014)
-            freedom = score.spare_freedom + columns + 1
+        if score.formula.wishart:  # Kuipers, Moffa and Heckerman (2014)
+            freedom = _WISHART_FREEDOM + columns + 1
             gammas = [math.lgamma((n + a) / 2) - math.lgamma(a / 2) for a in freedom]
             level = math.log(score.iss / (n + score.iss)) / 2 - n / 2 * math.log(math.pi)
             level += gammas + (freedom + columns) / 2 * math.log(self._wishart_scale)
             return np.array([level - score.extra * columns, (n + freedom) / 2])
         cost = score.per_coefficient(n)
         level = -n / 2 * (math.log(math.tau) + 1) - cost * (columns + 2)
-        if score.name == "ebic":
+        if score.formula.extended:
             # Bartlett's correction: by chance, one more column gains n / (n - columns - 2) as much.
             level[1:] -= np.cumsum((cost + self.per_edge) * (n / (n - columns[1:] - 2) - 1))
         return np.array([level, np.full(most + 1, n / 2)])
+
+
+def _terms(score: Score, rows: float, copies: int) -> Terms:
+    formula = score.formula
+    return Terms(
+        per_parameter=float(score.per_parameter(rows)),
+        row_weight=1 / copies,
+        dirichlet={"iss": float(score.iss), "ones": -1.0, None: 0.0}[formula.dirichlet],
+        determinant=0.5 if formula.wishart else 0.0,
+        fewest_spare_rows=3 if formula.extended else 1,
+        sparse_groups_fit=formula.extended,
+    )
 
 
 @kernel
@@ -267,7 +275,7 @@ def _call_row(address: int, sample: Sample, child: int, parents: Ints, gains: Fl
 
 def _check(variables: Sequence[Variable], score: Score) -> None:
     continuous = [v.name for v in variables if not v.discrete and v.role != "outcome"]
-    if continuous and score.name in ("bdeu", "k2"):
+    if continuous and score.formula.dirichlet and not score.formula.wishart:
         raise InputError(
             f"The score {score.name} needs discrete data, but these are continuous: "
             f"{listing(continuous)}. Use `--discretise 3`, or the score bge."

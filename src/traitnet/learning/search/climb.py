@@ -11,7 +11,7 @@ from traitnet.learning.search.state import (
     GAIN,
     KEY,
     Graph,
-    Rows,
+    RowCache,
     below,
     flip,
     has_detour,
@@ -66,7 +66,7 @@ def best_move(
 
 
 @kernel
-def _perturb(rows: Rows, graph: Graph, changes: int) -> None:
+def _perturb(rows: RowCache, graph: Graph, changes: int) -> None:
     """Reverse or remove some edges at random."""
     for _ in range(changes):
         child = below(graph.uniform, len(graph.gains))
@@ -80,7 +80,7 @@ def _perturb(rows: Rows, graph: Graph, changes: int) -> None:
 
 
 @kernel
-def climb(rows: Rows, graph: Graph, restarts: int, tabu: Ints, best: Ints) -> float:
+def climb(rows: RowCache, graph: Graph, restarts: int, tabu: Ints, best: Ints) -> float:
     """Climb, then restart from a perturbed best graph.
 
     With room in `tabu`, go on through as many steps without a new record, never returning to one
@@ -96,9 +96,8 @@ def climb(rows: Rows, graph: Graph, restarts: int, tabu: Ints, best: Ints) -> fl
             if len(tabu):
                 tabu[step % len(tabu)] = key
             least = -np.inf if len(tabu) else 0.0
-            _, parent, child, reverse, key = best_move(
-                graph, rows.codes, key, tabu[: step + 1], least
-            )
+            avoided = tabu[: step + 1]
+            _, parent, child, reverse, key = best_move(graph, rows.codes, key, avoided, least)
             if parent < 0:
                 break
             flip(rows, graph, parent, child)

@@ -6,12 +6,13 @@ from traitnet._core.arrays import Floats, Ints
 from traitnet._core.compiled import kernel
 from traitnet._core.errors import InputError
 from traitnet.learning.search.space import Space
-from traitnet.learning.search.state import COUNT, FIRST, KEY, SCORE, Rows, find
+from traitnet.learning.search.state import COUNT, FIRST, KEY, SCORE, RowCache, find
 
 MOST_NODES = 22
 
 
 def best_dag(space: Space) -> list[list[int]]:
+    """Each node's parents in the graph with the highest score."""
     nodes, rules = space.nodes, space.rules
     if nodes > MOST_NODES:
         raise InputError(
@@ -57,7 +58,7 @@ def _without(nodes: int, child: int) -> int:
 
 @kernel
 def _score_subsets(
-    rows: Rows, child: int, start: Ints, family: Ints, candidates: Ints, scores: Floats
+    rows: RowCache, child: int, start: Ints, family: Ints, candidates: Ints, scores: Floats
 ) -> None:
     """A row scores a set and its neighbours, so rows at the words of a Hamming code cover all."""
     coded = 15 if len(candidates) >= 15 else 7 if len(candidates) >= 7 else 0

@@ -62,17 +62,15 @@ class Tester:
         if not self.sizes[node] and (self.local != "full" or self.roles[node] == "outcome"):
             return self.columns[others].astype(float)
         groups = math.prod(int(self.sizes[other]) or 1 for other in given)
-        each = (
-            self.sizes[node] - 1 if self.sizes[node] else 2 + (self.sizes[list(given)] == 0).sum()
-        )
+        slopes = (self.sizes[list(given)] == 0).sum()
+        each = self.sizes[node] - 1 if self.sizes[node] else 2 + slopes
         return float(groups) * np.where(sizes, each * (sizes - 1), 1)
 
     def _correlation(self, node: int, others: Sequence[int], given: Sequence[int]) -> Verdicts:
         gram, both, given = self.scorer.sample.gram, [node, *others], list(given)
         links = gram[np.ix_(given, both)]
-        left = gram[np.ix_(both, both)] - links.T @ np.linalg.solve(
-            gram[np.ix_(given, given)], links
-        )
+        explained = links.T @ np.linalg.solve(gram[np.ix_(given, given)], links)
+        left = gram[np.ix_(both, both)] - explained
         rho = np.clip(left[0, 1:] / np.sqrt(left[0, 0] * left.diagonal()[1:]), 1e-15 - 1, 1 - 1e-15)
         freedom = max(self.scorer.rows - len(given) - 2, 1)
         if self.test == "zf":

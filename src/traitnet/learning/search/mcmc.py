@@ -29,7 +29,7 @@ class Diagnostics(NamedTuple):
         return self.r_hat < 1.1 and self.disagreement < 0.1
 
 
-class _Job(NamedTuple):
+class _Chains(NamedTuple):
     problem: Problem
     steps: int  # between draws
     seed: int
@@ -45,25 +45,26 @@ class _Leg(NamedTuple):
 def posterior_dags(
     problem: Problem, members: int, chains: int, steps: int | None, seed: int, workers: Workers
 ) -> tuple[list[Parents], Diagnostics]:
+    """`members` graphs from the chains' draws after burn-in, and how well the chains agree."""
     draws = max(4, -(-members * _DRAWS_PER_MEMBER // chains))
     steps = steps or min(max(10_000 * len(problem.variables) ** 2, 10**6), _MOST_STEPS)
-    job, burn_in = _Job(problem, max(1, steps // draws), seed), draws // 4
+    job, burn_in = _Chains(problem, max(1, steps // draws), seed), draws // 4
     # Long chains go in legs, which show progress, reach a checkpoint and let Ctrl-C through.
     legs = np.array_split(range(burn_in + draws), min(-(-steps // _LEG_STEPS), _MOST_LEGS, draws))
     walked: list[list[tuple[Parents, float]]] = [[] for _ in range(chains)]
     for number, leg in enumerate(legs):
-        tasks = [
-            _Leg(i, number, len(leg), own[-1][0] if own else None) for i, own in enumerate(walked)
-        ]
+        starts = [chain[-1][0] if chain else None for chain in walked]
+        tasks = [_Leg(i, number, len(leg), start) for i, start in enumerate(starts)]
         label = f"Sampling graphs, part {number + 1} of {len(legs)}"
-        for own, more in zip(walked, workers.map(_walk_leg, job, tasks, label), strict=True):
-            own += more
-    results = [([d for d, _ in own[burn_in:]], [s for _, s in own[burn_in:]]) for own in walked]
-    links = [[_links(dag) for dag in dags] for dags, _ in results]
-    counts = [Counter(link for own in chain for link in own) for chain in links]
+        for chain, more in zip(walked, workers.map(_walk_leg, job, tasks, label), strict=True):
+            chain += more
+    dags = [dag for chain in walked for dag, _ in chain[burn_in:]]
+    scores = np.array([[score for _, score in chain[burn_in:]] for chain in walked])
+    links = list(map(_links, dags))
+    by_chain = (links[start : start + draws] for start in range(0, len(links), draws))
+    counts = [Counter(link for drawn in chain for link in drawn) for chain in by_chain]
     seen = sorted(set().union(*counts))
     shares = np.array([[count[link] for link in seen] for count in counts]) / draws
-    scores = np.array([own for _, own in results])
     diagnostics = Diagnostics(
         _split_r_hat(scores),
         float(shares.std(axis=0, ddof=1).max(initial=0) / chains**0.5),
@@ -74,15 +75,13 @@ def posterior_dags(
     # that are kept agree with all the draws on those.
     doubt = np.abs(shares.mean(axis=0) - 0.5)
     doubtful = [seen[i] for i in np.argsort(doubt, kind="stable")[:32]]
-    keys = [[link in own for link in doubtful] for chain in links for own in chain]
-    dags = [dag for own, _ in results for dag in own]
+    keys = [[link in drawn for link in doubtful] for drawn in links]
     order = sorted(range(len(dags)), key=keys.__getitem__)
-    return [
-        dags[order[(2 * i + 1) * len(dags) // (2 * members)]] for i in range(members)
-    ], diagnostics
+    kept = [order[(2 * i + 1) * len(dags) // (2 * members)] for i in range(members)]
+    return [dags[i] for i in kept], diagnostics
 
 
-def _walk_leg(job: _Job, leg: _Leg) -> list[tuple[Parents, float]]:
+def _walk_leg(job: _Chains, leg: _Leg) -> list[tuple[Parents, float]]:
     """Graphs and their scores. Each chain starts from a local optimum of its own."""
     space, random = job.problem.space(), random_stream(job.seed, "chain", leg.chain, leg.number)
     if leg.start is None:

@@ -1,5 +1,6 @@
 """The searches by name, and how hard each tries."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
@@ -31,9 +32,10 @@ class Search:
         require_choice("method", self.method, get_args(Method))
         require_whole("--restarts", self.restarts or 0, 0, 10**6)
         require_whole("--width", self.width, 1, 1000)
-        if self.width != Search.width and self.method not in ("tabu", "beam"):
-            raise InputError(f"--width is for the methods tabu and beam, not {self.method}.")
-        if self.restarts is not None and self.method in ("beam", "exact", "pc", "mcmc"):
+        if self.width != Search.width and not _METHODS[self.method].has_width:
+            wide = " and ".join(name for name, method in _METHODS.items() if method.has_width)
+            raise InputError(f"--width is for the methods {wide}, not {self.method}.")
+        if self.restarts is not None and not _METHODS[self.method].has_restarts:
             raise InputError(f"The method {self.method} has no --restarts.")
 
 
@@ -41,47 +43,51 @@ def run(
     space: Space, search: Search, random: np.random.Generator, start: Parents | None = None
 ) -> None:
     """Leave the best graph found in the space."""
-    space.start(random, None if search.method == "exact" else start)
-    rows, graph, restarts = space.rows, space.graph, search.restarts
-    if search.method == "exact":
-        space.start(random, best_dag(space))
-    elif search.method in ("hc", "tabu"):
-        tabu = np.zeros(search.width if search.method == "tabu" else 0, dtype=np.int64)
-        climb(
-            rows,
-            graph,
-            (0 if len(tabu) else 10) if restarts is None else restarts,
-            tabu,
-            space.best,
-        )
-    elif search.method == "anneal":
-        _anneal(space, restarts or 0)
-    elif search.method == "beam":
-        _beam(space, search.width)
-    else:
-        restarts = default_restarts(space.nodes) if restarts is None else restarts
-        jumps = min(restarts, max(4, restarts // 25))
-        kicks = (restarts - jumps) // (jumps + 1)
-        order_search(rows, graph, space.rules.tiers, start is None, jumps, kicks, space.best)
+    space.start(random, start)
+    _METHODS[search.method].improve(space, search)
 
 
 def default_restarts(nodes: int) -> int:
     return max(20, min(500, 40_000 // nodes))
 
 
-def _anneal(space: Space, restarts: int) -> None:
+def _order(space: Space, search: Search) -> None:
+    restarts = default_restarts(space.nodes) if search.restarts is None else search.restarts
+    jumps = min(restarts, max(4, restarts // 25))
+    kicks = (restarts - jumps) // (jumps + 1)
+    order_search(space.rows, space.graph, space.rules.tiers, space.fresh, jumps, kicks, space.best)
+
+
+def _climb(space: Space, restarts: int = 0, tabu: int = 0) -> float:
+    return climb(space.rows, space.graph, restarts, np.zeros(tabu, dtype=np.int64), space.best)
+
+
+def _hill_climb(space: Space, search: Search) -> None:
+    _climb(space, 10 if search.restarts is None else search.restarts)
+
+
+def _tabu(space: Space, search: Search) -> None:
+    _climb(space, search.restarts or 0, search.width)
+
+
+def _exact(space: Space, search: Search) -> None:
+    space.move_to(None)  # its subsets are built on the required parents
+    space.move_to(best_dag(space))
+
+
+def _anneal(space: Space, search: Search) -> None:
     """Heat a local optimum until it has clearly melted, then cool it slowly."""
     rows, graph, steps = space.rows, space.graph, 4 * space.nodes**2 + 2000
-    record = climb(rows, graph, 0, np.zeros(0, dtype=np.int64), space.best)
+    record = _climb(space)
     best = graph.families.copy()
-    for _ in range(restarts + 1):
+    for _ in range((search.restarts or 0) + 1):
         hottest, melted = _COLDEST, 1.5 * graph.linked.sum() + space.nodes / 2
         while hottest < _HOTTEST and graph.linked.sum() < melted:
             hottest *= 1.2
             walk(rows, graph, steps // 4, hottest)
         for temperature in np.geomspace(hottest, _COLDEST, _COOLING_STAGES):
             walk(rows, graph, steps, temperature)
-        if climb(rows, graph, 0, np.zeros(0, dtype=np.int64), space.best) > record:
+        if _climb(space) > record:
             record = space.score
             keep(graph, best)
     restore(rows, graph, best)
@@ -96,9 +102,9 @@ class _Offer(NamedTuple):
     key: int
 
 
-def _beam(space: Space, width: int) -> None:
+def _beam(space: Space, search: Search) -> None:
     """Each graph of the beam offers its best moves uphill, and the best results form the next."""
-    rows, graph = space.rows, space.graph
+    rows, graph, width = space.rows, space.graph, search.width
     record, best = space.score, graph.families.copy()
     beam = [(best, 0)]
     for _ in range(_MOST_BEAM_STEPS * space.nodes):
@@ -109,13 +115,10 @@ def _beam(space: Space, width: int) -> None:
             while True:
                 least = max(offers[-1].score - score, 0.0) if len(offers) == width else 0.0
                 taken = np.array([offer.key for offer in offers], dtype=np.int64)
-                gain, parent, child, reverse, after = best_move(
-                    graph, rows.codes, key, taken, least
-                )
-                if parent < 0:
+                gain, *move = best_move(graph, rows.codes, key, taken, least)
+                if (offer := _Offer._make((score + gain, families, *move))).parent < 0:
                     break
-                offers.append(_Offer(score + gain, families, parent, child, reverse, after))
-                offers = sorted(offers, key=lambda offer: -offer.score)[:width]
+                offers = sorted([*offers, offer], key=lambda offer: -offer.score)[:width]
         beam = []
         for offer in offers:
             restore(rows, graph, offer.families)
@@ -128,3 +131,22 @@ def _beam(space: Space, width: int) -> None:
         if not beam:
             break
     restore(rows, graph, best)
+
+
+class _Method(NamedTuple):
+    improve: Callable[[Space, Search], None]  # from the space's graph, and leaves its best there
+    has_restarts: bool = False
+    has_width: bool = False
+
+
+_METHODS: dict[Method, _Method] = {
+    "order": _Method(_order, has_restarts=True),
+    "hc": _Method(_hill_climb, has_restarts=True),
+    "tabu": _Method(_tabu, has_restarts=True, has_width=True),
+    "anneal": _Method(_anneal, has_restarts=True),
+    "beam": _Method(_beam, has_width=True),
+    "exact": _Method(_exact),
+    # These two make ensembles of their own, and use the default search where they need one graph.
+    "pc": _Method(_order),
+    "mcmc": _Method(_order),
+}

@@ -8,7 +8,7 @@ from traitnet.learning.search.state import (
     FIRST,
     OTHER_TRIAL,
     Graph,
-    Rows,
+    RowCache,
     below,
     copy_family,
     find,
@@ -23,7 +23,7 @@ _NEVER = -22.0  # below the logarithm of any random number that we draw
 
 
 @kernel
-def walk(rows: Rows, graph: Graph, steps: int, temperature: float) -> float:
+def walk(rows: RowCache, graph: Graph, steps: int, temperature: float) -> float:
     """Each step draws an ordered pair and a coin. Every proposal is as likely as its undoing.
 
     An edge is removed or reversed; a missing one is added, or swapped for one of the child's.
@@ -36,7 +36,8 @@ def walk(rows: Rows, graph: Graph, steps: int, temperature: float) -> float:
         if parent == child or linked[parent, child]:
             continue
         gain, exists = gains[child, parent], linked[child, parent]
-        if exists and not simple:
+        reverses = exists and not simple
+        if reverses:
             gain += gains[parent, child]
         elif not simple:
             family = graph.families[child]
@@ -51,15 +52,13 @@ def walk(rows: Rows, graph: Graph, steps: int, temperature: float) -> float:
         gain /= temperature
         if gain < 0 and (gain < _NEVER or below(uniform, _UNIT) >= _UNIT * math.exp(gain)):
             continue
-        if (
-            has_detour(graph, parent, child)
-            if exists and not simple
-            else not exists and has_detour(graph, child, parent)
-        ):
+        if reverses and has_detour(graph, parent, child):
+            continue
+        if not exists and has_detour(graph, child, parent):
             continue
         if swapped >= 0:
             flip(rows, graph, swapped, child)
         flip(rows, graph, parent, child)
-        if exists and not simple:
+        if reverses:
             flip(rows, graph, child, parent)
     return total_score(graph)

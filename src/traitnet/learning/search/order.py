@@ -24,7 +24,7 @@ from traitnet.learning.search.state import (
     STACK,
     TRIAL,
     Graph,
-    Rows,
+    RowCache,
     adopt,
     below,
     copy_family,
@@ -40,7 +40,7 @@ _MOST_PASSES = 200
 
 
 @kernel
-def _regrow(rows: Rows, child: int, family: Ints, position: Ints) -> int:
+def _regrow(rows: RowCache, child: int, family: Ints, position: Ints) -> int:
     """Greedily add and remove parents from among the earlier nodes. Returns the row's slot."""
     slot, nodes, limit = find(rows, child, family), len(rows.priors), position[child]
     while rows.gains[slot, BEST] > GAIN:
@@ -61,16 +61,16 @@ def _regrow(rows: Rows, child: int, family: Ints, position: Ints) -> int:
 
 
 @kernel
-def _slide(rows: Rows, graph: Graph, node: int, goal: int, commit: bool) -> tuple[float, int]:
+def _slide(rows: RowCache, graph: Graph, node: int, goal: int, commit: bool) -> tuple[float, int]:
     """Take a node past its neighbours towards `goal`. Returns the best gain on the way, and where.
 
     Positions are even, so that an odd one can put the node between two others for a trial.
     """
     order, position = graph.work[ORDER], graph.work[POSITION]
-    own, theirs, gains = graph.work[TRIAL], graph.work[OTHER_TRIAL], graph.gains
+    family, theirs, gains = graph.work[TRIAL], graph.work[OTHER_TRIAL], graph.gains
     start = position[node] // 2
     step = 1 if goal > start else -1
-    copy_family(graph.families[node], own)
+    copy_family(graph.families[node], family)
     row, slot = gains[node], -1
     others, best, place, reached = -row[SCORE], 0.0, start, start
     for here in range(start + step, goal + step, step):
@@ -80,8 +80,8 @@ def _slide(rows: Rows, graph: Graph, node: int, goal: int, commit: bool) -> tupl
             changes, they_change = row[other] > GAIN, they_lose
         else:
             loses, they_lose = False, False
-            for i in range(own[COUNT]):
-                loses |= own[FIRST + i] == other
+            for i in range(family[COUNT]):
+                loses |= family[FIRST + i] == other
             changes, they_change = loses, gains[other, node] > GAIN
         if changes or they_change:
             if (loses and rows.priors[node, other] == np.inf) or (
@@ -99,15 +99,17 @@ def _slide(rows: Rows, graph: Graph, node: int, goal: int, commit: bool) -> tupl
                     adopt(graph, other, theirs, found)
             if changes or slot >= 0:  # if nothing changes, this still keeps the row in the ring
                 if loses:
-                    toggle(own, other, rows.codes)
-                slot = _regrow(rows, node, own, position) if changes else find(rows, node, own)
+                    toggle(family, other, rows.codes)
+                slot = (
+                    _regrow(rows, node, family, position) if changes else find(rows, node, family)
+                )
                 row = rows.gains[slot]
             if others + row[SCORE] > best + GAIN:
                 best, place = others + row[SCORE], here
         reached = here
     if commit:
-        if own[KEY] != graph.families[node, KEY]:
-            adopt(graph, node, own, row)
+        if family[KEY] != graph.families[node, KEY]:
+            adopt(graph, node, family, row)
         for here in range(start, reached, step):
             order[here] = order[here + step]
             position[order[here]] = 2 * here
@@ -117,7 +119,7 @@ def _slide(rows: Rows, graph: Graph, node: int, goal: int, commit: bool) -> tupl
 
 
 @kernel
-def _settle(rows: Rows, graph: Graph) -> None:
+def _settle(rows: RowCache, graph: Graph) -> None:
     """Move marked nodes to their best places until none is marked."""
     nodes, dirty = len(graph.gains), graph.work[DIRTY]
     for _ in range(_MOST_PASSES):
@@ -180,7 +182,7 @@ def _tree_sequence(graph: Graph, tiers: Ints) -> None:
 
 
 @kernel
-def _jump(rows: Rows, graph: Graph) -> None:
+def _jump(rows: RowCache, graph: Graph) -> None:
     """Reverse covered edges at random, which keeps the score, and shuffle the sequence."""
     nodes, families, sequence = len(graph.gains), graph.families, graph.work[SEQUENCE]
     for _ in range(3 * nodes):
@@ -197,7 +199,7 @@ def _jump(rows: Rows, graph: Graph) -> None:
 
 
 @kernel
-def _kick(rows: Rows, graph: Graph) -> None:
+def _kick(rows: RowCache, graph: Graph) -> None:
     """Throw a few linked nodes to random places."""
     nodes = len(graph.gains)
     node = below(graph.uniform, nodes)
@@ -212,7 +214,7 @@ def _kick(rows: Rows, graph: Graph) -> None:
 
 
 @kernel
-def _lift(rows: Rows, graph: Graph) -> None:
+def _lift(rows: RowCache, graph: Graph) -> None:
     """Force one more parent on a node. Parents that only tell together are found no other way."""
     nodes, position, trial = len(graph.gains), graph.work[POSITION], graph.work[TRIAL]
     child = below(graph.uniform, nodes)
@@ -229,7 +231,7 @@ def _lift(rows: Rows, graph: Graph) -> None:
 
 @kernel
 def order_search(
-    rows: Rows, graph: Graph, tiers: Ints, fresh: bool, jumps: int, kicks: int, best: Ints
+    rows: RowCache, graph: Graph, tiers: Ints, fresh: bool, jumps: int, kicks: int, best: Ints
 ) -> float:
     """Start from the graph as it is. `kicks` follow the start and each jump; none loses ground."""
     nodes, work = len(tiers), graph.work

@@ -37,17 +37,16 @@ def pc_dag(test: Test, discrete: Bools, rules: Rules, alpha: float) -> list[list
         if (a, b) in separators and not separators[a, b] >> middle & 1
     ]
     # Where tests disagree, the collider of the firmer edges wins.
-    for _, middle, *ends in sorted(colliders):
-        if not any(pattern.leads(middle, end) for end in ends):
-            for end in ends:
-                pattern.orient(end, middle)
+    for _, middle, *spouses in sorted(colliders):
+        if not any(pattern.leads(middle, spouse) for spouse in spouses):
+            for spouse in spouses:
+                pattern.orient(spouse, middle)
 
     dag = pattern.extension(range(count), force=True) or []
     kept: list[list[int]] = [[] for _ in dag]
     for child, parents in enumerate(dag):
-        for parent in sorted(
-            parents, key=lambda p: (not rules.required[child, p], weakest[child, p])
-        ):
+        ranked = sorted(parents, key=lambda p: (not rules.required[child, p], weakest[child, p]))
+        for parent in ranked:
             if rules.has_room(kept[child], parent):
                 kept[child].append(parent)
     return [sorted(parents) for parents in kept]

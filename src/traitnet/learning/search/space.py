@@ -10,9 +10,9 @@ from traitnet.learning.search.state import (
     KEY,
     SCORE,
     SEQUENCE,
-    WORK_LINES,
+    WORK_ROWS,
     Graph,
-    Rows,
+    RowCache,
     restore,
 )
 from traitnet.network.constraints import Rules
@@ -29,7 +29,7 @@ class Space:
         priors = np.where(rules.allowed, log_odds - scorer.per_edge, -np.inf)
         priors[rules.required] = np.inf
         slots = min(_MOST_SLOTS, 1 << (_CACHE_BYTES // (8 * nodes)).bit_length() - 1)
-        self.rows = Rows(
+        self.rows = RowCache(
             scorer.sample,
             scorer.addresses,
             priors,
@@ -43,19 +43,26 @@ class Space:
             np.zeros((nodes, FIRST + rules.most_parents + 1), dtype=np.int64),
             np.empty((nodes, nodes + 2)),
             np.zeros((nodes, nodes), dtype=bool),
-            np.zeros((WORK_LINES, nodes + FIRST + 1), dtype=np.int64),
+            np.zeros((WORK_ROWS, nodes + FIRST + 1), dtype=np.int64),
             np.zeros(1, dtype=np.uint64),
         )
         self.best = np.zeros_like(self.graph.families)
         self._required = np.zeros_like(self.best)
         if rules.required.any():
-            self._required = self.families([np.flatnonzero(own).tolist() for own in rules.required])
+            self._required = self.families(
+                [np.flatnonzero(parents).tolist() for parents in rules.required]
+            )
 
     def start(self, random: np.random.Generator, dag: Parents | None = None) -> None:
         """Begin at this graph, by default that of the required edges."""
         self.graph.uniform[0] = random.bit_generator.random_raw()
         self.graph.families[:, KEY] = -1
         self.graph.work[SEQUENCE, : self.nodes] = range(self.nodes)
+        self.fresh = dag is None
+        self.move_to(dag)
+
+    def move_to(self, dag: Parents | None) -> None:
+        """Make this the current graph; None is that of the required edges."""
         restore(self.rows, self.graph, self._required if dag is None else self.families(dag))
 
     def resample(self, rows: Ints) -> None:
@@ -65,6 +72,7 @@ class Space:
         self.rows = self.rows._replace(sample=self.scorer.sample)
 
     def families(self, dag: Parents) -> Ints:
+        """(nodes, FIRST + most parents + 1): the graph as `Graph.families` holds it."""
         families = np.zeros_like(self.best)
         for family, parents in zip(families, dag, strict=True):
             family[KEY] = np.bitwise_xor.reduce(self.rows.codes[list(parents)])
@@ -77,9 +85,7 @@ class Space:
 
     @property
     def dag(self) -> list[tuple[int, ...]]:
-        return dag_of(self.graph.families)
-
-
-def dag_of(families: Ints) -> list[tuple[int, ...]]:
-    used = families[:, : FIRST + families[:, COUNT].max()].tolist()
-    return [tuple(sorted(family[FIRST : FIRST + family[COUNT]])) for family in used]
+        """Each node's parents, in ascending order."""
+        families = self.graph.families
+        used = families[:, : FIRST + families[:, COUNT].max()].tolist()
+        return [tuple(sorted(family[FIRST : FIRST + family[COUNT]])) for family in used]

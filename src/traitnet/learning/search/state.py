@@ -15,7 +15,7 @@ from traitnet.learning.scores.sample import Sample
 GAIN = 1e-7  # less than this is rounding
 
 
-class Rows(NamedTuple):
+class RowCache(NamedTuple):
     """Where rows of gains come from, and the ring of those already computed."""
 
     sample: Sample
@@ -30,16 +30,16 @@ class Rows(NamedTuple):
 
 class Graph(NamedTuple):
     families: Ints  # (nodes, FIRST + most parents): key, number of parents, parents
-    gains: Floats  # each family's row, as in `Rows`
+    gains: Floats  # each family's row, as in `RowCache`
     linked: Bools  # [child, parent]
-    work: Ints  # (WORK_LINES, nodes + FIRST + 1)
+    work: Ints  # (WORK_ROWS, nodes + FIRST + 1)
     uniform: NDArray[np.uint64]  # the state of the random numbers
 
 
 KEY, COUNT, FIRST = 0, 1, 2
 BEST, SCORE = -2, -1
-WORK_LINES = 8
-STACK, SEEN, TRIAL, OTHER_TRIAL, POSITION, DIRTY, SEQUENCE, ORDER = range(WORK_LINES)
+WORK_ROWS = 8
+STACK, SEEN, TRIAL, OTHER_TRIAL, POSITION, DIRTY, SEQUENCE, ORDER = range(WORK_ROWS)
 
 
 @kernel
@@ -71,7 +71,7 @@ def toggle(family: Ints, node: int, codes: Ints) -> None:
 
 
 @kernel
-def find(rows: Rows, child: int, family: Ints) -> int:
+def find(rows: RowCache, child: int, family: Ints) -> int:
     """The slot that holds this family's row, for as long as the ring does not come round."""
     nodes, index = len(rows.priors), rows.places
     key = family[KEY] ^ rows.codes[nodes + child]
@@ -104,16 +104,12 @@ def find(rows: Rows, child: int, family: Ints) -> int:
 @kernel
 def adopt(graph: Graph, child: int, family: Ints, row: Floats) -> None:
     """Make this the child's family, and mark all whom that touches as worth another look."""
-    own, linked, dirty, gains = (
-        graph.families[child],
-        graph.linked[child],
-        graph.work[DIRTY],
-        graph.gains[child],
-    )
-    for parent in own[FIRST : FIRST + own[COUNT]]:
+    current, linked = graph.families[child], graph.linked[child]
+    dirty, gains = graph.work[DIRTY], graph.gains[child]
+    for parent in current[FIRST : FIRST + current[COUNT]]:
         linked[parent], dirty[parent] = False, 1
-    copy_family(family, own)
-    for parent in own[FIRST : FIRST + own[COUNT]]:
+    copy_family(family, current)
+    for parent in current[FIRST : FIRST + current[COUNT]]:
         linked[parent], dirty[parent] = True, 1
     dirty[child] = 1
     for i in range(len(row)):
@@ -121,7 +117,7 @@ def adopt(graph: Graph, child: int, family: Ints, row: Floats) -> None:
 
 
 @kernel
-def flip(rows: Rows, graph: Graph, parent: int, child: int) -> None:
+def flip(rows: RowCache, graph: Graph, parent: int, child: int) -> None:
     """Add the edge, or remove it."""
     trial = graph.work[TRIAL]
     copy_family(graph.families[child], trial)
@@ -130,7 +126,7 @@ def flip(rows: Rows, graph: Graph, parent: int, child: int) -> None:
 
 
 @kernel
-def restore(rows: Rows, graph: Graph, families: Ints) -> None:
+def restore(rows: RowCache, graph: Graph, families: Ints) -> None:
     for child in range(len(families)):
         if families[child, KEY] != graph.families[child, KEY]:
             adopt(graph, child, families[child], rows.gains[find(rows, child, families[child])])
