@@ -4,7 +4,7 @@ from scipy.special import expit, logsumexp
 from scipy.stats import binom
 
 from traitnet.gene_model.counts import count_log_probabilities, count_messages
-from traitnet.gene_model.sparsity import Sparsity
+from traitnet.gene_model.priors import Sparsity
 
 
 def quadratic_messages(log_odds, potential):

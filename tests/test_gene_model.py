@@ -12,9 +12,9 @@ from traitnet.data.cohort import Carriers, Cohort
 from traitnet.gene_model import rivals
 from traitnet.gene_model.evidence import penetrances
 from traitnet.gene_model.expression import Z_OF_LEVEL, expression_levels
-from traitnet.gene_model.messages import Evidence
-from traitnet.gene_model.propagation import Model, Propagation
-from traitnet.gene_model.sparsity import Sparsity
+from traitnet.gene_model.messages import GeneEvidence
+from traitnet.gene_model.priors import Sparsity
+from traitnet.gene_model.propagation import GeneModel, Propagation
 from traitnet.gene_model.status import StatusModel, design_of
 from traitnet.simulation.cohort import simulate_cohort
 
@@ -28,7 +28,7 @@ def tiny_fit(case):
     variants = [variant for gene in genes for variant in gene["variants"]]
     up, down = (np.hstack([gene[side] for gene in genes]) for side in ("up", "down"))
     people, copies = (np.concatenate([x[key] for x in variants]) for key in ("carriers", "copies"))
-    evidence = Evidence(
+    evidence = GeneEvidence(
         np.arange(len(genes) * n, dtype=np.uint8).reshape(-1, n),
         np.arange(len(genes)),
         up,
@@ -45,7 +45,9 @@ def tiny_fit(case):
     levels = np.array(genes[0]["prior_odds"])
     sparsity = Sparsity.mixture(np.ones(len(genes)), levels, np.ones_like(levels))
     modes = np.array(case["mode_weights"])
-    fit = Propagation(Model(evidence, status, modes, sparsity, np.zeros((len(genes), len(modes)))))
+    fit = Propagation(
+        GeneModel(evidence, status, modes, sparsity, np.zeros((len(genes), len(modes))))
+    )
     fit.activate(np.arange(len(genes)))
     assert fit.settle(1e-9, learn=False)
     return fit

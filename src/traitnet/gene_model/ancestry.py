@@ -11,7 +11,7 @@ _MOST_MARKERS, _MOST_CELLS = 4000, 50_000_000
 
 
 def ancestry_of(cohort: Cohort, pcs: int | None, seed: int) -> dict[str, Floats]:
-    """`pcs` components, or as many as stand out from noise."""
+    """Components by name, each (people,): `pcs` of them, or as many as stand out from noise."""
     require_whole("--pcs", pcs or 0, 0, MOST_COMPONENTS)
     variants, n = cohort.variants, len(cohort.samples)
     if variants is None or variants.somatic:

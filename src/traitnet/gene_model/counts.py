@@ -39,7 +39,10 @@ def count_messages(log_odds: Floats, log_potential: Floats) -> Floats:
 
 
 def leave_one_out(log_odds: Floats, log_potential: Floats) -> Expectations:
-    """The potential may be -inf. Sorted log odds must step by at most WIDEST_GAP."""
+    """Two of (n,), for a potential on the counts 0..n, which may be -inf.
+
+    Sorted log odds must step by at most WIDEST_GAP.
+    """
     tree = _Tree(log_odds)
     found = Expectations(*np.full((2, len(log_odds)), -np.inf))
     pending = np.array(log_potential, dtype=np.float64)

@@ -10,7 +10,7 @@ from traitnet.data.cohort import Carriers, Cohort, Variants
 from traitnet.data.consequences import Consequence
 from traitnet.gene_model.counts import sigmoid
 from traitnet.gene_model.expression import BLANK, OUTLIER, Z_OF_LEVEL, expression_levels
-from traitnet.gene_model.messages import Evidence
+from traitnet.gene_model.messages import GeneEvidence
 
 STRENGTHS = np.array([0.0, 0.5, 0.95])
 # By profile: the side of the expression values on which it gives hits.
@@ -22,13 +22,13 @@ _LOSS, _UNSCORED, _RARE = 0.9, 0.4, 0.02
 
 
 class Observed(NamedTuple):
-    evidence: Evidence
+    evidence: GeneEvidence
     variants: Ints  # the cohort's number for each of the evidence's variants
     modes: Floats  # (strengths, profiles): the prior on how a causal gene acts
 
 
 def observe(cohort: Cohort, kept: Bools, design: Floats, mean_shifts: bool, seed: int) -> Observed:
-    """`kept` marks the variants to use."""
+    """The model's arrays for the variants that `kept` marks, given a (people, columns) design."""
     genes, n = len(cohort.genes), len(cohort.samples)
     if cohort.expression is None:
         levels, (up, down) = np.full((1, n), BLANK, dtype=np.uint8), np.zeros((2, 1, BLANK + 1))
@@ -44,13 +44,14 @@ def observe(cohort: Cohort, kept: Bools, design: Floats, mean_shifts: bool, seed
         carriers = _one_variant_each(variants.carriers.take(order), first_variant, harm, n)
     strengths = STRENGTHS if variants is not None else STRENGTHS[:1]
     rows = np.minimum(np.arange(genes), len(levels) - 1)
-    evidence = Evidence(
+    evidence = GeneEvidence(
         levels, rows, up, down, penetrances(strengths), first_variant, harm, *carriers
     )
     return Observed(evidence, order, _mode_prior(len(strengths), len(up)))
 
 
 def penetrances(strengths: Floats) -> Floats:
+    """(strengths, 3): the probability that 0, 1 or 2 copies of a harmful variant give a hit."""
     return 1 - (1 - strengths[:, None]) ** np.arange(3)
 
 
@@ -62,6 +63,7 @@ def rarity(variants: Variants) -> Floats:
 
 
 def harm_prior(variants: Variants) -> Floats:
+    """(variants,): the probability that each is harmful, before status is seen."""
     scored = np.where(np.isnan(variants.score), _UNSCORED, 0.05 + 0.75 * variants.score)
     base = np.where(variants.effect == Consequence.LOSS, _LOSS, scored)
     # Selection keeps harmful alleles rare, but a somatic mutation recurs because it matters.
@@ -69,6 +71,7 @@ def harm_prior(variants: Variants) -> Floats:
 
 
 def _profiles(mean_shifts: bool) -> tuple[Floats, Floats]:
+    """Two of (profiles, levels): the probability of a hit of +1, and of -1."""
     z = Z_OF_LEVEL[:-1]
     heights = zip(OUTLIER_SIDES, _HEIGHTS, strict=True)
     up = [height * sigmoid(3 * (side * z - OUTLIER)) for side, height in heights]
@@ -82,7 +85,7 @@ def _profiles(mean_shifts: bool) -> tuple[Floats, Floats]:
 
 
 def _mode_prior(strengths: int, profiles: int) -> Floats:
-    """Equal shares for coding alone, expression alone and both."""
+    """(strengths, profiles): equal shares for coding alone, expression alone and both."""
     prior = np.zeros((strengths, profiles))
     for part in (prior[1:, :1], prior[:1, 1:], prior[1:, 1:]):
         part[:] = 1 / max(part.size, 1)

@@ -17,7 +17,7 @@ from traitnet._core.compiled import kernel, summing_kernel
 _RUN = 32  # this many likelihood ratios can be multiplied before taking a logarithm
 
 
-class Evidence(NamedTuple):
+class GeneEvidence(NamedTuple):
     """All that is observed of the genes. Expression profile 0 never gives a hit."""
 
     levels: NDArray[np.uint8]  # (rows, people): expression, as a column of `up` and `down`
@@ -48,7 +48,7 @@ def _expression_ratio(up: float, down: float, plus: float, minus: float) -> floa
 
 
 @summing_kernel
-def weigh_modes(evidence: Evidence, g: int, gene: Gene) -> None:
+def weigh_modes(evidence: GeneEvidence, g: int, gene: Gene) -> None:
     """From `ratios`, fill `log_b` and `harmful`."""
     levels, plus, minus = evidence.levels[evidence.row[g]], gene.ratios[0], gene.ratios[1]
     people, first, n = evidence.people, evidence.first_carrier, len(plus)
@@ -83,14 +83,16 @@ def weigh_modes(evidence: Evidence, g: int, gene: Gene) -> None:
 
 
 @kernel
-def scan(evidence: Evidence, genes: Ints, gene: Gene, log_b: Floats) -> None:
+def scan(evidence: GeneEvidence, genes: Ints, gene: Gene, log_b: Floats) -> None:
     for g in genes:
         weigh_modes(evidence, g, gene)
         _copy(gene.log_b, log_b[g])
 
 
 @summing_kernel
-def believe(evidence: Evidence, g: int, gene: Gene, log_prior: Floats, log_odds: float) -> float:
+def believe(
+    evidence: GeneEvidence, g: int, gene: Gene, log_prior: Floats, log_odds: float
+) -> float:
     """Fill `modes` and `hits`, given the prior of each mode and of the gene. Returns its log BF."""
     weigh_modes(evidence, g, gene)
     modes, (strengths, profiles) = gene.modes, gene.modes.shape
@@ -177,12 +179,8 @@ def _listen(sums: Floats, table: Floats, ratios: Floats, same: Floats) -> None:
     for i in range(len(same)):
         plus[i] = minus[i] = same[i] = 0.0
     for s in range(last + 1):
-        weight, here, above, below = (
-            sums[s],
-            table[s],
-            table[min(s + 1, last)],
-            table[max(s - 1, 0)],
-        )
+        weight, here = sums[s], table[s]
+        above, below = table[min(s + 1, last)], table[max(s - 1, 0)]
         for i in range(len(same)):
             same[i] += weight[i] * here[i]
             plus[i] += weight[i] * above[i]
@@ -201,7 +199,7 @@ def _copy(source: Floats, target: Floats) -> None:
 
 @kernel
 def sweep(
-    evidence: Evidence, genes: Ints, gene: Gene, log_priors: Floats, log_odds: Floats,
+    evidence: GeneEvidence, genes: Ints, gene: Gene, log_priors: Floats, log_odds: Floats,
     messages: Floats, tables: Floats, sums: Floats, log_b: Floats,
 ) -> float:  # fmt: skip
     """Update these genes in turn, and return the largest change in a message.

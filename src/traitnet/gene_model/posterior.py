@@ -9,11 +9,10 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.streams import random_stream
 from traitnet.gene_model import rivals
 from traitnet.gene_model.evidence import Observed
-from traitnet.gene_model.priors import network_boost
-from traitnet.gene_model.propagation import Model, Propagation
+from traitnet.gene_model.priors import Sparsity, network_boost
+from traitnet.gene_model.propagation import GeneModel, Propagation
 from traitnet.gene_model.ranking import CALL_LEVEL
 from traitnet.gene_model.shifts import find_shifts
-from traitnet.gene_model.sparsity import Sparsity
 from traitnet.gene_model.status import StatusModel
 
 _SHIFT_ALONE = 0.1  # the prior share of causal genes that act only by their mean level
@@ -21,7 +20,7 @@ _SHIFT_BESIDE_CODING = 0.3
 _STRATUM = 20  # status is shuffled among this many people of like risk
 
 
-class Problem(NamedTuple):
+class RankingProblem(NamedTuple):
     observed: Observed
     status: Bools
     design: Floats
@@ -33,12 +32,13 @@ class Problem(NamedTuple):
 
 class Posterior(NamedTuple):
     fit: Propagation
-    shared: rivals.Shared
+    shared: rivals.SharedEvidence
     groups: list[rivals.Group]
     shift: Floats  # by gene: cases less controls, in SDs
 
     @property
     def order(self) -> Ints:
+        """(genes,): their numbers, the likeliest first."""
         return np.argsort(-self.shared.log_odds - self.shared.log_bf, kind="stable")
 
     @property
@@ -55,7 +55,8 @@ class Shuffle(NamedTuple):
     best_log_bf: float
 
 
-def solve(problem: Problem) -> Posterior:
+def solve(problem: RankingProblem) -> Posterior:
+    """Each gene's posterior, from propagation and then from sharing evidence among rivals."""
     evidence, _, modes = problem.observed
     signed = bool(evidence.down.any())
     shifts = find_shifts(evidence.levels, problem.status, problem.design)
@@ -68,7 +69,7 @@ def solve(problem: Problem) -> Posterior:
         support[:, 1:] = np.log1p(_SHIFT_BESIDE_CODING * np.expm1(support[:, :1]))
     status = StatusModel.without_genes(problem.status, problem.design, signed)
     sparsity = Sparsity.of(problem.weights, problem.causal_genes)
-    fit = Propagation(Model(evidence, status, modes, sparsity, support))
+    fit = Propagation(GeneModel(evidence, status, modes, sparsity, support))
     fit.run()
     groups = rivals.find_rivals(fit)
     shared = rivals.share(fit, groups, sparsity)
@@ -78,7 +79,7 @@ def solve(problem: Problem) -> Posterior:
     return Posterior(fit, shared, groups, shifts.difference[evidence.row])
 
 
-def solve_shuffled(problem: Problem, number: int) -> Shuffle:
+def solve_shuffled(problem: RankingProblem, number: int) -> Shuffle:
     """Fit again with status shuffled among people of like risk, so covariates keep their effect."""
     random, n = random_stream(problem.seed, "shuffled status", number), len(problem.status)
     risk = problem.design @ StatusModel.without_genes(problem.status, problem.design).coefficients

@@ -8,8 +8,8 @@ import numpy as np
 from traitnet._core.arrays import Floats, Ints
 from traitnet.gene_model import messages
 from traitnet.gene_model.counts import sigmoid
-from traitnet.gene_model.messages import Evidence, Gene
-from traitnet.gene_model.sparsity import Sparsity
+from traitnet.gene_model.messages import Gene, GeneEvidence
+from traitnet.gene_model.priors import Sparsity
 from traitnet.gene_model.status import StatusModel
 
 TOLERANCE, MOST_SWEEPS, MOST_SCANS = 1e-3, 200, 7
@@ -18,8 +18,8 @@ _IMAGINARY_GENES = 20  # how firmly the prior on modes holds
 _CHUNK = 16  # genes whose tables are held at once
 
 
-class Model(NamedTuple):
-    evidence: Evidence
+class GeneModel(NamedTuple):
+    evidence: GeneEvidence
     status: StatusModel
     modes: Floats  # (strengths, profiles)
     sparsity: Sparsity
@@ -39,7 +39,7 @@ class Belief(NamedTuple):
 class Propagation:
     """The state of one fit. Inactive genes send the message "no hit"."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: GeneModel) -> None:
         self.model, self.status, self.modes = model, model.status, model.modes
         evidence, n = model.evidence, len(model.status.status)
         most, shape = int(np.diff(evidence.first_variant).max()), model.modes.shape
@@ -54,6 +54,7 @@ class Propagation:
         self.log_bf_alone = self.log_bf
 
     def run(self) -> None:
+        """Settle the likeliest genes and scan the rest, in turn, until no other gene is waiting."""
         while self.scans < MOST_SCANS and not self.converged:
             count = min(max(_FEWEST_ACTIVE, int(4 * self.pip.sum())), _MOST_ACTIVE)
             self.activate(np.argsort(-self.log_odds - self.log_bf, kind="stable")[:count])
@@ -71,6 +72,7 @@ class Propagation:
         self._weigh()
 
     def activate(self, genes: Ints) -> None:
+        """Make these the genes that send messages. Those that were active keep theirs."""
         held = dict(zip(self.active.tolist(), self._messages, strict=True))
         self.active, self._messages = genes, np.zeros((len(genes), *self._messages.shape[1:]))
         for g, message in zip(genes.tolist(), self._messages, strict=True):
@@ -112,8 +114,8 @@ class Propagation:
                 yield from ((g, table) for g in some)
                 return
             left, right = some[: len(some) // 2], some[len(some) // 2 :]
-            for own, others in ((left, right), (right, left)):
-                yield from halves(absorbed(table, *(sent[g] for g in others if g in sent)), own)
+            for half, others in ((left, right), (right, left)):
+                yield from halves(absorbed(table, *(sent[g] for g in others if g in sent)), half)
 
         return halves(self.table_without(genes), genes.tolist())
 
@@ -133,6 +135,7 @@ class Propagation:
         self._gene.ratios[:] = table[[zero + 1, max(zero - 1, 0)]] / table[zero]
 
     def _log_priors(self, genes: Ints | slice) -> Floats:
+        """(genes, strengths, profiles): the log prior of each mode."""
         support = self.model.log_support[genes]
         with np.errstate(divide="ignore"):
             priors = np.tile(np.log(self.modes), (len(support), 1, 1))

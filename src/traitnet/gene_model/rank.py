@@ -22,7 +22,7 @@ from traitnet.data.consequences import Consequence
 from traitnet.gene_model import tables
 from traitnet.gene_model.ancestry import ancestry_of
 from traitnet.gene_model.evidence import observe, rarity
-from traitnet.gene_model.posterior import Problem, solve, solve_shuffled
+from traitnet.gene_model.posterior import RankingProblem, solve, solve_shuffled
 from traitnet.gene_model.priors import Links, numbered_links, weights_of
 from traitnet.gene_model.ranking import CALL_LEVEL, GeneRanking, Summary
 from traitnet.gene_model.status import design_of, informative_share, refuse_separation
@@ -59,6 +59,7 @@ class Settings:
 
 
 def rank(cohort: Cohort, settings: Settings, workers: Workers) -> GeneRanking:
+    """Every gene with its probability of being causal, and what explains the leading ones."""
     status, dropped = cohort.status, cohort.dropped.copy()
     weights = weights_of(cohort.genes, settings.weights)
     links = None if settings.network is None else numbered_links(cohort.genes, settings.network)
@@ -78,7 +79,7 @@ def rank(cohort: Cohort, settings: Settings, workers: Workers) -> GeneRanking:
             round(share * len(status)),
         )
     observed = observe(cohort, kept, design, settings.mean_shifts, settings.seed)
-    problem = Problem(
+    problem = RankingProblem(
         observed, status, design, weights, settings.causal_genes, links, settings.seed
     )
     found = solve(problem)
@@ -97,7 +98,7 @@ def rank(cohort: Cohort, settings: Settings, workers: Workers) -> GeneRanking:
         best = np.sort([shuffle.best_log_bf for shuffle in shuffles])
         as_good = len(best) - np.searchsorted(best, table["log_bf"].to_numpy() - 1e-9)
         table["permutation_p"] = (1 + as_good) / (1 + len(best))
-    fit = found.fit
+    fit, shares = found.fit, tables.by_mechanism(found.fit.modes).tolist()
     summary = Summary(
         cases=int(status.sum()),
         controls=int((~status).sum()),
@@ -106,9 +107,7 @@ def rank(cohort: Cohort, settings: Settings, workers: Workers) -> GeneRanking:
         sweeps=fit.sweeps,
         scans=fit.scans,
         hit_log_odds=fit.status.effect,
-        mechanisms=dict(
-            zip(tables.MECHANISMS, tables.by_mechanism(fit.modes).tolist(), strict=True)
-        ),
+        mechanisms=dict(zip(tables.MECHANISMS, shares, strict=True)),
         shuffled_calls=[shuffle.calls for shuffle in shuffles],
         settings=settings.recorded(),
         version=__version__,
@@ -121,6 +120,7 @@ def rank(cohort: Cohort, settings: Settings, workers: Workers) -> GeneRanking:
 
 
 def _usable_variants(cohort: Cohort, max_maf: float | None, dropped: Dropped) -> Bools:
+    """(variants,): which to use. The others are added to `dropped`."""
     if (variants := cohort.variants) is None:
         return np.zeros(0, dtype=np.bool_)
     kept = np.ones(len(variants.gene), dtype=np.bool_)
@@ -139,7 +139,7 @@ def _usable_variants(cohort: Cohort, max_maf: float | None, dropped: Dropped) ->
 
 
 def _unevenly_called(cohort: Cohort) -> Bools:
-    """The uncalled count as non-carriers, so gaps in one group would pass for a difference."""
+    """(variants,): those whose gaps in one group would pass for a lack of carriers."""
     assert cohort.variants is not None
     sizes, called = np.bincount(cohort.status), cohort.variants.called
     overall = called.sum(axis=1) / sizes.sum()
@@ -157,18 +157,9 @@ def _report(ranking: GeneRanking) -> None:
         log.info("Converged after %s.", steps)
     else:
         log.warning("Not converged after %s. Check the calls with --permutations.", steps)
-    log.info(
-        "%d of %s called at q <= %g, from %s and %s.",
-        len(ranking.calls),
-        counted(len(ranking.table), "gene"),
-        CALL_LEVEL,
-        counted(summary.cases, "case"),
-        counted(summary.controls, "control"),
-    )
+    called = f"{len(ranking.calls)} of {counted(len(ranking.table), 'gene')}"
+    groups = counted(summary.cases, "case"), counted(summary.controls, "control")
+    log.info("%s called at q <= %g, from %s and %s.", called, CALL_LEVEL, *groups)
     if calls := summary.shuffled_calls:
-        log.info(
-            "With status shuffled, %d of %s had a call: %.2g calls on average.",
-            np.count_nonzero(calls),
-            counted(len(calls), "run"),
-            np.mean(calls),
-        )
+        share = f"{np.count_nonzero(calls)} of {counted(len(calls), 'run')} had a call"
+        log.info("With status shuffled, %s: %.2g calls on average.", share, np.mean(calls))

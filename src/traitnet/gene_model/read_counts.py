@@ -24,7 +24,7 @@ _LEAST_TAIL = 1e-15
 
 
 def take_logs(values: Singles) -> None:
-    """In place. Values that do not show their reads are only scaled and logged."""
+    """In place, on (genes, people). Values that hide their reads are only scaled and logged."""
     counted = _restore_reads(values) or _estimate_reads(values)
     depths = _depths(values)
     for rows in blocks(*values.shape):
@@ -88,6 +88,7 @@ def _depths(counts: Singles) -> Floats:
 
 
 def _from_reads(block: Singles, depths: Floats, number: int) -> Floats:
+    """(genes, people): log values. `number` picks the random stream that breaks ties."""
     logs = np.log1p(block / depths)
     most = np.fmax.reduce(block, axis=1)
     off = (most <= _STRAY_READS) & ((block > 0).sum(axis=1) < (block == 0).sum(axis=1))
@@ -98,12 +99,8 @@ def _from_reads(block: Singles, depths: Floats, number: int) -> Floats:
     mean, dispersion = _fit(counts, depths)
     noisy = (mean * depths.min() * dispersion * _NEGLIGIBLE < 1)[:, 0]
     counts, mean, dispersion = counts[noisy], mean[noisy], dispersion[noisy]
-    z = _scores(
-        counts,
-        mean * depths,
-        dispersion,
-        random_stream(0, "count residuals", number).random(counts.shape),
-    )
+    ties = random_stream(0, "count residuals", number).random(counts.shape)
+    z = _scores(counts, mean * depths, dispersion, ties)
     logs[rows[noisy]] = np.log1p(mean) + z * np.sqrt(dispersion + 1 / (1 + mean))
     return np.asarray(logs)
 
@@ -121,6 +118,7 @@ def _fit(counts: Floats, depths: Floats) -> tuple[Floats, Floats]:
 
 
 def _scores(counts: Floats, expected: Floats, dispersion: Floats, ties: Floats) -> Floats:
+    """(genes, people): the normal score of each count under its negative binomial."""
     variance = 1 / expected + dispersion  # relative to the square of the mean
     power = (1 + 1 / (1 + dispersion * expected)) / 3  # the one that takes out the skew
     centre = 1 + power * (power - 1) * variance / 2

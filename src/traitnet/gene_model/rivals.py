@@ -10,8 +10,8 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet.gene_model.counts import sigmoid
+from traitnet.gene_model.priors import Sparsity
 from traitnet.gene_model.propagation import Belief, Propagation, absorbed
-from traitnet.gene_model.sparsity import Sparsity
 
 _LEADER_PIP = 0.02  # below this, a gene takes too little to displace another
 _SOME_EVIDENCE = 1.0  # in log units
@@ -21,7 +21,7 @@ _BEAM = 24  # how many sets of rivals are extended by each further one
 _NEGLIGIBLE = 14.0  # in log units, below the best set
 
 
-class Shared(NamedTuple):
+class SharedEvidence(NamedTuple):
     log_bf: Floats  # of every gene; for a rival, that which gives its share
     log_odds: Floats  # the prior
     beliefs: dict[int, Belief]  # of the rivals
@@ -62,14 +62,15 @@ def find_rivals(fit: Propagation) -> list[Group]:
         group[np.isin(group, group[correlation[leader] >= _RIVALS])] = group[leader]
     labels, sizes = np.unique(group, return_counts=True)
     groups = []
-    for members in (np.flatnonzero(group == label) for label in labels[sizes > 1]):
-        twins = {int(genes[i]): set(genes[correlation[i] >= _TWINS].tolist()) for i in members}
-        groups.append(Group(genes[members], twins))
+    for rivals in (np.flatnonzero(group == label) for label in labels[sizes > 1]):
+        twins = {int(genes[i]): set(genes[correlation[i] >= _TWINS].tolist()) for i in rivals}
+        groups.append(Group(genes[rivals], twins))
     return groups
 
 
-def share(fit: Propagation, groups: list[Group], sparsity: Sparsity) -> Shared:
-    shared = Shared(fit.log_bf.copy(), sparsity.log_odds(fit.log_bf), {})
+def share(fit: Propagation, groups: list[Group], sparsity: Sparsity) -> SharedEvidence:
+    """Every gene's evidence, with that of rivals summed over which of them are causal."""
+    shared = SharedEvidence(fit.log_bf.copy(), sparsity.log_odds(fit.log_bf), {})
     for group, twins in groups:
         table = fit.table_without(group)
         sets = _likely_sets(fit, Group(group, twins), table)
@@ -85,8 +86,8 @@ def share(fit: Propagation, groups: list[Group], sparsity: Sparsity) -> Shared:
                 odds = np.logaddexp.reduce(scores[has]) - np.logaddexp.reduce(scores[~has])
                 shared.log_odds[g] = np.clip(shared.log_odds[g], -_NEGLIGIBLE, _NEGLIGIBLE)
                 shared.log_bf[g] = odds - shared.log_odds[g]
-                own = [one for one in sets if g in one.genes]
-                shared.beliefs[g] = _average_belief(fit, g, table, own, scores[has])
+                holding = [one for one in sets if g in one.genes]
+                shared.beliefs[g] = _average_belief(fit, g, table, holding, scores[has])
     return shared
 
 

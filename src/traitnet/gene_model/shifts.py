@@ -24,6 +24,7 @@ class Shifts(NamedTuple):
 
 
 def find_shifts(levels: Levels, status: Bools, design: Floats) -> Shifts:
+    """For (rows, people) levels and a (people, columns) design: the shift of each row."""
     contrast = status - design @ (status @ design) / len(status)
     difference, variance = _differences(levels, contrast.astype(np.float32))
     measured = np.isfinite(variance)

@@ -48,13 +48,13 @@ class StatusModel:
     def improved(self, sums: Floats) -> Self:
         """One step of Fisher scoring, given the distribution of each person's sum of hits."""
         table = self.table()
-        own = (sums * table).sum(axis=0).clip(1e-12, 1 - 1e-12)
+        likelihood = (sums * table).sum(axis=0).clip(1e-12, 1 - 1e-12)
         slopes = sums * table * (1 - table)
         change = np.column_stack([self.design * slopes.sum(axis=0)[:, None], self.sums @ slopes])
         precision = np.append(np.full(len(self.coefficients), _RIDGE), _EFFECT_SD**-2)
-        gradient = (2.0 * self.status - 1) / own @ change
+        gradient = (2.0 * self.status - 1) / likelihood @ change
         gradient -= precision * np.append(self.coefficients, self.effect - _USUAL_EFFECT)
-        information = change.T / (own * (1 - own)) @ change + np.diag(precision)
+        information = change.T / (likelihood * (1 - likelihood)) @ change + np.diag(precision)
         step = np.linalg.solve(information, gradient)
         if not _EFFECT_RANGE[0] <= self.effect + step[-1] <= _EFFECT_RANGE[1]:
             step[-1] = np.clip(self.effect + step[-1], *_EFFECT_RANGE) - self.effect

@@ -7,6 +7,7 @@ import pandas as pd
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import listing
+from traitnet._core.frames import text_array
 from traitnet.data.cohort import Carriers, Cohort
 from traitnet.data.consequences import Consequence
 from traitnet.gene_model.evidence import OUTLIER_SIDES, SHIFT_SIDES, Observed
@@ -36,6 +37,7 @@ def by_mechanism(modes: Floats) -> Floats:
 
 
 def gene_table(cohort: Cohort, observed: Observed, found: Posterior) -> pd.DataFrame:
+    """A row for each gene, the likeliest first."""
     evidence, count = observed.evidence, len(cohort.genes)
     carriers = Carriers(evidence.first_carrier[evidence.first_variant], *evidence[-2:])
     cases = carriers.sums(cohort.status[carriers.people])
@@ -52,7 +54,7 @@ def gene_table(cohort: Cohort, observed: Observed, found: Posterior) -> pd.DataF
         "q": found.q,
         "log_bf": found.shared.log_bf,
         "log_bf_alone": found.fit.log_bf_alone,
-        "mechanism": mechanisms,
+        "mechanism": text_array(mechanisms),
         "carriers_cases": cases,
         "carriers_controls": carriers.counts - cases,
         "called_cases": np.maximum(called[:, 1], cases),
@@ -60,15 +62,15 @@ def gene_table(cohort: Cohort, observed: Observed, found: Posterior) -> pd.DataF
         "outliers_cases": outliers[:, 1],
         "outliers_controls": outliers[:, 0],
         "shift": found.shift,
-        "shares_with": _rival_names(cohort, found),
+        "shares_with": text_array(_rival_names(cohort, found)),
     }
     for name in ("log_bf", "log_bf_alone"):  # a gene without data has 0, not round-off
         columns[name] = np.where(np.abs(columns[name]) < 1e-12, 0.0, columns[name])
-    table = pd.DataFrame(columns).astype({"mechanism": "str", "shares_with": "str"})
-    return table.iloc[found.order].reset_index(drop=True)
+    return pd.DataFrame(columns).iloc[found.order].reset_index(drop=True)
 
 
 def _mechanisms(found: Posterior, carrying_cases: Ints) -> list[str | None]:
+    """By gene: the one with most evidence, or None if there is no evidence."""
     modes = found.fit.mode_shares.copy()
     for g, belief in found.shared.beliefs.items():
         modes[g] = belief.modes
@@ -118,19 +120,19 @@ def explanations(
 
 
 def _stacked(parts: list[dict[str, Any]]) -> pd.DataFrame:
-    table = pd.DataFrame({name: np.concatenate([x[name] for x in parts]) for name in parts[0]})
-    return table.astype({name: "str" for name, kind in table.dtypes.items() if kind.kind == "O"})
+    columns = {name: np.concatenate([x[name] for x in parts]) for name in parts[0]}
+    return pd.DataFrame({n: text_array(x) if x.dtype == object else x for n, x in columns.items()})
 
 
 class _Explained:
     def __init__(self, cohort: Cohort, observed: Observed, g: int, belief: Belief, pip: float):
         self._cohort, self._evidence = cohort, observed.evidence
         self._g, self._belief, self._pip = g, belief, pip
-        self._own = np.arange(*self._evidence.first_variant[g : g + 2])
-        self._numbers = observed.variants[self._own]
+        self._in_gene = np.arange(*self._evidence.first_variant[g : g + 2])
+        self._numbers = observed.variants[self._in_gene]
         names = cohort.variants.names if cohort.variants else None
-        own = (names[v] if names else str(v) for v in self._numbers.tolist())
-        self._names = np.fromiter(own, "O")
+        labels = (names[v] if names else str(v) for v in self._numbers.tolist())
+        self._names = np.fromiter(labels, "O")
 
     def variants(self) -> dict[str, Any]:
         variants, numbers = self._cohort.variants, self._numbers
@@ -144,7 +146,7 @@ class _Explained:
         columns = {
             "variant": self._names,
             "harmful": self._pip * self._belief.harmful,
-            "prior": self._evidence.harm[self._own],
+            "prior": self._evidence.harm[self._in_gene],
             "consequence": np.array([kind.label for kind in Consequence], dtype=object)[effect],
             "score": score,
             "minor_allele": np.where(flipped, "ref", "alt"),
@@ -156,7 +158,7 @@ class _Explained:
 
     def patients(self) -> dict[str, Any]:
         evidence, status = self._evidence, self._cohort.status
-        carriers = Carriers(*evidence[-3:]).take(self._own)
+        carriers = Carriers(*evidence[-3:]).take(self._in_gene)
         variant, copies = np.full(len(status), None), np.zeros(len(status), dtype=np.int64)
         variant[carriers.people] = np.repeat(self._names, carriers.counts)
         copies[carriers.people] = carriers.copies
