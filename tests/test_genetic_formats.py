@@ -6,10 +6,9 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from reading import assert_same, cells, variable, vcf, written
+from reading import assert_same, cells, locus, notes, vcf, written
 
 from traitnet._core.errors import InputError
-from traitnet.genetics.genotypes import is_cross
 from traitnet.io.genotypes import variants
 from traitnet.io.study.read import read
 
@@ -54,8 +53,8 @@ def test_a_cross_is_read_with_its_map_and_males_as_homozygotes(tmp_path, rotated
     assert cells(data, "weight") == [21.5, None, 23.5, 20.5]
     assert cells(data, "m1") == ["A", None, "H", "B"]
     assert cells(data, "m2") == ["H", "B", "A", "A"]
-    assert variable(data, "m1").position == (2.5 if positions else None)
-    assert is_cross(data)
+    assert locus(data, "m1").position == (2.5 if positions else None)
+    assert "marker of a cross" in notes(data)["m1"]
 
 
 def test_a_table_whose_first_value_is_missing_is_no_cross(tmp_path):
@@ -75,7 +74,7 @@ def test_a_control_file_gives_the_codes(tmp_path):
     assert data.samples == ("01", "02", "03")
     assert (cells(data, "m1"), cells(data, "y")) == (["N", "Y", None], [1.5, None, 3.5])
     assert cells(data, "sex") == ["female", "male", "female"]
-    assert (variable(data, "m2").chromosome, variable(data, "m2").position) == ("2", 7.5)
+    assert (locus(data, "m2").chromosome, locus(data, "m2").position) == ("2", 7.5)
 
 
 def test_a_zip_reaches_nothing_outside_itself(tmp_path):
@@ -118,7 +117,7 @@ def test_every_variant_format_gives_the_calls(tmp_path, panel, name):
     np.testing.assert_array_equal(np.transpose(data.columns), panel)
     assert {v.states for v in data.variables} == {("TT", "TC", "CC")}
     assert_same(data, read(tmp_path / "p.vcf"))
-    assert not is_cross(data)
+    assert "cross" not in notes(data)["rs2"]
     assert list(read(path, region="chr1:20-40", markers="rs[2-9]").names) == ["rs2", "rs3"]
     # Frequency is that among the individuals who survive the join.
     traits = pd.DataFrame({"y": 0.5}, index=[f"p{i}" for i in range(9, -1, -1)])
@@ -154,7 +153,7 @@ def test_dosages_are_kept_unless_calls_are_asked_for(tmp_path):
     path = vcf(tmp_path, "a b c d", "1 5 d A T GT:DS 0/0:0.05 0/1:1.37 1/1:. ./.:.")
     data = read(path)
     assert cells(data, "d") == [0.05, 1.37, 2, None]
-    assert "dosage of T" in variable(data, "d").note
+    assert "dosage of T" in notes(data)["d"]
     assert cells(read(path, hard_calls=True), "d") == ["AA", "AT", "TT", None]
 
 

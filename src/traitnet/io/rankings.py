@@ -7,6 +7,7 @@ import pandas as pd
 
 from traitnet._core.errors import InputError
 from traitnet._core.files import PathLike, read_bytes, write_bytes
+from traitnet._core.frames import TEXT
 from traitnet.gene_model.ranking import GeneRanking, Summary
 
 FORMAT = 1
@@ -18,7 +19,7 @@ class _Numbers(msgspec.Struct, tag="float64"):
     values: list[float | None]
 
 
-class _Counts(msgspec.Struct, tag="int64"):
+class _WholeNumbers(msgspec.Struct, tag="int64"):
     values: list[Annotated[int, msgspec.Meta(ge=0, le=2**62)]]
 
 
@@ -26,7 +27,7 @@ class _Text(msgspec.Struct, tag="str"):
     values: list[str | None]
 
 
-_Table = dict[str, _Numbers | _Counts | _Text]
+_Table = dict[str, _Numbers | _WholeNumbers | _Text]
 
 
 class _Heading(msgspec.Struct):
@@ -85,7 +86,7 @@ def _heading(content: bytes) -> _Heading:
 
 
 def _packed(table: pd.DataFrame) -> _Table:
-    kinds = {"f": _Numbers, "i": _Counts}
+    kinds = {"f": _Numbers, "i": _WholeNumbers}
     return {
         str(name): kinds.get(column.dtype.kind, _Text)(column.tolist())  # NaN is written as null
         for name, column in table.items()
@@ -95,6 +96,5 @@ def _packed(table: pd.DataFrame) -> _Table:
 def _unpacked(table: _Table) -> pd.DataFrame:
     if len({len(column.values) for column in table.values()}) > 1:
         raise ValueError("the columns of a table differ in length")
-    return pd.DataFrame(
-        {name: pd.Series(x.values, dtype=str(x.__struct_config__.tag)) for name, x in table.items()}
-    )
+    kinds = {_Numbers: "float64", _WholeNumbers: "int64", _Text: TEXT}
+    return pd.DataFrame({n: pd.Series(x.values, dtype=kinds[type(x)]) for n, x in table.items()})

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,12 @@ from traitnet._core.arrays import Bools, Ints
 from traitnet.io.genotypes import plink
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.variants import ABSENT, Collector, Site
-from traitnet.io.genotypes.vcf import open_vcf
+from traitnet.io.genotypes.vcf import open_vcf, stream_records
 
 _CALLS_IN_A_BLOCK, _SITES_IN_A_BLOCK = 2**20, 2**13
 
 
-class Block(NamedTuple):
+class CallBlock(NamedTuple):
     """Calls other than two reference alleles, in the order of their sites.
 
     A haploid call has its allele twice. Any call that is not whole has -1 twice.
@@ -23,13 +23,13 @@ class Block(NamedTuple):
 
     sites: list[Site]  # with a remark if the record cannot be used
     infos: list[str]
-    site: Ints
+    site: Ints  # (calls,), as are the rest: an index into `sites`
     person: Ints
-    first: Ints
+    first: Ints  # the number of each allele
     second: Ints
 
 
-Consumer = Callable[[Block], None]
+Consumer = Callable[[CallBlock], None]
 
 
 class GenotypeFile(NamedTuple):
@@ -60,15 +60,15 @@ def open_bcf(path: Path) -> GenotypeFile:
 
     def stream(rows: Ints, consume: Consumer) -> None:
         blocks = _Blocks(str(path), consume)
-        with open_vcf(path) as reader:
-            for record in reader:
-                called = "GT" in record.FORMAT
-                remark = FAILED_FILTER if record.FILTER else ""
-                remark = remark if called or not len(rows) else NO_GENOTYPES
-                place = record.CHROM, record.POS, (record.REF, *record.ALT)
-                blocks.info = ";".join(f"{key}={_text(value)}" for key, value in record.INFO)
-                calls = record.genotype.array()[rows, :-1] if called else np.zeros((0, 2), int)
-                blocks.add_alleles(Site(record.ID or ".", *place, remark), calls)
+
+        def add(site: Site, record: Any) -> None:
+            called = "GT" in record.FORMAT
+            remark = NO_GENOTYPES if len(rows) and not called else record.FILTER and FAILED_FILTER
+            blocks.info = ";".join(f"{key}={_text(value)}" for key, value in record.INFO)
+            calls = record.genotype.array()[rows, :-1] if called else np.zeros((0, 2), int)
+            blocks.add_alleles(site._replace(remark=remark) if remark else site, calls)
+
+        stream_records(path, add, sites_only=True)
         blocks.flush()
 
     return GenotypeFile(str(path), samples, header, stream)
@@ -99,9 +99,8 @@ class _Blocks(Collector):
 
     def add_alleles(self, site: Site, calls: Ints) -> None:
         first = calls[:, 0]
-        second = (
-            np.where(calls[:, 1] == ABSENT, first, calls[:, 1]) if calls.shape[1] > 1 else first
-        )
+        second = calls[:, min(1, calls.shape[1] - 1)]
+        second = np.where(second == ABSENT, first, second)
         broken = (first < 0) | (second < 0) | (calls[:, 2:] != ABSENT).any(axis=1)
         people = np.flatnonzero(broken | (first > 0) | (second > 0))
         self._hold(site, people, *(np.where(broken, -1, x)[people] for x in (first, second)))
@@ -116,5 +115,5 @@ class _Blocks(Collector):
         if self._held:
             sites, infos, *calls = zip(*self._held, strict=True)
             numbers = np.repeat(np.arange(len(sites)), list(map(len, calls[0])))
-            self._consume(Block(list(sites), list(infos), numbers, *map(np.concatenate, calls)))
+            self._consume(CallBlock(list(sites), list(infos), numbers, *map(np.concatenate, calls)))
         self._held, self._count = [], 0

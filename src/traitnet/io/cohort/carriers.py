@@ -13,7 +13,7 @@ from traitnet.data.consequences import Consequence
 from traitnet.genetics.chromosomes import NOT_AUTOSOMES
 from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.cohort.annotations.alleles import Annotator, Note, as_probabilities
-from traitnet.io.cohort.calls import FAILED_FILTER, Block
+from traitnet.io.cohort.calls import FAILED_FILTER, CallBlock
 from traitnet.io.cohort.merged import MergedGaps
 from traitnet.io.genotypes.variants import Site
 
@@ -32,13 +32,13 @@ class Gatherer:
         self._names: list[str] = []
         self._notes: list[Note] = []
         self._carriers: list[Carriers] = []
-        self._figures: list[tuple[Any, ...]] = []
+        self._by_variant: list[tuple[Any, ...]] = []
         self._uncalled = 0
         self._gaps: dict[str, MergedGaps] = {}
 
-    def add(self, block: Block, annotator: Annotator, source: str) -> None:
+    def add(self, block: CallBlock, annotator: Annotator, source: str) -> None:
         gaps = self._gaps.setdefault(source, MergedGaps(source, len(self._status)))
-        counts = _Counts(gaps.filled(block), self._status, source)
+        counts = _AlleleCounts(gaps.filled(block), self._status, source)
         common = (counts.minor >= MARKER_FREQUENCY) & counts.well_called
         slots, markers, lost = [], [], defaultdict(list)
         fit, first_slots = common.tolist(), counts.first_slot.tolist()
@@ -50,10 +50,8 @@ class Gatherer:
                     lost[site.remark if notes else NO_GENE].append((site, allele))
                     continue
                 marker = fit[first + allele] and self._takes_marker(site, notes[0].gene)
-                used = [note for note in notes if note.effect != Consequence.SILENT] or notes[
-                    :marker
-                ]
-                if not used:
+                altering = [note for note in notes if note.effect != Consequence.SILENT]
+                if not (used := altering or notes[:marker]):
                     lost["silent"].append((site, allele))
                 for note in used:
                     slots.append(first + allele)
@@ -65,9 +63,8 @@ class Gatherer:
         kept = np.array(slots, dtype=np.int64)
         self._carriers.append(counts.carriers(kept))
         flipped = counts.frequency[kept] > 0.5
-        self._figures.append(
-            (counts.minor[kept], counts.called[kept], np.array(markers, bool), flipped)
-        )
+        is_marker = np.array(markers, bool)
+        self._by_variant.append((counts.minor[kept], counts.called[kept], is_marker, flipped))
         self._uncalled += counts.uncalled
 
     def _takes_marker(self, site: Site, gene: str) -> bool:
@@ -83,21 +80,20 @@ class Gatherer:
         if self._uncalled:
             calls = counted(self._uncalled, "call")
             log.info("%s missing, half called or polyploid: none is a carrier.", calls)
-        minor, called, marker, flipped = map(np.concatenate, zip(*self._figures, strict=True))
-        if turned := [
-            i for i in np.flatnonzero(flipped) if self._notes[i].effect != Consequence.SILENT
-        ]:
-            names = listing([self._names[i] for i in turned], 5)
+        minor, called, marker, flipped = map(np.concatenate, zip(*self._by_variant, strict=True))
+        turned = (i for i in np.flatnonzero(flipped) if self._notes[i].effect != Consequence.SILENT)
+        if names := listing([self._names[i] for i in turned], 5):
             log.info("The reference allele is the minor one, and so is counted, at %s.", names)
         carriers = Carriers.stacked(self._carriers)
         self._carriers.clear()
-        figures = {"frequency": minor, "called": called, "marker": marker, "flipped": flipped}
-        return noted_variants(self._names, self._notes, genes, carriers=carriers, **figures)
+        by_variant = {"frequency": minor, "called": called, "marker": marker, "flipped": flipped}
+        return noted_variants(self._names, self._notes, genes, carriers=carriers, **by_variant)
 
 
 def noted_variants(
     names: list[str], notes: Sequence[Note], genes: dict[str, int], **others: Any
 ) -> Variants:
+    """A variant for each name and note. `others` are the remaining fields of `Variants`."""
     named, effects, scores, frequencies = zip(*notes, strict=True)
     effect, score, known = np.array(effects, np.int8), np.array(scores), np.array(frequencies)
     if (strange := (known < 0) | (known > 1)).any():
@@ -117,10 +113,10 @@ def _name(site: Site, allele: int) -> str:
     return f"{site.chromosome}:{site.position}:{site.alleles[0]}:{site.alleles[allele]}"
 
 
-class _Counts:
-    """Figures for each slot: the alleles of a block, site by site, with the reference first."""
+class _AlleleCounts:
+    """Counts for each slot: the alleles of a block, site by site, with the reference first."""
 
-    def __init__(self, block: Block, status: Bools, source: str) -> None:
+    def __init__(self, block: CallBlock, status: Bools, source: str) -> None:
         self._block, self._people = block, len(status)
         alleles = np.array([len(site.alleles) for site in block.sites], dtype=np.int64)
         self.first_slot = np.concatenate([[0], np.cumsum(alleles)])

@@ -24,10 +24,10 @@ _LARGEST_LOG = 40
 def read_expression(
     table: Loaded, usable: Bools, scale: str | None, drop: Collection[str], dropped: Dropped
 ) -> tuple[list[str], Singles, str]:
-    """The genes, their log values for the usable people, and the scale that the table was on."""
+    """The genes, their (genes, usable people) log values, and the scale that the table was on."""
     require_choice("--expression-scale", scale or "log", ("log", "counts"))
     genes, rows, unwanted = [], [], matcher(drop)
-    for variable, cells, _ in table.entries:
+    for variable, cells, *_ in table.entries:
         name = variable.name
         if _NOT_GENES.fullmatch(name) or unwanted(name):
             dropped.add("expression row", "not a gene", [name], 1)

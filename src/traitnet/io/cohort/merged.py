@@ -1,7 +1,7 @@
 """Files merged from lists of each person's variants, where a gap means the reference."""
 
 from traitnet._core.errors import log
-from traitnet.io.cohort.calls import NO_GENOTYPES, Block
+from traitnet.io.cohort.calls import NO_GENOTYPES, CallBlock
 
 _GAPS_FOR_EACH_REFERENCE = 10
 
@@ -14,7 +14,7 @@ class MergedGaps:
         self._gaps = self._references = 0
         self._told = False
 
-    def filled(self, block: Block) -> Block:
+    def filled(self, block: CallBlock) -> CallBlock:
         called = block.first >= 0
         sites = sum(site.remark != NO_GENOTYPES for site in block.sites)
         self._gaps += int((~called).sum())
@@ -27,4 +27,4 @@ class MergedGaps:
                 "%s has hardly any 0/0 calls, as after `bcftools merge`, so ./. is taken for 0/0.",
                 self._source,
             )
-        return Block(block.sites, block.infos, *(x[called] for x in block[2:]))
+        return CallBlock(block.sites, block.infos, *(x[called] for x in block[2:]))

@@ -26,7 +26,7 @@ _UNKNOWN = ("unknown", "Unknown", "UNKNOWN")
 _MOST_COVARIATES = 500
 
 
-class People(NamedTuple):
+class CasesAndControls(NamedTuple):
     usable: Bools  # of the joined individuals; the rest is about the usable ones
     status: Bools
     covariates: dict[str, Floats]
@@ -34,7 +34,7 @@ class People(NamedTuple):
     case_values: list[str]
 
 
-def read_people(table: Loaded, options: GeneOptions, dropped: Dropped) -> People:
+def read_people(table: Loaded, options: GeneOptions, dropped: Dropped) -> CasesAndControls:
     entries = {entry.variable.name: entry for entry in table.entries}
     reading = cast(ReadOptions, options)
     name = _status_column(list(entries), options.get("status"), table.part.source)
@@ -55,7 +55,7 @@ def read_people(table: Loaded, options: GeneOptions, dropped: Dropped) -> People
     lost = dropped.reasons("sample")
     check_groups(case[usable], f" Left out: {lost}." if lost else " Check --status and --case.")
     covariates = {x: values[usable] for x, values in covariates.items()}
-    return People(usable, case[usable], covariates, name, values_of_cases)
+    return CasesAndControls(usable, case[usable], covariates, name, values_of_cases)
 
 
 def _status_column(columns: list[str], asked: str | None, source: str) -> str:

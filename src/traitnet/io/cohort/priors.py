@@ -21,7 +21,7 @@ from traitnet.io.tables.table import grid_of, open_table
 
 _MOST_CAUSAL = 1_000_000
 _RANGE = re.compile(r"(\d+)(?: *(?:-|\.\.|\N{EN DASH}) *(\d+))?")
-_END = re.compile(
+_LINKED_GENE = re.compile(
     r"(?:gene|protein|node|symbol|interactor|preferredname|officialsymbolinteractor)[12ab]"
     r"|from|to|source|target"
 )
@@ -62,21 +62,23 @@ def read_links(source: object) -> Links:
     """Pairs, or the columns headed like gene1 and gene2, or else the first two that hold names."""
     if not isinstance(source, str | PathLike | pd.DataFrame):
         return [_link(pair) for pair in (source if isinstance(source, Iterable) else [source])]
-    grid = grid_of(open_table(source), lambda name: bool(_END.fullmatch(headings.key(name))))
-    headed = [i for i, name in enumerate(grid.header) if _END.fullmatch(headings.key(name))]
+    grid = grid_of(
+        open_table(source), lambda name: bool(_LINKED_GENE.fullmatch(headings.key(name)))
+    )
+    headed = [i for i, name in enumerate(grid.header) if _LINKED_GENE.fullmatch(headings.key(name))]
     named = [i for i, cells in enumerate(grid.columns) if isinstance(cells, TextCells)]
     if str(source).lower().endswith(".sif"):
         named = named[::2]
-    ends = (headed if len(headed) > 1 else named)[:2]
-    if len(ends) < 2:
+    gene_columns = (headed if len(headed) > 1 else named)[:2]
+    if len(gene_columns) < 2:
         raise InputError(
             f"--network needs two columns of genes, but {grid.source} has {listing(grid.header)}. "
             "Head them gene1 and gene2."
         )
-    if others := [name for i, name in enumerate(grid.header) if i not in ends]:
+    if others := [name for i, name in enumerate(grid.header) if i not in gene_columns]:
         log.info("%s: every row is a link, whatever its %s.", grid.source, listing(others, 3))
     # Without a header the first row is a link, and a header is one between no genes.
-    one, other = ([*grid.text(i), grid.header[i]] for i in ends)
+    one, other = ([*grid.text(i), grid.header[i]] for i in gene_columns)
     return list(zip(one, other, strict=True))
 
 

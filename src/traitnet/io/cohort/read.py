@@ -35,13 +35,14 @@ _TABLE_OPTIONS = ("id", "missing", "discrete", "sheet", "samples_in", "decimal",
 _MOST_CASE_VALUES, _GENES_IN_A_GENOME = 5, 20_000
 _NEEDS = {
     "variants": ("annotations", "sequenced", "gene_column", "score", "frequency", "keep_failed"),
-    "expression": ("expression_scale",),
+    "expression": ("expression_scale", "drop"),
 }
 
 VariantFile = GenotypeFile | Mutations
 
 
 def read_cohort(samples: TableSource, options: GeneOptions) -> Cohort:
+    """The people who are in every input and have a status, with their variants and expression."""
     _check_needs(options)
     given = {name: value for name, value in options.items() if name in _TABLE_OPTIONS}
     reading, pairs = cast(ReadOptions, given), read_id_map(options.get("id_map"))
@@ -87,20 +88,16 @@ def _check_shared(genes: list[str], measured: int, variants: Variants) -> None:
     shared = int((varied < measured).sum())
     fewer, more = sorted([len(varied), measured])
     if shared <= fewer * np.clip(0.1 * more / _GENES_IN_A_GENOME, 0.01, 0.1):
-        own = [genes[g] for g in varied[shared:][:4]]
-        other = [genes[g] for g in np.setdiff1d(np.arange(measured), varied)[:4]]
+        only_varied = [genes[g] for g in varied[shared:][:4]]
+        only_measured = [genes[g] for g in np.setdiff1d(np.arange(measured), varied)[:4]]
         raise InputError(
             f"{'Only ' + counted(shared, 'gene') if shared else 'No gene'} can be found with both "
-            f"variants ({len(varied):,} genes, such as {', '.join(own)}) and expression "
-            f"({measured:,}, such as {', '.join(other)}). Use one kind of name, or try "
+            f"variants ({len(varied):,} genes, such as {', '.join(only_varied)}) and expression "
+            f"({measured:,}, such as {', '.join(only_measured)}). Use one kind of name, or try "
             "--gene-column."
         )
-    log.info(
-        "Genes with variants: %d; with expression: %d; with both: %d.",
-        len(varied),
-        measured,
-        shared,
-    )
+    counts = len(varied), measured, shared
+    log.info("Genes with variants: %d; with expression: %d; with both: %d.", *counts)
 
 
 class _Numbering(dict[str, int]):
@@ -196,8 +193,8 @@ def _read_variants(
             any_order = not all(file.knows_reference for file in genotypes)
             shared = read_annotations(options["annotations"], options, any_order)
         annotators = [shared or InfoFields(x.header, x.source, options) for x in genotypes]
-        for file, annotator, own in zip(genotypes, annotators, rows, strict=True):
-            file.stream(own, partial(gatherer.add, annotator=annotator, source=file.source))
+        for file, annotator, people in zip(genotypes, annotators, rows, strict=True):
+            file.stream(people, partial(gatherer.add, annotator=annotator, source=file.source))
         variants = gatherer.variants(genes)
     if variants is None:
         raise InputError(

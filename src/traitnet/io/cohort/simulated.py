@@ -50,6 +50,6 @@ def write_simulated_cohort(
 def _records(carriers: Carriers, samples: int) -> Iterator[bytes]:
     spelt = np.array([b"\t0/0", b"\t0/1", b"\t1/1"])
     for v in range(len(carriers.counts)):
-        own, calls = slice(*carriers.first[v : v + 2]), np.full(samples, spelt[0])
-        calls[carriers.people[own]] = spelt[carriers.copies[own]]
+        entries, calls = slice(*carriers.first[v : v + 2]), np.full(samples, spelt[0])
+        calls[carriers.people[entries]] = spelt[carriers.copies[entries]]
         yield b"1\t%d\t.\tC\tT\t.\tPASS\t.\tGT%b\n" % (_SPACING * (v + 1), calls.tobytes())

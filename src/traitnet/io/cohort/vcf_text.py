@@ -19,7 +19,7 @@ from traitnet._core.compiled import kernel
 from traitnet._core.errors import InputError, counted
 from traitnet._core.files import extension, opened
 from traitnet.io.cohort import calls
-from traitnet.io.cohort.calls import Block, Consumer, GenotypeFile
+from traitnet.io.cohort.calls import CallBlock, Consumer, GenotypeFile
 from traitnet.io.genotypes import plink
 from traitnet.io.genotypes.variants import Site
 from traitnet.io.tables.ids import first_repeat
@@ -41,14 +41,14 @@ def open_genotypes(path: Path) -> GenotypeFile | None:
 
 
 @contextmanager
-def _lines(path: Path) -> Iterator[IO[bytes]]:
+def _unpacked(path: Path) -> Iterator[IO[bytes]]:
     with opened(path) as stream:
         unpacked = gzip.GzipFile(fileobj=stream) if path.suffix == ".bgz" else stream
         yield BufferedReader(cast(Any, unpacked), _BLOCK_BYTES)
 
 
 def _open_text(path: Path) -> GenotypeFile:
-    with _lines(path) as stream:
+    with _unpacked(path) as stream:
         header = _header(stream, path)
     samples = header[-1].rstrip().split("\t")[9:]
     if repeat := first_repeat(samples):
@@ -57,7 +57,7 @@ def _open_text(path: Path) -> GenotypeFile:
     def stream_calls(rows: Ints, consume: Consumer) -> None:
         person_of = np.full(len(samples) if len(rows) else 0, -1)
         person_of[rows] = np.arange(len(rows))
-        with _lines(path) as stream:
+        with _unpacked(path) as stream:
             number = len(_header(stream, path)) + 1
             while lines := stream.readlines(_BLOCK_BYTES):
                 consume(_block(lines, person_of, path, number))
@@ -79,7 +79,7 @@ def _header(stream: IO[bytes], path: Path) -> list[str]:
     )
 
 
-def _block(lines: list[bytes], person_of: Ints, path: Path, first_number: int) -> Block:
+def _block(lines: list[bytes], person_of: Ints, path: Path, first_number: int) -> CallBlock:
     sites, infos, texts, numbers = [], [], [], []
     called = len(person_of) > 0
     for number, line in enumerate(lines, first_number):
@@ -106,7 +106,7 @@ def _block(lines: list[bytes], person_of: Ints, path: Path, first_number: int) -
     count = _scan(text, np.cumsum([0, *map(len, texts)]), person_of, found)
     if count < 0:
         raise _damaged(path, numbers[~count], len(person_of))
-    return Block(sites, infos, *found[:, :count])
+    return CallBlock(sites, infos, *found[:, :count])
 
 
 def _damaged(path: Path, number: int, samples: int) -> InputError:

@@ -1,7 +1,7 @@
 """VCF and BCF, through htslib."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -29,12 +29,11 @@ def read_vcf(path: Path, selection: Selection) -> Part:
 
     def load(rows: Ints | None) -> list[Entry]:
         collector = Collector(str(path), selection)
-        with open_vcf(path) as reader:
-            if not selection.narrows and _index(path):
-                with suppress(ValueError):  # an index need not hold counts
-                    markers = reader.num_records
-                    collector.check_size(markers, markers * len(samples if rows is None else rows))
-            _collect(_records(reader, path, selection), rows, collector, selection, path)
+        if not selection.narrows and _index(path):
+            with open_vcf(path) as reader, suppress(ValueError):  # an index need not hold counts
+                markers = reader.num_records
+                collector.check_size(markers, markers * len(samples if rows is None else rows))
+        _collect(path, rows, collector, selection)
         entries = collector.entries()
         if not entries and not selection.narrows:
             raise InputError(f"{path} has no records with genotypes (GT) or dosages (DS).")
@@ -70,21 +69,58 @@ def open_vcf(path: Path) -> Iterator[Any]:
             reader.close()
 
 
+def stream_records(
+    path: Path,
+    consume: Callable[[Site, Any], None],
+    *,
+    regions: Sequence[tuple[str, float, float]] = (),
+    upper_case: bool = False,
+    sites_only: bool = False,
+) -> None:
+    """Hand `consume` each record's site and its cyvcf2 `Variant`, which is valid for that call.
+
+    With an index, records outside `regions` are skipped. `upper_case` is for the alleles. A record
+    without a FORMAT column is damage, unless `sites_only` allows it.
+    """
+    site = None
+    with open_vcf(path) as reader:
+        try:
+            for record in _records(reader, path, regions):
+                # cyvcf2 crashes if asked for the alleles of a blank or unfinished line.
+                if not sites_only and not record.FORMAT:
+                    if record.CHROM.strip():
+                        raise ValueError("no FORMAT")
+                    continue
+                alleles = (record.REF, *record.ALT)
+                if upper_case:
+                    alleles = tuple(a if "<" in a else a.upper() for a in alleles)
+                site = Site(record.ID or ".", record.CHROM, record.POS, alleles)
+                consume(site, record)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # cyvcf2 raises a bare Exception, which names no record
+            where = site and f"the record after {site.chromosome}:{site.position}"
+            raise InputError(
+                f"{path} is damaged or cut short at {where or 'its first record'}. Check that "
+                "each line is a record, with tabs between its fields and a call for every sample."
+            ) from error
+
+
 def _index(path: Path) -> bool:
     """Whether the file has an index. One that is older, beyond a copy's delay, may be stale."""
     indexes = (path.with_name(path.name + end) for end in (".tbi", ".csi"))
     return any(i.is_file() and i.stat().st_mtime > path.stat().st_mtime - 60 for i in indexes)
 
 
-def _records(reader: Any, path: Path, selection: Selection) -> Iterator[Any]:
+def _records(reader: Any, path: Path, regions: Sequence[tuple[str, float, float]]) -> Iterator[Any]:
     if not _index(path):
         _declare_contigs(reader, path)
-    if not selection.regions or not _index(path):
+    if not regions or not _index(path):
         yield from reader
         return
     for name in reader.seqnames:
         reached = 0
-        for on, start, end in sorted(selection.regions):
+        for on, start, end in sorted(regions):
             first, last = max(int(start), reached + 1), int(min(end, _LAST_POSITION))
             if on == region_key(name) and first <= last:
                 # A long deletion overlaps the query though it starts before it.
@@ -102,45 +138,29 @@ def _declare_contigs(reader: Any, path: Path) -> None:
         reader.add_to_header(f"##contig=<ID={name.decode()}>")
 
 
-def _collect(
-    records: Iterator[Any], rows: Ints | None, collector: Collector, choice: Selection, path: Path
-) -> None:
+def _collect(path: Path, rows: Ints | None, collector: Collector, choice: Selection) -> None:
     kept = slice(None) if rows is None else rows
     failed = uncalled = 0
-    site = None
-    try:
-        for record in records:
-            # cyvcf2 crashes if asked for the alleles of a blank or unfinished line.
-            if not (fields := record.FORMAT):
-                if record.CHROM.strip():
-                    raise ValueError("no FORMAT")
-                continue
-            alleles = tuple(a if "<" in a else a.upper() for a in (record.REF, *record.ALT))
-            remark = f"failed {record.FILTER}" if record.FILTER else ""
-            site = Site(record.ID or ".", record.CHROM, record.POS, alleles, remark)
-            wanted = None if remark and choice.pass_only else collector.chosen(site)
-            if wanted is None:
-                continue
-            calls = record.genotype.array()[kept, :-1] if "GT" in fields else None
-            imputed = "DS" in fields and len(alleles) == 2 and not choice.wants_calls(wanted.name)
-            dosages = _dosages(record, path)[kept] if imputed else None
-            if dosages is not None and not np.isnan(dosages).all():
-                _add_dosages(collector, wanted, dosages, calls)
-            elif calls is not None:
-                collector.add_alleles(wanted, calls)
-            else:
-                uncalled += 1
-            failed += bool(remark)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # cyvcf2 raises a bare Exception, which names no record
-        where = (
-            f"the record after {site.chromosome}:{site.position}" if site else "its first record"
-        )
-        raise InputError(
-            f"{path} is damaged or cut short at {where}. Check that each line is a record, "
-            "with tabs between its fields and a call for every sample."
-        ) from error
+
+    def add(site: Site, record: Any) -> None:
+        nonlocal failed, uncalled
+        if verdict := record.FILTER:
+            site = site._replace(remark=f"failed {verdict}")
+        if (verdict and choice.pass_only) or (wanted := collector.chosen(site)) is None:
+            return
+        fields = record.FORMAT
+        calls = record.genotype.array()[kept, :-1] if "GT" in fields else None
+        imputed = "DS" in fields and len(site.alleles) == 2 and not choice.wants_calls(wanted.name)
+        dosages = _dosages(record, path)[kept] if imputed else None
+        if dosages is not None and not np.isnan(dosages).all():
+            _add_dosages(collector, wanted, dosages, calls)
+        elif calls is not None:
+            collector.add_alleles(wanted, calls)
+        else:
+            uncalled += 1
+        failed += bool(verdict)
+
+    stream_records(path, add, regions=choice.regions, upper_case=True)
     if failed:
         kept_anyway = counted(failed, "record")
         log.warning("%s: kept %s that failed a filter; see --pass-only.", path, kept_anyway)

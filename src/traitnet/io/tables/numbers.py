@@ -68,15 +68,17 @@ def may_be_grouped(cells: Sequence[str]) -> bool:
     return plain and bool(marked) and all(map(_EITHER_WAY.fullmatch, marked))
 
 
-def to_numbers(name: str, words: TextCells, notation: Notation) -> Floats:
-    """The column as numbers. A cell that is neither a number nor a gap is an error."""
+def to_numbers(name: str, words: TextCells, notation: Notation, advise: bool = True) -> Floats:
+    """The column as numbers. A cell that is neither a number nor a gap is an error.
+
+    `advise` adds the options that get round such a cell in a table of individuals.
+    """
     cells = {label: _ascii(label) for label in words.labels if label not in GAPS_AMONG_NUMBERS}
     mark = _column_mark(name, words, cells, notation)
     if stray := [label for label, cell in cells.items() if not _NUMBER[mark].fullmatch(cell)]:
-        why = (
-            "which is not a number. Correct it, or delete the row if it holds units or notes. "
-            f"Otherwise add --missing for that value, or --discrete or --drop for {name!r}."
-        )
+        why = "which is not a number. Correct it, or delete the row if it holds units or notes."
+        if advise:
+            why += f" Otherwise add --missing for that value, or --discrete or --drop for {name!r}."
         raise notation.bad_cell(name, words, stray, why)
     plain = _TO_PLAIN[mark]
     values = [float(cells[x].translate(plain)) if x in cells else np.nan for x in words.labels]

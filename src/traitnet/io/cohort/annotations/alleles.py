@@ -47,9 +47,8 @@ class Chromosomes(dict[str, str]):
         name = next((x for x in (bare, *aliases) if x in self._written), bare)
         if self._written.get(name, written) != written and (name == bare) not in self._told:
             self._told.add(name == bare)
-            log.info(
-                "Chromosome %s is taken for %s of %s.", written, self._written[name], self._source
-            )
+            theirs = self._written[name]
+            log.info("Chromosome %s is taken for %s of %s.", written, theirs, self._source)
         self[written] = name
         return name
 

@@ -30,11 +30,8 @@ class InfoFields:
                 f"{source} does not say which gene each variant is in. Give --annotations, or "
                 "annotate it with VEP (CSQ) or SnpEff (ANN), keeping allele, consequence and gene."
             )
-        self._allele, self._consequence, self._number = (
-            at["allele"],
-            consequence,
-            at.get("allelenum"),
-        )
+        self._allele, self._number = at["allele"], at.get("allelenum")
+        self._consequence = consequence
         if name := options.get("gene_column"):
             if name not in self._fields:
                 raise unknown("field", name, self._fields, source)
@@ -94,9 +91,8 @@ class InfoFields:
         reference, *others = (allele.upper() for allele in site.alleles)
         minimal = [trimmed(0, reference, other)[2] or "-" for other in others]
         bases = [other for other in others if other.isalpha()]
-        if all(x[0] == reference[0] for x in bases) and any(
-            len(x) != len(reference) for x in bases
-        ):
+        anchored = all(x[0] == reference[0] for x in bases)
+        if anchored and any(len(x) != len(reference) for x in bases):
             short = [(x[1:] or "-") if x in bases else x for x in others]
             is_vep = self._fields[self._consequence] == "Consequence"
             return [short, others, minimal] if is_vep else [others]

@@ -23,7 +23,7 @@ from traitnet.io.cohort.annotations.alleles import (
 from traitnet.io.cohort.annotations.gene_regions import GeneRegions
 from traitnet.io.cohort.annotations.info_fields import InfoFields
 from traitnet.io.cohort.annotations.tables import VariantTable
-from traitnet.io.cohort.calls import Block
+from traitnet.io.cohort.calls import CallBlock
 from traitnet.io.cohort.options import GeneOptions
 from traitnet.io.cohort.vcf_text import open_genotypes
 from traitnet.io.genotypes.variants import Site
@@ -38,17 +38,14 @@ def read_annotations(source: TableSource, options: GeneOptions, any_order: bool)
     if not isinstance(source, pd.DataFrame):
         path = Path(source).expanduser()
         if extension(path) == ".bed":
-            for option in ("score", "frequency", "gene_column"):
-                if options.get(option):
-                    name = option.replace("_", "-")
-                    raise InputError(
-                        f"--{name} needs annotations by variant, but {path} has regions."
-                    )
+            if given := [x for x in ("score", "frequency", "gene_column") if options.get(x)]:
+                flag = "--" + given[0].replace("_", "-")
+                raise InputError(f"{flag} needs annotations by variant, but {path} has regions.")
             return GeneRegions(path)
         if sites := open_genotypes(path):
             fields, lookup = InfoFields(sites.header, sites.source, options), _Lookup(any_order)
 
-            def add(block: Block) -> None:
+            def add(block: CallBlock) -> None:
                 for site, info in zip(block.sites, block.infos, strict=True):
                     for allele, notes in enumerate(fields.notes(site, info), 1):
                         change = site.position, site.alleles[0], site.alleles[allele]
@@ -100,13 +97,11 @@ class _Lookup:
 
 
 def _from_table(table: VariantTable, lookup: _Lookup) -> _Lookup:
-    chromosomes, old, new = map(
-        table.text, (columns.CHROMOSOME, columns.REFERENCE, columns.ALTERNATIVE)
-    )
+    chromosomes = table.text(columns.CHROMOSOME)
+    old, new = table.text(columns.REFERENCE), table.text(columns.ALTERNATIVE)
     if chromosomes and old and new and (positions := table.positions()):
-        for chromosome, at, *change, notes in zip(
-            chromosomes, positions, old, new, table.notes, strict=True
-        ):
+        rows = zip(chromosomes, positions, old, new, table.notes, strict=True)
+        for chromosome, at, *change, notes in rows:
             # An insertion is listed at the base before it.
             lookup.add(chromosome, at + (change[0] == "-"), change[0], change[1], notes)
     elif names := table.text(columns.VARIANT):

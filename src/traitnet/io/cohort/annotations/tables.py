@@ -39,30 +39,28 @@ _NO_GENE = frozenset(("", ".", "-", "Unknown", "NONE", "UNKNOWN"))
 
 
 def numbers_of(grid: Grid, column: int) -> Floats:
+    """(rows,): the column as numbers, with NaN for gaps."""
     cells = grid.columns[column]
     if not isinstance(cells, TextCells):
         return np.asarray(cells, dtype=np.float64)
-    try:
-        return to_numbers(grid.header[column], cells, Notation(grid.placer(), grid.decimal))
-    except InputError as error:  # its further advice is about options for tables of samples
-        raise InputError(str(error).partition(" Otherwise")[0]) from error
+    notation = Notation(grid.placer(), grid.decimal)
+    return to_numbers(grid.header[column], cells, notation, advise=False)
 
 
 class VariantTable:
     def __init__(self, source: TableSource, options: GeneOptions) -> None:
         numeric = re.compile("|".join([*_SCORE, *_FREQUENCY, *POSITION]))
         asked = options.get("score"), options.get("frequency")
-        self.grid = checked(
-            grid_of(
-                open_table(source),
-                lambda name: name not in asked and not numeric.fullmatch(headings.key(name)),
-                options.get("decimal"),
-            )
-        )
+
+        def is_text(name: str) -> bool:
+            return name not in asked and not numeric.fullmatch(headings.key(name))
+
+        self.grid = checked(grid_of(open_table(source), is_text, options.get("decimal")))
         self._keys, self._options = list(map(headings.key, self.grid.header)), options
         self._place = self.grid.placer()
 
     def find(self, patterns: Sequence[str], name: str | None = None) -> int | None:
+        """The number of the column with this name, or else of the first that fits a pattern."""
         if name and name not in self.grid.header:
             raise unknown("column", name, self.grid.header, self.grid.source)
         if name:
@@ -114,13 +112,10 @@ class VariantTable:
         effects = self._effects_in(at)
         # ANNOVAR leaves ExonicFunc empty outside exons, and says in Func where the variant is.
         region = self._keys[at].removeprefix("exonic")
-        if region != self._keys[at] and region in self._keys:
-            places = self._effects_in(self._keys.index(region))
-            pairs = zip(effects, places, strict=True)
-            return [
-                place if effect == Consequence.UNSPECIFIED else effect for effect, place in pairs
-            ]
-        return effects
+        if region == self._keys[at] or region not in self._keys:
+            return effects
+        pairs = zip(effects, self._effects_in(self._keys.index(region)), strict=True)
+        return [place if effect == Consequence.UNSPECIFIED else effect for effect, place in pairs]
 
     def _effects_in(self, column: int) -> list[Consequence]:
         words, effects = as_text_cells(self.grid.columns[column]), []
