@@ -12,7 +12,7 @@ import traitnet as tn
 from traitnet.data.cohort import Cohort
 from traitnet.network.checks import checked
 from traitnet.network.network import Ensemble
-from traitnet.network.nodes import ContinuousNode, DiscreteNode
+from traitnet.network.nodes import DiscreteNode, GaussianNode, OutcomeNode
 
 AWKWARD = ["$x_$", "%fat", "</script>", "IFN-γ"]  # noqa: RUF001
 LONG = "ENSMUSG00000028910_mitochondrial_reductase"
@@ -21,7 +21,7 @@ LONG = "ENSMUSG00000028910_mitochondrial_reductase"
 def trait(name, *parents, slope=0.8, locus=None, role="trait"):
     shifts = {locus: np.array([-1.5, 1.5])} if locus else {}
     slopes = np.full((1, len(parents)), slope)
-    return ContinuousNode(name, (), parents, np.zeros(1), slopes, np.ones(1), shifts, role)
+    return GaussianNode(name, (), parents, np.zeros(1), slopes, np.ones(1), shifts, role)
 
 
 def pathway(a="A", up="Up", down="Down", still="Still", slope=0.8):
@@ -47,7 +47,7 @@ def with_outcome():
     liability = replace(
         trait("Disease", "Up", slope=0.2, role="outcome"), intercepts=np.array([-2.0])
     )
-    return checked([*pathway().nodes, replace(liability, states=("control", "case"))])
+    return checked([*pathway().nodes, OutcomeNode.over(liability, ("control", "case"))])
 
 
 def unoriented():

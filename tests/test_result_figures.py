@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 import traitnet as tn
 from traitnet.learning.search.mcmc import Diagnostics
+from traitnet.plotting.catalogue import FIGURES
 from traitnet.plotting.kinds import KINDS
 from traitnet.plotting.parts.colours import HITS
 
@@ -67,7 +68,7 @@ def test_traces_are_the_chains_scores(results, draw):
     ax = draw(results["network"], kind="traces")
     assert [list(line.get_ydata()) for line in ax.lines] == [[0, -2, -1], [-10, -11, -9]]
     assert "not converged" in words(ax)
-    with pytest.raises(tn.InputError, match="--method mcmc"):
+    with pytest.raises(tn.InputError, match="method='mcmc'"):
         draw(pathway(), kind="traces")
 
 
@@ -148,3 +149,21 @@ def test_commands_draw_recovery_and_traces(run, results, tmp_path):
     assert "true edges found" in figure.read_text(encoding="utf-8")
     assert run("edges", model, "--kind", "traces", "--plot", figure).status == 0
     assert "R-hat is 1.500" in figure.read_text(encoding="utf-8")
+
+
+def test_every_kind_that_is_offered_has_a_function():
+    assert {subject: tuple(kinds) for subject, kinds in FIGURES.items()} == KINDS
+
+
+@pytest.mark.parametrize(
+    ("subject", "kind", "options", "message"),
+    [
+        ("network", "traces", ["nodes"], "whole network"),
+        ("network", "traces", ["around"], "whole network"),
+        ("network", "junction-tree", ["nodes", "around"], "not both"),
+        ("recovery", "edges", ["nodes", "around"], "not both"),
+    ],
+)
+def test_an_option_that_would_be_ignored_is_refused(results, subject, kind, options, message):
+    with pytest.raises(tn.InputError, match=message):
+        tn.plot(results[subject], kind=kind, **dict.fromkeys(options, results["network"].names[0]))

@@ -1,10 +1,7 @@
 """A node's whole belief before and after: the true mixture, or the probability of each state."""
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from traitnet._core.arrays import Floats
 from traitnet.experiments.perturb import Effect
@@ -14,10 +11,13 @@ from traitnet.plotting.parts.colours import AFTER, BEFORE, INK
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS, chance, effect_title
 from traitnet.plotting.parts.legends import (
+    LegendEntry,
+    blank,
     caption,
+    line_key,
     message,
-    nothing_responds,
     panel_title,
+    patch_key,
     range_key,
 )
 from traitnet.plotting.sweep.axes import label_states
@@ -35,38 +35,36 @@ def belief(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     everything = {} if effect.given or effect.do else dict.fromkeys(effect.network.names, 0.0)
     names = focus.pick(sizes or everything, canvas.room(_MOST_PANELS))
     if not names:
-        return nothing_responds(canvas, effect_title(effect))
-    keys: dict[str, Artist] = {
-        side: Patch(fc=(colour, _OPACITY), ec=colour) for side, colour in _SIDES.items()
-    }
+        return blank(canvas, effect_title(effect))
+    keys = [patch_key(side, fc=(colour, _OPACITY), ec=colour) for side, colour in _SIDES.items()]
     size = (4.2, 2.7) if len(names) == 1 else (2.3, 1.8)
     for ax, name in zip(canvas.panels(len(names), *size), names, strict=True):
         draw = _probabilities if effect.network[name].states else _densities
-        keys |= {label: sample for sample, label in draw(ax, effect, changes, name)}
+        keys += draw(ax, effect, changes, name)
         panel_title(ax, name)
     note = focus.left_out(len(names), len(sizes))
-    caption(canvas, effect_title(effect), note, keys=[(own, label) for label, own in keys.items()])
-    return None
+    return caption(canvas, effect_title(effect), note, keys=keys)
 
 
 def density(x: Floats, weights: Floats, means: Floats, variances: Floats) -> Floats:
+    """The density of a mixture of normals at each x."""
     total = np.zeros(len(x))
     for start in range(0, len(weights), _BLOCK):
-        w, m, v = (own[start : start + _BLOCK] for own in (weights, means, variances))
+        w, m, v = (part[start : start + _BLOCK] for part in (weights, means, variances))
         total += np.exp(-((x[:, None] - m) ** 2) / (2 * v)) @ (w / np.sqrt(2 * np.pi * v))
     return total
 
 
-def _densities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[tuple[Artist, str]]:
-    (line,), transform = changes.lines(name), effect.network[name].transform
+def _densities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[LegendEntry]:
+    (row,), transform = changes.lines(name), effect.network[name].transform
     ax.set(xlabel=f"Value ({transform.kind})" if transform else "Value", ylabel="Density")
     ax.locator_params(nbins=4)
-    if np.isnan(changes.jsi[line, 0]):
+    if np.isnan(changes.jsi[row, 0]):
         message(ax, UNKNOWN_DIRECTIONS)
         return []
     mixtures = effect.mixtures(name)
-    x = np.unique([np.linspace(*_extent(*own), _POINTS) for own in mixtures])
-    keys: list[tuple[Artist, str]] = []
+    x = np.unique([np.linspace(*_extent(*mixture), _POINTS) for mixture in mixtures])
+    keys: list[LegendEntry] = []
     for (side, colour), (weights, means, variances) in zip(_SIDES.items(), mixtures, strict=True):
         # A component much narrower than the picture is a point, whose density would dwarf the rest.
         point = variances <= (np.ptp(x) / _POINTS) ** 2
@@ -79,40 +77,36 @@ def _densities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[tu
             heights, frame = 0.95 * np.bincount(same, weights[point]), ax.get_xaxis_transform()
             ax.vlines(places, 0, heights, color=colour, transform=frame, label=side)
             ax.plot(places, heights, "o", color=colour, ms=4, transform=frame)
-            keys = [(Line2D([], [], c=INK, marker="o", ms=4), "one value; full height is certain")]
+            keys = [line_key("one value; full height is certain", c=INK, marker="o", ms=4)]
     ax.set_ylim(bottom=0)
     return keys
 
 
 def _extent(weights: Floats, means: Floats, variances: Floats) -> tuple[float, float]:
     """Where all but the last thousandth lies."""
-    ends = []
+    limits = []
     for sign in (-1, 1):
         reach = sign * means + 3.2 * np.sqrt(variances)
         order = np.argsort(-reach)
-        ends.append(sign * reach[order[np.searchsorted(np.cumsum(weights[order]), 1e-3)]])
-    return ends[0], ends[1]
+        limits.append(sign * reach[order[np.searchsorted(np.cumsum(weights[order]), 1e-3)]])
+    return limits[0], limits[1]
 
 
-def _probabilities(
-    ax: Axes, effect: Effect, changes: Changes, name: str
-) -> list[tuple[Artist, str]]:
-    node, lines = effect.network[name], changes.lines(name)
-    x, before = np.arange(len(lines)), changes.before[lines, 0]
-    low, high = before + changes.do_range[:, lines, 0]
-    after = np.fmin(changes.after[lines, 0], low)
-    unsettled = changes.unsettled[lines, 0]
-    for (side, colour), shift, heights in zip(
-        _SIDES.items(), (-0.2, 0.2), (before, after), strict=True
-    ):
+def _probabilities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[LegendEntry]:
+    node, rows = effect.network[name], changes.lines(name)
+    x, before = np.arange(len(rows)), changes.before[rows, 0]
+    low, high = before + changes.do_range[:, rows, 0]
+    after = np.fmin(changes.after[rows, 0], low)
+    unsettled = changes.unsettled[rows, 0]
+    for side, shift, heights in (("before", -0.2, before), ("after", 0.2, after)):
+        colour = _SIDES[side]
         bars = ax.bar(x + shift, heights, 0.37, fc=(colour, _OPACITY), ec=colour, label=side)
-        if len(lines) <= 3 and not unsettled.any():
-            ax.bar_label(bars, [chance(node, own) for own in heights], size=6, padding=1.5)
+        if len(rows) <= 3 and not unsettled.any():
+            ax.bar_label(bars, [chance(node, height) for height in heights], size=6, padding=1.5)
     ax.set(ylim=(0, 1.12), yticks=(0, 0.5, 1), ylabel="Probability", xlabel="State")
     label_states(ax, node)
     if not unsettled.any():
         return []
-    ax.bar(
-        x + 0.2, np.nan_to_num(high - low), 0.37, after, fill=False, ec=AFTER, hatch="////", lw=0.6
-    )
+    span = np.nan_to_num(high - low)
+    ax.bar(x + 0.2, span, 0.37, after, fill=False, ec=AFTER, hatch="////", lw=0.6)
     return [range_key()]

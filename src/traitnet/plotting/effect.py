@@ -49,16 +49,16 @@ def on_network(effect: Effect, canvas: Canvas, focus: Focus) -> None:
 def effect_diagram(effect: Effect, focus: Focus) -> Diagram:
     network, changes = effect.network, Changes(effect.response)
     shown, why = _view(effect, changes, focus)
-    lines = {name: int(changes.shown_lines(name)[0]) for name in shown}
+    row_of = {name: int(changes.shown_lines(name)[0]) for name in shown}
     looks = {name: _look(changes, name) for name in shown}
-    sizes = {name: changes.jsi[lines[name], 0] for name in shown if not looks[name]}
+    sizes = {name: changes.jsi[row_of[name], 0] for name in shown if not looks[name]}
     scale = Scale.covering(list(sizes.values()))
 
     marks = {}
     for name in shown:
         look = looks[name]
         style = LOOKS[look] if look else Mark(fill=scale.colour(sizes[name]))
-        plain, detail = plain_mark(network[name]), _detail(effect, changes, name, lines[name])
+        plain, detail = plain_mark(network[name]), _detail(effect, changes, name, row_of[name])
         marks[name] = replace(style, lines=plain.lines, shape=plain.shape, detail=detail)
     strokes, edge_keys = strokes_among(network, shown)
     keys: list[Key] = [(LOOKS[look], look) for look in LOOKS if look in looks.values()]
@@ -90,28 +90,27 @@ def _view(effect: Effect, changes: Changes, focus: Focus) -> tuple[list[str], st
 
 
 def _look(changes: Changes, name: str) -> str | None:
-    relation, line = changes.relation(name), changes.shown_lines(name)[0]
+    relation, row = changes.relation(name), changes.shown_lines(name)[0]
     if relation == CONNECTED:
-        return _UNSETTLED if np.isnan(changes.jsi[line, 0]) else None
+        return _UNSETTLED if np.isnan(changes.jsi[row, 0]) else None
     return {GIVEN: _OBSERVED, DO: _SET, SEPARATED: _SEPARATED}[relation]
 
 
-def _detail(effect: Effect, changes: Changes, name: str, line: int) -> list[str]:
+def _detail(effect: Effect, changes: Changes, name: str, row: int) -> list[str]:
     node = effect.network[name]
     if name in effect.do:
         return [f"set to {finding_text(node, effect.do[name])}"]
     if name in effect.given:
         return [f"= {finding_text(node, effect.given[name])}"]
-    unsettled, ends = changes.unsettled[line, 0], changes.do_range[:, line, 0]
+    unsettled, limits = changes.unsettled[row, 0], changes.do_range[:, row, 0]
     if node.states:
-        state = state_text(node.states[line - changes.lines(name)[0]])
-        chances = ends + changes.before[line] if unsettled else changes.after[line]
-        return [f"{state} {' to '.join(chance(node, own) for own in chances)}"]
+        state = state_text(node.states[row - changes.lines(name)[0]])
+        chances = limits + changes.before[row] if unsettled else changes.after[row]
+        return [f"{state} {' to '.join(chance(node, value) for value in chances)}"]
     if unsettled:
-        return [
-            " to ".join(number(round(end / changes.spread[line, 0], 2)) for end in ends) + " SD"
-        ]
-    jsi = changes.jsi[line, 0]
+        sds = limits / changes.spread[row, 0]
+        return [" to ".join(number(round(sd, 2)) for sd in sds) + " SD"]
+    jsi = changes.jsi[row, 0]
     if changes.relation(name) == SEPARATED or np.isnan(jsi):
         return []
     return [signed(jsi).replace("inf", "∞")]

@@ -1,16 +1,12 @@
 """The posterior probability that each of the leading genes is causal."""
 
-from matplotlib.artist import Artist
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-
 from traitnet._core.errors import counted
 from traitnet.gene_model.ranking import CALL_LEVEL, GeneRanking
 from traitnet.plotting.parts.canvas import Canvas
 from traitnet.plotting.parts.colours import BEFORE, INK, MECHANISMS
 from traitnet.plotting.parts.focus import Focus, showing
 from traitnet.plotting.parts.labels import distinct
-from traitnet.plotting.parts.legends import caption
+from traitnet.plotting.parts.legends import caption, line_key, patch_key
 from traitnet.plotting.parts.rows import label_rows, row_panel, rows_that_fit
 
 _FEWEST_GENES, _MOST_GENES = 20, 50
@@ -28,15 +24,15 @@ def posterior(ranking: GeneRanking, canvas: Canvas, focus: Focus) -> None:
     table = table.reset_index(drop=True)
     labels = list(distinct(table["gene"]).values())
     ax = row_panel(canvas, labels)
-    keys: list[tuple[Artist, str]] = []
+    keys = []
     mechanisms = table["mechanism"].where(table["mechanism"].isin(MECHANISMS), _UNCLEAR)
     for mechanism, colour in (MECHANISMS | {_UNCLEAR: BEFORE}).items():
-        if len(own := table[mechanisms == mechanism]):
-            ax.barh(own.index, own["pip"], 0.68, color=colour, label=mechanism)
-            keys.append((Patch(color=colour), mechanism))
+        if len(genes := table[mechanisms == mechanism]):
+            ax.barh(genes.index, genes["pip"], 0.68, color=colour, label=mechanism)
+            keys.append(patch_key(mechanism, color=colour))
     if called := int((table["q"] <= CALL_LEVEL).sum()):
         ax.axhline(called - 0.5, color=INK, lw=0.8, ls="--")
-        keys.append((Line2D([], [], c=INK, lw=0.8, ls="--"), f"above: called at q ≤ {CALL_LEVEL}"))
+        keys.append(line_key(f"above: called at q ≤ {CALL_LEVEL}", c=INK, lw=0.8, ls="--"))
     ax.set(xlim=(0, 1), xlabel="Posterior probability of being causal")
     cases, controls = table["carriers_cases"], table["carriers_controls"]
     counts = [f"{one:,} : {other:,}" for one, other in zip(cases, controls, strict=True)]

@@ -66,13 +66,13 @@ def cliques(result: JunctionTree | Network, canvas: Canvas, focus: Focus) -> Non
 def moral(result: JunctionTree | Network, canvas: Canvas, focus: Focus) -> None:
     tree = _tree(result)
     network = tree.network
-    own, married, filled = _LINKS
+    directed, married, filled = _LINKS
     rank = {network.nodes[node].name: i for i, node in enumerate(network.order)}
     edges, sorts = set(network.edges), {}
     for links, sort in ((tree.moral_edges, married), (tree.fill_edges, filled)):
         for one, other in links:
             link = (one, other) if rank[one] < rank[other] else (other, one)
-            sorts[link] = own if link in edges else sort
+            sorts[link] = directed if link in edges else sort
     shown, note = graph_view(neighbours_in(network.names, sorts), focus)
     marks = {name: plain_mark(network[name]) for name in shown}
     strokes = {link: _LINKS[sort] for link, sort in sorts.items() if marks.keys() >= set(link)}

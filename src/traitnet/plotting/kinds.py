@@ -1,42 +1,24 @@
 """Which figures there are. Nothing heavy is imported, so a request can be checked at once."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from traitnet._core.errors import InputError, listing, unknown
-from traitnet._core.files import PathLike
+from traitnet._core.files import PathLike, check_target
 
 FORMATS = (".png", ".svg", ".pdf")
 
-_TREE = {"junction-tree": "junction:cliques", "moral": "junction:moral"}
-
-# Result -> kind -> module:function, the default first. A result goes by its class's name in lower
-# case, and the function takes the result, a Canvas and a Focus.
+# The kinds of figure of each subject, the default first. catalogue.py has their functions.
 KINDS = {
-    "network": {"network": "network:network", **_TREE, "traces": "traces:traces"},
-    "effect": {
-        "network": "effect:on_network",
-        "ranked": "ranked:ranked",
-        "belief": "belief:belief",
-    },
-    "sweep": {
-        "curves": "sweep.curves:curves",
-        "change": "sweep.bands:change",
-        "states": "sweep.bands:states",
-    },
-    "grid": {
-        "heatmap": "sweep.grid:heatmap",
-        "surface": "sweep.grid:surface",
-        "states": "sweep.grid:states",
-    },
-    "screen": {"heatmap": "screen:heatmap"},
-    "junctiontree": _TREE,
-    "recovery": {"curves": "recovery:curves", "edges": "recovery:edges"},
-    "scan": {"lod": "scan:lod", "peaks": "scan:peaks"},
-    "generanking": {
-        "posterior": "genes:posterior",
-        "patients": "patients:unnamed",
-        "named-patients": "patients:named",
-    },
+    "network": ("network", "junction-tree", "moral", "traces"),
+    "effect": ("network", "ranked", "belief"),
+    "sweep": ("curves", "change", "states"),
+    "grid": ("heatmap", "surface", "states"),
+    "screen": ("heatmap",),
+    "junctiontree": ("junction-tree", "moral"),
+    "recovery": ("curves", "edges"),
+    "scan": ("lod", "peaks"),
+    "generanking": ("posterior", "patients", "named-patients"),
 }
 # The results that have no network, and what stands for nodes in them.
 ITEMS = {"scan": "trait", "generanking": "gene"}
@@ -46,13 +28,29 @@ def sweep_subject(swept: int) -> str:
     return "sweep" if swept == 1 else "grid"
 
 
-def drawer_of(subject: str, kind: str | None) -> str:
-    kinds = KINDS[subject]
-    if kind is not None and kind not in kinds:
-        raise unknown(
-            "kind of figure", kind, kinds, f"those of this {subject.removeprefix('gene')}"
+def choose_kind(
+    subject: str, kind: str | None, nodes: Sequence[str] | None = None, around: str | None = None
+) -> str:
+    """The kind asked for, or else the default. An option that it would ignore is an error."""
+    if kind is None:
+        kind = KINDS[subject][0]
+    elif kind not in KINDS[subject]:
+        place = f"those of this {subject.removeprefix('gene')}"
+        raise unknown("kind of figure", kind, KINDS[subject], place)
+    if around is not None and subject in ITEMS:
+        raise InputError(
+            f"`--around {around}` needs a network. Name {ITEMS[subject]}s with --nodes."
         )
-    return kinds[kind or next(iter(kinds))]
+    has_nodes = nodes is not None and len(nodes) > 0
+    if kind == "traces" and (has_nodes or around is not None):
+        raise InputError("Traces are of the whole network. Leave out --nodes and --around.")
+    whole_graph = kind == "moral" or subject == kind == "network"
+    if has_nodes and around is not None and not whole_graph:
+        raise InputError(f"The figure {kind} takes --nodes or --around, not both. Leave one out.")
+    return kind
+
+
+drawer_of = choose_kind
 
 
 def check_figure_path(path: PathLike) -> None:
@@ -62,8 +60,7 @@ def check_figure_path(path: PathLike) -> None:
 def check_path(path: PathLike, what: str, formats: tuple[str, ...]) -> None:
     file = Path(path)
     if file.suffix.lower() not in formats:
-        raise InputError(f"Cannot save a {what} as {path}. End the name in {listing(formats)}.")
-    if not file.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {file.parent}.")
+        raise InputError(f"Cannot save a {what} as {path}. Tip the name in {listing(formats)}.")
+    check_target(path)
     if file.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")

@@ -25,9 +25,8 @@ def network_diagram(model: Network, focus: Focus) -> Diagram:
     keys = shape_keys([model[name] for name in shown], filled=True)
     title = network_title(model)
     if focus.around is not None:
-        title = (
-            f"Markov blanket of {short(focus.around)}: {counted(len(focus.blanket) - 1, 'node')}"
-        )
+        size = counted(len(focus.blanket) - 1, "node")
+        title = f"Markov blanket of {short(focus.around)}: {size}"
         marks[focus.around] = replace(marks[focus.around], fill=ACCENT, bold=True)
         keys.append((Mark(fill=ACCENT, bold=True), "the blanket's centre"))
         if outside := marks.keys() - focus.blanket:

@@ -2,10 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
-from matplotlib.patches import Patch
 
 from traitnet._core.errors import InputError, counted, listing
 from traitnet.gene_model.ranking import GeneRanking
@@ -13,7 +11,7 @@ from traitnet.plotting.parts.canvas import SMALL_FONT_SIZE, Canvas, text_width
 from traitnet.plotting.parts.colours import GRID, HITS, INK, MUTED
 from traitnet.plotting.parts.focus import Focus, showing
 from traitnet.plotting.parts.labels import distinct, percent, short
-from traitnet.plotting.parts.legends import caption, message
+from traitnet.plotting.parts.legends import LegendEntry, blank, caption, patch_key
 from traitnet.plotting.parts.rows import label_rows, row_panel, rows_that_fit
 
 LEAST_HIT = 0.1  # the probability from which a hit is drawn
@@ -23,15 +21,7 @@ _NAMED_COLUMN = 9  # points
 _TITLE = "Coding and expression hits, by patient"
 
 
-def unnamed(ranking: GeneRanking, canvas: Canvas, focus: Focus) -> None:
-    _chart(ranking, canvas, focus, ids=False)
-
-
-def named(ranking: GeneRanking, canvas: Canvas, focus: Focus) -> None:
-    _chart(ranking, canvas, focus, ids=True)
-
-
-def _chart(ranking: GeneRanking, canvas: Canvas, focus: Focus, ids: bool) -> None:
+def hits_by_patient(ranking: GeneRanking, canvas: Canvas, focus: Focus, ids: bool = False) -> None:
     if ranking.patients is None:
         raise InputError(
             "This ranking was saved without its patients. Save it with `genes --with-patients`."
@@ -42,8 +32,7 @@ def _chart(ranking: GeneRanking, canvas: Canvas, focus: Focus, ids: bool) -> Non
     genes = list(focus.nodes) or with_hits[: rows_that_fit(canvas, _MOST_GENES)]
     hits = hits[hits["gene"].isin(genes)]
     if hits.empty:
-        message(canvas.panel(5, 1.2), f"Nobody has a hit that is {percent(LEAST_HIT)} likely.")
-        return caption(canvas, _TITLE)
+        return blank(canvas, _TITLE, f"Nobody has a hit that is {percent(LEAST_HIT)} likely.")
     hits = hits.assign(row=hits["gene"].map({gene: row for row, gene in enumerate(genes)}))
     everyone = _in_order(hits)
     people = _named(everyone) if ids else everyone
@@ -54,9 +43,8 @@ def _chart(ranking: GeneRanking, canvas: Canvas, focus: Focus, ids: bool) -> Non
     labels, names = [*distinct(genes).values()], [*distinct(people.index, 24).values()]
     if ids:
         below = 0.75 + max(text_width(name, SMALL_FONT_SIZE) for name in names) / 72
-        ax = row_panel(
-            canvas, labels, max(1.3 + (len(people) + gap) * _NAMED_COLUMN / 72, 5), below
-        )
+        width = max(1.3 + (len(people) + gap) * _NAMED_COLUMN / 72, 5)
+        ax = row_panel(canvas, labels, width, below)
         ax.set_xticks(columns, names, rotation=90, size=SMALL_FONT_SIZE - 1)
     else:
         ax = row_panel(canvas, labels, float(np.clip(len(people) / 12, 5, 8)), 0.55)
@@ -64,8 +52,8 @@ def _chart(ranking: GeneRanking, canvas: Canvas, focus: Focus, ids: bool) -> Non
     cells, keys = _cells(hits.assign(column=hits["sample"].map(columns)).dropna(subset="column"))
     ax.barh(range(len(genes)), len(people) + gap, 0.84, -0.5, color=GRID, lw=0)
     ax.add_collection(cells)
-    counts = [hits["row"][hits["status"] == own].value_counts() for own in ("case", "control")]
-    totals = [" : ".join(f"{own.get(row, 0):,}" for own in counts) for row in range(len(genes))]
+    counts = [hits["row"][hits["status"] == side].value_counts() for side in ("case", "control")]
+    totals = [" : ".join(f"{count.get(row, 0):,}" for count in counts) for row in range(len(genes))]
     label_rows(ax, labels, totals, "With a hit\ncases : controls")
     ax.grid(False)
     ax.spines["bottom"].set_visible(False)
@@ -100,13 +88,13 @@ def _named(everyone: pd.DataFrame) -> pd.DataFrame:
     """As many as can be named, with cases and controls in proportion, and some of each."""
     if len(everyone) <= _MOST_NAMED:
         return everyone
-    cases, controls = (everyone[everyone["status"] == own] for own in ("case", "control"))
+    cases, controls = (everyone[everyone["status"] == status] for status in ("case", "control"))
     room = round(_MOST_NAMED * len(controls) / len(everyone))
     room = min(max(room, len(controls) > 0), _MOST_NAMED - (len(cases) > 0))
     return pd.concat([cases.head(_MOST_NAMED - room), controls.head(room)])
 
 
-def _cells(hits: pd.DataFrame) -> tuple[PolyCollection, list[tuple[Artist, str]]]:
+def _cells(hits: pd.DataFrame) -> tuple[PolyCollection, list[LegendEntry]]:
     """A cell is shared between the two kinds of hit, in proportion to their probabilities."""
     x, top = hits["column"].to_numpy(), hits["row"].to_numpy() - 0.42
     coding, expression = hits["variant_hit"].to_numpy(), hits["expression_hit"].to_numpy()
@@ -118,16 +106,15 @@ def _cells(hits: pd.DataFrame) -> tuple[PolyCollection, list[tuple[Artist, str]]
         "low expression": ((expression > 0) & ~high, split, top + 0.84),
         "high expression": ((expression > 0) & high, split, top + 0.84),
     }
-    boxes, colours = [], []
-    keys: list[tuple[Artist, str]] = []
-    for kind, (own, start, end) in parts.items():
+    boxes, colours, keys = [], [], []
+    for kind, (present, start, end) in parts.items():
         corners = [(x - half, start), (x + half, start), (x + half, end), (x - half, end)]
-        boxes += list(np.array(corners).transpose(2, 0, 1)[own])
-        colours += [to_rgba(HITS[kind], _opacity(p)) for p in chance[own]]
-        if own.any():
-            keys.append((Patch(fc=HITS[kind]), kind))
-    keys += [(Patch(fc=(MUTED, _opacity(p))), f"{percent(p)} likely") for p in (1, 0.25)]
-    keys.append((Patch(fc=GRID), "no hit"))
+        boxes += list(np.array(corners).transpose(2, 0, 1)[present])
+        colours += [to_rgba(HITS[kind], _opacity(p)) for p in chance[present]]
+        if present.any():
+            keys.append(patch_key(kind, fc=HITS[kind]))
+    keys += [patch_key(f"{percent(p)} likely", fc=(MUTED, _opacity(p))) for p in (1, 0.25)]
+    keys.append(patch_key("no hit", fc=GRID))
     cells = PolyCollection(boxes, facecolors=colours, linewidths=0, rasterized=len(boxes) > 5000)
     return cells, keys
 

@@ -1,10 +1,7 @@
 """How much of a network a study finds, against the study's size."""
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from traitnet._core.errors import counted
@@ -13,7 +10,7 @@ from traitnet.plotting.parts.canvas import SMALL_FONT_SIZE, Canvas
 from traitnet.plotting.parts.colours import GRID, INK, MUTED, WHITE, state_colour
 from traitnet.plotting.parts.focus import Focus, showing
 from traitnet.plotting.parts.labels import distinct, percent
-from traitnet.plotting.parts.legends import caption, message
+from traitnet.plotting.parts.legends import LegendEntry, blank, caption, line_key, patch_key
 from traitnet.plotting.parts.rows import label_rows, row_panel, rows_that_fit
 
 _SHARES = {
@@ -38,7 +35,7 @@ def curves(recovery: Recovery, canvas: Canvas, focus: Focus) -> None:
         top = max(ax.get_ylim()[1], 1)
         ax.set(ylim=(-0.02 * top, top), ylabel="Mistaken edges")
         ax.yaxis.set_major_locator(MaxNLocator(6, integer=True))
-    keys.append((Patch(fc=MUTED, alpha=0.2), "middle 80% of the studies"))
+    keys.append(patch_key("middle 80% of the studies", fc=MUTED, alpha=0.2))
     return caption(canvas, recovery.title, _basis(recovery), keys=keys)
 
 
@@ -48,8 +45,7 @@ def edges(recovery: Recovery, canvas: Canvas, focus: Focus) -> None:
         asked = focus.nodes or focus.blanket[:1]
         found = found[found["from"].isin(asked) | found["to"].isin(asked)]
     if found.empty:
-        message(canvas.panel(5, 1.2), "There is no edge to find.")
-        return caption(canvas, title)
+        return blank(canvas, title, "There is no edge to find.")
     every = found.pivot(index=["from", "to"], columns="samples", values="found")
     hardest = np.argsort(every.mean(axis=1).to_numpy(), kind="stable")
     table = every.iloc[hardest[: rows_that_fit(canvas, _MOST_EDGES)]]
@@ -57,14 +53,8 @@ def edges(recovery: Recovery, canvas: Canvas, focus: Focus) -> None:
     labels = [f"{names[tail]} → {names[head]}" for tail, head in table.index]
     shares, columns = table.to_numpy(), np.arange(table.shape[1])
     ax = row_panel(canvas, labels, max(1.5 + 0.5 * len(columns), 3.4))
-    mesh = ax.pcolormesh(
-        np.arange(len(columns) + 1) - 0.5,
-        np.arange(len(labels) + 1) - 0.5,
-        shares,
-        cmap="Purples",
-        clim=(0, 1),
-        edgecolors=WHITE,
-    )
+    x, y = np.arange(len(columns) + 1) - 0.5, np.arange(len(labels) + 1) - 0.5
+    mesh = ax.pcolormesh(x, y, shares, cmap="Purples", clim=(0, 1), edgecolors=WHITE)
     for (row, column), share in np.ndenumerate(shares):
         ink = WHITE if share > 0.6 else INK
         ax.text(column, row, percent(share), c=ink, size=SMALL_FONT_SIZE, ha="center", va="center")
@@ -78,11 +68,9 @@ def edges(recovery: Recovery, canvas: Canvas, focus: Focus) -> None:
     return caption(canvas, title, _basis(recovery), "Either direction counts.", cut)
 
 
-def _draw(
-    ax: Axes, recovery: Recovery, labels: dict[str, str], first: int
-) -> list[tuple[Artist, str]]:
+def _draw(ax: Axes, recovery: Recovery, labels: dict[str, str], first: int) -> list[LegendEntry]:
     by_size, sizes = recovery.runs.groupby("samples"), recovery.table["samples"].to_numpy()
-    keys: list[tuple[Artist, str]] = []
+    keys = []
     for number, (column, label) in enumerate(labels.items(), first):
         colour, marker = state_colour(number), _MARKERS[number]
         low, high = (by_size[column].quantile(level) for level in (0.1, 0.9))
@@ -91,7 +79,7 @@ def _draw(
             ax.fill_between(sizes, low, high, color=colour, alpha=0.2, lw=0)
         else:
             ax.vlines(sizes, low, high, color=colour, alpha=0.2, lw=10)
-        keys.append((Line2D([], [], color=colour, marker=marker, ms=4), label))
+        keys.append(line_key(label, color=colour, marker=marker, ms=4))
     places = np.log(sizes)
     ticks = [0]
     for i, place in enumerate(places):

@@ -1,11 +1,10 @@
 """A QTL scan along the genome: each trait's LOD, or a map of every trait's peaks."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError
@@ -20,7 +19,14 @@ from traitnet.plotting.parts.canvas import (
 from traitnet.plotting.parts.colours import AFTER, DOWN, FAINT, GRID, MUTED, UP
 from traitnet.plotting.parts.focus import Focus, showing
 from traitnet.plotting.parts.labels import distinct, number, short
-from traitnet.plotting.parts.legends import caption, message, panel_title
+from traitnet.plotting.parts.legends import (
+    LegendEntry,
+    blank,
+    caption,
+    line_key,
+    panel_title,
+    patch_key,
+)
 from traitnet.plotting.parts.rows import label_rows, row_panel, rows_that_fit
 
 _PANELS, _MOST_PANELS = 6, 40
@@ -38,28 +44,27 @@ class _Genome:
         names = markers["chromosome"].fillna("")
         codes, self.names = pd.factorize(names)
         order = np.argsort(codes, kind="stable")
-        self.members = np.split(order, np.cumsum(np.bincount(codes))[:-1])
+        self.markers_on = np.split(order, np.cumsum(np.bincount(codes))[:-1])
         positions = markers["position"].to_numpy(dtype=float)
-        self.mapped = [bool(np.isfinite(positions[own]).all()) for own in self.members]
-        known = [own for own, mapped in zip(self.members, self.mapped, strict=True) if mapped]
-        step = sum(np.ptp(positions[own]) for own in known) / max(sum(map(len, known)), 1) or 1
+        self.mapped = [bool(np.isfinite(positions[on]).all()) for on in self.markers_on]
+        known = list(compress(self.markers_on, self.mapped))
+        step = sum(np.ptp(positions[on]) for on in known) / max(sum(map(len, known)), 1) or 1
         self.x = np.empty(len(markers))
-        for own, mapped in zip(self.members, self.mapped, strict=True):
-            self.x[own] = positions[own] if mapped else step * np.arange(len(own))
-        length = sum(np.ptp(self.x[own]) for own in self.members) or 1
+        for indices, mapped in zip(self.markers_on, self.mapped, strict=True):
+            self.x[indices] = positions[indices] if mapped else step * np.arange(len(indices))
+        length = sum(np.ptp(self.x[indices]) for indices in self.markers_on) or 1
         gap = max(_GAP * length, length / len(markers) / 2)
-        self.bounds = [self.x[self.members[0]].min() - gap]
-        for own in self.members:
-            self.x[own] += self.bounds[-1] + gap - self.x[own].min()
-            self.bounds.append(self.x[own].max() + gap)
+        self.bounds = [self.x[self.markers_on[0]].min() - gap]
+        for indices in self.markers_on:
+            self.x[indices] += self.bounds[-1] + gap - self.x[indices].min()
+            self.bounds.append(self.x[indices].max() + gap)
 
-    def shade(self, ax: Axes) -> list[tuple[Artist, str]]:
+    def shade(self, ax: Axes) -> list[LegendEntry]:
         ax.set_xlim(self.bounds[0], self.bounds[-1])
         spans = list(zip(self.bounds[1::2], np.diff(self.bounds)[1::2], strict=False))
-        ax.broken_barh(
-            spans, (0, 1), color=GRID, lw=0, zorder=0, transform=ax.get_xaxis_transform()
-        )
-        return [(Patch(color=GRID), "every other chromosome")] if spans else []
+        frame = ax.get_xaxis_transform()
+        ax.broken_barh(spans, (0, 1), color=GRID, lw=0, zorder=0, transform=frame)
+        return [patch_key("every other chromosome", color=GRID)] if spans else []
 
     def label(self, ax: Axes) -> None:
         if len(self.names) == 1:
@@ -111,9 +116,9 @@ def lod(scan: Scan, canvas: Canvas, focus: Focus) -> None:
             ax.set_title(short(trait, 44), size=FONT_SIZE, weight="bold", pad=3)
             ax.set_title(best, loc="right", size=SMALL_FONT_SIZE, color=MUTED, pad=3)
     genome.label(axes[-1])
-    keys.insert(0, (Line2D([], [], ls="", marker="o", mfc="none", mec=UP), "highest peak"))
+    keys.insert(0, line_key("highest peak", ls="", marker="o", mfc="none", mec=UP))
     if scan.thresholds[traits].notna().any():
-        keys.insert(0, (Line2D([], [], color=UP, lw=0.8, ls="--"), "genome-wide threshold"))
+        keys.insert(0, line_key("genome-wide threshold", color=UP, lw=0.8, ls="--"))
     cut = showing(len(traits), len(scan.thresholds), "those with the highest peaks", "traits")
     caption(canvas, "QTL scan", "" if focus.nodes else cut, keys=keys)
 
@@ -126,13 +131,10 @@ def peaks(scan: Scan, canvas: Canvas, focus: Focus) -> None:
     found = _strongest(table)
     traits = list(focus.nodes) or found[: rows_that_fit(canvas, _MOST_ROWS)]
     if not traits:
-        message(canvas.panel(5, 1.2), "No peak passes its threshold.")
-        return caption(canvas, title)
+        return blank(canvas, title, "No peak passes its threshold.")
     genome = _Genome(scan.markers)
-    table = table[table["trait"].isin(traits)]
-    table = table.assign(
-        x=table["marker"].map(dict(zip(scan.markers["marker"], genome.x, strict=True)))
-    )
+    places = dict(zip(scan.markers["marker"], genome.x, strict=True))
+    table = table.assign(x=table["marker"].map(places))[table["trait"].isin(traits)]
     if not focus.nodes:
         traits = table.drop_duplicates("trait").sort_values("x", kind="stable")["trait"].tolist()
     labels = list(distinct(traits).values())
@@ -140,17 +142,16 @@ def peaks(scan: Scan, canvas: Canvas, focus: Focus) -> None:
     rows = table["trait"].map({trait: row for row, trait in enumerate(traits)})
     top = max(table["lod"].to_numpy().max(initial=0), 1)
     sorts = table["location"].fillna("significant" if tested else "peak")
-    keys: list[tuple[Artist, str]] = []
+    keys = []
     for sort, (colour, marker) in _PEAKS.items():
-        if (own := sorts == sort).any():
-            areas = _area(table["lod"][own].to_numpy() / top)
-            ax.scatter(
-                table["x"][own], rows[own], areas, colour, marker=marker, lw=0, clip_on=False
-            )
-            keys.append((Line2D([], [], ls="", marker=marker, color=colour), sort))
+        if (of_sort := sorts == sort).any():
+            areas = _area(table["lod"][of_sort].to_numpy() / top)
+            x, y = table["x"][of_sort], rows[of_sort]
+            ax.scatter(x, y, areas, colour, marker=marker, lw=0, clip_on=False)
+            keys.append(line_key(sort, ls="", marker=marker, color=colour))
     for share in (0.2, 1):
-        dot = Line2D([], [], ls="", marker="o", color=FAINT, mew=0, ms=_area(share) ** 0.5)
-        keys.append((dot, f"LOD {number(share * top, 2)}"))
+        label, size = f"LOD {number(share * top, 2)}", _area(share) ** 0.5
+        keys.append(line_key(label, ls="", marker="o", color=FAINT, mew=0, ms=size))
     keys += genome.shade(ax)
     label_rows(ax, labels)
     ax.grid(False, axis="x")
@@ -169,14 +170,16 @@ def _area(share: Floats | float) -> Floats:
 
 
 def _draw_lods(ax: Axes, genome: _Genome, lods: Floats) -> None:
-    joined = np.array(genome.mapped) & (max(map(len, genome.members)) <= _MOST_JOINED)
+    joined = np.array(genome.mapped) & (max(map(len, genome.markers_on)) <= _MOST_JOINED)
     dotted = np.ones(len(lods), dtype=bool)
     for chromosome in np.flatnonzero(joined):
-        own = genome.members[chromosome]
-        own = own[np.argsort(genome.x[own], kind="stable")]
-        own = own[~np.isnan(lods[own])]
-        dotted[own] = len(own) < 2
-        ax.plot(genome.x[own], lods[own], color=AFTER, lw=1.1, marker=".", ms=2.5, label="LOD")
+        markers = genome.markers_on[chromosome]
+        markers = markers[np.argsort(genome.x[markers], kind="stable")]
+        markers = markers[~np.isnan(lods[markers])]
+        dotted[markers] = len(markers) < 2
+        ax.plot(
+            genome.x[markers], lods[markers], color=AFTER, lw=1.1, marker=".", ms=2.5, label="LOD"
+        )
     many = dotted.sum() > _MOST_VECTOR_DOTS
     dots = {"ms": 2 if many else 3, "mew": 0, "rasterized": many}
     ax.plot(genome.x[dotted], lods[dotted], "o", color=AFTER, label="LOD", **dots)

@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
 
 from traitnet._core.arrays import Floats
 from traitnet.experiments.screen import Screen
@@ -24,7 +22,7 @@ from traitnet.plotting.parts.changes import line_label
 from traitnet.plotting.parts.colours import MUTED, Scale
 from traitnet.plotting.parts.focus import Focus, showing
 from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS, distinct
-from traitnet.plotting.parts.legends import EFFECT_COLOURS, caption, effect_bar, nothing_responds
+from traitnet.plotting.parts.legends import EFFECT_COLOURS, blank, caption, effect_bar, patch_key
 
 _MOST_SOURCES = 24
 _MOST_NODES = 36
@@ -42,14 +40,14 @@ def heatmap(screen: Screen, canvas: Canvas, focus: Focus) -> None:
     title = f"Effect of {'setting' if screen.intervene else 'observing'} each node in turn"
     table, note = _chosen(screen, focus)
     if table.empty:
-        return nothing_responds(canvas, title)
+        return blank(canvas, title)
     jsi, special, sources, nodes = _matrix(screen, table)
     scale = Scale.covering(jsi)
     shades = scale.position(jsi)
     (rows, row_tree), (columns, column_tree) = _clustered(shades), _clustered(shades.T)
 
-    left, below = (max(text_width(n, SMALL_FONT_SIZE) for n in own) for own in (sources, nodes))
-    width, height = ((len(own) + _TREE) * _CELL for own in (columns, rows))
+    left, below = (max(text_width(n, SMALL_FONT_SIZE) for n in side) for side in (sources, nodes))
+    width, height = ((len(side) + _TREE) * _CELL for side in (columns, rows))
     ax = canvas.panel(max((width + left + 115) / 72, 4.6), max((height + below + 40) / 72, 2.4))
     x, y, order = np.arange(len(columns)), np.arange(len(rows)), np.ix_(rows, columns)
     cells: dict[str, Any] = {"shading": "nearest", "edgecolors": colours.GRID, "linewidth": 0.3}
@@ -68,8 +66,8 @@ def heatmap(screen: Screen, canvas: Canvas, focus: Focus) -> None:
     _fit_labels(ax)
     ax.add_artist(BeforeDrawing(lambda: _fit_labels(ax)))
     effect_bar(ax.figure.colorbar, scale, ax=ax, shrink=min(1, 150 / height), aspect=16, pad=0.02)
-    keys: list[tuple[Artist, str]] = [
-        (Patch(fc=colour, ec=MUTED, lw=0.5), label)
+    keys = [
+        patch_key(label, fc=colour, ec=MUTED, lw=0.5)
         for code, (label, colour) in enumerate(_SPECIAL.items())
         if (special == code).any()
     ]
@@ -95,21 +93,20 @@ def _chosen(screen: Screen, focus: Focus) -> tuple[pd.DataFrame, str]:
 
 
 def _matrix(screen: Screen, table: pd.DataFrame) -> tuple[Floats, Floats, list[str], list[str]]:
-    """jsi and the code of each special cell, by source level and line, with the labels of both."""
+    """Two of (source levels, responses): jsi and the codes of special cells. Then their labels."""
     row, levels = pd.MultiIndex.from_frame(table[["source", "value"]].astype(str)).factorize()
-    column, lines = pd.MultiIndex.from_frame(table[["node", "state"]].fillna("")).factorize()
+    column, responses = pd.MultiIndex.from_frame(table[["node", "state"]].fillna("")).factorize()
     change = (table["after"] - table["before"]).to_numpy()
-    own = (table["source"] == table["node"]).to_numpy()
-    settled = (
-        table["after"].notna() & (table["var_after"].notna() | table["state"].notna())
-    ).to_numpy()
+    is_source = (table["source"] == table["node"]).to_numpy()
+    has_spread = table["var_after"].notna() | table["state"].notna()
+    settled = (table["after"].notna() & has_spread).to_numpy()
     # Where a probability or variance is zero, any change is infinitely large.
     certain = np.where(change == 0, 0, np.copysign(np.inf, change))
     sizes = np.where(table["jsi"].isna(), certain, table["jsi"])
-    jsi = np.full((len(levels), len(lines)), np.nan)
+    jsi = np.full((len(levels), len(responses)), np.nan)
     special = np.full(jsi.shape, float(_SEPARATED))
-    jsi[row, column] = np.where(settled & ~own, sizes, np.nan)
-    special[row, column] = np.select([own, ~settled], [_SOURCE, _UNSETTLED], np.nan)
+    jsi[row, column] = np.where(settled & ~is_source, sizes, np.nan)
+    special[row, column] = np.select([is_source, ~settled], [_SOURCE, _UNSETTLED], np.nan)
 
     network, sources = screen.network, []
     lowered, labels = set(), distinct(network.names)
@@ -120,7 +117,8 @@ def _matrix(screen: Screen, table: pd.DataFrame) -> tuple[Floats, Floats, list[s
             sources.append(f"{labels[source]} {'high' if source in lowered else 'low'}")
             lowered.add(source)
     nodes = [
-        line_label(labels[node], state if network[node].states else None) for node, state in lines
+        line_label(labels[node], state if network[node].states else None)
+        for node, state in responses
     ]
     return jsi, special, sources, nodes
 
@@ -134,9 +132,8 @@ def _clustered(shades: Floats) -> tuple[list[int], list[tuple[Floats, Floats]]]:
     links = linkage(np.nan_to_num(shades), "average", optimal_ordering=True)
     tree = dendrogram(links, no_plot=True)
     places, heights = (np.array(tree["icoord"]) - 5) / 10, np.array(tree["dcoord"])
-    return tree["leaves"] or [], list(
-        zip(places, heights * _TREE / (heights.max() or 1), strict=True)
-    )
+    heights = heights * _TREE / (heights.max() or 1)
+    return tree["leaves"] or [], list(zip(places, heights, strict=True))
 
 
 def _fit_labels(ax: Axes) -> None:

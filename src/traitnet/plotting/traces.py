@@ -1,7 +1,6 @@
 """The score of each MCMC chain along its way, to show whether the chains agree."""
 
 import numpy as np
-from matplotlib.lines import Line2D
 
 from traitnet._core.errors import InputError, counted
 from traitnet.learning.search.mcmc import Diagnostics
@@ -9,7 +8,7 @@ from traitnet.network.network import Network
 from traitnet.plotting.parts.canvas import Canvas
 from traitnet.plotting.parts.colours import state_colour
 from traitnet.plotting.parts.focus import Focus
-from traitnet.plotting.parts.legends import caption
+from traitnet.plotting.parts.legends import caption, line_key
 
 _MOST_CHAINS = 8
 
@@ -29,11 +28,11 @@ def traces(network: Network, canvas: Canvas, focus: Focus) -> None:
         ax, beside = canvas.sized(6.8, 2.9).subplots(1, 2, sharey=True, width_ratios=(5, 1))
         beside.set(xticks=[], xlabel="Frequency")
     bins = np.histogram_bin_edges(below, 20).tolist()
-    for number, own in enumerate(below):
+    for number, trace in enumerate(below):
         colour = state_colour(number)
-        ax.plot(np.linspace(0, 100, len(own)), own, color=colour, lw=0.6, alpha=0.85)
+        ax.plot(np.linspace(0, 100, len(trace)), trace, color=colour, lw=0.6, alpha=0.85)
         if beside:
-            beside.hist(own, bins, orientation="horizontal", histtype="step", color=colour)
+            beside.hist(trace, bins, orientation="horizontal", histtype="step", color=colour)
     ax.set(xlim=(0, 100), xlabel="Progress after burn-in (%)", ylabel="Score, from the best drawn")
     verdict = "agree" if converged else "have not converged"
     caption(
@@ -42,5 +41,5 @@ def traces(network: Network, canvas: Canvas, focus: Focus) -> None:
         f"R-hat is {found.r_hat:.3f}, and the largest standard error of an edge's support is "
         f"{found.disagreement:.3f}.",
         f"The first {_MOST_CHAINS} are drawn." if chains > _MOST_CHAINS else "",
-        keys=[(Line2D([], [], color=state_colour(i)), f"chain {i + 1}") for i in range(len(below))],
+        keys=[line_key(f"chain {i + 1}", color=state_colour(i)) for i in range(len(below))],
     )

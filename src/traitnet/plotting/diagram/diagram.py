@@ -37,9 +37,8 @@ class Mark:
     @property
     def rows(self) -> list[tuple[str, float, bool]]:
         """Each line of text with its size and boldness."""
-        return [(line, NAME_SIZE, self.bold) for line in self.lines] + [
-            (line, DETAIL_SIZE, False) for line in self.detail
-        ]
+        name = [(line, NAME_SIZE, self.bold) for line in self.lines]
+        return name + [(line, DETAIL_SIZE, False) for line in self.detail]
 
     def size(self, measure: Measure) -> tuple[float, float]:
         """In points, with room for the text."""
@@ -81,7 +80,7 @@ def emphasis(mark: Mark) -> tuple[str, float]:
 
 
 def outline(shape: Shape, width: float, height: float) -> Floats:
-    """The corners of a polygon around the origin."""
+    """(corners, 2): a polygon around the origin."""
     half = np.array([width, height]) / 2
     turns = np.linspace(0, 2 * np.pi, 72, endpoint=False) + np.pi / 72
     circle = np.column_stack([np.cos(turns), np.sin(turns)])

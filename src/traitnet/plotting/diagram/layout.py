@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pygraphviz
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError
@@ -23,7 +22,7 @@ _CROSSING = 70  # points of edge that are as bad as one crossing
 Sizes = dict[str, tuple[float, float]]
 
 
-class Place(NamedTuple):
+class NodeBox(NamedTuple):
     centre: Floats
     width: float
     height: float
@@ -52,7 +51,7 @@ class Route(NamedTuple):
 class Layout:
     width: float
     height: float
-    places: dict[str, Place]
+    places: dict[str, NodeBox]
     routes: dict[tuple[str, str], Route]
 
 
@@ -68,8 +67,8 @@ def lay_out(
             "`traitnet convert` to open the whole network in Cytoscape."
         )
     sizes = {name: mark.size(measure) for name, mark in diagram.marks.items()}
-    ends = {name for edge in diagram.strokes for name in edge}
-    linked = {name: size for name, size in sizes.items() if name in ends}
+    joined = {name for edge in diagram.strokes for name in edge}
+    linked = {name: size for name, size in sizes.items() if name in joined}
     if not linked:
         layout = Layout(0, 0, {}, {})
     elif _is_dense(diagram, len(linked)):
@@ -79,7 +78,7 @@ def lay_out(
         layout = _dot(diagram, linked, rankdir="LR", **limits)
     else:
         layout = _tidiest(diagram, linked, shape, int(np.clip(_EFFORT / parts**2, 1, most_tries)))
-    return with_loose(layout, {name: size for name, size in sizes.items() if name not in ends})
+    return with_loose(layout, {name: size for name, size in sizes.items() if name not in joined})
 
 
 def straight(start: Floats, end: Floats, arrow: bool) -> Route:
@@ -102,7 +101,7 @@ def _ring(diagram: Diagram, sizes: Sizes) -> Layout:
     for i, (name, size) in enumerate(sizes.items()):
         turn = 2 * np.pi * i / len(sizes)
         inwards[name] = -np.array([np.sin(turn), np.cos(turn)])
-        places[name] = Place(middle - radius * inwards[name], *size)
+        places[name] = NodeBox(middle - radius * inwards[name], *size)
         outside = inwards[name] * np.hypot(*size) / 2
         border = outline(diagram.marks[name].shape, *size)
         doors[name] = places[name].centre + outside + _step_to(border, outside)
@@ -139,7 +138,7 @@ def _clutter(layout: Layout) -> float:
 
 
 def along(points: Floats, steps: int) -> Floats:
-    """Places on a route, so many to each Bezier piece, and its end."""
+    """(pieces * steps + 1, 2): places on a route, so many to each Bezier piece, and its end."""
     t = np.linspace(0, 1, steps, endpoint=False)[:, None]
     weights = np.array([1, 3, 3, 1]) * t ** np.arange(4) * (1 - t) ** np.arange(3, -1, -1)
     pieces = [weights @ points[i : i + 4] for i in range(0, len(points) - 1, 3)]
@@ -156,18 +155,15 @@ def with_loose(layout: Layout, sizes: Sizes) -> Layout:
     for name, (width, height) in sizes.items():
         if x and x + width > room:
             x, y = 0, y - pitch
-        places[name] = Place(np.array([x + width / 2, y]), width, height)
+        places[name] = NodeBox(np.array([x + width / 2, y]), width, height)
         widest, x = max(widest, x + width), x + width + _GAP
     lift = np.array([0, pitch / 2 - _GAP / 2 - y])
-    return Layout(
-        widest,
-        layout.height + lift[1],
-        {name: place._replace(centre=place.centre + lift) for name, place in places.items()},
-        {
-            edge: Route(points + lift, None if tip is None else tip + lift)
-            for edge, (points, tip) in layout.routes.items()
-        },
-    )
+    places = {name: place._replace(centre=place.centre + lift) for name, place in places.items()}
+    routes = {
+        edge: Route(points + lift, None if tip is None else tip + lift)
+        for edge, (points, tip) in layout.routes.items()
+    }
+    return Layout(widest, layout.height + lift[1], places, routes)
 
 
 def _page(layout: Layout, shape: float) -> float:
@@ -176,6 +172,8 @@ def _page(layout: Layout, shape: float) -> float:
 
 def _dot(diagram: Diagram, sizes: Sizes, **settings: Any) -> Layout:
     """Graphviz sees only numbers and sizes: names can crash it, and text makes it seek fonts."""
+    import pygraphviz
+
     graph = pygraphviz.AGraph(directed=True, strict=False)
     gap = 0.3 if settings["rankdir"] == "TB" else 0.45
     graph.graph_attr.update(ranksep=gap, nodesep=0.16, pack=12, packmode="array_t", **settings)
@@ -185,13 +183,13 @@ def _dot(diagram: Diagram, sizes: Sizes, **settings: Any) -> Layout:
         shape = "ellipse" if diagram.marks[name].shape == "ellipse" else "box"
         graph.add_node(numbers[name], shape=shape, width=width / 72, height=height / 72)
     for (tail, head), stroke in diagram.strokes.items():
-        ends = "forward" if stroke.arrow else "none"
-        graph.add_edge(numbers[tail], numbers[head], dir=ends, arrowsize=0.45 + stroke.width / 10)
+        arrow = "forward" if stroke.arrow else "none"
+        graph.add_edge(numbers[tail], numbers[head], dir=arrow, arrowsize=0.45 + stroke.width / 10)
     graph.layout("dot")
 
     low, high = _pair(graph.graph_attr["bb"]).reshape(2, 2)
     places = {
-        name: Place(_pair(graph.get_node(numbers[name]).attr["pos"]) - low, *size)
+        name: NodeBox(_pair(graph.get_node(numbers[name]).attr["pos"]) - low, *size)
         for name, size in sizes.items()
     }
     borders = {

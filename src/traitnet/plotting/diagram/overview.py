@@ -5,7 +5,7 @@ import pygraphviz
 
 from traitnet._core.arrays import Floats
 from traitnet.plotting.diagram.diagram import Diagram, Measure
-from traitnet.plotting.diagram.layout import Layout, Place, straight, with_loose
+from traitnet.plotting.diagram.layout import Layout, NodeBox, straight, with_loose
 
 _SHAPE = 1.4  # width over height
 _ROOM = 1.7  # the pitch of the cells, over the size of a typical node
@@ -16,18 +16,17 @@ def spread_out(diagram: Diagram, measure: Measure) -> Layout:
     linked = list(dict.fromkeys(name for edge in diagram.strokes for name in edge))
     layout = Layout(0, 0, {}, {})
     if linked:
-        own = np.array([sizes[name] for name in linked])
-        pitch = np.maximum(own.max(axis=0) + 8, _ROOM * np.median(own, axis=0))
+        linked_sizes = np.array([sizes[name] for name in linked])
+        pitch = np.maximum(linked_sizes.max(axis=0) + 8, _ROOM * np.median(linked_sizes, axis=0))
         centres = _in_cells(_by_forces(diagram, linked), pitch)
-        places = {n: Place(at, *sizes[n]) for n, at in zip(linked, centres, strict=True)}
+        places = {n: NodeBox(at, *sizes[n]) for n, at in zip(linked, centres, strict=True)}
 
         def door(name: str, other: str) -> Floats:
             """Where the line to the other node leaves this one."""
             way = places[other].centre - places[name].centre
             norm = 2 if diagram.marks[name].shape == "ellipse" else np.inf
-            return np.asarray(
-                places[name].centre + way / np.linalg.norm(2 * way / sizes[name], norm)
-            )
+            inside = way / np.linalg.norm(2 * way / sizes[name], norm)
+            return np.asarray(places[name].centre + inside)
 
         routes = {
             (tail, head): straight(door(tail, head), door(head, tail), stroke.arrow)
@@ -39,6 +38,7 @@ def spread_out(diagram: Diagram, measure: Measure) -> Layout:
 
 
 def _by_forces(diagram: Diagram, names: list[str]) -> Floats:
+    """(names, 2): where Graphviz's springs put each node."""
     numbers = {name: i for i, name in enumerate(names)}
     graph = pygraphviz.AGraph()
     graph.graph_attr.update(mode="sgd", maxiter=15, pack="true", splines="none", start=1)
@@ -59,12 +59,12 @@ def _in_cells(places: Floats, pitch: Floats) -> Floats:
     centres, everything = np.empty_like(cells), np.arange(len(places))
     halves = [(everything, everything)]
     while halves:
-        nodes, own = halves.pop()
+        nodes, block = halves.pop()
         if len(nodes) == 1:
-            centres[nodes] = cells[own]
+            centres[nodes] = cells[block]
             continue
-        axis = np.ptp(cells[own], axis=0).argmax()
+        axis = np.ptp(cells[block], axis=0).argmax()
         nodes = nodes[np.argsort(places[nodes, axis], kind="stable")]
-        own = own[np.argsort(cells[own, axis], kind="stable")]
-        halves += zip(np.array_split(nodes, 2), np.array_split(own, 2), strict=True)
+        block = block[np.argsort(cells[block, axis], kind="stable")]
+        halves += zip(np.array_split(nodes, 2), np.array_split(block, 2), strict=True)
     return np.asarray(centres)

@@ -17,7 +17,7 @@ from traitnet.plotting.diagram.diagram import (
     emphasis,
     outline,
 )
-from traitnet.plotting.diagram.layout import Place, Route, lay_out, straight
+from traitnet.plotting.diagram.layout import NodeBox, Route, lay_out, straight
 from traitnet.plotting.parts.canvas import BeforeDrawing, Canvas, size_in_points, text_width
 from traitnet.plotting.parts.colours import INK, MUTED, Scale
 from traitnet.plotting.parts.labels import JSI
@@ -105,7 +105,7 @@ class _Pen:
             y -= LEADING * size
         return y
 
-    def node(self, mark: Mark, place: Place, name: str = "") -> None:
+    def node(self, mark: Mark, place: NodeBox, name: str = "") -> None:
         border, width = emphasis(mark)
         for inset in (0, 4) if mark.shape == "double" else (0,):
             corners = outline(mark.shape, place.width - inset, place.height - inset)
@@ -131,7 +131,7 @@ class _Pen:
     def key(self, x: float, y: float, sample: Mark | Stroke | None, lines: list[str]) -> None:
         middle = y - _KEY_LINE / 2
         if isinstance(sample, Mark):
-            self.node(sample, Place(np.array([x + _SAMPLE_WIDTH / 2, middle]), _SAMPLE_WIDTH, 10))
+            self.node(sample, NodeBox(np.array([x + _SAMPLE_WIDTH / 2, middle]), _SAMPLE_WIDTH, 10))
         elif sample:
             start, end = np.array([(x, middle), (x + _SAMPLE_WIDTH, middle)])
             self.edge(sample, straight(start, end, sample.arrow))

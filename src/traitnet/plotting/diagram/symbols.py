@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet.network.edges import edge_support
 from traitnet.network.network import Network
-from traitnet.network.nodes import Node, is_outcome
+from traitnet.network.nodes import Node
 from traitnet.network.structure import Edge
 from traitnet.plotting.diagram.diagram import Key, Mark, Shape, Stroke
 from traitnet.plotting.parts.colours import MUTED, OBSERVED, ROLES, SET, UNSETTLED, WHITE
@@ -39,7 +38,9 @@ def plain_mark(node: Node) -> Mark:
 def shape_keys(nodes: Collection[Node], filled: bool) -> list[Key]:
     fills = {_sort_of(node): ROLES[node.role] if filled else WHITE for node in nodes}
     return [
-        (Mark(shape=own, fill=fills[sort]), sort) for sort, own in _SHAPES.items() if sort in fills
+        (Mark(shape=shape, fill=fills[sort]), sort)
+        for sort, shape in _SHAPES.items()
+        if sort in fills
     ]
 
 
@@ -49,7 +50,7 @@ def state_keys(nodes: Collection[Node]) -> list[Key]:
         False: "A discrete node shows its likeliest state, and has that state's colour.",
         True: "An outcome shows its risk, and is red where that rises.",
     }
-    sorts = {is_outcome(node) for node in nodes if node.states}
+    sorts = {node.has_liability for node in nodes if node.states}
     return [(None, sentences[sort]) for sort in sorted(sorts)]
 
 
@@ -61,7 +62,7 @@ def strokes_among(network: Network, shown: Collection[str]) -> tuple[dict[Edge, 
     keys: list[Key] = []
     shares = np.full(len(edges), np.nan)
     if network.ensemble and edges:
-        shares = np.array(edge_support(network, edges)[0])
+        shares = network.edge_support(edges)[0]
         keys += [(None, f"Support in the {network.ensemble.kind} ensemble")]
         keys += [(_stroke(share), percent(share)) for share in (1, 0.6, 0.2)]
     elif np.isfinite(strengths).any():

@@ -157,18 +157,18 @@ def size_in_points(ax: Axes) -> tuple[float, float]:
 @contextmanager
 def drawing(ax: Axes | None, file: PathLike | None) -> Iterator[Canvas]:
     """Draw in our style whatever the caller's settings, and then save."""
-    figure = ax.get_figure(root=True) if ax else Figure() if file else None
-    with _shown() if figure is None else nullcontext(figure) as own, _styled():
+    ready = ax.get_figure(root=True) if ax else Figure() if file else None
+    with _shown() if ready is None else nullcontext(ready) as figure, _styled():
         if ax is None:
-            own.set_facecolor("white")
+            figure.set_facecolor("white")
         earlier = {text: text.get_text() for text in ax.findobj(Text)} if ax else {}
-        yield Canvas(own, ax)
+        yield Canvas(figure, ax)
         # The titles and labels of a caller's panel were made before our style could reach them.
         for text, words in earlier.items():
             if text.get_text() != words:
                 text.set_parse_math(False)
         if file is not None:
-            _save(own, file)
+            _save(figure, file)
 
 
 @contextmanager

@@ -74,7 +74,9 @@ class Scale:
     def colour(self, value: float) -> str:
         stops = np.array([_channels(colour) for colour in DIVERGING])
         places, place = np.linspace(-1, 1, len(stops)), float(self.position(value))
-        return "#" + "".join(f"{round(np.interp(place, places, own)):02x}" for own in stops.T)
+        return "#" + "".join(
+            f"{round(np.interp(place, places, channel)):02x}" for channel in stops.T
+        )
 
 
 def ink_on(fill: str) -> str:

@@ -14,40 +14,40 @@ from traitnet.plotting.parts.colours import INK
 LABEL_PITCH = 1.3 * (FONT_SIZE - 1)
 
 
-class End(NamedTuple):
+class Tip(NamedTuple):
     x: float
     y: float
     text: str
     colour: str
 
 
-def label_ends(ax: Axes, ends: Sequence[End]) -> None:
+def label_tips(ax: Axes, tips: Sequence[Tip]) -> None:
     """To the right of the panel, each joined to its curve by a dotted line."""
-    if not ends:
+    if not tips:
         return
-    ends = sorted(ends, key=lambda end: end.y)
+    tips = sorted(tips, key=lambda tip: tip.y)
     beside = ax.transAxes + ScaledTranslation(16 / 72, 0, ax.figure.dpi_scale_trans)
     leader = {"arrowstyle": "-", "lw": 0.7, "ls": (0, (1, 1.2)), "relpos": (0, 0.5), "shrinkA": 1}
     labels = [
         ax.annotate(
-            end.text,
-            (end.x, end.y),
+            tip.text,
+            (tip.x, tip.y),
             (1, 0.5),
             textcoords=beside,
-            arrowprops=leader | {"color": end.colour, "patchA": None},
+            arrowprops=leader | {"color": tip.colour, "patchA": None},
             annotation_clip=False,
             va="center",
             color=INK,
             size=FONT_SIZE - 1,
         )
-        for end in ends
+        for tip in tips
     ]
 
     def place() -> None:
         height = size_in_points(ax)[1]
-        pitch = min(LABEL_PITCH, height / len(ends))
+        pitch = min(LABEL_PITCH, height / len(tips))
         bottom, top = ax.bbox.intervaly
-        ys = ax.transData.transform([(end.x, end.y) for end in ends])[:, 1]
+        ys = ax.transData.transform([(tip.x, tip.y) for tip in tips])[:, 1]
         places = spread_out((ys - bottom) / (top - bottom), pitch / height)
         for label, y in zip(labels, places, strict=True):
             label.set_position((1, y))

@@ -110,7 +110,7 @@ def moved_most(
     """The evidence and the nodes that respond most, with the paths that join them to it."""
     neighbours = neighbours_in(network.names, network.edges)
     moving = {*findings, *responders}
-    paths = {name: [n for n in own if n in moving] for name, own in neighbours.items()}
+    paths = {name: [n for n in adjacent if n in moving] for name, adjacent in neighbours.items()}
     back = spreading(paths, findings)
 
     def telling() -> Iterator[str]:
@@ -134,7 +134,9 @@ def graph_view(neighbours: Mapping[str, Sequence[str]], focus: Focus) -> tuple[l
         return shown, showing(len(shown), len(everything), "as chosen")
     if is_readable(neighbours):
         return everything, ""
-    linked = {name: own for name, own in neighbours.items() if own or name == focus.around}
+    linked = {
+        name: adjacent for name, adjacent in neighbours.items() if adjacent or name == focus.around
+    }
     if linked and is_readable(linked):
         return list(linked), showing(len(linked), len(everything), "as the rest have no edges")
     hubs = sorted(everything, key=lambda name: -len(neighbours[name]))

@@ -8,7 +8,7 @@ from traitnet._core.errors import counted, listing
 from traitnet.experiments.findings import Finding
 from traitnet.experiments.perturb import Effect
 from traitnet.network.network import Network
-from traitnet.network.nodes import Node, is_outcome
+from traitnet.network.nodes import Node
 from traitnet.plotting.parts.colours import Scale
 
 JSI = "Signed Jeffreys information"
@@ -79,7 +79,7 @@ def percent(probability: float) -> str:
 
 def chance(node: Node, probability: float) -> str:
     """A small risk keeps two digits, as a change from 0.1% to 0.4% matters."""
-    if is_outcome(node) and 1e-6 < probability < 0.0995:
+    if node.has_liability and 1e-6 < probability < 0.0995:
         return f"{100 * probability:#.2g}%"
     return percent(probability)
 
@@ -121,8 +121,10 @@ def conditions(network: Network, given: Mapping[str, Finding], do: Mapping[str, 
     """Such as "observing Tlr12 = 1 and setting Ak2 = 0"."""
 
     def some(findings: Mapping[str, Finding]) -> str:
-        pairs = (f"{short(n)} = {finding_text(network[n], own)}" for n, own in findings.items())
+        pairs = (
+            f"{short(n)} = {finding_text(network[n], finding)}" for n, finding in findings.items()
+        )
         return listing(pairs, 3)
 
     verbs = {"observing": given, "setting": do}
-    return " and ".join(f"{verb} {some(own)}" for verb, own in verbs.items() if own)
+    return " and ".join(f"{verb} {some(findings)}" for verb, findings in verbs.items() if findings)

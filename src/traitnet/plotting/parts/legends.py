@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation, Transform
 
@@ -34,7 +35,7 @@ _LEGEND_SPACING = {
     "borderaxespad": 0,
 }
 
-Keys = Sequence[tuple[Artist, str]]
+LegendEntry = tuple[Artist, str]  # a sample and its label
 
 
 def wrapped(text: str, width: float, size: float) -> list[str]:
@@ -48,16 +49,19 @@ def wrapped(text: str, width: float, size: float) -> list[str]:
     return lines
 
 
-def caption(canvas: Canvas, title: str, *notes: str, keys: Keys = ()) -> None:
+def caption(canvas: Canvas, title: str, *notes: str, keys: Sequence[LegendEntry] = ()) -> None:
     """The title; under it, what the reader should know and one legend for all the panels."""
     note, ax = " ".join(filter(None, notes)), canvas.given
+    samples = {label: sample for sample, label in keys}  # panels may repeat an entry
     if ax:
         width, size = size_in_points(ax)[0], FONT_SIZE - 1
         parts = (title, note, ax.get_title("left").replace("\n", " "))
         lines = [line for part in parts for line in wrapped(part, width, size)]
         ax.set_title("\n".join(lines), size=size, weight="normal", loc="left")
         if keys:
-            ax.legend(*zip(*keys, strict=True), fontsize=size - 1.5, frameon=True, edgecolor="none")
+            ax.legend(
+                samples.values(), samples, fontsize=size - 1.5, frameon=True, edgecolor="none"
+            )
         return
 
     figure, down = canvas.figure, 4.0
@@ -72,19 +76,27 @@ def caption(canvas: Canvas, title: str, *notes: str, keys: Keys = ()) -> None:
             figure.text(0, 1, line, size=size, color=colour, transform=below_corner())
     down += 7
     if keys:
-        widths = np.array([text_width(label, FONT_SIZE - 1) + 28 for _, label in keys])
-        columns = len(keys)
+        widths = np.array([text_width(label, FONT_SIZE - 1) + 28 for label in samples])
+        columns = len(samples)
         while columns > 1 and sum(map(np.max, np.array_split(widths, columns))) > width:
             columns -= 1
-        handles, labels = zip(*keys, strict=True)
+        handles, labels = list(samples.values()), list(samples)
         legend = figure.legend(handles, labels, loc="upper left", ncols=columns, **_LEGEND_SPACING)
         legend.set_bbox_to_anchor((0, 1), below_corner())
-        down += 12 * math.ceil(len(keys) / columns)
+        down += 12 * math.ceil(len(samples) / columns)
     canvas.reserve(down)
 
 
-def range_key() -> tuple[Artist, str]:
-    return Patch(fill=False, ec=MUTED, hatch="////", lw=0.6), f"range: {UNKNOWN_DIRECTIONS}"
+def line_key(label: str, **style: Any) -> LegendEntry:
+    return Line2D([], [], **style), label
+
+
+def patch_key(label: str, **style: Any) -> LegendEntry:
+    return Patch(**style), label
+
+
+def range_key() -> LegendEntry:
+    return patch_key(f"range: {UNKNOWN_DIRECTIONS}", fill=False, ec=MUTED, hatch="////", lw=0.6)
 
 
 def panel_title(ax: Axes, name: str, more: str = "") -> None:
@@ -99,8 +111,11 @@ def message(ax: Axes, text: str) -> None:
     ax.set_axis_off()
 
 
-def nothing_responds(canvas: Canvas, title: str) -> None:
-    message(canvas.panel(5, 1.2), "No node that this figure shows can respond.")
+def blank(
+    canvas: Canvas, title: str, why: str = "No node that this figure shows can respond."
+) -> None:
+    """A figure that says why there is nothing to draw."""
+    message(canvas.panel(5, 1.2), why)
     caption(canvas, title)
 
 

@@ -1,4 +1,4 @@
-"""Charts with one named row per item, and figures down the right side."""
+"""Charts with one named row per item, and numbers down the right side."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,7 @@ def row_panel(canvas: Canvas, labels: Sequence[str], width: float = 5, below: fl
 
 
 def label_rows(
-    ax: Axes, labels: Sequence[str], figures: Sequence[str] = (), heading: str = ""
+    ax: Axes, labels: Sequence[str], numbers: Sequence[str] = (), heading: str = ""
 ) -> None:
     """The first row is at y = 0, on top."""
     rows, room = range(len(labels)), max(len(labels), _FEWEST_ROWS)
@@ -40,9 +40,9 @@ def label_rows(
     ax.grid(color=GRID, lw=0.6)
     ax.tick_params(axis="y", length=0)
     ax.spines[["left", "right"]].set_visible(False)
-    if figures:
+    if numbers:
         right = ax.secondary_yaxis("right")
-        right.set_yticks(rows, figures, color=MUTED)
+        right.set_yticks(rows, numbers, color=MUTED)
         right.set_ylabel(heading, color=MUTED, labelpad=8)
         right.tick_params(length=0)
         right.spines[:].set_visible(False)

@@ -3,26 +3,25 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError
 from traitnet.experiments.sweep import Sweep
-from traitnet.network.nodes import is_outcome
 from traitnet.plotting.parts.canvas import FONT_SIZE, Canvas
 from traitnet.plotting.parts.changes import Changes
 from traitnet.plotting.parts.colours import FAINT, MUTED, group_key, state_colour
-from traitnet.plotting.parts.curve_labels import End, label_ends
+from traitnet.plotting.parts.curve_labels import Tip, label_tips
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import short
 from traitnet.plotting.parts.legends import (
     INTERVAL,
+    LegendEntry,
+    blank,
     caption,
-    nothing_responds,
+    line_key,
     panel_title,
+    patch_key,
     range_key,
 )
 from traitnet.plotting.sweep.axes import label_axis, positions, sweep_title
@@ -50,37 +49,37 @@ def require_discrete(sweep: Sweep, focus: Focus) -> None:
 
 
 def draw_states(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
-    node, lines = sweep.network[name], changes.lines(name)
-    if is_outcome(node):
+    node, rows = sweep.network[name], changes.lines(name)
+    if node.has_liability:
         return _draw_risk(ax, sweep, changes, name)
-    likeliest = np.argsort(-np.nan_to_num(changes.after[lines]).max(axis=1), kind="stable")
-    ends = []
+    likeliest = np.argsort(-np.nan_to_num(changes.after[rows]).max(axis=1), kind="stable")
+    tips = []
     for position, state in enumerate(sorted(likeliest[:_MOST_STATES])):
-        line, colour = lines[state], state_colour(position)
-        end = _curve(ax, sweep, changes, line, changes.before[line, 0], colour)
-        ends.append(End(*end, short(node.states[state], 14), colour))
+        row, colour = rows[state], state_colour(position)
+        tip = _curve(ax, sweep, changes, row, changes.before[row, 0], colour)
+        tips.append(Tip(*tip, short(node.states[state], 14), colour))
     ax.set(ylim=(-0.03, 1.03), yticks=(0, 0.5, 1), ylabel="Probability")
-    cut = f"({_MOST_STATES} of {len(lines)} states)" if len(lines) > _MOST_STATES else ""
+    cut = f"({_MOST_STATES} of {len(rows)} states)" if len(rows) > _MOST_STATES else ""
     panel_title(ax, name, cut)
-    return label_ends(ax, ends)
+    return label_tips(ax, tips)
 
 
 def _draw_risk(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
     """On its own scale, since a rare disease would lie flat between 0 and 1."""
-    (line,) = changes.telling_lines(name)
-    before = changes.before[line, 0]
-    x, y = _curve(ax, sweep, changes, line, before, state_colour(0))
+    (row,) = changes.telling_lines(name)
+    before = changes.before[row, 0]
+    x, y = _curve(ax, sweep, changes, row, before, state_colour(0))
     ax.axhline(before, color=MUTED, lw=0.7, ls="--", zorder=0)
     ax.set(ylim=(0, min(1.05 * ax.get_ylim()[1], 1.03)), ylabel="Risk")
     ax.yaxis.set_major_formatter(lambda risk, _: f"{100 * risk:.4g}%")
-    panel_title(ax, changes.label(line, whole=True))
-    label_ends(ax, [End(x, y, "after", state_colour(0)), End(x, before, "before", MUTED)])
+    panel_title(ax, changes.label(row, whole=True))
+    label_tips(ax, [Tip(x, y, "after", state_colour(0)), Tip(x, before, "before", MUTED)])
 
 
-def band_keys(changes: Changes, names: list[str]) -> list[tuple[Artist, str]]:
-    keys: list[tuple[Artist, str]] = []
+def band_keys(changes: Changes, names: list[str]) -> list[LegendEntry]:
+    keys = []
     if changes.interval is not None:
-        keys.append((Patch(fc=MUTED, alpha=_BAND), INTERVAL))
+        keys.append(patch_key(INTERVAL, fc=MUTED, alpha=_BAND))
     if any(changes.unsettled[changes.lines(name)].any() for name in names):
         keys.append(range_key())
     return keys
@@ -91,7 +90,7 @@ def _panels(
 ) -> None:
     names = focus.pick(sizes, canvas.room(_MOST_PANELS))
     if not names:
-        return nothing_responds(canvas, sweep_title(sweep))
+        return blank(canvas, sweep_title(sweep))
     groups = {}
     for ax, name in zip(canvas.panels(len(names), 2.5, 1.9), names, strict=True):
         node = sweep.network[name]
@@ -106,47 +105,36 @@ def _panels(
         ax.set_ylabel(f"Change in mean{scale}", size=FONT_SIZE - (2 if scale else 0))
         panel_title(ax, name)
     keys = group_keys(groups) + band_keys(changes, names)
-    caption(canvas, sweep_title(sweep), focus.left_out(len(names), len(sizes)), keys=keys)
-    return None
+    return caption(canvas, sweep_title(sweep), focus.left_out(len(names), len(sizes)), keys=keys)
 
 
-def group_keys(colours: dict[str, str]) -> list[tuple[Artist, str]]:
+def group_keys(colours: dict[str, str]) -> list[LegendEntry]:
     """Rising groups, falling groups, and then the rest."""
     order = sorted(colours, key=lambda label: ("udi".index(label[0]), label))
-    return [
-        (Line2D([], [], color=colours[label], lw=2), label if label[0] == "i" else f"group {label}")
-        for label in order
-    ]
+    return [line_key(x if x[0] == "i" else f"group {x}", color=colours[x], lw=2) for x in order]
 
 
 def _curve(
-    ax: Axes, sweep: Sweep, changes: Changes, line: int, base: float, colour: str
+    ax: Axes, sweep: Sweep, changes: Changes, row: int, base: float, colour: str
 ) -> tuple[float, float]:
     """Draw base + change with its bands, and return where it ends."""
     swept = sweep.network[sweep.nodes[0]]
-    x, y = positions(swept, sweep.points[0]), base + changes.change[line]
-    ax.plot(
-        x,
-        y,
-        color=colour,
-        lw=0.8 if swept.states else 1.6,
-        marker="o" if swept.states else "",
-        ms=4,
-        label=changes.label(line),
-    )
+    x, y = positions(swept, sweep.points[0]), base + changes.change[row]
+    width, marker = (0.8, "o") if swept.states else (1.6, "")
+    ax.plot(x, y, color=colour, lw=width, marker=marker, ms=4, label=changes.label(row))
 
-    def band(ends: Floats, **style: Any) -> None:
+    def band(limits: Floats, **style: Any) -> None:
         if swept.states:
-            ax.bar(x, ends[1] - ends[0], 0.22, base + ends[0], **style)
+            ax.bar(x, limits[1] - limits[0], 0.22, base + limits[0], **style)
         else:
-            ax.fill_between(x, base + ends[0], base + ends[1], **style)
+            ax.fill_between(x, base + limits[0], base + limits[1], **style)
 
     if changes.interval is not None:
-        band(changes.interval[:, line], facecolor=colour, alpha=_BAND, linewidth=0)
-    if changes.unsettled[line].any():
-        ends = np.where(changes.unsettled[line], changes.do_range[:, line], changes.change[line])
-        band(ends, facecolor="none", edgecolor=colour, hatch="////", linewidth=0.6)
-        y = base + ends.mean(axis=0)
+        band(changes.interval[:, row], facecolor=colour, alpha=_BAND, linewidth=0)
+    if changes.unsettled[row].any():
+        limits = np.where(changes.unsettled[row], changes.do_range[:, row], changes.change[row])
+        band(limits, facecolor="none", edgecolor=colour, hatch="////", linewidth=0.6)
+        y = base + limits.mean(axis=0)
     ax.use_sticky_edges = False
     ax.margins(x=0.1 if swept.states else 0)
     label_axis(ax, swept)

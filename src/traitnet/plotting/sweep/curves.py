@@ -6,11 +6,10 @@ from matplotlib.axes import Axes
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import counted, listing
 from traitnet.experiments.sweep import Sweep
-from traitnet.network.nodes import is_outcome
 from traitnet.plotting.parts.canvas import FONT_SIZE, Canvas, size_in_points, text_width
 from traitnet.plotting.parts.changes import Changes
 from traitnet.plotting.parts.colours import FAINT, group_key
-from traitnet.plotting.parts.curve_labels import LABEL_PITCH, End, label_ends
+from traitnet.plotting.parts.curve_labels import LABEL_PITCH, Tip, label_tips
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import JSI, UNKNOWN_DIRECTIONS, number, short
 from traitnet.plotting.parts.legends import caption
@@ -27,12 +26,12 @@ def curves(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     picked = focus.pick(changes.responders(), len(network.nodes))
     traits = [name for name in picked if not network[name].states]
     jsi = {name: changes.jsi[changes.lines(name)[0]] for name in traits}
-    jsi = {name: np.where(np.isinf(own), np.nan, own) for name, own in jsi.items()}
-    drawn = {name: own for name, own in jsi.items() if np.nan_to_num(own).any()}
+    jsi = {name: np.where(np.isinf(curve), np.nan, curve) for name, curve in jsi.items()}
+    drawn = {name: curve for name, curve in jsi.items() if np.nan_to_num(curve).any()}
     if not drawn:
         return bands.change(sweep, canvas, focus)
     discrete = [name for name in picked if network[name].states]
-    discrete.sort(key=lambda name: not focus.nodes and not is_outcome(network[name]))
+    discrete.sort(key=lambda name: not focus.nodes and not network[name].has_liability)
     panels = discrete[: canvas.room(_MOST_STATE_PANELS + 1) - 1]
 
     ax = canvas.given
@@ -57,8 +56,7 @@ def curves(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
         notes.append(focus.left_out(len(panels), len(discrete), "discrete nodes"))
     if flat := [short(name) for name in traits if name not in drawn]:
         notes.append(f"No curve for {listing(flat, 4)}: the effect is 0 or {UNKNOWN_DIRECTIONS}.")
-    caption(canvas, sweep_title(sweep), *notes, keys=keys)
-    return None
+    return caption(canvas, sweep_title(sweep), *notes, keys=keys)
 
 
 def with_breaks(x: Floats, y: Floats) -> tuple[Floats, Floats]:
@@ -72,7 +70,7 @@ def _draw_curves(
 ) -> dict[str, str]:
     """Returns the colour of each group."""
     swept = sweep.network[sweep.nodes[0]]
-    places, groups, ends = positions(swept, sweep.points[0]), {}, []
+    places, groups, tips = positions(swept, sweep.points[0]), {}, []
     ax.axhline(0, color=FAINT, lw=0.7, zorder=0)
     for name, values in jsi.items():
         group, colour = group_key(sweep.groups.get(name))
@@ -86,7 +84,7 @@ def _draw_curves(
         line.set(marker="o", markersize=4 if named else 2, markevery=dots.tolist())
         if named:
             last = np.flatnonzero(~np.isnan(y))[-1]
-            ends.append(End(x[last], y[last], labelled[name], colour))
+            tips.append(Tip(x[last], y[last], labelled[name], colour))
     peaks = np.array([np.nanmax(np.abs(jsi[name])) for name in labelled])
     typical = max(float(np.quantile(peaks, 0.75, method="lower")), 0.05)
     ax.set_ylabel(JSI)
@@ -97,5 +95,5 @@ def _draw_curves(
         ax.set_ylabel(f"{JSI}\n(logarithmic beyond ±{number(float(linear))})")
     ax.margins(x=0.04 if swept.states else 0.005)
     label_axis(ax, swept)
-    label_ends(ax, ends)
+    label_tips(ax, tips)
     return groups

@@ -4,11 +4,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
 
 from traitnet._core.arrays import Floats
 from traitnet.experiments.sweep import Sweep
@@ -19,10 +17,11 @@ from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS
 from traitnet.plotting.parts.legends import (
     EFFECT_COLOURS,
+    blank,
     caption,
     effect_bar,
-    nothing_responds,
     panel_title,
+    patch_key,
 )
 from traitnet.plotting.sweep.axes import label_axis, positions, sweep_title
 from traitnet.plotting.sweep.bands import require_discrete
@@ -34,42 +33,42 @@ _MOST_STATES = 8
 
 def heatmap(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     grid = _Grid(sweep, canvas, focus)
-    if lines := grid.strongest_lines(_MOST_MAPS):
-        scale = Scale.covering(grid.changes.jsi[lines])
-        axes = canvas.panels(len(lines), *_map_size(len(lines)))
-        for ax, line in zip(axes, lines, strict=True):
-            shades = scale.position(grid.changes.jsi[line])
-            grid.map(ax, line, shades, cmap=EFFECT_COLOURS, clim=(-1, 1))
+    if rows := grid.strongest_rows(_MOST_MAPS):
+        scale = Scale.covering(grid.changes.jsi[rows])
+        axes = canvas.panels(len(rows), *_map_size(len(rows)))
+        for ax, row in zip(axes, rows, strict=True):
+            shades = scale.position(grid.changes.jsi[row])
+            grid.map(ax, row, shades, cmap=EFFECT_COLOURS, clim=(-1, 1))
         effect_bar(partial(_bar_beside, axes), scale)
-    grid.finish(lines)
+    grid.finish(rows)
 
 
 def states(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     require_discrete(sweep, focus)
     grid = _Grid(sweep, canvas, focus, discrete=True)
     grid.names = focus.pick(grid.sizes, canvas.room(2))
-    lines = [line for name in grid.names for line in grid.lines(name)[: canvas.room(_MOST_STATES)]]
-    if lines := sorted(lines):
-        axes = canvas.panels(len(lines), *_map_size(len(lines)))
+    rows = [row for name in grid.names for row in grid.rows(name)[: canvas.room(_MOST_STATES)]]
+    if rows := sorted(rows):
+        axes = canvas.panels(len(rows), *_map_size(len(rows)))
         # The risk of a rare disease would be one colour on a scale that ends at 1.
-        top = np.nan_to_num(grid.changes.after[lines]).max()
+        top = np.nan_to_num(grid.changes.after[rows]).max()
         top = top if 0 < top < 0.5 else 1
-        for ax, line in zip(axes, lines, strict=True):
-            mesh = grid.map(ax, line, grid.changes.after[line], cmap="viridis", clim=(0, top))
+        for ax, row in zip(axes, rows, strict=True):
+            mesh = grid.map(ax, row, grid.changes.after[row], cmap="viridis", clim=(0, top))
         _bar_beside(axes, mesh, label="Probability")
-    grid.finish(lines)
+    grid.finish(rows)
 
 
 def surface(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     grid = _Grid(sweep, canvas, focus)
-    if lines := grid.strongest_lines(_MOST_SURFACES):
-        scale = Scale.covering(grid.changes.jsi[lines])
-        axes = canvas.panels(len(lines), 3.8, 3.3, projection="3d")
+    if rows := grid.strongest_rows(_MOST_SURFACES):
+        scale = Scale.covering(grid.changes.jsi[rows])
+        axes = canvas.panels(len(rows), 3.8, 3.3, projection="3d")
         canvas.widen_margins(0.25)  # layout does not see the label of z
-        for ax, line in zip(axes, lines, strict=True):
-            grid.surface(ax, line, scale)
+        for ax, row in zip(axes, rows, strict=True):
+            grid.surface(ax, row, scale)
         effect_bar(partial(_bar_beside, axes), scale)
-    grid.finish(lines)
+    grid.finish(rows)
 
 
 class _Grid:
@@ -81,61 +80,56 @@ class _Grid:
         self.sizes = self.changes.responders(discrete)
         self.names: list[str] = []
         self.swept = [sweep.network[name] for name in sweep.nodes]
-        self.x, self.y = (
-            positions(node, np.unique(own))
-            for node, own in zip(self.swept, sweep.points, strict=True)
-        )
+        self.x, self.y = map(positions, self.swept, map(np.unique, sweep.points))
 
-    def lines(self, name: str) -> list[int]:
+    def rows(self, name: str) -> list[int]:
         """Those that move most come first."""
-        lines = self.changes.telling_lines(name).tolist()
-        return sorted(lines, key=lambda line: -self.changes.reach[line])
+        rows = self.changes.telling_lines(name).tolist()
+        return sorted(rows, key=lambda row: -self.changes.reach[row])
 
-    def strongest_lines(self, most: int) -> list[int]:
+    def strongest_rows(self, most: int) -> list[int]:
         self.names = self.focus.pick(self.sizes, self.canvas.room(most))
-        return [self.lines(name)[0] for name in self.names]
+        return [self.rows(name)[0] for name in self.names]
 
-    def map(self, ax: Axes, line: int, values: Floats, **colours: Any) -> QuadMesh:
+    def map(self, ax: Axes, row: int, values: Floats, **colours: Any) -> QuadMesh:
         mesh = ax.pcolormesh(self.x, self.y, self._cells(values), rasterized=True, **colours)
         unsettled = np.isnan(values) & self.sweep.response.possible
         if unsettled.any():
             cells = self._cells(np.where(unsettled, 0, np.nan))
             ax.pcolormesh(self.x, self.y, cells, cmap=ListedColormap([UNSETTLED]), rasterized=True)
         ax.spines[:].set_visible(True)
-        self._label(ax, line)
+        self._label(ax, row)
         return mesh
 
-    def best_view(self, line: int) -> float:
+    def best_view(self, row: int) -> float:
         """Seen from its lowest corner, a surface hides least of itself."""
-        corners = self._cells(self.changes.change[line])[[0, 0, -1, -1], [0, -1, -1, 0]]
+        corners = self._cells(self.changes.change[row])[[0, 0, -1, -1], [0, -1, -1, 0]]
         return (-125, -55, 55, 125)[np.nan_to_num(corners).argmin()]
 
-    def surface(self, ax: Any, line: int, scale: Scale) -> None:
-        heights = self._cells(self.changes.jsi[line])
+    def surface(self, ax: Any, row: int, scale: Scale) -> None:
+        heights = self._cells(self.changes.jsi[row])
         heights = np.where(np.isfinite(heights), heights, np.nan)
         if np.isfinite(heights).any():
             x, y = np.meshgrid(self.x, self.y)
             lined = {"edgecolor": (0, 0, 0, 0.35), "linewidth": 0.2}
             faces = ax.plot_surface(x, y, heights, cmap=EFFECT_COLOURS, vmin=-1, vmax=1, **lined)
             faces.set_array(scale.position(faces.get_array()))
-        ax.view_init(24, self.best_view(line))
+        ax.view_init(24, self.best_view(row))
         ax.set_box_aspect((1, 1, 0.9), zoom=0.84)
         ax.set_zlabel("jsi", labelpad=6)
         ax.tick_params(labelsize=SMALL_FONT_SIZE, pad=0)
         ax.tick_params(axis="z", pad=3)
-        self._label(ax, line)
+        self._label(ax, row)
         for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
             axis.set_pane_color("#f7f8f9")
         ax.locator_params(axis="z", nbins=5)
 
-    def finish(self, lines: list[int]) -> None:
-        if not lines:
-            return nothing_responds(self.canvas, sweep_title(self.sweep))
-        keys: list[tuple[Artist, str]] = []
+    def finish(self, rows: list[int]) -> None:
+        if not rows:
+            return blank(self.canvas, sweep_title(self.sweep))
         possible, flat = self.sweep.response.possible, self.canvas.first.name != "3d"
-        unsettled = np.isnan(self.changes.jsi[lines][:, possible]).any()
-        if unsettled and flat:
-            keys.append((Patch(fc=UNSETTLED, ec=MUTED), UNKNOWN_DIRECTIONS))
+        unsettled = np.isnan(self.changes.jsi[rows][:, possible]).any()
+        keys = [patch_key(UNKNOWN_DIRECTIONS, fc=UNSETTLED, ec=MUTED)] if unsettled and flat else []
         notes = (
             self.focus.left_out(len(self.names), len(self.sizes)),
             "" if possible.all() else "Impossible combinations are blank.",
@@ -146,10 +140,10 @@ class _Grid:
     def _cells(self, values: Floats) -> Floats:
         return values.reshape(len(self.x), len(self.y)).T
 
-    def _label(self, ax: Axes, line: int) -> None:
+    def _label(self, ax: Axes, row: int) -> None:
         label_axis(ax, self.swept[0], "x")
         label_axis(ax, self.swept[1], "y")
-        panel_title(ax, self.changes.label(line, whole=True))
+        panel_title(ax, self.changes.label(row, whole=True))
 
 
 def _map_size(count: int) -> tuple[float, float]:
