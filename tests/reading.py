@@ -34,7 +34,7 @@ def variable(data, name):
 
 
 def locus(data, name):
-    return variable(data, name)
+    return data.genome.locus(name)
 
 
 def notes(data):
@@ -54,5 +54,6 @@ def counts(data, name):
 
 def assert_same(first, second):
     assert first.variables == second.variables
+    assert first.genome == second.genome
     assert first.samples == second.samples
     np.testing.assert_array_equal(first.matrix(), second.matrix())

@@ -9,7 +9,7 @@ import traitnet as tn
 from traitnet.data.dataset import Variable
 from traitnet.io.study.read import read_for
 
-COUNTS_G = [Variable("rs1", "genotype", note="dosage of G")]
+COUNTS_G = [Variable("rs1", "genotype", allele="G")]
 
 
 @pytest.mark.parametrize("calls", ["GT 0/0 1/1", "GT:DS 0/0:0.25 1/1:2"])
@@ -84,7 +84,10 @@ def test_featurecounts_output(tmp_path):
     ]
     data = read_text(tmp_path, "\n".join(rows).replace(" ", "\t"), drop="Start,End")
     assert data.samples == ("a", "b")
-    assert [(v.chromosome, v.position) for v in data.variables] == [("1", None), ("2", 20)]
+    assert [(x.chromosome, x.position) for x in data.genome.loci.values()] == [
+        ("1", None),
+        ("2", 20),
+    ]
 
 
 def test_a_geo_series_matrix(tmp_path):

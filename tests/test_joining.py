@@ -9,6 +9,7 @@ from reading import assert_same, cells, variable, vcf, written
 
 from traitnet._core.errors import InputError
 from traitnet.data.dataset import Dataset, Variable
+from traitnet.data.genome import Cross, Genome, Locus
 from traitnet.data.transforms import Transform
 from traitnet.io.datasets import write_dataset
 from traitnet.io.study.read import read, read_for
@@ -71,7 +72,7 @@ def test_a_matrix_with_samples_in_columns_is_turned(tmp_path, content):
     assert data.samples == ("s1", "s2")
     np.testing.assert_array_equal(data.matrix(), [[1.5, 2.5], [np.nan, 1000.5]])
     if "chr" in content:
-        assert (data.variables[0].chromosome, data.variables[0].position) == ("1", 15)
+        assert data.genome.locus(data.variables[0].name)[:2] == ("1", 15)
 
 
 def test_an_unlabelled_matrix_is_turned_by_the_other_ids_or_on_request(tmp_path):
@@ -111,14 +112,15 @@ def test_a_tables_markers_are_chosen_by_region_name_and_frequency():
 @pytest.mark.parametrize("samples", [("007", "NA", "=1+1"), None])
 def test_a_saved_dataset_comes_back_exactly(tmp_path, name, samples):
     variables = (
-        Variable("id", "genotype", ("+/+", "+/-", "-/-"), True, "a note", "X", 12.5),
+        Variable("id", "genotype", ("+/+", "+/-", "-/-"), True, remarks=("a note",)),
         Variable("+x", "covariate", ("NA", "1.10", "1.1", "é"), True),
         Variable("count"),
         Variable("a,b"),
     )
     exact = 0.3 if name.endswith("xlsx") else 0.1 + 0.2  # Excel keeps 16 digits
     columns = ([2, -1, 0], [0, -1, 1], [1.0, np.nan, 2.0], [exact, np.nan, -1e-300])
-    data = Dataset(variables, tuple(map(np.array, columns)), samples)
+    genome = Genome({"id": Locus("X", 12.5, "Mb", 7.0)}, Cross("f2", {"+/+": "1"}, ("+", "-")))
+    data = Dataset(variables, tuple(map(np.array, columns)), samples, genome)
     write_dataset(data, tmp_path / name)
     assert_same(read(tmp_path / name), data)
     assert variable(read(tmp_path / name, covariates="count"), "count").role == "covariate"
@@ -161,6 +163,6 @@ def test_a_transformed_variable_comes_raw():
 
 def test_variant_files_meet_the_models_alleles(tmp_path):
     records = ["1 5 snp G . GT 0/0 ./.", "1 6 d A T GT 0/1 1/1", "1 7 e A T GT:DS 0/0:0.25 1/1:2"]
-    model = [MODEL[0], *(Variable(name, "genotype", note="dosage of A") for name in "de")]
+    model = [MODEL[0], *(Variable(name, "genotype", allele="A") for name in "de")]
     data = read_for(model, vcf(tmp_path, "a b", *records))
     assert [cells(data, name) for name in data.names] == [["GG", None], [1, 0], [1.75, 0]]

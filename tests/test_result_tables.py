@@ -13,7 +13,7 @@ import pytest
 from traitnet._core.errors import InputError
 from traitnet.cli.output import emit
 from traitnet.io.results import write_table
-from traitnet.io.tables.table import read_cells
+from traitnet.io.tables.table import text_rows
 
 NAMES = ["+/+", "=1+1", 'a,"b"\tc', "-1"]
 TABLE = pd.DataFrame(
@@ -68,7 +68,8 @@ def test_a_terminal_gets_rounded_plain_text(capsys, monkeypatch):
 @pytest.mark.parametrize("name", ["t.csv", "t.tsv", "t.tsv.gz", "t.xlsx", "t.parquet"])
 def test_a_saved_table_reads_back(tmp_path, name):
     write_table(TABLE, tmp_path / name)
-    cells = read_cells(tmp_path / name)
+    header, *rows = text_rows(tmp_path / name)
+    cells = pd.DataFrame(rows, columns=header)
     assert cells["node"].tolist() == NAMES
     assert cells["value"].tolist()[1:] == ["-1234.5678", "", "1e-300"]
 

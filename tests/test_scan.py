@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 
 import traitnet as tn
 from traitnet.mapping import scan as scanning
-from traitnet.mapping.panel import DESIGN_NOTE
 
 
 def f2(random, mice, chromosomes=3, markers=6):
@@ -152,10 +151,10 @@ def test_cis_and_trans():
     assert located(cis_window=40) == ["cis", "cis", "trans", ""]
 
 
-@pytest.mark.parametrize(("note", "on_autosomes"), [("", ["sex"]), (DESIGN_NOTE, [])])
-def test_x_of_a_cross_is_always_adjusted_for_sex(reference, note, on_autosomes):
+@pytest.mark.parametrize(("x_only", "on_autosomes"), [(False, ["sex"]), (True, [])])
+def test_x_of_a_cross_is_always_adjusted_for_sex(reference, x_only, on_autosomes):
     data = tn.read(reference / "data/qtl2-iron/iron.zip", covariates="sex", drop="cross_direction")
-    variables = tuple(replace(v, note=note) if v.name == "sex" else v for v in data.variables)
+    variables = tuple(replace(v, x_only=x_only) if v.name == "sex" else v for v in data.variables)
     curve = tn.scan(replace(data, variables=variables)).curve("liver").set_index("marker")["lod"]
     for marker, covariates in (("DXMit16", ["sex"]), ("D16Mit30", on_autosomes)):
         plain, _ = plain_lod(data.to_frame(), "liver", marker, covariates, False)

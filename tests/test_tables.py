@@ -11,7 +11,7 @@ from reading import assert_same, cells, read_text, variable, written
 from traitnet._core.errors import InputError
 from traitnet.io import text
 from traitnet.io.study.read import read
-from traitnet.io.tables.table import decode, read_cells
+from traitnet.io.tables.table import decode, text_rows
 
 CLEAN = """id,diet,snp,dose,weight,area
 m1,chow,AG,0,21.5,1234.5
@@ -230,7 +230,7 @@ def test_options_set_roles_and_types_and_the_most_precise_wins(tmp_path):
         "weight": "trait",
     }
     assert cells(data, "snp") == [1, 2, 0, 1]
-    assert variable(data, "snp").note == "dosage of G"
+    assert variable(data, "snp").allele == "G"
     assert not variable(read(FRAME, discrete="weight"), "weight").role_known
     assert list(read(FRAME, drop="diet,area").names) == ["snp", "dose", "weight"]
 
@@ -285,12 +285,15 @@ def test_reading_a_frame_leaves_it_free_to_change():
 
 
 def test_cells_are_text_exactly_as_written(tmp_path):
-    table = read_cells(written(tmp_path, "e.csv", "Edges\n\nfrom;to;\n007;NA;\n1.0;;\n"))
-    assert table.to_dict("list") == {"from": ["007", "1.0"], "to": ["NA", ""]}
+    rows = text_rows(written(tmp_path, "e.csv", "Edges\n\nfrom;to;\n007;NA;\n1.0;;\n"))
+    assert rows == [["from", "to"], ["007", "NA"], ["1.0", ""]]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("content", ["é", "µ,1\n", "Größe,‰\n1,2\n", "a\n"])
+@pytest.mark.parametrize(
+    "content",
+    ["é", "µ,1\n", "°C,1\n", "Ñandú\n+/+\n+/-\n", "BMI,€\nA/G,G/G\n", "Größe,‰\n1,2\n", "a\n"],
+)
 def test_short_text_is_decoded(content, encoding):
     assert decode(content.encode(encoding)) == content
 

@@ -18,7 +18,6 @@ CONTROLS = frozenset(
     {"0", "control", "controls", "ctrl", "ctl", "ctr", "con", "hc", "unaffected", "healthy", "well"}
     | {"normal", "none", "no", "n", "false", "negative", "neg", "absent", "alive"}
 )
-_GUESS_NOTE = "the case is a guess"
 _DENIAL = re.compile(r"(?:no|not|never|without) (.+)|(.+) (?:free|negative)")
 
 
@@ -32,29 +31,29 @@ def case_among(states: Sequence[str]) -> str | None:
     return states[lean > 0]
 
 
-def _leaning(words: str, other: str) -> int:
+def _leaning(label: str, other: str) -> int:
     """Above 0 for a case and below for a control. A control word outranks a denial."""
-    if words in CASES:
+    if label in CASES:
         return 2
-    if words in CONTROLS or words.endswith((" control", " controls")):
+    if label in CONTROLS or label.endswith((" control", " controls")):
         return -2
-    if denial := _DENIAL.fullmatch(words):
+    if denial := _DENIAL.fullmatch(label):
         return 1 if (denial[1] or denial[2]) in CONTROLS else -1
     joined = other.replace(" ", "")
-    return -(words.replace(" ", "") in (prefix + joined for prefix in ("non", "no", "not", "un")))
+    return -(label.replace(" ", "") in (prefix + joined for prefix in ("non", "no", "not", "un")))
 
 
-def asked_cases(words: Sequence[str], variables: Sequence[Variable]) -> dict[str, str]:
+def asked_cases(choices: Sequence[str], variables: Sequence[Variable]) -> dict[str, str]:
     """The case of each column that --case speaks of: an outcome, or else a single trait."""
     outcomes = [v for v in variables if v.role == "outcome"]
     traits = [v for v in variables if v.role == "trait" and len(v.states) == 2]
     asked: dict[str, str] = {}
-    for word in words:
-        found = _holding(word, outcomes)
-        if not found and len(found := _holding(word, traits)) != 1:
+    for choice in choices:
+        found = _holding(choice, outcomes)
+        if not found and len(found := _holding(choice, traits)) != 1:
             held = listing(f"{v.name} ({listing(v.states)})" for v in outcomes or traits)
             raise InputError(
-                f"--case is {word!r}, which does not pick out a value of one outcome. Write it "
+                f"--case is {choice!r}, which does not pick out a value of one outcome. Write it "
                 f"as COLUMN=VALUE, for a column with two values: {held or 'there is none'}."
             )
         for name, state in found.items():
@@ -63,8 +62,8 @@ def asked_cases(words: Sequence[str], variables: Sequence[Variable]) -> dict[str
     return asked
 
 
-def _holding(word: str, variables: Sequence[Variable]) -> dict[str, str]:
-    return {v.name: x for v in variables for x in v.states if word in (x, f"{v.name}={x}")}
+def _holding(choice: str, variables: Sequence[Variable]) -> dict[str, str]:
+    return {v.name: x for v in variables for x in v.states if choice in (x, f"{v.name}={x}")}
 
 
 def as_outcome(entry: Entry, asked: str | None = None, in_order: bool = False) -> Entry:
@@ -81,13 +80,13 @@ def as_outcome(entry: Entry, asked: str | None = None, in_order: bool = False) -
         case = asked or case_among(states)
         if case == states[0]:
             states, column = states[::-1], np.where(column == MISSING, column, 1 - column)
-        notes = [note for note in variable.note.split("; ") if note not in ("", _GUESS_NOTE)]
-        note = "; ".join(notes if case else [*notes, _GUESS_NOTE])
-        variable = replace(variable, role="outcome", role_known=True, states=states, note=note)
+        variable = replace(
+            variable, role="outcome", role_known=True, states=states, case_guessed=not case
+        )
     gaps, controls, cases = np.bincount(column - MISSING, minlength=3).tolist()
     counts = f"{states[0]}={controls}, {states[1]}={cases}, {gaps} missing"
     log.info("%s: %s. The case is %s.", name, counts, states[1])
-    if is_guessed(variable):
+    if variable.case_guessed:
         log.warning(
             "That %s is the case of %s is only a guess. %s", states[1], name, way_out(variable)
         )
@@ -95,7 +94,7 @@ def as_outcome(entry: Entry, asked: str | None = None, in_order: bool = False) -
 
 
 def is_guessed(outcome: Variable) -> bool:
-    return _GUESS_NOTE in outcome.note
+    return outcome.case_guessed
 
 
 def way_out(outcome: Variable) -> str:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from traitnet._core.arrays import Ints
 from traitnet._core.errors import InputError
 from traitnet.data.dataset import MISSING, Column, Role, Variable
+from traitnet.data.genome import Locus
 
 PLAIN_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 
@@ -70,9 +71,10 @@ class Entry(NamedTuple):
     variable: Variable
     cells: Cells
     settled: bool = False
+    locus: Locus | None = None  # from the reader to the Genome; later steps do not pass it on
 
     def take(self, rows: Ints) -> "Entry":
-        return Entry(self.variable, self.cells.take(rows), self.settled)
+        return Entry(self.variable, self.cells.take(rows), self.settled, self.locus)
 
     def with_role(self, role: Role) -> "Entry":
         return self._replace(variable=replace(self.variable, role=role, role_known=True))
@@ -96,17 +98,16 @@ class Entry(NamedTuple):
         if not isinstance(self.cells, TextCells) and not self.variable.discrete:
             found = np.isin(self.cells, numbers)
             return self._replace(cells=np.where(found, np.nan, self.cells)) if found.any() else self
-        words = self.text_cells()
+        text = self.text_cells()
         labels = [
             "" if x in values or (PLAIN_NUMBER.fullmatch(x) and float(x) in numbers) else x
-            for x in words.labels
+            for x in text.labels
         ]
-        if tuple(labels) == words.labels:
+        if tuple(labels) == text.labels:
             return self
-        codes, distinct, *_ = merged(words.codes, labels)
-        return Entry(
-            replace(self.variable, states=()), words._replace(codes=codes, labels=distinct)
-        )
+        codes, distinct, *_ = merged(text.codes, labels)
+        blanked = text._replace(codes=codes, labels=distinct)
+        return Entry(replace(self.variable, states=()), blanked, locus=self.locus)
 
 
 @dataclass(frozen=True)
@@ -123,8 +124,8 @@ class Notation:
             return frozenset([""])
         return GAPS.difference(_DASHES) if "+" in labels else GAPS
 
-    def bad_cell(self, name: str, words: TextCells, labels: Iterable[str], why: str) -> InputError:
-        row, label = words.first_row(labels)
+    def bad_cell(self, name: str, text: TextCells, labels: Iterable[str], why: str) -> InputError:
+        row, label = text.first_row(labels)
         return InputError(f"{self.place(name, row)} holds {label[:60]!r}, {why}")
 
 

@@ -93,8 +93,8 @@ class Dropped:
     def reasons(self, kind: str) -> str:
         return "; ".join(
             f"{count:,} {reason}" + "".join(f", such as {name}" for name in first[:1])
-            for (own, reason), (count, first) in self._found.items()
-            if own == kind
+            for (dropped_kind, reason), (count, first) in self._found.items()
+            if dropped_kind == kind
         )
 
     def copy(self) -> "Dropped":

@@ -2,44 +2,21 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import unknown
 from traitnet.data.display import as_html
-from traitnet.data.transforms import Transform
+from traitnet.data.genome import Genome
+from traitnet.data.summary import summary_table
+from traitnet.data.variable import MISSING, Column, Role, Variable
 
-Role = Literal["genotype", "covariate", "trait", "outcome"]
-
-# float64 with NaN for a gap, or state numbers (int8 or int16) with MISSING for a gap.
-Column = NDArray[Any]
-MISSING = -1
-
-
-@dataclass(frozen=True, slots=True)
-class Variable:
-    name: str
-    role: Role = "trait"
-    states: tuple[str, ...] = ()  # empty for a continuous variable
-    role_known: bool = False  # from the user or the file, rather than "trait" by default
-    note: str = ""
-    chromosome: str | None = None
-    position: float | None = None
-    transform: Transform | None = None
-    ancestry: bool = False  # a principal component of the genotypes, and so a parent of every trait
-    sex: bool = False  # tells who has one X chromosome
-    allele: str | None = None  # the one that a dosage counts
-    other_allele: str | None = None  # the one that a dosage does not count
-
-    @property
-    def discrete(self) -> bool:
-        return bool(self.states)
+__all__ = ["MISSING", "Column", "Dataset", "Role", "Variable", "natural_key"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +26,7 @@ class Dataset:
     variables: tuple[Variable, ...]
     columns: tuple[Column, ...]
     samples: tuple[str, ...] | None = None
+    genome: Genome = field(default_factory=Genome)
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else len(self.samples or ())
@@ -61,9 +39,7 @@ class Dataset:
 
     def summary(self) -> pd.DataFrame:
         """The table that `inspect` shows, with a row for each variable."""
-        from traitnet.data.summary import summarise
-
-        return summarise(self)
+        return summary_table(self.variables, self.columns, self.genome)
 
     @cached_property
     def names(self) -> dict[str, int]:
@@ -90,7 +66,8 @@ class Dataset:
         """The dataset with these variables only, in this order."""
         kept = list(positions)
         variables = tuple(self.variables[i] for i in kept)
-        return replace(self, variables=variables, columns=tuple(self.columns[i] for i in kept))
+        columns, genome = tuple(self.columns[i] for i in kept), self.genome.keep(variables)
+        return replace(self, variables=variables, columns=columns, genome=genome)
 
     def sorted(self) -> Self:
         """Variables in the order of their names, so that column order cannot change a result."""

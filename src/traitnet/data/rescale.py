@@ -71,7 +71,7 @@ def _normal_scores(values: Floats) -> tuple[Transform | None, Floats]:
             cuts.append(cut)
     cuts = cuts if len(cuts) > 1 else [0, len(distinct) // 2]
     sizes = np.add.reduceat(ties, cuts)
-    knots, levels = (np.add.reduceat(ties * own, cuts) / sizes for own in (distinct, scores))
+    knots, levels = (np.add.reduceat(ties * scale, cuts) / sizes for scale in (distinct, scores))
     return Transform("rank-normal", tuple(knots.tolist()), tuple(levels.tolist())), result
 
 

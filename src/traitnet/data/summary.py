@@ -1,32 +1,50 @@
 """One line about each variable of a dataset."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from traitnet._core.errors import listing
+from traitnet._core.errors import counted, listing
 from traitnet._core.spelling import spelt
-from traitnet.data.dataset import MISSING, Column, Dataset, Variable
+from traitnet.data.genome import Genome, Locus
+from traitnet.data.variable import MISSING, Column, Variable
 
-COLUMNS = ["variable", "role", "type", "n", "missing", "summary", "note", "position"]
+HOMOZYGOUS = "coded as homozygous (0/2)"
 
 
-def summarise(data: Dataset) -> pd.DataFrame:
+def summary_table(
+    variables: Sequence[Variable], columns: Sequence[Column], genome: Genome
+) -> pd.DataFrame:
     rows = []
-    for variable, column in zip(data.variables, data.columns, strict=True):
+    for variable, column in zip(variables, columns, strict=True):
         known = column[column != MISSING] if variable.discrete else column[~np.isnan(column)]
-        rows.append(
-            (
-                variable.name,
-                variable.role,
-                "discrete" if variable.discrete else "continuous",
-                len(known),
-                len(column) - len(known),
-                _values(variable, known),
-                "; ".join(filter(None, [variable.note, _remark(variable, known)])),
-                _position(variable),
-            )
-        )
-    return pd.DataFrame(rows, columns=COLUMNS)
+        kind = "discrete" if variable.discrete else "continuous"
+        note = _note(variable, known, genome.cross is not None)
+        values = len(known), len(column) - len(known), _values(variable, known)
+        position = _position(genome.locus(variable.name))
+        rows.append((variable.name, variable.role, kind, *values, note, position))
+    headings = ["variable", "role", "type", "n", "missing", "summary", "note", "position"]
+    return pd.DataFrame(rows, columns=headings)
+
+
+def _note(variable: Variable, known: Column, in_cross: bool) -> str:
+    partial, haploid = variable.partial_calls, variable.haploid_calls
+    clauses = (
+        in_cross and variable.role == "genotype" and "marker of a cross",
+        variable.origin and f"from {variable.origin}",
+        variable.x_only and ("design of the cross" if in_cross else "adjusted for on X"),
+        variable.ancestry and "ancestry",
+        partial and f"{counted(partial, 'partly informative call')} left missing",
+        haploid and f"{counted(haploid, 'hemizygous call')} {HOMOZYGOUS}",
+        variable.allele and f"dosage of {variable.allele}",
+        *variable.remarks,
+        variable.coded_by_sex and f"males {HOMOZYGOUS}",
+        variable.case_guessed and "the case is a guess",
+        _remark(variable, known),
+    )
+    return "; ".join(clause for clause in clauses if clause)
 
 
 def _values(variable: Variable, known: Column) -> str:
@@ -40,9 +58,9 @@ def _values(variable: Variable, known: Column) -> str:
         return f"mean {known.mean():.4g}{spread}, {known.min():.4g} to {known.max():.4g}"
 
 
-def _position(variable: Variable) -> str:
-    at = "" if variable.position is None else f":{variable.position:.10g}"
-    return f"{variable.chromosome}{at}" if variable.chromosome else ""
+def _position(locus: Locus) -> str:
+    at = "" if locus.position is None else f":{locus.position:.10g}"
+    return f"{locus.chromosome}{at}" if locus.chromosome else ""
 
 
 def _remark(variable: Variable, known: Column) -> str:
@@ -54,3 +72,7 @@ def _remark(variable: Variable, known: Column) -> str:
         coded = variable.states in (("0", "1", "2"), ("1", "2", "3"))
         return spelt("no role given" + (": if it is a genotype, add --genotypes" if coded else ""))
     return ""
+
+
+def summarise(data: Any) -> pd.DataFrame:
+    return summary_table(data.variables, data.columns, data.genome)

@@ -11,7 +11,8 @@ from traitnet._core.arrays import Floats, Ints, Singles
 from traitnet._core.errors import InputError, counted, listing, log, require_range
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Dataset, Variable
-from traitnet.genetics.chromosomes import LARGEST_MAP_POSITION, NOT_AUTOSOMES, place_of
+from traitnet.data.genome import Locus
+from traitnet.genetics.chromosomes import NOT_AUTOSOMES, locus_of
 from traitnet.genetics.markers import behaves_as_cross, dosages_of, markers_in_order
 from traitnet.stats.linear import basis_of
 from traitnet.stats.low_rank import leading_eigenvectors, noise_edge
@@ -50,20 +51,21 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
     markers = markers_in_order(data)
     if not markers and not pcs:
         return data
-    data, own = _with_own_components(data) if pcs is None else (data, [])
-    places = [i for i in markers if place_of(data.variables[i])[0] not in NOT_AUTOSOMES]
-    if reason := _reason_to_leave(data, places, pcs):
-        if not own:
+    data, given = _with_given_components(data) if pcs is None else (data, [])
+    loci = {i: locus_of(data.variables[i].name, data.genome) for i in markers}
+    places = [i for i in markers if loci[i].chromosome not in NOT_AUTOSOMES]
+    if reason := _reason_to_leave(data, [loci[i] for i in places], pcs):
+        if not given:
             log.info("Ancestry: not adjusted, as %s.", reason)
         return data
     places = places or markers
     step = -(-len(places) // _MOST_LOOKED_AT) or 1
     components = principal_components(dosages_of(data, places[::step], np.float32), pcs, seed)
-    if own:  # they may be components of something else, such as expression
-        basis = basis_of(np.nan_to_num([np.ones(len(data)), *(data.columns[i] for i in own)]))
+    if given:  # they may be components of something else, such as expression
+        basis = basis_of(np.nan_to_num([np.ones(len(data)), *(data.columns[i] for i in given)]))
         components = components[((components @ basis.T) ** 2).sum(axis=1) < 0.9 * len(data)]
     if not len(components):
-        if not own:
+        if not given:
             log.info("Ancestry: not adjusted, as no component stands out from noise.")
         return data
     log.info(
@@ -74,29 +76,29 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
     return _with_components(data, components)
 
 
-def _with_own_components(data: Dataset) -> tuple[Dataset, list[int]]:
+def _with_given_components(data: Dataset) -> tuple[Dataset, list[int]]:
     """Mark the covariates that are named like components, so that `learn` treats them as such."""
-    own = [
+    given = [
         i
         for i, v in enumerate(data.variables)
         if v.role == "covariate" and not v.discrete and _COMPONENT_NAME.fullmatch(v.name)
     ]
-    if not own:
-        return data, own
-    names = listing(data.variables[i].name for i in own)
+    if not given:
+        return data, given
+    names = listing(data.variables[i].name for i in given)
     log.info("Ancestry: adjusting for %s, given as covariates.", names)
-    marked = (replace(v, ancestry=True) if i in own else v for i, v in enumerate(data.variables))
-    return replace(data, variables=tuple(marked)), own
+    marked = (replace(v, ancestry=True) if i in given else v for i, v in enumerate(data.variables))
+    return replace(data, variables=tuple(marked)), given
 
 
-def _reason_to_leave(data: Dataset, autosomal: Sequence[int], pcs: int | None) -> str | None:
+def _reason_to_leave(data: Dataset, autosomal: Sequence[Locus], pcs: int | None) -> str | None:
     if pcs is not None:
         return None if pcs else "--pcs is 0"
     if len(autosomal) < FEWEST_MARKERS:
         return f"it takes {FEWEST_MARKERS} autosomal markers, and there are {len(autosomal)}"
     if behaves_as_cross(data):
         return "the genotypes are those of a designed cross (`--pcs N` adjusts anyway)"
-    if (covered := _megabases([data.variables[i] for i in autosomal])) < FEWEST_MEGABASES:
+    if (covered := _megabases(autosomal)) < FEWEST_MEGABASES:
         return (
             f"the markers lie within {covered} Mb, and their components would be the loci "
             "themselves. In a mixed sample, give genome-wide components as --covariates"
@@ -104,11 +106,12 @@ def _reason_to_leave(data: Dataset, autosomal: Sequence[int], pcs: int | None) -
     return None
 
 
-def _megabases(markers: Sequence[Variable]) -> int:
+def _megabases(loci: Sequence[Locus]) -> int:
     """How many stretches of 1 Mb hold a marker. One without a position may be anywhere."""
-    placed = [(home, at) for home, at in map(place_of, markers) if at]
-    unit = 1e6 if any(at > LARGEST_MAP_POSITION for _, at in placed) else 1
-    return len({(home, at // unit) for home, at in placed}) + len(markers) - len(placed)
+    placed = [
+        (x.chromosome, at // (1e6 if x.in_base_pairs else 1)) for x in loci if (at := x.position)
+    ]
+    return len(set(placed)) + len(loci) - len(placed)
 
 
 def _with_components(data: Dataset, components: Floats) -> Dataset:
@@ -116,7 +119,7 @@ def _with_components(data: Dataset, components: Floats) -> Dataset:
     while any(f"{prefix}{number}" in data.names for number in numbers):
         prefix = f"g{prefix}"
     added = (
-        Variable(f"{prefix}{number}", "covariate", role_known=True, note="ancestry", ancestry=True)
+        Variable(f"{prefix}{number}", "covariate", role_known=True, ancestry=True)
         for number in numbers
     )
     return replace(data, variables=(*data.variables, *added), columns=(*data.columns, *components))

@@ -1,35 +1,15 @@
-"""Genotype calls in their many spellings, and the alleles behind them."""
+"""The alleles behind a genotype's label."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Sequence
-from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
 
-import numpy as np
-
-from traitnet._core.errors import InputError, counted
-from traitnet.data.cells import PLAIN_NUMBER, Entry, TextCells
-from traitnet.data.dataset import MISSING, Dataset, Variable
-
-CROSS_NOTE = "marker of a cross"
-DESIGN_NOTE = "design of the cross"
-PARTIAL_NOTE = "partly informative call"
-NUCLEOTIDES = frozenset("ACGT")
+from traitnet.data.cells import PLAIN_NUMBER
+from traitnet.data.variable import Variable
 
 _PAIR = re.compile(r"([^/|\s]+)[/|]([^/|\s]+)|([A-Za-z])[ :_]?([A-Za-z])")
-_NO_CALLS = frozenset({"NN", "N/N", "00", "0 0", "NC", "NoCall", "??", "?/?", "N", "U"})
-_PARENTAL = {"A": ("A", "A"), "H": ("A", "B"), "B": ("B", "B")}
-_PARTIAL = frozenset({"C", "D"})  # R/qtl's "not AA" and "not BB"
-_COUNTED = re.compile(r"dosage of ([^;\s]+)")
-
-
-class Coding(NamedTuple):
-    states: tuple[str, ...]
-    numbers: tuple[int, ...]  # the state of each label
-    evident: bool  # whether such labels can hardly be anything but genotypes
-    partial: tuple[str, ...] = ()
+PARENTAL = {"A": ("A", "A"), "H": ("A", "B"), "B": ("B", "B")}
+PARTIAL = frozenset({"C", "D"})  # R/qtl's "not AA" and "not BB"
 
 
 def alleles_of(label: str) -> tuple[str, str] | None:
@@ -38,172 +18,29 @@ def alleles_of(label: str) -> tuple[str, str] | None:
     return (match[1] or match[3], match[2] or match[4]) if match else None
 
 
-def familiar_calls(labels: Collection[str]) -> list[str]:
-    """Those labels that are spelt as genotypes commonly are: AG, AB, or A/H/B."""
-    if "H" in labels:
-        return sorted(_PARENTAL.keys() & labels)
-    return sorted(x for x in labels if set(alleles_of(x) or "?") <= NUCLEOTIDES | {"B"})
-
-
-def call_label(first: str, second: str, alleles: Collection[str]) -> str:
-    letters = all(len(allele) == 1 and allele.isalpha() for allele in alleles)
-    return f"{first}{'' if letters else '/'}{second}"
-
-
-def is_no_call(label: str, states: Collection[str] = ()) -> bool:
-    """Whether the label marks a call that failed, or that only rules out one of the states."""
-    partial = label.startswith("not ") or (
-        label in _PARTIAL and "H" in states and not _parents(states)
-    )
-    return partial or label in _NO_CALLS or label == "-9"
-
-
-@lru_cache(maxsize=4096)
-def coding(labels: tuple[str, ...], gaps: frozenset[str]) -> Coding | None:
-    """Read labels as genotypes, homozygote, heterozygote, homozygote; None if they are not."""
-    calls = [label for label in labels if label not in gaps]
-    # NN is a failed call, unless N is an allele, as for the NZB mouse.
-    n_is_allele = any(len(set(p)) == 2 and "N" in p for p in map(alleles_of, calls) if p)
-    calls = [call for call in calls if call not in _NO_CALLS or (n_is_allele and call == "NN")]
-    partial = [call for call in calls if call.startswith("not ")]
-    letters = str.lower if "h" in calls or calls in (["a", "b"], ["b", "a"]) else str.upper
-    parental = list(map(letters, _PARENTAL))
-    if parents := _parents([call.upper() for call in calls]):
-        parental = list(map(letters, parents))
-    elif letters("H") in calls:
-        partial += sorted(set(map(letters, _PARTIAL)).intersection(calls))
-    calls = [call for call in calls if call not in partial]
-    if calls and set(parental) >= set(calls):
-        states = tuple(state for state in parental if state in calls)
-        state_of = {call: call for call in calls}
-        evident = letters("H") in calls and len(calls) > 1
-    elif paired := _paired(calls):
-        states, state_of, evident = paired
-    elif calls and (partial or set(calls) <= NUCLEOTIDES):  # such as 1/2/3, or inbred A and G
-        states, state_of, evident = tuple(sorted(calls)), {call: call for call in calls}, False
-    else:
-        return None
-    numbers = tuple(states.index(state_of[x]) if x in state_of else MISSING for x in labels)
-    return Coding(states, numbers, evident, tuple(partial))
-
-
-def _parents(calls: Collection[str]) -> dict[str, tuple[str, str]] | None:
+def parental_codes(calls: Collection[str]) -> dict[str, tuple[str, str]] | None:
     """The alleles of codes such as B/H/D, for B6 by DBA. Only beside A are C and D partial."""
     initials = set(calls) - {"H"}
-    if "H" not in calls or not initials & _PARTIAL or not initials < {"B", *_PARTIAL}:
+    if "H" not in calls or not initials & PARTIAL or not initials < {"B", *PARTIAL}:
         return None
     first, second = sorted(initials if len(initials) == 2 else {"B", *initials})
     return {first: (first, first), "H": (first, second), second: (second, second)}
 
 
-def _paired(calls: list[str]) -> tuple[tuple[str, ...], dict[str, str], bool] | None:
-    pairs = {call: pair for call in sorted(calls) if (pair := alleles_of(call))}
-    letters = {allele for pair in pairs.values() for allele in pair}
-    # Beside AA and AG, a lone G is a hemizygous call.
-    lone = sorted(set(calls) - pairs.keys())
-    double = next((call for call, (a, b) in pairs.items() if a == b), None)
-    known = NUCLEOTIDES if letters <= NUCLEOTIDES else letters
-    if not pairs or (lone and not (double and known.issuperset(lone))):
-        return None
-    spelt = {x: double.replace(pairs[double][0], x) for x in lone} if double else {}
-    pairs |= {allele: (allele, allele) for allele in lone}
-    letters.update(lone)
-    capitals = {allele.upper() for allele in letters}
-    if len(letters) > 2 and capitals <= NUCLEOTIDES:
-        pairs = {call: (a.upper(), b.upper()) for call, (a, b) in pairs.items()}
-        letters = capitals
-    if "0" in letters and letters & NUCLEOTIDES:  # PLINK's missing allele
-        pairs = {call: pair for call, pair in pairs.items() if "0" not in pair}
-        letters.remove("0")
-    spelling: dict[frozenset[str], str] = {}
-    for call, pair in pairs.items():
-        spelling.setdefault(frozenset(pair), spelt.get(call, call))
-    # The heterozygote's spelling gives the order of the alleles: SB lies between SS and BB.
-    heterozygotes = [pairs[call] for alleles, call in spelling.items() if len(alleles) == 2]
-    order = heterozygotes[0] if len(letters) == 2 and heterozygotes else sorted(letters)
-    ranked = sorted(spelling, key=lambda alleles: _rank([order.index(a) for a in alleles]))
-    familiar = any(letters <= set(kind) for kind in ("ACGT", "AB", "01", "+-"))
-    mendelian = len(capitals) == 1 and bool(heterozygotes)  # such as Aa and aa
-    evident = len(letters) <= 2 and (familiar or mendelian or len(spelling) == 3)
-    state_of = {call: spelling[frozenset(pair)] for call, pair in pairs.items()}
-    return tuple(spelling[alleles] for alleles in ranked), state_of, evident
-
-
-def _rank(alleles: list[int]) -> tuple[int, int]:
-    return max(alleles), min(alleles)
-
-
-def called(variable: Variable, words: TextCells, found: Coding) -> Entry:
-    """The settled genotype that a coding makes of a column."""
-    if found.partial:
-        count = sum(words.counts()[words.labels.index(label)] for label in found.partial)
-        variable = noted(variable, f"{counted(count, PARTIAL_NOTE)} left missing")
-    return Entry(replace(variable, states=found.states), words.recode(found.numbers), True)
-
-
-def noted(variable: Variable, note: str) -> Variable:
-    return replace(variable, note=f"{variable.note}; {note}" if variable.note else note)
-
-
 @lru_cache(maxsize=4096)
 def state_alleles(states: tuple[str, ...]) -> tuple[tuple[str, str], ...] | None:
     """The alleles of each state, also of A/H/B, 0/1/2 and 1/2/3; None for other codes."""
-    codes = _parents([state.upper() for state in states]) or _PARENTAL
+    codes = parental_codes([state.upper() for state in states]) or PARENTAL
     if len(states) == 3 and states in (("0", "1", "2"), ("1", "2", "3"), ("-1", "0", "1")):
-        codes = dict(zip(states, _PARENTAL.values(), strict=True))
+        codes = dict(zip(states, PARENTAL.values(), strict=True))
     elif "0" in states:
-        codes = dict(zip("012", _PARENTAL.values(), strict=True))
+        codes = dict(zip("012", PARENTAL.values(), strict=True))
     pairs = [codes.get(state.upper()) or alleles_of(state) for state in states]
     return tuple(pair for pair in pairs if pair) if all(pairs) else None
 
 
-def dosage_note(allele: str) -> str:
-    return f"dosage of {allele}"
-
-
 def counted_allele(variable: Variable) -> str | None:
-    """The allele whose copies a continuous genotype counts, where the input named it."""
-    if variable.allele:
-        return variable.allele
-    match = _COUNTED.search(variable.note)
-    return match[1] if match else None
-
-
-def as_dosage(entry: Entry, allele: str | None = None) -> Entry:
-    """Called genotypes as copies of an allele, by default that of the last homozygote."""
-    variable = entry.variable
-    pairs = state_alleles(variable.states)
-    if pairs is None or len({one for pair in pairs for one in pair}) > 2:
-        raise InputError(
-            f"{variable.name} cannot be continuous: its states {', '.join(variable.states)} are "
-            "neither numbers nor genotypes of two alleles."
-        )
-    allele = allele or pairs[-1][1]
-    copies = np.array([*(pair.count(allele) for pair in pairs), np.nan])
-    other = next((one for pair in pairs for one in pair if one != allele), None)
-    variable = noted(
-        replace(variable, states=(), allele=allele, other_allele=other), dosage_note(allele)
-    )
-    return Entry(variable, copies[entry.column], True)
-
-
-def minor_frequency(entry: Entry, codes: tuple[str, ...]) -> float:
-    """The share of alleles other than the commonest.
-
-    `codes` are the states of all the table's markers: 1 and 2 are haploid unless 0 or 3 occurs.
-    """
-    states, column = entry.variable.states, entry.column
-    if not states:
-        known = column[~np.isnan(column)]
-        return float(0.5 - abs(known.mean() / 2 - 0.5)) if len(known) else 0.0
-    counts = np.bincount(column[column != MISSING], minlength=len(states)).tolist()
-    known_states = codes if state_alleles(codes) else states
-    alleles = dict(zip(known_states, state_alleles(known_states) or (), strict=False))
-    copies: Counter[str] = Counter()
-    for state, count in zip(states, counts, strict=True):
-        for allele in alleles.get(state, (state, state)):
-            copies[allele] += count
-    return (copies.total() - max(copies.values())) / max(copies.total(), 1)
+    return variable.allele
 
 
 def chromosome_name(written: str) -> str:
@@ -211,11 +48,6 @@ def chromosome_name(written: str) -> str:
     name = written[3:].lstrip("_") if written[:3].lower() == "chr" else written
     name = name if name[:2].lower() != "om" else written  # "chromosome_1" is a name of its own
     return name.upper() if name.lower() in ("x", "y", "mt") else name or written
-
-
-def is_cross(data: Dataset) -> bool:
-    """Whether the genotypes came from the files of a designed cross."""
-    return any(CROSS_NOTE in variable.note for variable in data.variables)
 
 
 def state_numbers(labels: Iterable[str], states: Sequence[str], genotype: bool) -> list[int | None]:

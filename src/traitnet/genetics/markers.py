@@ -7,7 +7,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Dataset, natural_key
-from traitnet.genetics.genotypes import is_cross, state_alleles
+from traitnet.genetics.genotypes import state_alleles
 
 _MARKERS_COMPARED = 400
 
@@ -16,8 +16,9 @@ def markers_in_order(data: Dataset) -> list[int]:
     """The places of the genotypes in the dataset, by chromosome, position and name."""
 
     def place(i: int) -> tuple[object, ...]:
-        marker = data.variables[i]
-        return _chromosome_key(marker.chromosome), marker.position or 0, natural_key(marker.name)
+        name = data.variables[i].name
+        locus = data.genome.locus(name)
+        return _chromosome_key(locus.chromosome), locus.position or 0, natural_key(name)
 
     return sorted((i for i, v in enumerate(data.variables) if v.role == "genotype"), key=place)
 
@@ -32,7 +33,7 @@ def behaves_as_cross(data: Dataset) -> bool:
 
     Two parents give every allele a frequency near one half, and each marker close neighbours.
     """
-    if is_cross(data):
+    if data.genome.cross:
         return True
     places = markers_in_order(data)
     dosages = dosages_of(data, places[:: -(-len(places) // _MARKERS_COMPARED) or 1])

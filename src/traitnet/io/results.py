@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from traitnet._core.errors import InputError, listing
-from traitnet._core.files import PathLike, extension, write_bytes
+from traitnet._core.files import PathLike, check_target, extension, write_bytes
+from traitnet._core.frames import text_array
 from traitnet.io.extras import require
 
 EXCEL_ROWS, EXCEL_COLUMNS = 1_048_575, 16_384
@@ -30,8 +30,7 @@ def check_table_path(path: PathLike) -> None:
     """Refuse a path to which no table can be saved, before the work of making the table."""
     if extension(path) not in _WRITERS:
         raise InputError(f"Cannot save a table as {path}. End the name in {listing(_WRITERS)}.")
-    if not Path(path).parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+    check_target(path)
     if extension(path) == ".parquet":
         require("pyarrow", "parquet", path)
 
@@ -104,12 +103,11 @@ def _json(table: pd.DataFrame) -> bytes:
 
 
 def _parquet(table: pd.DataFrame) -> bytes:
-    mixed = [
-        name
-        for name, column in table.items()
-        if column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed")
-    ]
-    return table.astype(dict.fromkeys(mixed, "str")).to_parquet(index=False)
+    table = table.copy(deep=False)
+    for name, column in table.items():
+        if column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed"):
+            table[name] = text_array(column)
+    return table.to_parquet(index=False)
 
 
 def _excel(table: pd.DataFrame) -> bytes:

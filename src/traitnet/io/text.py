@@ -28,14 +28,9 @@ def decode(content: bytes) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, without any byte-order mark."""
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(
-        content,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=100,  # names and numbers look like noise to a test made for prose
-        preemptive_behaviour=False,
-    )
-    # Text that is valid as UTF-8 is UTF-8, however the library ranks it.
-    match = min(matches, key=lambda one: "utf_8" not in one.could_be_from_charset, default=None)
+    # Genotypes and numbers look like noise to the library's test of prose, so that is turned off.
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(content, steps=1, chunk_size=1, threshold=100, cp_isolation=encodings).best()
     if match is None:
         raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return str(match)
@@ -71,17 +66,13 @@ def lines(content: bytes, start: int = 0) -> Iterator[bytes]:
 def find_separator(sample: Iterable[bytes]) -> str:
     """The separator of these lines; a space stands for any run of spaces."""
     text = "\n".join(line[:2000].decode(errors="ignore").rstrip("\r\n") for line in sample)
-    # One line's spaces may be those of a name; a separator is in most lines.
-    rare = [
-        m for m in "| " if 2 * sum(m in line for line in text.split("\n")) > text.count("\n") + 1
-    ]
-    candidates = [mark for mark in "\t;," if mark in text] or rare
-    if len(candidates) < 2:  # nothing to choose, so spare the import
-        return candidates[0] if candidates else ","
-    import clevercsv
+    marks = [mark for mark in "\t;," if mark in text]
+    if len(marks) == 1:  # the import would take longer than reading most tables
+        return marks[0]
+    from clevercsv import Detector
 
-    dialect = clevercsv.Detector().detect(text, delimiters=candidates, method="consistency")
-    return (dialect.delimiter if dialect else "") or candidates[0]
+    dialect = Detector().detect(text, delimiters=marks or ["|", " "], method="consistency")
+    return (dialect and dialect.delimiter) or ","
 
 
 def records(some_lines: Iterable[bytes], separator: str) -> Iterator[list[str]]:

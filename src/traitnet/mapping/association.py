@@ -17,7 +17,7 @@ _FEW_GAPS = 0.05
 _CELLS = 2**18  # of one result, so that it stays in the processor's cache
 
 
-class Fit(NamedTuple):
+class MarkerFit(NamedTuple):
     """Arrays that broadcast to (traits, markers)."""
 
     share: Reals  # of the trait's residual variance that the marker explains
@@ -83,7 +83,7 @@ class Markers:
             df += scale > 0
         return directions, df, rank
 
-    def fit(self, traits: Reals) -> Fit:
+    def fit(self, traits: Reals) -> MarkerFit:
         """For traits without gaps, as `unit_residuals` gives them."""
         values = traits.astype(self.precision, copy=False)
         share = values @ self.directions[0].T
@@ -101,9 +101,9 @@ class Markers:
             share[:, self.redone] = np.where(varies, ratio, UNTESTED)
         share[:, self.untested] = UNTESTED
         share[~values.any(axis=1)] = UNTESTED
-        return Fit(share, self.n[None], self.df[None], self.residual_df[None])
+        return MarkerFit(share, self.n[None], self.df[None], self.residual_df[None])
 
-    def fit_with_gaps(self, traits: Floats, observed: Bools) -> Fit:
+    def fit_with_gaps(self, traits: Floats, observed: Bools) -> MarkerFit:
         """For traits that are 0 where not `observed`: every pair has its own normal equations."""
         present = observed.astype(np.float64)
         called = self.called[:1] if self.called.all() else self.called
@@ -131,7 +131,7 @@ class Markers:
         fewest = np.minimum(_FEWEST_CALLS, observed.sum(axis=1, keepdims=True) // 2)
         tested = (df > 0) & (residual_df >= 1) & (n >= fewest) & (null > 1e-12)
         share = np.where(tested, 1 - sums[-1][-1] / np.where(tested, null, 1), UNTESTED)
-        return Fit(np.where(tested, np.maximum(share, 0), share), n, df, residual_df)
+        return MarkerFit(np.where(tested, np.maximum(share, 0), share), n, df, residual_df)
 
 
 def columns_of(genotypes: Floats, count: int) -> tuple[Floats, Bools]:

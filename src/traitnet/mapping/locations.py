@@ -4,7 +4,6 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import log
-from traitnet.genetics.chromosomes import LARGEST_MAP_POSITION
 from traitnet.genetics.markers import behaves_as_cross
 from traitnet.mapping.panel import Panel
 
@@ -13,12 +12,12 @@ _UNKNOWN, _CIS, _TRANS = -1, 0, 1
 
 
 def marker_positions(panel: Panel) -> Floats:
-    return np.array([v.position for v in panel.variables(panel.markers)], dtype=np.float64)
+    return np.array([locus.position for locus in panel.loci(panel.markers)], dtype=np.float64)
 
 
 def locations(panel: Panel, traits: Ints, markers: Ints, window: float | None) -> Ints:
     """For each pair its place in LOCATIONS, or -1 if the positions do not tell."""
-    genes = panel.variables(panel.traits)
+    genes = panel.loci(panel.traits)
     numbers = {name: number for number, name in enumerate(panel.chromosomes) if name}
     placed = np.array([gene.chromosome is not None for gene in genes])
     homes = np.array([numbers.get(gene.chromosome or "", -1) for gene in genes])
@@ -34,11 +33,11 @@ def locations(panel: Panel, traits: Ints, markers: Ints, window: float | None) -
     at_gene = np.array([gene.position for gene in genes], dtype=np.float64)
     if np.isnan(at_marker).all() or np.isnan(at_gene).all():
         return found
-    ends = sorted([float(np.nanmax(at_marker)), float(np.nanmax(at_gene))])
-    if ends[0] < LARGEST_MAP_POSITION and ends[1] > 100 * LARGEST_MAP_POSITION:
+    base_pairs = any(locus.in_base_pairs for locus in panel.loci(panel.markers))
+    if base_pairs != any(gene.in_base_pairs for gene in genes):
         log.warning("No peak is called cis: markers and genes seem to be placed in other units.")
         return found
-    window = _usual_window(panel, at_marker) if window is None else window
+    window = _usual_window(panel, at_marker, base_pairs) if window is None else window
     log.info("A peak is cis within %s of its gene's midpoint (--cis-window).", f"{window:,.7g}")
     distances = np.abs(at_marker[markers] - at_gene[traits])
     at_home = (homes[traits] == chromosomes) & ~np.isnan(distances)
@@ -46,10 +45,10 @@ def locations(panel: Panel, traits: Ints, markers: Ints, window: float | None) -
     return found
 
 
-def _usual_window(panel: Panel, positions: Floats) -> float:
+def _usual_window(panel: Panel, positions: Floats, base_pairs: bool) -> float:
     """1 Mb in a population. In a cross linkage reaches further: a tenth of a chromosome."""
     if not behaves_as_cross(panel.data):
-        return 1e6 if np.nanmax(positions) > LARGEST_MAP_POSITION else 1.0
-    ends = np.full(len(panel.chromosomes), np.nan)
-    np.fmax.at(ends, panel.chromosome_of, positions)
-    return float(f"{np.nanmean(ends) / 10:.2g}")
+        return 1e6 if base_pairs else 1.0
+    lengths = np.full(len(panel.chromosomes), np.nan)
+    np.fmax.at(lengths, panel.chromosome_of, positions)
+    return float(f"{np.nanmean(lengths) / 10:.2g}")

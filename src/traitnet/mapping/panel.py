@@ -10,10 +10,9 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet.data.dataset import Dataset, Variable, natural_key
-from traitnet.genetics.chromosomes import place_of, x_among, x_markers
-from traitnet.genetics.genotypes import DESIGN_NOTE
+from traitnet.data.genome import Genome, Locus
+from traitnet.genetics.chromosomes import SEX_COLUMNS, locus_of, x_among, x_markers
 from traitnet.genetics.markers import markers_in_order
-from traitnet.genetics.sex import SEX_COLUMNS, X_ONLY_NOTE
 from traitnet.stats.design import covariate_design
 from traitnet.stats.linear import basis_of
 
@@ -24,7 +23,7 @@ _SPARE_INDIVIDUALS = 4  # beyond one for each column of the covariates
 _BLOCK_CELLS, _BLOCK_MARKERS = 2**20, 512
 
 
-class Block(NamedTuple):
+class MarkerBlock(NamedTuple):
     """Distinct markers of one chromosome, with equally many states."""
 
     chromosome: int
@@ -39,16 +38,19 @@ class Panel:
     twin: Ints  # for each marker, the first on its chromosome with the same calls
     chromosomes: tuple[str | None, ...]
     chromosome_of: Ints
-    blocks: tuple[Block, ...]
+    blocks: tuple[MarkerBlock, ...]
     traits: tuple[int, ...]  # places in the data, by name
     design: Floats  # (columns, individuals), the intercept first
     x: str | None  # the name of the X chromosome
     x_design: Floats  # more columns, for the X chromosome only
 
-    def variables(self, places: Sequence[int]) -> list[Variable]:
-        return [self.data.variables[i] for i in places]
+    def names(self, places: Sequence[int]) -> list[str]:
+        return [self.data.variables[i].name for i in places]
 
-    def genotypes(self, block: Block, rows: Bools) -> Floats:
+    def loci(self, places: Sequence[int]) -> list[Locus]:
+        return list(map(self.data.genome.locus, self.names(places)))
+
+    def genotypes(self, block: MarkerBlock, rows: Bools) -> Floats:
         return self.data.keep(self.markers[i] for i in block.markers.tolist()).matrix()[:, rows]
 
     def values(self, traits: Sequence[int]) -> Floats:
@@ -64,7 +66,7 @@ def panel_of(data: Dataset) -> Panel:
             "with --genotypes, as in `--genotypes 'rs*'`."
         )
     covariates = varying_covariates(data)
-    on_x_only = [i for i in covariates if is_for_x_only(data.variables[i])]
+    on_x_only = [i for i in covariates if data.variables[i].x_only]
     adjusted = [i for i in covariates if i not in on_x_only]
     data = _with_all_of(data, adjusted)
     design = covariate_design(data.keep(adjusted).columns, len(data))
@@ -74,7 +76,7 @@ def panel_of(data: Dataset) -> Panel:
     if on_x_only:
         names = listing(data.variables[i].name for i in on_x_only)
         log.info("Not adjusting the autosomes for %s. To do so, add `--covariates NAME`.", names)
-    written = _chromosomes([data.variables[i] for i in markers])
+    written = _chromosomes([data.variables[i] for i in markers], data.genome)
     chromosomes = sorted(set(written), key=lambda name: (name is None, natural_key(name or "")))
     numbers = {name: number for number, name in enumerate(chromosomes)}
     order = sorted(range(len(markers)), key=lambda i: numbers[written[i]])
@@ -103,11 +105,6 @@ def panel_of(data: Dataset) -> Panel:
         x,
         x_design[1:],
     )
-
-
-def is_for_x_only(covariate: Variable) -> bool:
-    """Whether the covariate came along with the data, and nobody asked to adjust for it."""
-    return DESIGN_NOTE in covariate.note or X_ONLY_NOTE in covariate.note
 
 
 def _is_sex(variable: Variable) -> bool:
@@ -180,13 +177,16 @@ def _check_design(design: Floats, data: Dataset, covariates: Sequence[int]) -> N
         )
 
 
-def _chromosomes(markers: Sequence[Variable]) -> Sequence[str | None]:
-    named = [place_of(marker)[0] for marker in markers]
-    if all(named) and not any(marker.chromosome for marker in markers):
+def _chromosomes(markers: Sequence[Variable], genome: Genome) -> Sequence[str | None]:
+    named = [locus_of(marker.name, genome).chromosome for marker in markers]
+    if all(named) and not any(marker.name in genome.loci for marker in markers):
         log.info("Chromosomes are read from the markers' names. --map gives positions too.")
         return named
-    on_x = x_markers(markers)  # these need sex, however little is known of the others
-    given = [x if m.name in on_x else m.chromosome for m, x in zip(markers, named, strict=True)]
+    on_x = x_markers(markers, genome)  # these need sex, however little is known of the others
+    given = [
+        x if m.name in on_x or m.name in genome.loci else None
+        for m, x in zip(markers, named, strict=True)
+    ]
     if not any(given):
         log.info("The markers have no chromosomes, so they are scanned as one group. See --map.")
     elif unplaced := [m.name for m, x in zip(markers, given, strict=True) if x is None]:
@@ -204,16 +204,16 @@ def _twins(data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int]) 
     twin = np.arange(len(markers))
     first: dict[tuple[int, int], int] = {}
     for place, i in enumerate(markers):
-        own = calls(i)
-        other = first.setdefault((chromosome_of[place], hash(own)), place)
-        if other != place and calls(markers[other]) == own:
+        pattern = calls(i)
+        other = first.setdefault((chromosome_of[place], hash(pattern)), place)
+        if other != place and calls(markers[other]) == pattern:
             twin[place] = other
     return twin
 
 
 def _blocks(
     data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int], twin: Ints
-) -> Iterator[Block]:
+) -> Iterator[MarkerBlock]:
     def kind(place: int) -> tuple[int, int]:
         states = len(data.variables[markers[place]].states)
         return chromosome_of[place], max(states - 1, 1) if states else 0
@@ -228,4 +228,4 @@ def _blocks(
             )
         most = min(_BLOCK_MARKERS, max(16, _BLOCK_CELLS // (len(data) * max(columns, 1))))
         for some in np.array_split(places, -(-len(places) // most)):
-            yield Block(chromosome, some, columns)
+            yield MarkerBlock(chromosome, some, columns)

@@ -7,8 +7,8 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.parallel import Workers
-from traitnet.mapping.association import Fit, Markers, columns_of, lod_of
-from traitnet.mapping.panel import Block, Panel
+from traitnet.mapping.association import MarkerFit, Markers, columns_of, lod_of
+from traitnet.mapping.panel import MarkerBlock, Panel
 from traitnet.stats.linear import basis_of, unit_residuals
 
 _BATCH_CELLS, _BATCH_TRAITS = 2**22, 4096
@@ -36,7 +36,7 @@ class Peaks(NamedTuple):
     n: Ints
 
 
-def spans_of(panel: Panel) -> list[Sequence[Block]]:
+def spans_of(panel: Panel) -> list[Sequence[MarkerBlock]]:
     return [panel.blocks[i : i + _SPAN] for i in range(0, len(panel.blocks), _SPAN)]
 
 
@@ -68,16 +68,16 @@ def batch_of(panel: Panel, traits: Sequence[int]) -> Batch:
     if observed.all():
         return Batch(rows, unit_residuals(values, basis_of(design)))
     residuals = np.zeros_like(values)
-    for trait, own in enumerate(observed):
-        if own.any():
-            left = unit_residuals(values[trait, own][None], basis_of(design[:, own]))
-            residuals[trait, own] = left[0]
+    for trait, known in enumerate(observed):
+        if known.any():
+            left = unit_residuals(values[trait, known][None], basis_of(design[:, known]))
+            residuals[trait, known] = left[0]
     return Batch(rows, residuals, observed)
 
 
 def fits(
-    panel: Panel, batch: Batch, blocks: Sequence[Block], rough: bool = False
-) -> Iterator[tuple[Block, slice, Fit]]:
+    panel: Panel, batch: Batch, blocks: Sequence[MarkerBlock], rough: bool = False
+) -> Iterator[tuple[MarkerBlock, slice, MarkerFit]]:
     """Each block against the batch, some traits at a time."""
     design = panel.design[:, batch.rows]
     usual, usual_values = basis_of(design), batch.values.astype(np.float32) if rough else None
@@ -100,7 +100,7 @@ def fits(
                 yield block, some, markers.fit_with_gaps(batch.values[some], batch.observed[some])
 
 
-def best_of(fit: Fit) -> tuple[Floats, Ints, Ints]:
+def best_of(fit: MarkerFit) -> tuple[Floats, Ints, Ints]:
     """Each trait's highest LOD, the marker that has it, and its number of individuals."""
     same_n = fit.n.shape[1] == 1 or (fit.n == fit.n[:, :1]).all()
     best = (fit.share if same_n else fit.lod()).argmax(axis=1)
@@ -115,13 +115,13 @@ def find_peaks(panel: Panel, workers: Workers) -> Peaks:
     tasks = [(group, span) for group in groups for span in spans_of(panel)]
     peaks = _no_peaks(len(panel.traits), len(panel.chromosomes))
     found = workers.map(_peaks_in_span, panel, tasks, "Scanning")
-    for (group, span), own in zip(tasks, found, strict=True):
+    for (group, span), in_span in zip(tasks, found, strict=True):
         chromosomes = np.arange(span[0].chromosome, span[-1].chromosome + 1)
-        _keep_higher(peaks, np.ix_(np.array(group), chromosomes), own)
+        _keep_higher(peaks, np.ix_(np.array(group), chromosomes), in_span)
     return peaks
 
 
-def _peaks_in_span(panel: Panel, task: tuple[Sequence[int], Sequence[Block]]) -> Peaks:
+def _peaks_in_span(panel: Panel, task: tuple[Sequence[int], Sequence[MarkerBlock]]) -> Peaks:
     group, span = task
     first = span[0].chromosome
     peaks = _no_peaks(len(group), span[-1].chromosome - first + 1)

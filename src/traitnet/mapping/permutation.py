@@ -14,8 +14,8 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
-from traitnet.data.dataset import Dataset, Variable
-from traitnet.mapping.panel import Block, Panel
+from traitnet.data.dataset import Variable
+from traitnet.mapping.panel import MarkerBlock, Panel
 from traitnet.mapping.peaks import (
     Batch,
     batch_of,
@@ -57,7 +57,7 @@ class _Task(NamedTuple):
     start: int
     traits: Sequence[int]  # whose residuals each permutation takes
     sparsest: int  # the trait of the pool whose individuals are used
-    blocks: Sequence[Block]
+    blocks: Sequence[MarkerBlock]
 
 
 def null_distributions(
@@ -74,12 +74,12 @@ def null_distributions(
         ]
     found = workers.map(_highest_lods, (panel, seed), tasks, "Permuting")
     for task, highest in zip(tasks, found, strict=True):
-        own = maxima[task.pool][task.start : task.start + len(highest)]
-        np.maximum(own, highest, out=own)
+        so_far = maxima[task.pool][task.start : task.start + len(highest)]
+        np.maximum(so_far, highest, out=so_far)
     # Single precision must not let a LOD pass a permutation that equals it.
     return [
-        Null(np.array(pool), np.sort(own) * (1 + 1e-4))
-        for pool, own in zip(pools, maxima, strict=True)
+        Null(np.array(pool), np.sort(lods) * (1 + 1e-4))
+        for pool, lods in zip(pools, maxima, strict=True)
     ]
 
 
@@ -115,10 +115,14 @@ def bounds_on_p(panel: Panel, traits: Sequence[int], workers: Workers) -> Floats
         whole[:, rows] = values if observed is None else np.where(observed, values, np.nan)
         sizes = np.isfinite(whole).sum(axis=1, keepdims=True)
         pulled = np.minimum(4 + sizes // 200, sizes // 4)
-        ends = (np.take_along_axis(np.sort(whole), i, axis=1) for i in (pulled, sizes - 1 - pulled))
-        tamed |= dict(zip(group, np.clip(whole, *ends), strict=True))
+        bounds = (
+            np.take_along_axis(np.sort(whole), i, axis=1) for i in (pulled, sizes - 1 - pulled)
+        )
+        tamed |= dict(zip(group, np.clip(whole, *bounds), strict=True))
     variables = (*data.variables, *[Variable("")] * len(traits))
-    extended = Dataset(variables, (*data.columns, *(tamed[trait] for trait in traits)))
+    extended = replace(
+        data, variables=variables, columns=(*data.columns, *map(tamed.__getitem__, traits))
+    )
     places = tuple(range(len(data.variables), len(variables)))
     panel = replace(panel, data=extended, traits=places)
     lod, marker, n = find_peaks(panel, workers)
@@ -127,7 +131,7 @@ def bounds_on_p(panel: Panel, traits: Sequence[int], workers: Workers) -> Floats
         # No bound for a trait whose variance still lies with a handful of individuals.
         enough = np.minimum(n[group].max(axis=1) / 6, 30)
         lod[group] *= (enough * np.square(values * values).sum(axis=1) < 1)[:, None]
-    df = np.array([max(len(v.states) - 1, 2) for v in panel.variables(panel.markers)])[marker]
+    df = np.array([max(len(data.variables[i].states) - 1, 2) for i in panel.markers])[marker]
     # With two degrees of freedom p is 10 to the minus LOD, if n is the residual ones.
     exponent = np.maximum(lod, 0) * np.maximum(1 - (len(panel.design) + df) / np.maximum(n, 1), 0)
     tests = sum(len(block.markers) for block in panel.blocks)
@@ -162,8 +166,8 @@ def _highest_lods(job: tuple[Panel, int], task: _Task) -> Floats:
     if source.observed is None:
         permuted = random.permuted(source.values[chosen], axis=1)[:, :size]
     else:
-        own = (source.values[i, source.observed[i]] for i in chosen)
-        permuted = np.array([random.permutation(values)[:size] for values in own])
+        known = (source.values[i, source.observed[i]] for i in chosen)
+        permuted = np.array([random.permutation(values)[:size] for values in known])
     batch = Batch(rows, unit_residuals(permuted, basis_of(panel.design[:, rows])))
     highest = np.zeros(len(permuted))
     for _, some, fit in fits(panel, batch, task.blocks, rough=True):

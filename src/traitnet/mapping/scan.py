@@ -1,13 +1,11 @@
 """A QTL scan: every marker against every trait, with thresholds from permutations."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, counted, listing, log, require_range, unknown
@@ -71,7 +69,7 @@ class Scan(Displayed):
         panel = self.panel
         return pd.DataFrame(
             {
-                "marker": _names(panel, panel.markers),
+                "marker": panel.names(panel.markers),
                 "chromosome": np.array(panel.chromosomes, dtype=object)[panel.chromosome_of],
                 "position": marker_positions(panel),
             }
@@ -108,8 +106,8 @@ def scan_as_it_is(data: Dataset, scanning: Scanning, workers: Workers) -> Scan:
     permutations = len(pools) * scanning.permutations
     _check_size(len(data), len(panel.markers), permutations, "permutations", "--permutations")
     peaks = find_peaks(panel, workers)
-    names = _names(panel, panel.traits)
-    _report_untested(names[(peaks.lod < 0).all(axis=1)].tolist(), len(names))
+    names = panel.names(panel.traits)
+    _report_untested([names[i] for i in np.flatnonzero((peaks.lod < 0).all(axis=1))], len(names))
     thresholds, p_values = _significance(panel, peaks, pools, scanning, workers)
     table = _table(panel, peaks, thresholds, p_values, scanning)
     _report_rare(panel.data, table)
@@ -136,8 +134,8 @@ def _report_rare(data: Dataset, table: pd.DataFrame) -> None:
     significant = table[table["significant"].fillna(False)]
     places = {name: data.index(name) for name in significant["marker"].unique()}
     calls = {name: data.columns[i] for name, i in places.items() if data.variables[i].discrete}
-    counts = {name: np.bincount(own[own >= 0]) for name, own in calls.items()}
-    rare = [name for name, own in counts.items() if own[own > 0].min() < _FEW_CARRIERS]
+    counts = {name: np.bincount(column[column >= 0]) for name, column in calls.items()}
+    rare = [name for name, sizes in counts.items() if sizes[sizes > 0].min() < _FEW_CARRIERS]
     if affected := int(significant["marker"].isin(rare).sum()):
         log.warning(
             "Significant peaks that may rest on a genotype of one or two individuals: %s, at %s. "
@@ -164,10 +162,6 @@ def _report_untested(untested: list[str], total: int) -> None:
         log.warning("Not tested, being %s: %s.", reason, listing(untested))
 
 
-def _names(panel: Panel, places: Sequence[int]) -> NDArray[Any]:
-    return np.array([variable.name for variable in panel.variables(places)], dtype=object)
-
-
 def _table(
     panel: Panel, peaks: Peaks, thresholds: Floats, p_values: Floats, scanning: Scanning
 ) -> pd.DataFrame:
@@ -186,8 +180,8 @@ def _table(
 
     return pd.DataFrame(
         {
-            "trait": words(_names(panel, panel.traits), traits),
-            "marker": words(_names(panel, panel.markers), markers),
+            "trait": words(panel.names(panel.traits), traits),
+            "marker": words(panel.names(panel.markers), markers),
             "chromosome": words(panel.chromosomes, chromosomes),
             "lod": lods,
             "n": peaks.n[cells].astype(np.int64),

@@ -15,7 +15,6 @@ from traitnet.data.cases import as_outcome
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset, natural_key
 from traitnet.genetics.chromosomes import x_markers
-from traitnet.genetics.genotypes import noted
 from traitnet.genetics.markers import dosages_of
 from traitnet.mapping.panel import is_quantity, trait_values
 from traitnet.mapping.scan import Scan, Scanning, adjusted_for_scan, scan_as_it_is
@@ -78,13 +77,15 @@ def select(data: Dataset, target: str, choice: Selecting, workers: Workers) -> D
     if len(chosen) + 1 < wanted <= len(others):
         log.warning("Too few traits have a QTL to keep %d. Raise --alpha for more.", wanted)
     covariates = sorted((v.name for v in data.variables if v.role == "covariate"), key=natural_key)
-    if not x_markers(data.variables).isdisjoint(markers):  # sex, even if it was called a trait
+    if not x_markers(data.variables, data.genome).isdisjoint(
+        markers
+    ):  # sex, even if it was called a trait
         covariates += [
             v.name for v in data.variables if v.sex and v.name not in covariates + traits
         ]
     kept = data.keep(map(data.index, [*traits, *sorted(markers, key=natural_key), *covariates]))
     variables = (
-        noted(v, f"QTL of {listing(markers[v.name], 4)}") if v.name in markers else v
+        v.remarked(f"QTL of {listing(markers[v.name], 4)}") if v.name in markers else v
         for v in kept.variables
     )
     return replace(kept, variables=tuple(variables))
@@ -182,14 +183,14 @@ def _representatives(
     kept: list[str] = []
     directions, stands_for = np.empty_like(dosages), {}
     standardised = unit_residuals(mean_filled(dosages), basis_of(np.ones((1, len(data)))))
-    for name, own in zip(names, standardised, strict=True):
-        alike = (directions[: len(kept)] @ own) ** 2
+    for name, direction in zip(names, standardised, strict=True):
+        alike = (directions[: len(kept)] @ direction) ** 2
         if alike.max(initial=0) >= linkage - 1e-9:
             stands_for[name] = kept[int(alike.argmax())]
         else:
-            directions[len(kept)], stands_for[name] = own, name
+            directions[len(kept)], stands_for[name] = direction, name
             kept.append(name)
     traits: dict[str, dict[str, None]] = {name: {} for name in kept}
     for marker, trait in peaks:
         traits[stands_for[marker]][trait] = None
-    return {name: list(own) for name, own in traits.items()}
+    return {name: list(linked) for name, linked in traits.items()}

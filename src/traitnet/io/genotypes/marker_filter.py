@@ -11,9 +11,11 @@ from traitnet._core.files import read_bytes
 from traitnet._core.names import is_pattern, matcher, separated
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Variable
+from traitnet.data.genome import Genome
 from traitnet.genetics.chromosomes import PLINK_NUMBERS
-from traitnet.genetics.genotypes import chromosome_name, minor_frequency
+from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.options import ReadOptions, names
+from traitnet.io.tables.calls import minor_frequency
 from traitnet.io.text import as_utf8
 
 _NUMBER = r"(\d[\d,_]*(?:\.\d+)?(?:e\d+)?)"
@@ -73,19 +75,20 @@ class Selection:
                 return alias if self.for_model else aliases[0]
         return None
 
-    def among(self, entries: Sequence[Entry]) -> list[Entry]:
+    def among(self, entries: Sequence[Entry], genome: Genome) -> list[Entry]:
         """What is kept of the settled entries of a table, which is read whole."""
         markers = (entry.variable for entry in entries if entry.variable.role == "genotype")
         codes = tuple(sorted({state for marker in markers for state in marker.states}))
-        return [entry for entry in entries if self._keeps(entry, codes)]
 
-    def _keeps(self, entry: Entry, codes: tuple[str, ...]) -> bool:
-        variable = entry.variable
-        return variable.role != "genotype" or (
-            self.chosen_name([variable.name]) is not None
-            and self.covers(variable.chromosome, variable.position)
-            and (not self.min_maf or minor_frequency(entry, codes) >= self.min_maf)
-        )
+        def keeps(entry: Entry) -> bool:
+            locus = genome.locus(entry.variable.name)
+            return (
+                self.chosen_name([entry.variable.name]) is not None
+                and self.covers(locus.chromosome, locus.position)
+                and (not self.min_maf or minor_frequency(entry, codes) >= self.min_maf)
+            )
+
+        return [entry for entry in entries if entry.variable.role != "genotype" or keeps(entry)]
 
     def report(self, kept: Collection[Variable]) -> None:
         """Refuse a choice that leaves no marker, and name the markers that were not found."""

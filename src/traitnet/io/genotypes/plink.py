@@ -10,8 +10,8 @@ import numpy as np
 
 from traitnet._core.arrays import Ints
 from traitnet._core.errors import InputError, counted, log
-from traitnet._core.files import opened
-from traitnet.data.cells import GAPS, Entry, merged
+from traitnet._core.files import opened, protect
+from traitnet.data.cells import GAPS, PLAIN_NUMBER, Entry, merged
 from traitnet.data.dataset import Variable
 from traitnet.io import text
 from traitnet.io.extras import reading_as, require
@@ -19,8 +19,6 @@ from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.variants import Collector, Site
 from traitnet.io.tables.ids import first_repeat, with_families
 from traitnet.io.tables.part import Part, by_individual, loader
-
-SAMPLE_FILE_NOTE = "from PLINK's sample file"
 
 _MAIN_FILE = {".bim": ".bed", ".fam": ".bed", ".pvar": ".pgen", ".psam": ".pgen"}
 _FAM_HEADER = ["FID", "IID", "PAT", "MAT", "SEX", "phenotype"]
@@ -112,7 +110,7 @@ def _read_samples(path: Path) -> tuple[list[str], list[Entry]]:
 
 
 def _sample_column(path: Path, name: str, cells: list[str]) -> Entry:
-    variable = Variable(name, note=SAMPLE_FILE_NOTE)
+    variable = Variable(name, origin="PLINK's sample file")
     cells = ["" if cell in GAPS or cell in ("-9", "NONE") else cell for cell in cells]
     values = set(cells) - {""}
     if name == "SEX":
@@ -138,9 +136,10 @@ def _bim_sites(path: Path) -> Iterator[Site]:
                     f"{path}, line {number} must have a chromosome, name, cM, position and two "
                     f"alleles, but is {' '.join(fields)[:80]!r}."
                 )
-            chromosome, name, _, position, second, reference = fields
+            chromosome, name, cm, position, second, reference = fields
             alleles = (reference,) if second in ("0", ".") else (reference, second)
-            yield Site(name, chromosome, int(position), alleles)
+            genetic = float(cm) if cm != "0" and PLAIN_NUMBER.fullmatch(cm) else 0
+            yield Site(name, chromosome, int(position), alleles, "", genetic)
 
 
 def _read_bed(path: Path, n_samples: int, rows: Ints, collector: Collector) -> None:
@@ -177,6 +176,7 @@ def _pvar_sites(pvar: Any) -> Iterator[Site]:
 def _read_pgen(path: Path, n_samples: int, rows: Ints, collector: Collector) -> None:
     pgenlib = require("pgenlib", "pgen", path)
     variants = _companion(path, ".pvar", ".pvar.zst", ".bim")
+    protect(variants)
     dosages, counts = np.empty(n_samples), np.empty(n_samples, dtype=np.int8)
     alleles = np.empty(2 * n_samples, dtype=np.int32)
     with (

@@ -8,7 +8,7 @@ import numpy as np
 
 from traitnet.data.cells import GAPS, Entry, Notation, TextCells, as_text_cells, merged
 from traitnet.data.dataset import Variable
-from traitnet.genetics.genotypes import CROSS_NOTE
+from traitnet.data.genome import Cross, Genome
 from traitnet.io.options import ReadOptions
 from traitnet.io.tables import headings, ids
 from traitnet.io.tables.delimited import Delimited
@@ -16,10 +16,9 @@ from traitnet.io.tables.grid import Grid, turned_rows
 from traitnet.io.tables.numbers import decimal_mark, is_number, to_numbers
 from traitnet.io.tables.orientation import lacks_header, upright
 from traitnet.io.tables.part import Part, loader
-from traitnet.io.tables.positions import places, positioned
+from traitnet.io.tables.positions import loci_of, positioned
 
 CONTROL_FILES = (".yaml", ".yml", ".json")  # of R/qtl2
-Rows = Sequence[Sequence[str]]
 
 _CHROMOSOME = re.compile(r"(?:chr|lg)?[\w.]{1,12}", re.IGNORECASE)
 _MOST_CODES = 12
@@ -54,10 +53,10 @@ def turned_phenotypes(table: Delimited) -> Grid | None:
 
 
 def marker(name: str, calls: TextCells) -> Entry:
-    return Entry(Variable(name, "genotype", role_known=True, note=CROSS_NOTE), calls)
+    return Entry(Variable(name, "genotype", role_known=True), calls)
 
 
-def _shape(rows: Rows) -> tuple[int, int] | None:
+def _shape(rows: Sequence[Sequence[str]]) -> tuple[int, int] | None:
     """How many columns precede the markers, and how many rows of the map precede the individuals.
 
     Under the header come chromosomes and then perhaps positions, both blank under the phenotypes.
@@ -86,7 +85,7 @@ def _shape(rows: Rows) -> tuple[int, int] | None:
 def _cross(grid: Grid, first: int, height: int, options: ReadOptions) -> Part:
     names, columns = grid.header[first:], [as_text_cells(cells) for cells in grid.columns[first:]]
     chromosomes, *rest = ([c.labels[c.codes[row]] for c in columns] for row in range(height))
-    positions = np.full(len(names), np.nan)
+    positions = None
     if rest:
         where = Notation(
             lambda name, i: f"{grid.source}: the position of {names[i]}",
@@ -94,15 +93,15 @@ def _cross(grid: Grid, first: int, height: int, options: ReadOptions) -> Part:
         )
         positions = to_numbers("position", merged(np.arange(len(names)), rest[0]), where)
     body = np.arange(height, len(grid.rows))
-    columns = [words.take(body) for words in columns]
-    codes = {label for words in columns for label in words.labels} - GAPS
+    columns = [text.take(body) for text in columns]
+    codes = {label for text in columns for label in text.labels} - GAPS
     intercross = set("AH") <= codes <= set("AHBCD") or set("123") <= codes <= set("12345")
     partial = _PARTIAL if intercross else {}
     markers = [
-        marker(name, words._replace(labels=tuple(partial.get(x, x) for x in words.labels)))
-        for name, words in zip(names, columns, strict=True)
+        marker(name, text._replace(labels=tuple(partial.get(x, x) for x in text.labels)))
+        for name, text in zip(names, columns, strict=True)
     ]
     traits = replace(grid, header=grid.header[:first], columns=grid.columns[:first]).take(body)
     part = upright(traits, ids.find_id_column(traits, options))
-    entries = part.load(None) + positioned(markers, places(names, chromosomes, positions))
-    return replace(part, load=loader(entries))
+    entries = part.load(None) + positioned(markers, loci_of(names, chromosomes, None, positions))
+    return replace(part, load=loader(entries), genome=Genome(cross=Cross()))

@@ -12,6 +12,7 @@ import yaml
 from traitnet._core.errors import InputError, listing
 from traitnet._core.files import PathLike, extension, read_bytes
 from traitnet.data.cells import GAPS, Entry, merged
+from traitnet.data.genome import Cross, Genome, Locus
 from traitnet.io import text
 from traitnet.io.archives import Archive
 from traitnet.io.extras import reading_as
@@ -20,7 +21,7 @@ from traitnet.io.tables.delimited import Delimited
 from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.orientation import checked, upright
 from traitnet.io.tables.part import Part, loader
-from traitnet.io.tables.positions import Place, places_in, positioned
+from traitnet.io.tables.positions import loci_in, overlaid, positioned
 from traitnet.io.tables.transposed import turned
 
 _MAX_CONTROL_BYTES = 2**20
@@ -33,7 +34,7 @@ def read_folder(path: PathLike) -> list[Part]:
     def fetch(name: str) -> tuple[bytes, str]:
         return text.read_limited(Path(path).parent / name), str(Path(path).parent / name)
 
-    return _Cross(read_bytes(path, _MAX_CONTROL_BYTES), str(path), fetch).parts()
+    return _ControlFile(read_bytes(path, _MAX_CONTROL_BYTES), str(path), fetch).parts()
 
 
 def read_zip(archive: Archive, source: str) -> list[Part]:
@@ -51,10 +52,10 @@ def read_zip(archive: Archive, source: str) -> list[Part]:
             raise InputError(f"{controls[0]} names {name}, which is not in {source}. Add it.")
         return archive.read(member), f"{source}/{member}"
 
-    return _Cross(archive.read(controls[0])[:_MAX_CONTROL_BYTES], source, fetch).parts()
+    return _ControlFile(archive.read(controls[0])[:_MAX_CONTROL_BYTES], source, fetch).parts()
 
 
-class _Cross:
+class _ControlFile:
     def __init__(self, content: bytes, source: str, fetch: Callable[[str], tuple[bytes, str]]):
         self._source, self._fetch = source, fetch
         with reading_as("an R/qtl2 control file", source):
@@ -71,20 +72,23 @@ class _Cross:
         self._control: dict[str, Any] = control
         if not self._words("geno"):
             raise InputError(f"In {source}, geno must name the file of genotypes.")
+        kind, alleles = "".join(self._words("crosstype")), tuple(self._words("alleles"))
+        self._cross = Cross(kind, self._codes("genotypes"), alleles)
 
     def parts(self) -> list[Part]:
-        known = self._places()
+        loci = self._loci()
+        genome = Genome(cross=self._cross)
         parts = []
         for section in ("geno", "pheno", "covar"):
             for part in self._tables(section):
                 entries = part.load(None)
                 if section == "geno":
-                    entries = positioned(self._markers(part, entries, known), known)
+                    entries = positioned(self._markers(part, entries, loci), loci)
                 else:
                     entries = [entry.without(self._words("na.strings")) for entry in entries]
                 if section == "covar":
                     entries = [self._covariate(entry) for entry in entries]
-                parts.append(replace(part, load=loader(entries)))
+                parts.append(replace(part, load=loader(entries), genome=genome))
         if sex_file := self._codes("sex").get("file"):
             part = upright(self._grid(sex_file), 0)
             parts.append(replace(part, load=loader([self._sex(part.load(None)[0])])))
@@ -113,19 +117,22 @@ class _Cross:
             grid = self._grid(name, all_text=section == "geno")
             yield turned(grid, 0) if flipped else upright(grid, 0)
 
-    def _places(self) -> dict[str, Place]:
-        """Physical positions if there are any, since those of genes are physical too."""
-        known: dict[str, Place] = {}
-        for name in self._words("pmap") or self._words("gmap"):
-            grid = self._grid(name)
-            grid = replace(grid, header=["marker", "chr", "pos"][: len(grid.header)])
-            known |= places_in(grid, 0, list(range(1, len(grid.header))))
-        x = self._words("x_chr")
-        return {name: ("X" if on in x else on, at) for name, (on, at) in known.items()}
+    def _loci(self) -> dict[str, Locus]:
+        """Both maps. Results go by the physical one, since genes' positions are physical too."""
+        loci: dict[str, Locus] = {}
+        by_cm, x = not self._words("pmap"), self._words("x_chr")
+        for section, heading in (("gmap", "cM"), ("pmap", "pos")):
+            for file in self._words(section):
+                grid = self._grid(file)
+                grid = replace(grid, header=["marker", "chr", heading][: len(grid.header)])
+                for name, locus in loci_in(grid, 0, list(range(1, len(grid.header)))).items():
+                    on = "X" if locus.chromosome in x else locus.chromosome
+                    locus = locus._replace(chromosome=on, by_cm=by_cm and locus.by_cm)
+                    loci[name] = overlaid(loci.get(name), locus)
+        return loci
 
-    def _markers(self, part: Part, entries: list[Entry], known: dict[str, Place]) -> list[Entry]:
-        codes = self._codes("genotypes") or _DEFAULT_CODES
-        kind = "".join(self._words("crosstype"))
+    def _markers(self, part: Part, entries: list[Entry], loci: dict[str, Locus]) -> list[Entry]:
+        kind, codes = self._cross.type, self._cross.codes or _DEFAULT_CODES
         labels = {code: label for label, code in reversed(codes.items())}
         meaning = dict.fromkeys([*GAPS, *self._words("na.strings")], "")
         meaning |= {label: labels[code] for label, code in codes.items()}
@@ -134,19 +141,19 @@ class _Cross:
         third = [label for label, code in codes.items() if code not in ("1", "2")]
         markers = []
         for entry in entries:
-            name, words = entry.variable.name, entry.text_cells()
-            if strange := set(words.labels) - meaning.keys():
+            name, texts = entry.variable.name, entry.text_cells()
+            if strange := set(texts.labels) - meaning.keys():
                 why = f"but {self._source} declares {listing(codes)}. Add it there, or correct it."
-                raise part.notation.bad_cell(name, words, strange, why)
+                raise part.notation.bad_cell(name, texts, strange, why)
             # In a backcross, a male's X can have the third code.
-            exempt = kind == "bc" and name in known and known[name][0] == "X"
-            if kind in _TWO_GENOTYPES and not exempt and set(third) & set(words.labels):
+            exempt = kind == "bc" and name in loci and loci[name].chromosome == "X"
+            if kind in _TWO_GENOTYPES and not exempt and set(third) & set(texts.labels):
                 why = (
                     f"a third genotype, but the cross type {kind} has only two. In {self._source}, "
                     "give those two the codes 1 and 2, and list any heterozygote under na.strings."
                 )
-                raise part.notation.bad_cell(name, words, third, why)
-            markers.append(marker(name, merged(words.codes, [meaning[x] for x in words.labels])))
+                raise part.notation.bad_cell(name, texts, third, why)
+            markers.append(marker(name, merged(texts.codes, [meaning[x] for x in texts.labels])))
         return markers
 
     def _covariate(self, entry: Entry) -> Entry:
@@ -156,8 +163,8 @@ class _Cross:
 
     def _sex(self, entry: Entry) -> Entry:
         """Codes such as 0 and 1 mean what the control file says; f and m stay as written."""
-        codes, words = self._codes("sex"), entry.text_cells()
+        codes, texts = self._codes("sex"), entry.text_cells()
         labels = [
-            x if x[:1].lower() == codes.get(x, x)[:1].lower() else codes[x] for x in words.labels
+            x if x[:1].lower() == codes.get(x, x)[:1].lower() else codes[x] for x in texts.labels
         ]
-        return Entry(entry.variable, merged(words.codes, labels)).with_role("covariate")
+        return Entry(entry.variable, merged(texts.codes, labels)).with_role("covariate")

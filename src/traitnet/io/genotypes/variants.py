@@ -12,9 +12,11 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import InputError, counted, log
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import MISSING, Column, Variable
-from traitnet.genetics.genotypes import call_label, chromosome_name, dosage_note
-from traitnet.genetics.sex import HEMIZYGOUS_NOTE, sex_from_ploidy
+from traitnet.data.genome import Locus
+from traitnet.data.summary import HOMOZYGOUS
+from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.genotypes.marker_filter import Selection, region_key
+from traitnet.io.tables.calls import call_label
 
 MAX_MARKERS = 2_000_000
 MAX_GENOTYPE_BYTES = 4 * 2**30  # a call takes one byte and a dosage eight
@@ -27,6 +29,9 @@ class Site(NamedTuple):
     position: int
     alleles: tuple[str, ...]  # the reference first
     remark: str = ""
+    cm: float = 0  # also 0 where there is no genetic map
+    haploid_calls: int = 0
+    findings: tuple[str, ...] = ()  # remarks on the calls
 
     @property
     def by_position(self) -> str:
@@ -40,7 +45,7 @@ class Collector:
     def __init__(self, source: str, selection: Selection) -> None:
         self._source, self.selection = source, selection
         self._sites: list[Site] = []
-        self._entries: list[Entry] = []
+        self._columns: list[tuple[Variable, Column]] = []
         self._bytes = 0
         self._haploid_on_x: Ints | None = None
         self.faults: Counter[str] = Counter()
@@ -123,7 +128,6 @@ class Collector:
     def add_dosages(self, site: Site, dosages: Floats) -> None:
         known = dosages[~np.isnan(dosages)]
         self.faults["dosage"] += 1
-        site = _remarked(site, dosage_note(site.alleles[1]))
         self._add(site, dosages, (), float(known.mean() / 2) if len(known) else 0.0)
 
     def hemizygous(self, site: Site, haploid: Bools) -> Site:
@@ -131,9 +135,7 @@ class Collector:
         if region_key(site.chromosome) == "X":
             before = 0 if self._haploid_on_x is None else self._haploid_on_x
             self._haploid_on_x = haploid.astype(np.intp) + before
-        return _remarked(
-            site, f"{counted(int(haploid.sum()), 'hemizygous call')} {HEMIZYGOUS_NOTE}"
-        )
+        return site._replace(haploid_calls=int(haploid.sum()))
 
     def entries(self) -> list[Entry]:
         """All that was gathered. Records that share an id are named by position instead."""
@@ -145,43 +147,46 @@ class Collector:
                     counted(count, "marker"),
                 )
             elif fault == "haploid call":
-                log.info("%s: %s %s.", self._source, counted(count, fault), HEMIZYGOUS_NOTE)
+                log.info("%s: %s %s.", self._source, counted(count, fault), HOMOZYGOUS)
             else:
                 log.warning("%s: %s left missing.", self._source, counted(count, fault))
         uses = Counter(site.name for site in self._sites)
-        markers = [
-            entry._replace(variable=replace(entry.variable, name=site.by_position))
-            if uses[site.name] > 1
-            else entry
-            for site, entry in zip(self._sites, self._entries, strict=True)
-        ]
-        haploid = self._haploid_on_x
-        return markers if haploid is None else [*markers, sex_from_ploidy(haploid)]
+        mapped = {site.chromosome for site in self._sites if site.cm}
+        entries = []
+        for site, (variable, column) in zip(self._sites, self._columns, strict=True):
+            if uses[site.name] > 1:
+                variable = replace(variable, name=site.by_position)
+            cm = float(site.cm) if site.chromosome in mapped else None
+            locus = Locus(chromosome_name(site.chromosome), float(site.position), "bp", cm)
+            entries.append(Entry(variable, column, True, locus))
+        if (haploid := self._haploid_on_x) is not None:
+            male = haploid > haploid.max() / 5  # a few haploid calls may be deletions
+            sex = Variable("sex", states=("female", "male"), origin="haploid calls on X")
+            entries.append(Entry(sex, male.astype(np.int8), True))
+        return entries
 
     def _tallied(self, site: Site, fault: str, found: Bools) -> Site:
         if not (count := int(np.count_nonzero(found))):
             return site
         self.faults[fault] += count
-        return _remarked(site, f"{counted(count, fault)} left missing")
+        return site._replace(findings=(*site.findings, f"{counted(count, fault)} left missing"))
 
     def _add(self, site: Site, column: Column, states: tuple[str, ...], frequency: float) -> None:
         minor = frequency if len(site.alleles) > 2 else min(frequency, 1 - frequency)
         if self.selection.min_maf and minor < self.selection.min_maf - 1e-12:
             return
+        remarks = (site.remark, *site.findings) if site.remark else site.findings
         if len(site.alleles) == 2:
-            site = _remarked(site, f"{site.alleles[1]} has frequency {frequency:.4g}")
+            remarks += (f"{site.alleles[1]} has frequency {frequency:.4g}",)
         self._bytes += column.nbytes
         self.check_size(len(self._sites) + 1, self._bytes)
-        place = chromosome_name(site.chromosome), float(site.position)
-        variable = Variable(site.name, "genotype", states, True, site.remark, *place)
+        variable = Variable(
+            site.name, "genotype", states, True, haploid_calls=site.haploid_calls, remarks=remarks
+        )
         if not states:
             variable = replace(variable, allele=site.alleles[1], other_allele=site.alleles[0])
         self._sites.append(site)
-        self._entries.append(Entry(variable, column, True))
-
-
-def _remarked(site: Site, remark: str) -> Site:
-    return site._replace(remark=f"{site.remark}; {remark}" if site.remark else remark)
+        self._columns.append((variable, column))
 
 
 @lru_cache(maxsize=256)

@@ -5,8 +5,9 @@ from dataclasses import replace
 from traitnet._core.errors import InputError, listing
 from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Notation, TextCells
 from traitnet.data.dataset import MISSING, Column, Variable
-from traitnet.genetics import genotypes
+from traitnet.genetics.genotypes import state_alleles, state_numbers
 from traitnet.io.study.types import quantities
+from traitnet.io.tables.calls import as_dosage, called, coding, is_no_call
 from traitnet.io.tables.numbers import is_number
 
 
@@ -15,17 +16,15 @@ def conformed(entry: Entry, wanted: Variable, notation: Notation) -> Entry:
     if wanted.discrete and (wanted.transform is None or _is_binned(entry, wanted)):
         return Entry(wanted, _state_numbers(entry.text_cells(), wanted, notation), True)
     wanted = replace(wanted, states=())
-    allele, own = genotypes.counted_allele(wanted), genotypes.counted_allele(entry.variable)
-    if allele and own and allele != own:
-        _check_allele(wanted, allele, {own, entry.variable.other_allele or "another"})
+    allele, in_data = wanted.allele, entry.variable.allele
+    if allele and in_data and allele != in_data:
+        _check_allele(wanted, allele, {in_data, entry.variable.other_allele or "another"})
         return Entry(wanted, 2 - entry.column, True)
     if wanted.role == "genotype" and (calls := _as_calls(entry, notation)):
-        seen = {
-            one for pair in genotypes.state_alleles(calls.variable.states) or () for one in pair
-        }
+        seen = {one for pair in state_alleles(calls.variable.states) or () for one in pair}
         if allele and len(seen) > 1:  # a few individuals may well lack the counted allele
             _check_allele(wanted, allele, seen)
-        return Entry(wanted, genotypes.as_dosage(calls, allele).cells, True)
+        return Entry(wanted, as_dosage(calls, allele).cells, True)
     raw = entry._replace(variable=replace(entry.variable, role="trait"))
     return Entry(wanted, quantities([raw], notation)[0].cells, True)
 
@@ -48,26 +47,26 @@ def _check_allele(wanted: Variable, counted: str, alleles: set[str]) -> None:
 def _as_calls(entry: Entry, notation: Notation) -> Entry | None:
     if entry.variable.discrete:
         return None if all(map(is_number, entry.variable.states)) else entry
-    words = entry.cells
-    if not isinstance(words, TextCells):
+    text = entry.cells
+    if not isinstance(text, TextCells):
         return None
-    found = genotypes.coding(words.labels, notation.gaps(words.labels))
-    return genotypes.called(entry.variable, words, found) if found else None
+    found = coding(text.labels, notation.gaps(text.labels))
+    return called(entry.variable, text, found) if found else None
 
 
-def _state_numbers(words: TextCells, wanted: Variable, notation: Notation) -> Column:
-    found = genotypes.state_numbers(words.labels, wanted.states, wanted.role == "genotype")
+def _state_numbers(text: TextCells, wanted: Variable, notation: Notation) -> Column:
+    found = state_numbers(text.labels, wanted.states, wanted.role == "genotype")
     gaps = notation.gaps(wanted.states)
     if all(map(is_number, wanted.states)):
         gaps |= GAPS_AMONG_NUMBERS
     numbers = []
-    for label, number in zip(words.labels, found, strict=True):
-        failed = wanted.role == "genotype" and genotypes.is_no_call(label, wanted.states)
+    for label, number in zip(text.labels, found, strict=True):
+        failed = wanted.role == "genotype" and is_no_call(label, wanted.states)
         if number is None and label not in gaps and not failed:
             why = (
                 f"which is not a state of {wanted.name}. Its states are {listing(wanted.states)}. "
                 "Correct the cell, or add --missing for that value."
             )
-            raise notation.bad_cell(wanted.name, words, [label], why)
+            raise notation.bad_cell(wanted.name, text, [label], why)
         numbers.append(MISSING if number is None else number)
-    return words.recode(numbers)
+    return text.recode(numbers)

@@ -53,6 +53,6 @@ def check_dosages(entries: Sequence[Entry], notation: Notation) -> None:
 def _numeric_markers(entries: Sequence[Entry]) -> list[int]:
     return [
         i
-        for i, (variable, cells, settled) in enumerate(entries)
+        for i, (variable, cells, settled, _) in enumerate(entries)
         if variable.role == "genotype" and not settled and not isinstance(cells, TextCells)
     ]

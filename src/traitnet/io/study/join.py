@@ -57,13 +57,13 @@ def join(parts: Sequence[Part], pairs: Pairs) -> Joined:
         )
     samples = tuple(one for one in ids[0] if one in shared)
     _report(parts, ids, shared)
-    return Joined(samples, [_positions(own, samples) for own in ids])
+    return Joined(samples, [_positions(its_ids, samples) for its_ids in ids])
 
 
-def _positions(own: Sequence[str], samples: tuple[str, ...]) -> Ints | None:
-    if tuple(own) == samples:
+def _positions(its_ids: Sequence[str], samples: tuple[str, ...]) -> Ints | None:
+    if tuple(its_ids) == samples:
         return None
-    position = {one: i for i, one in enumerate(own)}
+    position = {one: i for i, one in enumerate(its_ids)}
     return np.array([position[one] for one in samples])
 
 
@@ -73,7 +73,7 @@ def _translated(parts: Sequence[Part], pairs: Pairs) -> list[Sequence[str]]:
     if not pairs:
         return ids
     sides = [{pair[side] for pair in pairs} for side in (0, 1)]
-    fits = [[len(side.intersection(own)) for side in sides] for own in ids]
+    fits = [[len(side.intersection(its_ids)) for side in sides] for its_ids in ids]
     # Where both columns fit alike, the first belongs to the first input.
     home = int(fits[0][1] > fits[0][0])
     for i, (part, fit) in enumerate(zip(parts, fits, strict=True)):
@@ -81,9 +81,9 @@ def _translated(parts: Sequence[Part], pairs: Pairs) -> list[Sequence[str]]:
             continue
         present = set(ids[i])
         usable = [(pair[1 - home], pair[home]) for pair in pairs if pair[1 - home] in present]
-        if repeat := first_repeat([own for own, _ in usable]):
-            (own, one), (_, other) = (usable[at] for at in repeat)
-            raise InputError(f"--id-map pairs {own!r} with both {one!r} and {other!r}. Keep one.")
+        if repeat := first_repeat([alias for alias, _ in usable]):
+            (alias, one), (_, other) = (usable[at] for at in repeat)
+            raise InputError(f"--id-map pairs {alias!r} with both {one!r} and {other!r}. Keep one.")
         names = dict(usable)
         # An unpaired id that the map gives to someone else must match nobody.
         ids[i] = [names.get(one, f"{one}\0" if one in sides[home] else one) for one in ids[i]]
@@ -102,11 +102,11 @@ def _without_family_prefixes(
     """PLINK writes a VCF file's ids as FID_IID, with 0 or the id itself for no family."""
     if set(ids[0]).intersection(*ids[1:]):
         return ids
-    bare = [[_FAMILY.sub(r"\1\2", one) for one in own] for own in ids]
+    bare = [[_FAMILY.sub(r"\1\2", one) for one in its_ids] for its_ids in ids]
     if any(map(first_repeat, bare)) or not set(bare[0]).intersection(*bare[1:]):
         return ids
-    for part, own, stripped in zip(parts, ids, bare, strict=True):
-        if changed := [(a, b) for a, b in zip(own, stripped, strict=True) if a != b]:
+    for part, its_ids, stripped in zip(parts, ids, bare, strict=True):
+        if changed := [(a, b) for a, b in zip(its_ids, stripped, strict=True) if a != b]:
             written, matched = changed[0]
             log.warning(
                 "%s: no id matched, so PLINK's family prefix %r was removed: %s is %s.",
@@ -123,9 +123,9 @@ _FAMILY = re.compile(r"^(?:0_(.+)|(.+)_\2)$")
 
 def _report(parts: Sequence[Part], ids: list[Sequence[str]], shared: set[str]) -> None:
     losses = []
-    for part, own in zip(parts, ids, strict=True):
+    for part, its_ids in zip(parts, ids, strict=True):
         lost = [
-            name for name, one in zip(part.samples or (), own, strict=True) if one not in shared
+            name for name, one in zip(part.samples or (), its_ids, strict=True) if one not in shared
         ]
         if lost:
             losses.append(f"{len(lost):,} of {part.source} ({listing(lost, 5)})")
@@ -147,16 +147,16 @@ def _near_miss(ids: list[Sequence[str]], shared: set[str]) -> str:
     def bare(one: str) -> str:
         return re.sub(r"[\W_]+|(?<!\d)0+(?=\d)", "", one.lower())
 
-    first, *others = ([one for one in own if one not in shared] for own in ids)
+    first, *others = ([one for one in its_ids if one not in shared] for its_ids in ids)
     by_bare = {bare(one): one for one in first}
-    own = set(first)
-    for other in (one.rstrip("\0") for some in others for one in some[:200] if one not in own):
+    in_first = set(first)
+    for other in (one.rstrip("\0") for some in others for one in some[:200] if one not in in_first):
         pieces = re.split(r"[-_.@]", other)
-        ends = ("".join(pieces[:-1]), "".join(pieces[1:]), other.removeprefix("X"))
+        trimmed = ("".join(pieces[:-1]), "".join(pieces[1:]), other.removeprefix("X"))
         longer = (
             one for one in first[:200] if re.match(rf"(.+_)?{re.escape(other)}([-_.@]|$)", one)
         )
-        near = next((by_bare[bare(x)] for x in (other, *ends) if x and bare(x) in by_bare), None)
+        near = next((by_bare[bare(x)] for x in (other, *trimmed) if x and bare(x) in by_bare), None)
         if near := near or next(longer, None):
             return f" Perhaps {near!r} and {other!r} are one individual."
     return ""

@@ -1,6 +1,6 @@
 """Load the joined inputs, as entries that still have their cells as written."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os.path import abspath
 from pathlib import Path
@@ -12,15 +12,15 @@ from traitnet._core.errors import InputError, unknown
 from traitnet._core.names import matching
 from traitnet.data.cells import Entry, Notation
 from traitnet.data.dataset import Dataset, Variable
-from traitnet.genetics.genotypes import CROSS_NOTE
-from traitnet.genetics.sex import HAPLOID_NOTE, SEX_COLUMNS
+from traitnet.data.genome import Genome, Locus
+from traitnet.genetics.chromosomes import SEX_COLUMNS
 from traitnet.io.genotypes.marker_filter import Selection
-from traitnet.io.genotypes.plink import SAMPLE_FILE_NOTE, main_file
+from traitnet.io.genotypes.plink import main_file
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.study.join import join, read_id_map
 from traitnet.io.study.sources import Source, open_sources
 from traitnet.io.tables.part import Part, checked_names
-from traitnet.io.tables.positions import Place, positioned, read_map
+from traitnet.io.tables.positions import combined, read_map
 
 
 @dataclass
@@ -46,12 +46,17 @@ def load(
     options: ReadOptions,
     selection: Selection,
     model: Sequence[Variable] = (),
-) -> tuple[tuple[str, ...] | None, list[Loaded]]:
-    """The ids of the individuals that are in every input, and each input's entries for them."""
+) -> tuple[tuple[str, ...] | None, list[Loaded], Genome]:
+    """The ids of the individuals that are in every input, each input's entries, and the genome."""
     pairs = read_id_map(options.get("id_map"))
     opened = open_sources(sources, options, selection, pairs, model)
     samples, rows = join([part for _, part in opened], pairs)
-    return samples, load_rows(opened, rows, options)
+    inputs = load_rows(opened, rows, options)
+    genome = _genome(inputs, options)
+    for loaded in inputs if genome.cross else ():
+        if not loaded.part.saved:
+            loaded.entries = list(map(_with_design_marked, loaded.entries))
+    return samples, inputs, genome
 
 
 def load_rows(
@@ -62,12 +67,11 @@ def load_rows(
     for (source, part), kept in zip(opened, rows, strict=True):
         path = None if isinstance(source, pd.DataFrame | Dataset) else Path(source)
         entries = part.load(kept)
-        implied = entries[-1] if entries and entries[-1].variable.note == HAPLOID_NOTE else None
+        last = entries[-1].variable if entries else Variable("")
+        implied = entries[-1] if last.origin == "haploid calls on X" and not last.sex else None
         entries = checked_names(entries[:-1] if implied else entries, part.source)
         inputs.append(Loaded(part, path, entries, _notation(part.notation, kept, options), implied))
     _blank(inputs, [word for word in names(options, "missing") if word])
-    _place(inputs, options)
-    _mark_cross_covariates(inputs)
     return inputs
 
 
@@ -75,12 +79,12 @@ def without_repeats(inputs: Sequence[Loaded]) -> None:
     """Keep a variable that several inputs have once, provided that they agree on it."""
     if len(inputs) < 2:
         return
-    own = {_key(e) for x in inputs for e in x.entries if e.variable.note != SAMPLE_FILE_NOTE}
+    in_tables = {_key(e) for x in inputs for e in x.entries if not _from_sample_file(e)}
     held: dict[str, tuple[Loaded, Entry]] = {}
     for loaded in inputs:
         kept = []
         for entry in loaded.entries:
-            if entry.variable.note == SAMPLE_FILE_NOTE and _key(entry) in own:
+            if _from_sample_file(entry) and _key(entry) in in_tables:
                 continue  # the user's own table outranks what came along with the genotypes
             holder, first = held.setdefault(entry.variable.name, (loaded, entry))
             if first is entry:
@@ -104,7 +108,11 @@ def find_sex(inputs: Sequence[Loaded], options: ReadOptions) -> Entry | None:
     marked = {name for x in inputs for name, saved in x.part.saved.items() if saved.sex}
     found = [e for e in entries if e.variable.sex or e.variable.name in marked]
     found = found or [entry for entry in entries if entry.variable.name.lower() in SEX_COLUMNS]
-    return min(found, key=lambda entry: entry.variable.note == SAMPLE_FILE_NOTE, default=None)
+    return min(found, key=_from_sample_file, default=None)
+
+
+def _from_sample_file(entry: Entry) -> bool:
+    return entry.variable.origin == "PLINK's sample file"
 
 
 def _key(entry: Entry) -> str:
@@ -134,22 +142,25 @@ def _blank(inputs: Sequence[Loaded], words: list[str]) -> None:
             ]
 
 
-def _mark_cross_covariates(inputs: Sequence[Loaded]) -> None:
-    """R/qtl reserves two columns for sex and the direction of the cross, in whichever file."""
-    if any(entry.variable.note == CROSS_NOTE for loaded in inputs for entry in loaded.entries):
-        for loaded in inputs:
-            for i, entry in enumerate(loaded.entries):
-                if entry.variable.name.lower() in ("sex", "pgm") and not entry.settled:
-                    loaded.entries[i] = entry.with_role("covariate")
+def _with_design_marked(entry: Entry) -> Entry:
+    """A cross's covariates, and R/qtl's two reserved columns in whichever file, are for X alone."""
+    variable = entry.variable
+    if entry.settled or (
+        variable.role != "covariate" and variable.name.lower() not in ("sex", "pgm")
+    ):
+        return entry
+    return entry._replace(variable=replace(variable, x_only=True)).with_role("covariate")
 
 
-def _place(inputs: Sequence[Loaded], options: ReadOptions) -> None:
-    maps = options.get("map")
-    if maps is None:
-        return
-    known = dict.fromkeys(entry.variable.name for loaded in inputs for entry in loaded.entries)
-    places: dict[str, Place] = {}
-    for source in maps if isinstance(maps, Sequence) and not isinstance(maps, str) else [maps]:
-        places |= read_map(source, known)
-    for loaded in inputs:
-        loaded.entries = positioned(loaded.entries, places)
+def _genome(inputs: Sequence[Loaded], options: ReadOptions) -> Genome:
+    """What the inputs say. --map outranks them, and an earlier input outranks a later."""
+    maps: list[Mapping[str, Locus]] = [
+        {**x.part.genome.loci, **{e.variable.name: e.locus for e in x.entries if e.locus}}
+        for x in reversed(inputs)
+    ]
+    if (given := options.get("map")) is not None:
+        known = dict.fromkeys(entry.variable.name for x in inputs for entry in x.entries)
+        tables = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+        maps += [read_map(table, known) for table in tables]
+    crosses = (loaded.part.genome.cross for loaded in inputs)
+    return Genome(combined(maps), next(filter(None, crosses), None))

@@ -11,16 +11,15 @@ from traitnet._core.names import matcher
 from traitnet.data.cases import as_outcome, asked_cases
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset, Role, Variable
-from traitnet.data.summary import summarise
+from traitnet.data.genome import Genome
 from traitnet.genetics.chromosomes import x_markers
-from traitnet.genetics.genotypes import CROSS_NOTE, DESIGN_NOTE
-from traitnet.genetics.sex import X_ONLY_NOTE, as_sex, code_x_by_sex
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.options import ReadOptions, check, names
 from traitnet.io.study import roles
 from traitnet.io.study.conform import conformed
 from traitnet.io.study.dosages import without_no_calls
 from traitnet.io.study.loading import Loaded, find_sex, load, without_repeats
+from traitnet.io.study.sex import as_sex, code_x_by_sex
 from traitnet.io.study.sources import Source, Sources, flattened
 from traitnet.io.study.types import Type, settle
 
@@ -47,7 +46,7 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     if len(given) == 1 and isinstance(given[0], Dataset) and not options:
         return given[0]
     selection = Selection(options)
-    samples, inputs = load(given, options, selection)
+    samples, inputs, genome = load(given, options, selection)
     sex = find_sex(inputs, options)
     claims = _claims(inputs, options)
     dropped = claims.pop("drop")
@@ -59,7 +58,6 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
         roles.decide({kind: claims.pop(kind) for kind in ("discrete", "continuous")}),
     )
     chosen = {name: _ROLES[option] for name, option in roles.decide(claims, "traits").items()}
-    _mark_design(inputs)
     ordered = _known_outcomes(inputs)
     entries: list[Entry] = []
     for loaded in inputs:
@@ -67,14 +65,14 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     if len(inputs) > 1 and all(e.variable.role != "genotype" for x in inputs for e in x.entries):
         for loaded in inputs:
             loaded.entries = roles.as_binary_markers(loaded.entries, loaded.part.source)
-    _mark_sex(inputs, sex, options)
+    _mark_sex(inputs, sex, genome, options)
     for loaded in inputs:
         found = loaded.entries
         if names(options, "traits"):
             found = [e for e in found if e.variable.role != "trait" or e.variable.name in chosen]
         found = settle(found, types, loaded.notation)
         narrowed = selection.narrows and not loaded.part.selected
-        entries += selection.among(found) if narrowed else found
+        entries += selection.among(found, genome) if narrowed else found
     selection.report([entry.variable for entry in entries])
     if not entries:
         raise InputError(f"No variable is left in {listing(x.part.source for x in inputs)}.")
@@ -82,7 +80,7 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     for i, entry in enumerate(entries):
         if (name := entry.variable.name) in cases or entry.variable.role == "outcome":
             entries[i] = as_outcome(entry, cases.get(name), name in ordered)
-    return _dataset(code_x_by_sex(entries, sex), samples)
+    return _dataset(code_x_by_sex(entries, sex, genome), samples, genome)
 
 
 def read_for(
@@ -94,7 +92,9 @@ def read_for(
     the input, the dataset has no columns.
     """
     check(options)
-    samples, inputs = load(flattened(sources), options, Selection(options, variables), variables)
+    samples, inputs, genome = load(
+        flattened(sources), options, Selection(options, variables), variables
+    )
     sex = find_sex(inputs, options)
     dropped = matcher(names(options, "drop"))
     wanted = {v.name: v for v in variables if not dropped(v.name)}
@@ -110,11 +110,13 @@ def read_for(
             e.with_role("genotype") if e.variable.name in markers else e for e in loaded.entries
         ]
         entries = without_no_calls(entries, loaded.part.source)
-        x_names = x_markers([entry.variable for entry in entries])
+        x_names = x_markers([entry.variable for entry in entries], genome)
         on_x = settle([e for e in entries if e.variable.name in x_names], {}, loaded.notation)
-        for name, entry in {e.variable.name: e for e in entries + code_x_by_sex(on_x, sex)}.items():
+        for name, entry in {
+            e.variable.name: e for e in entries + code_x_by_sex(on_x, sex, genome)
+        }.items():
             found[name] = conformed(entry, wanted[name], loaded.notation)
-    return _dataset([found[name] for name in wanted if name in found], samples)
+    return _dataset([found[name] for name in wanted if name in found], samples, genome)
 
 
 def inspect(*sources: Sources, **options: Unpack[ReadOptions]) -> pd.DataFrame:
@@ -123,7 +125,7 @@ def inspect(*sources: Sources, **options: Unpack[ReadOptions]) -> pd.DataFrame:
     ids = "no ids" if data.samples is None else f"ids {listing(data.samples, 3)}"
     size = counted(len(data), "individual"), counted(len(data.variables), "variable")
     log.info("%s (%s) and %s.", size[0], ids, size[1])
-    return summarise(data)
+    return data.summary()
 
 
 def _claims(inputs: Sequence[Loaded], options: ReadOptions) -> dict[str, dict[str, int]]:
@@ -148,22 +150,12 @@ def _claims(inputs: Sequence[Loaded], options: ReadOptions) -> dict[str, dict[st
     return claims
 
 
-def _mark_design(inputs: Sequence[Loaded]) -> None:
-    """Mark the covariates that a cross's files bring along, which `scan` does not adjust for."""
-    if any(CROSS_NOTE in entry.variable.note for loaded in inputs for entry in loaded.entries):
-        for loaded in inputs:
-            loaded.entries = [
-                entry._replace(variable=replace(entry.variable, note=DESIGN_NOTE))
-                if entry.variable.role == "covariate" and not loaded.part.saved
-                else entry
-                for entry in loaded.entries
-            ]
-
-
-def _mark_sex(inputs: Sequence[Loaded], sex: Entry | None, options: ReadOptions) -> None:
+def _mark_sex(
+    inputs: Sequence[Loaded], sex: Entry | None, genome: Genome, options: ReadOptions
+) -> None:
     """X genotypes differ by sex, so a study that has them keeps sex as a covariate."""
     variables = [entry.variable for loaded in inputs for entry in loaded.entries]
-    if not options.get("sex") and not x_markers(variables):
+    if not options.get("sex") and not x_markers(variables, genome):
         return
     has_traits = any(variable.role in ("trait", "outcome") for variable in variables)
     for loaded in inputs:
@@ -190,17 +182,13 @@ def _with_roles(
             entry = _as_saved(
                 entry, saved, loaded, retyped=name in types and saved.role != "outcome"
             )
-        if name in chosen and entry.variable.note.endswith((DESIGN_NOTE, X_ONLY_NOTE)):
-            entry = entry._replace(variable=replace(entry.variable, note=""))
+        if name in chosen and entry.variable.x_only:
+            entry = entry._replace(variable=replace(entry.variable, x_only=False))
         entries.append(entry.with_role(chosen[name]) if name in chosen else entry)
     return roles.find_genotypes(entries, loaded.notation, loaded.part.source, beside_others)
 
 
 def _as_saved(entry: Entry, saved: Variable, loaded: Loaded, retyped: bool) -> Entry:
-    if entry.variable.chromosome is not None:  # --map outranks the saved position
-        saved = replace(
-            saved, chromosome=entry.variable.chromosome, position=entry.variable.position
-        )
     if retyped:
         return Entry(replace(saved, states=()), entry.cells)
     try:
@@ -219,6 +207,8 @@ def _known_outcomes(inputs: Sequence[Loaded]) -> set[str]:
     return {variable.name for variable in saved + given if variable.role == "outcome"}
 
 
-def _dataset(entries: Sequence[Entry], samples: tuple[str, ...] | None) -> Dataset:
+def _dataset(entries: Sequence[Entry], samples: tuple[str, ...] | None, genome: Genome) -> Dataset:
     variables = tuple(entry.variable for entry in entries)
-    return Dataset(variables, tuple(entry.column for entry in entries), samples)
+    return Dataset(
+        variables, tuple(entry.column for entry in entries), samples, genome.keep(variables)
+    )

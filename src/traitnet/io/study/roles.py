@@ -8,9 +8,9 @@ import numpy as np
 from traitnet._core.errors import InputError, counted, log
 from traitnet._core.names import matching, separated
 from traitnet.data.cells import Entry, Notation, TextCells
-from traitnet.genetics import genotypes
 from traitnet.io.study.dosages import NO_CALL_CODES, check_dosages, without_no_calls
 from traitnet.io.study.types import blocks
+from traitnet.io.tables.calls import coding
 
 # So many columns of one narrow code are markers, not traits.
 MATRIX_WIDTH = 20
@@ -90,12 +90,12 @@ def _report_matrix(source: str, codes: set[float], width: int) -> None:
 
 def _spelt_as_genotypes(entries: Sequence[Entry], notation: Notation) -> set[str]:
     evident, plausible = set(), set()
-    for variable, words, _ in entries:
-        if not isinstance(words, TextCells) or len(words.labels) > 24:
+    for variable, text, *_ in entries:
+        if not isinstance(text, TextCells) or len(text.labels) > 24:
             continue
         if _GROUPING.search(variable.name.lower()):
             continue
-        found = genotypes.coding(words.labels, notation.gaps(words.labels))
+        found = coding(text.labels, notation.gaps(text.labels))
         if found and found.evident:
             evident.add(variable.name)
         elif found and not found.partial and len(found.states) <= 3:

@@ -22,7 +22,7 @@ from traitnet.io.tables.delimited import Delimited
 from traitnet.io.tables.grid import grid_of_frame
 from traitnet.io.tables.numbers import is_number
 from traitnet.io.tables.orientation import (
-    Layout,
+    Unoriented,
     checked,
     lacks_header,
     plink_header,
@@ -73,12 +73,12 @@ def open_sources(
     wanted = {variable.name for variable in model}
     parts = []
     for i, (source, item) in enumerate(opened):
-        if isinstance(item, Layout):
+        if isinstance(item, Unoriented):
             item = item.part(set().union(*candidates[:i], *candidates[i + 1 :]), wanted)
         parts.append((source, item))
     for name in names(options, "id"):
         if all(part.id_column != name for _, part in parts):
-            headers = (x.grid.header for _, x in opened if isinstance(x, Layout))
+            headers = (x.grid.header for _, x in opened if isinstance(x, Unoriented))
             columns = listing(dict.fromkeys(one for header in headers for one in header if one))
             raise InputError(f"--id names {name!r}, which no table has. Choose from {columns}.")
     return parts
@@ -99,7 +99,7 @@ def _distinct(sources: Sequence[Source]) -> Iterator[Source]:
             yield path
 
 
-def _possible_ids(item: Part | Layout, pairs: Pairs) -> set[str]:
+def _possible_ids(item: Part | Unoriented, pairs: Pairs) -> set[str]:
     found = set(item.samples or ()) if isinstance(item, Part) else set().union(*item.possible_ids())
     return found.union(*(pair for pair in pairs if not found.isdisjoint(pair)))
 
@@ -112,7 +112,7 @@ class _Opener:
         claimed = [*names(options, "discrete"), *(variable.name for variable in model)]
         self._id_options: ReadOptions = {**options, "discrete": claimed}
 
-    def open(self, source: Source, label: str) -> Sequence[Part | Layout]:
+    def open(self, source: Source, label: str) -> Sequence[Part | Unoriented]:
         if isinstance(source, Dataset):
             return [part_of_dataset(source)]
         if isinstance(source, pd.DataFrame):
@@ -134,7 +134,7 @@ class _Opener:
         saved = Path(f"{path}.roles.json")
         return [self._saved(table, saved) if saved.is_file() else self._table(table)]
 
-    def _bundle(self, path: Path) -> Sequence[Part | Layout]:
+    def _bundle(self, path: Path) -> Sequence[Part | Unoriented]:
         from traitnet.io.genotypes import rqtl2
 
         if extension(path) != ".zip":
@@ -145,7 +145,7 @@ class _Opener:
         name, sheet = archive.names[0], self._options.get("sheet")
         return [self._table(parse_table(archive.read(name), f"{path}/{name}", sheet))]
 
-    def _table(self, table: Table) -> Part | Layout:
+    def _table(self, table: Table) -> Part | Unoriented:
         if isinstance(table, Delimited):
             if cross := rqtl.read_cross(table, self._id_options):
                 return cross
@@ -162,7 +162,7 @@ class _Opener:
                     "that names the columns, or `--samples-in rows` if these are their names."
                 )
         grid = grid_of(table, self._is_text(table.header[:8]), self._options.get("decimal"))
-        return Layout(checked(grid), self._id_options)
+        return Unoriented(checked(grid), self._id_options)
 
     def _is_text(self, leading: Sequence[str]) -> Callable[[str], bool]:
         discrete = matcher(names(self._options, "discrete"))
@@ -171,17 +171,16 @@ class _Opener:
         labels |= self._discrete | set(names(self._options, "id"))
         return lambda name: name in labels or ids.may_hold_ids(name) or discrete(name)
 
-    def _saved(self, table: Table, path: Path) -> Part | Layout:
+    def _saved(self, table: Table, path: Path) -> Part | Unoriented:
         from traitnet.io.datasets import read_roles
 
-        roles = read_roles(path)
-        variables = {variable.name: variable for variable in roles.variables}
-        if variables.keys().isdisjoint(table.header) or roles.id not in (None, *table.header):
+        id_column, variables, genome = read_roles(path)
+        if variables.keys().isdisjoint(table.header) or id_column not in (None, *table.header):
             log.warning("%s is not used, since it describes another table.", path)
             return self._table(table)
         log.info("Roles, types and positions come from %s.", path)
-        numeric = {variable.name for variable in roles.variables if not variable.discrete}
+        numeric = {name for name, variable in variables.items() if not variable.discrete}
         grid = grid_of(table, lambda name: name not in numeric, self._options.get("decimal"))
-        asked = [name for name in (*names(self._options, "id"), roles.id) if name in grid.header]
+        asked = [name for name in (*names(self._options, "id"), id_column) if name in grid.header]
         part = upright(checked(grid), grid.header.index(asked[0] or "") if asked else None)
-        return replace(part, saved=variables)
+        return replace(part, saved=variables, genome=genome)

@@ -13,7 +13,7 @@ from traitnet._core.errors import InputError, counted, listing, log
 from traitnet.data.cases import case_among
 from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Notation, TextCells, number_label
 from traitnet.data.dataset import MISSING, Column, Variable, natural_key
-from traitnet.genetics import genotypes
+from traitnet.io.tables.calls import as_dosage, called, coding, familiar_calls
 from traitnet.io.tables.numbers import is_fraction, is_number, is_padded, is_quantity, to_numbers
 
 Type = Literal["discrete", "continuous"]
@@ -36,8 +36,8 @@ def settle(entries: Sequence[Entry], types: Mapping[str, Type], notation: Notati
             listing(prose),
         )
     kept = [entry for entry in found if entry is not None]
-    called = (e for e, old in zip(found, entries, strict=True) if e and not old.settled)
-    if partial := [e.variable.name for e in called if genotypes.PARTIAL_NOTE in e.variable.note]:
+    new = (e for e, old in zip(found, entries, strict=True) if e and not old.settled)
+    if partial := [e.variable.name for e in new if e.variable.partial_calls]:
         log.warning("Calls that only rule out one genotype are missing at %s.", listing(partial))
     numeric = [i for i, entry in enumerate(kept) if not entry.settled]
     typed = _from_numbers([kept[i] for i in numeric], types)
@@ -65,40 +65,40 @@ def _with_borrowed_states(entries: list[Entry]) -> list[Entry]:
 
 
 def _from_text(entry: Entry, asked: Type | None, notation: Notation) -> Entry | None:
-    variable, words = entry.variable, entry.cells
-    if not isinstance(words, TextCells):
+    variable, text = entry.variable, entry.cells
+    if not isinstance(text, TextCells):
         return entry
-    gaps = notation.gaps(words.labels)
-    if variable.role == "genotype" and (found := genotypes.coding(words.labels, gaps)):
-        return genotypes.called(variable, words, found)
-    counts = dict(zip(words.labels, words.counts().tolist(), strict=True))
+    gaps = notation.gaps(text.labels)
+    if variable.role == "genotype" and (found := coding(text.labels, gaps)):
+        return called(variable, text, found)
+    counts = dict(zip(text.labels, text.counts().tolist(), strict=True))
     values = {label: count for label, count in counts.items() if label not in gaps}
-    if asked == "continuous" or not values or _holds_numbers(words, values, asked):
-        return Entry(variable, to_numbers(variable.name, words, notation))
+    if asked == "continuous" or not values or _holds_numbers(text, values, asked):
+        return Entry(variable, to_numbers(variable.name, text, notation))
     if asked is None:
         if len(values) > max(_MANY_STATES, sum(values.values()) / 2) and not variable.role_known:
             return None
-        _check_spelling(variable.name, words, values, notation)
+        _check_spelling(variable.name, text, values, notation)
     if "" in counts and "NA" in counts and "NA" in gaps:
         log.warning(
             "%s has both empty cells and NA. If NA is one of its states, add `--missing ''`.",
             variable.name,
         )
-    states = tuple(values) if words.ordered else _in_order(list(values))
-    return _discrete(variable, words, states)
+    states = tuple(values) if text.ordered else _in_order(list(values))
+    return _discrete(variable, text, states)
 
 
-def _holds_numbers(words: TextCells, counts: Mapping[str, int], asked: Type | None) -> bool:
+def _holds_numbers(text: TextCells, counts: Mapping[str, int], asked: Type | None) -> bool:
     """Whether the column is meant as numbers, so that any word in it is a mistake."""
     values = [label for label in counts if label not in GAPS_AMONG_NUMBERS]
     numbers = list(filter(is_number, values))
     if len(numbers) == len(values):
-        coded = asked == "discrete" or (len(values) <= FEW_VALUES and not words.categorical)
+        coded = asked == "discrete" or (len(values) <= FEW_VALUES and not text.categorical)
         if coded and any(map(is_padded, values)):
             return False
-        factor = words.categorical and not any(map(is_fraction, values))
+        factor = text.categorical and not any(map(is_fraction, values))
         return bool(values) and not factor and (asked is None or len(values) == len(counts))
-    if asked == "discrete" or (words.categorical and len(values) <= FEW_VALUES):
+    if asked == "discrete" or (text.categorical and len(values) <= FEW_VALUES):
         return False
     total = sum(counts[label] for label in values)
     measures = list(filter(is_quantity, values))
@@ -110,7 +110,7 @@ def _holds_numbers(words: TextCells, counts: Mapping[str, int], asked: Type | No
 
 
 def _check_spelling(
-    name: str, words: TextCells, counts: Mapping[str, int], notation: Notation
+    name: str, text: TextCells, counts: Mapping[str, int], notation: Notation
 ) -> None:
     """A slip of the keyboard must not become a state of its own."""
     way_out = (
@@ -121,12 +121,12 @@ def _check_spelling(
         key = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
         if commonest.setdefault(key, label) != label:
             why = f"while other cells hold {commonest[key]!r}. {way_out}"
-            raise notation.bad_cell(name, words, [label], why)
-    calls = genotypes.familiar_calls(counts)
+            raise notation.bad_cell(name, text, [label], why)
+    calls = familiar_calls(counts)
     mostly = sum(counts[call] for call in calls) > 0.7 * sum(counts.values())
     if mostly and 1 < len(calls) < len(counts):
         why = f"which is not a genotype like {calls[0]}. {way_out}"
-        raise notation.bad_cell(name, words, counts.keys() - calls, why)
+        raise notation.bad_cell(name, text, counts.keys() - calls, why)
 
 
 def _in_order(labels: list[str]) -> tuple[str, ...]:
@@ -139,14 +139,14 @@ def _in_order(labels: list[str]) -> tuple[str, ...]:
     return tuple(reversed(natural) if swap else natural)
 
 
-def _discrete(variable: Variable, words: TextCells, states: tuple[str, ...]) -> Entry:
+def _discrete(variable: Variable, text: TextCells, states: tuple[str, ...]) -> Entry:
     if len(states) > MAX_STATES:
         raise InputError(
             f"{variable.name} has {len(states):,} different values, but a discrete variable can "
             f"have {MAX_STATES:,}. Group them, or leave it out with --drop."
         )
     number = {state: i for i, state in enumerate(states)}
-    column = words.recode([number.get(label, MISSING) for label in words.labels])
+    column = text.recode([number.get(label, MISSING) for label in text.labels])
     return Entry(replace(variable, states=states), column, True)
 
 
@@ -165,11 +165,11 @@ def _from_numbers(entries: Sequence[Entry], types: Mapping[str, Type]) -> Iterat
                     f"{_LARGEST:g}. Rescale the column, or add --missing for that value."
                 )
         coded = _few_whole_values(block)
-        for i, (variable, cells, _) in enumerate(some):
+        for i, (variable, cells, *_) in enumerate(some):
             if endless[i]:
                 infinite.append(variable.name)
                 lost = counted(int(endless[i]), "infinite value")
-                variable = genotypes.noted(variable, f"{lost} left missing")
+                variable = variable.remarked(f"{lost} left missing")
             if lowest[i] in _GAP_CODES and not (block[i][block[i] != lowest[i]] < 0).any():
                 suspect.append(f"{variable.name} ({lowest[i]:g})")
             if i in coded and types.get(variable.name) != "continuous":
@@ -237,20 +237,20 @@ def _retyped(entry: Entry, asked: Type | None, notation: Notation) -> Entry:
     variable = entry.variable
     if asked == "continuous" and variable.discrete:
         if variable.role == "genotype" and not all(map(is_number, variable.states)):
-            return genotypes.as_dosage(entry)
+            return as_dosage(entry)
         values = to_numbers(variable.name, entry.text_cells(), notation)
         return Entry(replace(variable, states=()), values, True)
     if asked != "discrete" or variable.discrete:
         return entry
-    words = entry.text_cells()
-    states = _in_order([label for label in words.labels if label])
+    text = entry.text_cells()
+    states = _in_order([label for label in text.labels if label])
     fractions = list(filter(is_fraction, states))
     if fractions and variable.role == "genotype":
         why = (
             "an imputed dosage, which is never rounded. Leave out --discrete, or use --hard-calls."
         )
-        raise notation.bad_cell(variable.name, words, fractions, why)
+        raise notation.bad_cell(variable.name, text, fractions, why)
     if fractions and len(states) > _MANY_STATES:
         why = f"one of {len(states):,} different numbers. Group them, or leave out --discrete."
-        raise notation.bad_cell(variable.name, words, fractions, why)
-    return _discrete(variable, words, states) if states else entry
+        raise notation.bad_cell(variable.name, text, fractions, why)
+    return _discrete(variable, text, states) if states else entry

@@ -1,5 +1,6 @@
 """CSV, TSV and their kin. We read the first rows to learn the layout, and pandas the rest."""
 
+import csv
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -60,14 +61,14 @@ class Delimited:
             line for line in islice(sample, 20) if not line.startswith((b"# ", b"##", b"sep="))
         )
         with reading_as("a table", source):
-            rows, ends = self._first_rows(start)
+            rows, offsets = self._first_rows(start)
         if not any(map(any, rows)):
             raise InputError(f"{source} is empty. It needs a header and a row per individual.")
         at = find_header(rows)
         self.header, self.head = rows[at], [row for row in rows[at + 1 :] if any(row)]
-        self._body = ends[at]
+        self._body = offsets[at]
         # Skipping spaces takes pandas off its fast path. Any that we miss are stripped later.
-        self._spaced = f"{self._separator} ".encode() in content[self._body : ends[-1]]
+        self._spaced = f"{self._separator} ".encode() in content[self._body : offsets[-1]]
         self._first_number = len(content[:start].splitlines()) + at + 2
         self._width = max(map(len, rows[at:]))
         if self._width > MAX_COLUMNS:
@@ -90,7 +91,7 @@ class Delimited:
         return table
 
     def _first_rows(self, start: int) -> tuple[list[list[str]], list[int]]:
-        """The first records, and the byte at which each ends."""
+        """The first records, and the byte at which each offsets."""
         position = start
 
         def counted_lines() -> Iterator[bytes]:
@@ -99,15 +100,15 @@ class Delimited:
                 position += len(line)
                 yield line
 
-        rows, ends, filled = [], [], 0
+        rows, offsets, filled = [], [], 0
         for row in text.records(counted_lines(), self._separator):
             rows.append(row)
-            ends.append(position)
+            offsets.append(position)
             filled += any(row)
             wide = filled >= _FEWEST_HEAD_ROWS and position - start > _HEAD_BYTES
             if wide or filled >= _HEAD_ROWS or len(row) > MAX_COLUMNS:
                 break
-        return rows, ends
+        return rows, offsets
 
     def _has_row_names(self) -> bool:
         """R's write.table puts no name above the row names, so its header is one cell short."""
@@ -151,8 +152,8 @@ class Delimited:
         # Each spelling costs pandas time in every column, so a wide table gets those that it shows.
         gaps = list(GAPS_AMONG_NUMBERS & (seen | {"", "NA"}) if width > 30 else GAPS)
         # Naming a dtype slows pandas down, so it is left to infer text wherever it safely can.
-        words = set(filter(_is_word, worded))
-        dtypes = {i: object if words.isdisjoint(previews[i]) else None for i in as_text}
+        texts = set(filter(_is_word, worded))
+        dtypes = {i: object if texts.isdisjoint(previews[i]) else None for i in as_text}
         columns = self._parse(range(width), dtypes, gaps, decimal)
         if later_words := [i for i, cells in columns.items() if cells is None]:
             columns |= self._parse(later_words, dict.fromkeys(later_words, object), gaps, decimal)
@@ -207,22 +208,24 @@ class Delimited:
                     low_memory=self._width < _WIDE,
                 )
             except pd.errors.ParserError as error:
-                raise self._explained(str(error), self._first_number - direct) from error
+                raise self._fault() from error
         return {
             i: _cells(column, i in as_text)
             for i, (_, column) in zip(positions, frame.items(), strict=True)
         }
 
-    def _explained(self, complaint: str, first: int) -> InputError:
-        """pandas counts rows from where it began, which is row `first` of the file."""
-        if match := re.search(r"line (\d+), saw (\d+)", complaint):
-            return self._ragged(first + int(match[1]) - 1, int(match[2]))
-        if match := re.search(r"EOF inside string starting at row (\d+)", complaint):
-            return InputError(
-                f"{self.source}, row {first + int(match[1])}: a quotation mark is "
-                "never closed. Close it or remove it."
-            )
-        return InputError(f"Cannot read {self.source} as a table: {complaint.strip()}")
+    def _fault(self) -> InputError:
+        """Why pandas gave up: a long row, or else a quotation that swallows all later rows."""
+        number = self._first_number - 1
+        try:
+            for number, row in enumerate(self._records(), self._first_number):
+                if len(row) > self._width:
+                    return self._ragged(number, len(row))
+        except csv.Error:  # the next cell is past the longest that the module takes
+            number += 1
+        return InputError(
+            f"{self.source}, row {number}: a quotation mark is never closed. Close it or remove it."
+        )
 
     def _named_columns(self, header: list[str], columns: list[Cells]) -> list[int]:
         """The columns to keep. Only the first may lack a name, since it may hold row names."""

@@ -50,22 +50,22 @@ def grid_of_frame(frame: pd.DataFrame, source: str) -> Grid:
     long = {numeric[i] for i in np.flatnonzero((abs(values[:, :1]) > 2**53).any(axis=1))}
     for i, dtype in enumerate(dtypes):
         if i not in columns or (i in long and dtype.kind != "f"):
-            columns[i] = words_of(frame.iloc[:, i])
+            columns[i] = _text_cells(frame.iloc[:, i])
     header = tidy(map(_label, frame.columns.tolist()))
     rows = np.arange(1, len(frame) + 1)
     return Grid(source, header, [columns[i] for i in range(len(dtypes))], rows)
 
 
-def words_of(values: pd.Series) -> TextCells:
+def _text_cells(values: pd.Series) -> TextCells:
     array = values.array
     if isinstance(array, pd.Categorical):
         labels = [*tidy(map(_label, array.categories.tolist())), ""]
-        words = merged(np.where(array.codes < 0, len(labels) - 1, array.codes), labels)
-        return words._replace(categorical=True, ordered=bool(array.ordered)).take(slice(None))
+        text = merged(np.where(array.codes < 0, len(labels) - 1, array.codes), labels)
+        return text._replace(categorical=True, ordered=bool(array.ordered)).take(slice(None))
     try:
         codes, distinct = pd.factorize(array, use_na_sentinel=False)
     except TypeError:  # cells that hold lists or the like
-        return words_of(values.map(str))
+        return _text_cells(values.map(str))
     return merged(codes, tidy(map(_label, distinct.tolist())))
 
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from traitnet.data.genome import Unit
+
 SAMPLE = re.compile(r"iid|(?:sample|individual|subject|participant)(?:id|name)?|\w{3,}sampleid")
 ID = re.compile(
     rf"ids?|eid|samples|{SAMPLE.pattern}|(?:ind|indiv|mouse|animal|patient|person|donor)id"
@@ -32,6 +34,11 @@ ANNOTATION = re.compile(
 def key(heading: str) -> str:
     """The heading without case or punctuation: `Sample ID` and `sample_id` are one."""
     return _PUNCTUATION.sub("", heading).lower()
+
+
+def unit(key: str) -> Unit | None:
+    """The unit that a heading of physical positions states."""
+    return "Mb" if key.endswith(("mb", "mbp")) else "bp" if key.endswith(("bp", "pair")) else None
 
 
 def find(kind: re.Pattern[str], keys: Sequence[str]) -> int | None:

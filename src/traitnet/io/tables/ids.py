@@ -8,9 +8,9 @@ import numpy as np
 from traitnet._core.errors import InputError
 from traitnet._core.names import matcher
 from traitnet.data.cells import GAPS, TextCells, as_text_cells
-from traitnet.genetics import genotypes
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.tables import headings
+from traitnet.io.tables.calls import coding
 from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.numbers import is_fraction, is_quantity
 
@@ -105,10 +105,10 @@ def _all_differ(grid: Grid, column: int) -> bool:
 
 
 def _looks_like_ids(grid: Grid, column: int) -> bool:
-    words = as_text_cells(grid.columns[column])
-    if len(words.labels) < len(grid.rows) or not GAPS.isdisjoint(words.labels):
+    text = as_text_cells(grid.columns[column])
+    if len(text.labels) < len(grid.rows) or not GAPS.isdisjoint(text.labels):
         return False
     # Three people can differ in anything; only the first column is then believed.
-    if len(words.labels) < (2 if column == 0 else 6) or genotypes.coding(words.labels[:9], GAPS):
+    if len(text.labels) < (2 if column == 0 else 6) or coding(text.labels[:9], GAPS):
         return False
-    return bool(np.mean(list(map(is_quantity, words.labels[:50]))) < 0.5)
+    return bool(np.mean(list(map(is_quantity, text.labels[:50]))) < 0.5)

@@ -86,8 +86,8 @@ def to_numbers(name: str, words: TextCells, notation: Notation, advise: bool = T
 
 
 def _column_mark(name: str, words: TextCells, cells: dict[str, str], notation: Notation) -> str:
-    own = decimal_mark(cells.values())
-    mark = own or notation.decimal
+    evident = decimal_mark(cells.values())
+    mark = evident or notation.decimal
     unclear = [label for label, cell in cells.items() if _EITHER_WAY.fullmatch(cell)]
     if mark is None:
         if doubtful := [label for label in unclear if "," in label]:
@@ -96,7 +96,7 @@ def _column_mark(name: str, words: TextCells, cells: dict[str, str], notation: N
         return "."
     grouped = [label for label in unclear if mark not in cells[label]]
     # Beside 12.5, a cell of 1,234 is more likely a slip than a thousand, unless 1,234.5 occurs.
-    if own and grouped and not any("." in cell and "," in cell for cell in cells.values()):
+    if evident and grouped and not any("." in cell and "," in cell for cell in cells.values()):
         why = f"but the decimal mark of its column is {mark!r}. Write all its numbers in one way."
         raise notation.bad_cell(name, words, grouped, why)
     return mark

@@ -8,9 +8,9 @@ from functools import cached_property
 from traitnet._core.errors import InputError, counted, log
 from traitnet.data.cells import GAPS, Entry, Notation, TextCells, as_text_cells
 from traitnet.data.dataset import Variable
-from traitnet.genetics import genotypes
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.tables import headings, ids
+from traitnet.io.tables.calls import coding
 from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.numbers import is_fraction, is_number
 from traitnet.io.tables.part import Part, loader
@@ -21,7 +21,7 @@ _FEATURE = re.compile(r"ENS[A-Z]*[GTP]\d{6}|rs\d+$|ILMN_|cg\d{8}|\d+(?:_[a-z])?_
 
 
 @dataclass(frozen=True)
-class Layout:
+class Unoriented:
     """A table whose samples may be in its rows or in its columns."""
 
     grid: Grid
@@ -100,13 +100,13 @@ class Layout:
         return "" if self.id_column is None else headings.key(self.grid.header[self.id_column])
 
     def _holds_names(self, column: int, numbers: bool) -> bool:
-        words = self.grid.columns[column]
-        if not isinstance(words, TextCells) or 2 * len(words.labels) <= len(self.grid.rows):
+        text = self.grid.columns[column]
+        if not isinstance(text, TextCells) or 2 * len(text.labels) <= len(self.grid.rows):
             return False
-        some = tuple(label for label in words.labels[:30] if label not in GAPS)
+        some = tuple(label for label in text.labels[:30] if label not in GAPS)
         if 2 * sum(map(is_number, some)) >= len(some):
             return numbers and bool(some) and not any(map(is_fraction, some))
-        return genotypes.coding(some, GAPS) is None
+        return coding(some, GAPS) is None
 
 
 def upright(grid: Grid, id_column: int | None) -> Part:

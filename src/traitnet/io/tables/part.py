@@ -9,6 +9,7 @@ from traitnet._core.arrays import Ints
 from traitnet._core.errors import listing, log
 from traitnet.data.cells import Entry, Notation
 from traitnet.data.dataset import Dataset, Variable
+from traitnet.data.genome import Genome
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
 _DATE = re.compile(
@@ -30,6 +31,7 @@ class Part:
     bookkeeping: Sequence[str] = ()  # the columns that are no variables, such as FID
     selected: bool = False  # `load` itself keeps only the markers that were asked for
     saved: Mapping[str, Variable] = field(default_factory=dict)
+    genome: Genome = field(default_factory=Genome)  # of a cross, or saved; else see `Entry.locus`
 
 
 def loader(entries: list[Entry]) -> Callable[[Ints | None], list[Entry]]:
@@ -45,8 +47,8 @@ def by_individual(source: str, samples: Sequence[str] | None) -> Notation:
 
 def part_of_dataset(data: Dataset) -> Part:
     entries = [Entry(*pair, True) for pair in zip(data.variables, data.columns, strict=True)]
-    source = "the dataset"
-    return Part(source, data.samples, loader(entries), by_individual(source, data.samples))
+    notation = by_individual("the dataset", data.samples)
+    return Part("the dataset", data.samples, loader(entries), notation, genome=data.genome)
 
 
 def checked_names(entries: list[Entry], source: str) -> list[Entry]:

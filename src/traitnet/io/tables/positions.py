@@ -1,13 +1,14 @@
 """Tables of marker and gene positions."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing
 from traitnet.data.cells import GAPS, Entry, Notation, TextCells, merged
+from traitnet.data.genome import Locus, Unit
+from traitnet.genetics.chromosomes import LARGEST_MAP_POSITION
 from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.options import TableSource
 from traitnet.io.tables import headings
@@ -15,11 +16,9 @@ from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.numbers import is_number, to_numbers
 from traitnet.io.tables.table import grid_of, open_table
 
-Place = tuple[str, float | None]
 
-
-def read_map(source: TableSource, names: Collection[str]) -> dict[str, Place]:
-    """The places that a table gives for any of these names; for a gene, its midpoint."""
+def read_map(source: TableSource, names: Collection[str]) -> dict[str, Locus]:
+    """The loci that a table gives for any of these names; for a gene, its midpoint."""
     grid = grid_of(open_table(source), lambda name: False)
     columns = range(len(grid.header))
     if headings.find(headings.CHROMOSOME, list(map(headings.key, grid.header))) is None:
@@ -35,13 +34,13 @@ def read_map(source: TableSource, names: Collection[str]) -> dict[str, Place]:
             f"No name in {grid.source} ({listing(grid.text(best), 3)}) is a marker or trait of "
             f"the data ({listing(names, 3)}). Use the same kind of name in both."
         )
-    return places_in(grid, best, [i for i in columns if i != best])
+    return loci_in(grid, best, [i for i in columns if i != best])
 
 
-def places_in(
+def loci_in(
     grid: Grid, name_column: int, columns: list[int], strict: bool = True
-) -> dict[str, Place]:
-    """The places given by those of these columns whose headings speak of position.
+) -> dict[str, Locus]:
+    """The loci given by those of these columns whose headings speak of position.
 
     Unless `strict`, a position that is no number is skipped.
     """
@@ -49,34 +48,68 @@ def places_in(
     chromosome = headings.find(headings.CHROMOSOME, keys)
     if chromosome is None:
         return {}
-    single = headings.find(headings.POSITION, keys)
-    ends = [headings.find(kind, keys) for kind in (headings.START, headings.END)]
-    choices = ([single], ends, [headings.find(headings.GENETIC_POSITION, keys)])
-    found = next((some for some in choices if some != [None] * len(some)), [])
-    values = [_numbers(grid, columns[i], strict) for i in found if i is not None]
-    positions = np.mean(values, axis=0) if values else np.full(len(grid.rows), np.nan)
+    kinds = headings.POSITION, headings.START, headings.END, headings.GENETIC_POSITION
+    single, *bounds, cm = (headings.find(kind, keys) for kind in kinds)
+    found = [i for i in bounds if i is not None] if single is None else [single]
+    values = [_numbers(grid, columns[i], strict) for i in found]
+    physical = np.mean(values, axis=0) if values else None
+    genetic = None if cm is None else _numbers(grid, columns[cm], strict and not found)
     # featureCounts lists the chromosome of each exon.
     listed = (set(cell.split(";")) for cell in grid.text(columns[chromosome]))
     homes = [some.pop() if len(some) == 1 else "" for some in listed]
-    return places(grid.text(name_column), homes, positions)
+    unit = headings.unit(keys[found[0]]) if found else None
+    return loci_of(grid.text(name_column), homes, physical, genetic, unit)
 
 
-def places(names: Iterable[str], chromosomes: Iterable[str], positions: Floats) -> dict[str, Place]:
-    rows = zip(names, chromosomes, positions.tolist(), strict=True)
+def loci_of(
+    names: Sequence[str],
+    chromosomes: Sequence[str],
+    physical: Floats | None,
+    genetic: Floats | None,
+    unit: Unit | None = None,
+) -> dict[str, Locus]:
+    """The locus of each name that has a chromosome. A name's first mention stands."""
+    if physical is None and genetic is not None and (genetic > LARGEST_MAP_POSITION).any():
+        physical, genetic = genetic, None  # base pairs, in a format that has only room for cM
+    maps = ([np.nan] * len(names) if x is None else x.tolist() for x in (physical, genetic))
+    by_cm = physical is None and genetic is not None
     return {
-        name: (chromosome_name(chromosome), None if position != position else position)
-        for name, chromosome, position in reversed(list(rows))  # the first mention stands
-        if chromosome not in GAPS
+        name: Locus(
+            chromosome_name(on), at if at == at else None, unit, cm if cm == cm else None, by_cm
+        )
+        for name, on, at, cm in reversed(list(zip(names, chromosomes, *maps, strict=True)))
+        if on not in GAPS
     }
 
 
-def positioned(entries: list[Entry], known: Mapping[str, Place]) -> list[Entry]:
-    def moved(entry: Entry) -> Entry:
-        chromosome, position = known[entry.variable.name]
-        variable = replace(entry.variable, chromosome=chromosome, position=position)
-        return Entry(variable, entry.cells, entry.settled)
+def combined(maps: Sequence[Mapping[str, Locus]]) -> dict[str, Locus]:
+    """Several files' loci, each with a unit. A later file outranks an earlier, map by map."""
+    tops = [max((x.physical or 0 for x in loci.values()), default=0) for loci in maps]
+    # Beside a short stretch in base pairs, small numbers are base pairs too.
+    short = max(tops, default=0) <= 100 * LARGEST_MAP_POSITION and (
+        any(x.unit == "bp" for loci in maps for x in loci.values())
+        or any(top > LARGEST_MAP_POSITION for top in tops)
+    )
+    found: dict[str, Locus] = {}
+    for loci, top in zip(maps, tops, strict=True):
+        for name, locus in loci.items():
+            if locus.physical is not None and not locus.unit:
+                locus = locus._replace(unit="bp" if short or top > LARGEST_MAP_POSITION else "Mb")
+            found[name] = overlaid(found.get(name), locus)
+    return found
 
-    return [moved(entry) if entry.variable.name in known else entry for entry in entries]
+
+def overlaid(old: Locus | None, new: Locus) -> Locus:
+    """The new locus, with the old one's position on a map that it lacks."""
+    if old is None or old.chromosome != new.chromosome:
+        return new
+    if new.by_cm:
+        return new._replace(physical=old.physical, unit=old.unit)
+    return new._replace(genetic=old.genetic) if new.genetic is None else new
+
+
+def positioned(entries: list[Entry], loci: Mapping[str, Locus]) -> list[Entry]:
+    return [Entry(*entry[:3], loci.get(entry.variable.name, entry.locus)) for entry in entries]
 
 
 def _numbers(grid: Grid, column: int, strict: bool) -> Floats:

@@ -13,7 +13,7 @@ from traitnet.io.tables.delimited import Delimited
 from traitnet.io.tables.grid import Grid, grid_of_frame
 from traitnet.io.text import decode, read_limited
 
-__all__ = ["decode", "grid_of", "open_table", "parse_table", "read_cells", "text_rows"]
+__all__ = ["decode", "grid_of", "open_table", "parse_table", "text_rows"]
 
 Table = Delimited | Grid
 
@@ -61,12 +61,3 @@ def text_rows(source: PathLike | pd.DataFrame) -> list[list[str]]:
         return table.rows()
     columns = map(table.text, range(len(table.columns)))
     return [table.header, *map(list, zip(*columns, strict=True))]
-
-
-def read_cells(path: PathLike | pd.DataFrame) -> pd.DataFrame:
-    """Every cell as text, with the header as columns. An empty cell is ''."""
-    header, *rows = text_rows(path)
-    cells = pd.DataFrame(rows, columns=header, dtype="str")
-    return cells.loc[
-        :, [bool(name) or any(row[i] for row in rows) for i, name in enumerate(header)]
-    ]

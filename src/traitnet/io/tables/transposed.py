@@ -22,7 +22,7 @@ from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.ids import first_repeat
 from traitnet.io.tables.numbers import is_number
 from traitnet.io.tables.part import Part, by_individual, loader
-from traitnet.io.tables.positions import places_in, positioned
+from traitnet.io.tables.positions import loci_in, positioned
 
 
 def turned(grid: Grid, name_column: int) -> Part:
@@ -33,11 +33,11 @@ def turned(grid: Grid, name_column: int) -> Part:
             f"{grid.source}, row {grid.rows[names.index('')]} has no name in "
             f"{grid.header[name_column] or 'the first column'}. Add one, or delete the row."
         )
-    notes = _annotation_columns(grid, name_column)
-    if notes:
-        left_out = listing(grid.header[i] for i in sorted(notes))
+    annotating = _annotation_columns(grid, name_column)
+    if annotating:
+        left_out = listing(grid.header[i] for i in sorted(annotating))
         log.info("%s: not taken as samples: %s.", grid.source, left_out)
-    kept = [i for i in range(len(grid.header)) if i != name_column and i not in notes]
+    kept = [i for i in range(len(grid.header)) if i != name_column and i not in annotating]
     samples = [grid.header[i] for i in kept]
     if not samples:
         raise InputError(f"{grid.source} has no samples. If it holds positions, give it as --map.")
@@ -47,9 +47,9 @@ def turned(grid: Grid, name_column: int) -> Part:
         )
     rows = _rows([grid.columns[i] for i in kept], grid.decimal)
     entries = [Entry(Variable(name), cells) for name, cells in zip(names, rows, strict=True)]
-    entries = positioned(entries, places_in(grid, name_column, sorted(notes), strict=False))
+    entries = positioned(entries, loci_in(grid, name_column, sorted(annotating), strict=False))
     notation = replace(by_individual(grid.source, samples), decimal=grid.decimal)
-    annotations = [grid.header[i] for i in sorted(notes)]
+    annotations = [grid.header[i] for i in sorted(annotating)]
     return Part(
         grid.source, samples, loader(entries), notation, grid.header[name_column], annotations
     )
@@ -61,8 +61,8 @@ def _annotation_columns(grid: Grid, name_column: int) -> set[int]:
     found = {i for i in others if headings.ANNOTATION.fullmatch(headings.key(grid.header[i]))}
     texts = {i: cells for i in others if isinstance(cells := grid.columns[i], TextCells)}
     if 2 * len(texts) < len(others):
-        for i, words in texts.items():
-            values = set(words.labels) - GAPS_AMONG_NUMBERS
+        for i, text in texts.items():
+            values = set(text.labels) - GAPS_AMONG_NUMBERS
             if values and not any(map(is_number, values)):
                 found.add(i)
     return found
@@ -77,8 +77,8 @@ def _rows(columns: Sequence[Cells], decimal: str | None) -> list[Cells]:
         return list(_text_rows(columns, texts, decimal))
     rows: list[Cells] = list(_transposed([values for values, _ in parsed]))
     if len(texts):
-        for i, words in zip(texts.tolist(), _text_rows(columns, texts, decimal), strict=True):
-            rows[i] = words
+        for i, text in zip(texts.tolist(), _text_rows(columns, texts, decimal), strict=True):
+            rows[i] = text
     return rows
 
 
@@ -107,10 +107,10 @@ def _text_rows(columns: Sequence[Cells], rows: Ints, decimal: str | None) -> lis
     numbers: dict[str, int] = {}
     matrix = np.empty((len(rows), len(columns)), dtype=np.int32)
     for i, cells in enumerate(columns):
-        words = as_text_cells(cells.take(rows))
+        text = as_text_cells(cells.take(rows))
         mark = "." if isinstance(cells, TextCells) else decimal or "."
-        known = [numbers.setdefault(x.replace(".", mark), len(numbers)) for x in words.labels]
-        matrix[:, i] = np.array(known)[words.codes]
+        known = [numbers.setdefault(x.replace(".", mark), len(numbers)) for x in text.labels]
+        matrix[:, i] = np.array(known)[text.codes]
     labels = np.array(list(numbers), dtype=object)
     factors = (pd.factorize(row, sort=True) for row in matrix)
     return [TextCells(codes.astype(np.int32), tuple(labels[used])) for codes, used in factors]

@@ -1,0 +1,42 @@
+"""What is known of one column."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+from numpy.typing import NDArray
+
+from traitnet.data.transforms import Transform
+
+Role = Literal["genotype", "covariate", "trait", "outcome"]
+Origin = Literal["PLINK's sample file", "haploid calls on X"]
+
+# float64 with NaN for a gap, or state numbers (int8 or int16) with MISSING for a gap.
+Column = NDArray[Any]
+MISSING = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+    role: Role = "trait"
+    states: tuple[str, ...] = ()  # empty for a continuous variable
+    role_known: bool = False  # from the user or the file, rather than "trait" by default
+    transform: Transform | None = None
+    ancestry: bool = False  # a principal component of the genotypes, and so a parent of every trait
+    sex: bool = False  # tells who has one X chromosome
+    x_only: bool = False  # a covariate that nobody asked for, which a scan uses on X alone
+    origin: Origin | None = None  # of a column that came along with the genotypes
+    case_guessed: bool = False  # that an outcome's second state is the case
+    allele: str | None = None  # the one that a dosage counts
+    other_allele: str | None = None  # the one that a dosage does not count
+    partial_calls: int = 0  # left missing, as they only rule out one genotype
+    haploid_calls: int = 0  # in the file, and coded as homozygous
+    coded_by_sex: bool = False  # males' calls were made homozygous
+    remarks: tuple[str, ...] = ()  # for people to read
+
+    @property
+    def discrete(self) -> bool:
+        return bool(self.states)
+
+    def remarked(self, remark: str) -> Self:
+        return replace(self, remarks=(*self.remarks, remark))
