@@ -166,4 +166,4 @@ def test_every_kind_that_is_offered_has_a_function():
 )
 def test_an_option_that_would_be_ignored_is_refused(results, subject, kind, options, message):
     with pytest.raises(tn.InputError, match=message):
-        tn.plot(results[subject], kind=kind, **dict.fromkeys(options, results["network"].names[0]))
+        tn.plot(results[subject], kind=kind, **dict.fromkeys(options, results["network"].nodes[0].name))
