@@ -166,4 +166,16 @@ def test_every_kind_that_is_offered_has_a_function():
 )
 def test_an_option_that_would_be_ignored_is_refused(results, subject, kind, options, message):
     with pytest.raises(tn.InputError, match=message):
-        tn.plot(results[subject], kind=kind, **dict.fromkeys(options, results["network"].nodes[0].name))
+        tn.plot(
+            results[subject], kind=kind, **dict.fromkeys(options, results["network"].nodes[0].name)
+        )
+
+
+def test_letters_that_no_font_has_are_named_once(tmp_path, caplog):
+    values = np.random.default_rng(0).normal(size=(30, 2))
+    network = tn.learn(
+        pd.DataFrame(values, columns=["\N{LINEAR B SYLLABLE B008 A}x", "gr\xf6\xdfe"])
+    )
+    tn.plot(network, tmp_path / "network.png")
+    (said,) = (message for message in caplog.messages if "No font" in message)
+    assert said.startswith("No font here has \N{LINEAR B SYLLABLE B008 A}. ")

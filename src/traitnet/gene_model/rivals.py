@@ -75,10 +75,8 @@ def share(fit: Propagation, groups: list[Group], sparsity: Sparsity) -> SharedEv
         table = fit.table_without(group)
         sets = _likely_sets(fit, Group(group, twins), table)
         sizes = {len(one.genes) for one in sets}
-        potentials = {size: sparsity.group_potential(fit.log_bf, group, size) for size in sizes}
-        priors = [
-            potentials[len(x.genes)] + sparsity.log_weights[list(x.genes)].sum() for x in sets
-        ]
+        by_size = {size: sparsity.group_potential(fit.log_bf, group, size) for size in sizes}
+        priors = [by_size[len(x.genes)] + sparsity.log_weights[list(x.genes)].sum() for x in sets]
         scores = np.array([one.log_bf for one in sets]) + priors
         for g in group.tolist():
             has = np.array([g in one.genes for one in sets])

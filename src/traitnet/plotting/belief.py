@@ -5,21 +5,12 @@ from matplotlib.axes import Axes
 
 from traitnet._core.arrays import Floats
 from traitnet.experiments.perturb import Effect
+from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import Canvas
 from traitnet.plotting.parts.changes import Changes
 from traitnet.plotting.parts.colours import AFTER, BEFORE, INK
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS, chance, effect_title
-from traitnet.plotting.parts.legends import (
-    LegendEntry,
-    blank,
-    caption,
-    line_key,
-    message,
-    panel_title,
-    patch_key,
-    range_key,
-)
 from traitnet.plotting.sweep.axes import label_states
 
 _MOST_PANELS = 6
@@ -35,15 +26,17 @@ def belief(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     everything = {} if effect.given or effect.do else dict.fromkeys(effect.network.names, 0.0)
     names = focus.pick(sizes or everything, canvas.room(_MOST_PANELS))
     if not names:
-        return blank(canvas, effect_title(effect))
-    keys = [patch_key(side, fc=(colour, _OPACITY), ec=colour) for side, colour in _SIDES.items()]
+        return legends.blank(canvas, effect_title(effect))
+    keys = [
+        legends.patch_key(side, fc=(colour, _OPACITY), ec=colour) for side, colour in _SIDES.items()
+    ]
     size = (4.2, 2.7) if len(names) == 1 else (2.3, 1.8)
     for ax, name in zip(canvas.panels(len(names), *size), names, strict=True):
         draw = _probabilities if effect.network[name].states else _densities
         keys += draw(ax, effect, changes, name)
-        panel_title(ax, name)
+        legends.panel_title(ax, name)
     note = focus.left_out(len(names), len(sizes))
-    return caption(canvas, effect_title(effect), note, keys=keys)
+    return legends.caption(canvas, effect_title(effect), note, keys=keys)
 
 
 def density(x: Floats, weights: Floats, means: Floats, variances: Floats) -> Floats:
@@ -55,16 +48,16 @@ def density(x: Floats, weights: Floats, means: Floats, variances: Floats) -> Flo
     return total
 
 
-def _densities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[LegendEntry]:
+def _densities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[legends.LegendEntry]:
     (row,), transform = changes.lines(name), effect.network[name].transform
     ax.set(xlabel=f"Value ({transform.kind})" if transform else "Value", ylabel="Density")
     ax.locator_params(nbins=4)
     if np.isnan(changes.jsi[row, 0]):
-        message(ax, UNKNOWN_DIRECTIONS)
+        legends.message(ax, UNKNOWN_DIRECTIONS)
         return []
     mixtures = effect.mixtures(name)
     x = np.unique([np.linspace(*_extent(*mixture), _POINTS) for mixture in mixtures])
-    keys: list[LegendEntry] = []
+    keys: list[legends.LegendEntry] = []
     for (side, colour), (weights, means, variances) in zip(_SIDES.items(), mixtures, strict=True):
         # A component much narrower than the picture is a point, whose density would dwarf the rest.
         point = variances <= (np.ptp(x) / _POINTS) ** 2
@@ -77,7 +70,7 @@ def _densities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[Le
             heights, frame = 0.95 * np.bincount(same, weights[point]), ax.get_xaxis_transform()
             ax.vlines(places, 0, heights, color=colour, transform=frame, label=side)
             ax.plot(places, heights, "o", color=colour, ms=4, transform=frame)
-            keys = [line_key("one value; full height is certain", c=INK, marker="o", ms=4)]
+            keys = [legends.line_key("one value; full height is certain", c=INK, marker="o", ms=4)]
     ax.set_ylim(bottom=0)
     return keys
 
@@ -92,7 +85,9 @@ def _extent(weights: Floats, means: Floats, variances: Floats) -> tuple[float, f
     return limits[0], limits[1]
 
 
-def _probabilities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[LegendEntry]:
+def _probabilities(
+    ax: Axes, effect: Effect, changes: Changes, name: str
+) -> list[legends.LegendEntry]:
     node, rows = effect.network[name], changes.lines(name)
     x, before = np.arange(len(rows)), changes.before[rows, 0]
     low, high = before + changes.do_range[:, rows, 0]
@@ -109,4 +104,4 @@ def _probabilities(ax: Axes, effect: Effect, changes: Changes, name: str) -> lis
         return []
     span = np.nan_to_num(high - low)
     ax.bar(x + 0.2, span, 0.37, after, fill=False, ec=AFTER, hatch="////", lw=0.6)
-    return [range_key()]
+    return [legends.range_key()]

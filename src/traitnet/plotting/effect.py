@@ -6,17 +6,10 @@ import numpy as np
 
 from traitnet.experiments.perturb import Effect
 from traitnet.experiments.response import CONNECTED, DO, GIVEN, SEPARATED
+from traitnet.plotting.diagram import symbols
 from traitnet.plotting.diagram.diagram import Diagram, Key, Mark
 from traitnet.plotting.diagram.sheet import draw_diagram
-from traitnet.plotting.diagram.symbols import (
-    CUT,
-    CUT_KEY,
-    LOOKS,
-    plain_mark,
-    shape_keys,
-    state_keys,
-    strokes_among,
-)
+from traitnet.plotting.parts import labels
 from traitnet.plotting.parts.canvas import Canvas
 from traitnet.plotting.parts.changes import Changes
 from traitnet.plotting.parts.colours import Scale
@@ -29,24 +22,11 @@ from traitnet.plotting.parts.focus import (
     neighbours_in,
     showing,
 )
-from traitnet.plotting.parts.labels import (
-    chance,
-    effect_title,
-    finding_text,
-    number,
-    short,
-    signed,
-    state_text,
-)
 
-_OBSERVED, _SET, _SEPARATED, _UNSETTLED = LOOKS
+_OBSERVED, _SET, _SEPARATED, _UNSETTLED = symbols.LOOKS
 
 
 def on_network(effect: Effect, canvas: Canvas, focus: Focus) -> None:
-    draw_diagram(effect_diagram(effect, focus), canvas)
-
-
-def effect_diagram(effect: Effect, focus: Focus) -> Diagram:
     network, changes = effect.network, Changes(effect.response)
     shown, why = _view(effect, changes, focus)
     row_of = {name: int(changes.shown_lines(name)[0]) for name in shown}
@@ -57,19 +37,27 @@ def effect_diagram(effect: Effect, focus: Focus) -> Diagram:
     marks = {}
     for name in shown:
         look = looks[name]
-        style = LOOKS[look] if look else Mark(fill=scale.colour(sizes[name]))
-        plain, detail = plain_mark(network[name]), _detail(effect, changes, name, row_of[name])
+        style = symbols.LOOKS[look] if look else Mark(fill=scale.colour(sizes[name]))
+        plain, detail = (
+            symbols.plain_mark(network[name]),
+            _detail(effect, changes, name, row_of[name]),
+        )
         marks[name] = replace(style, lines=plain.lines, shape=plain.shape, detail=detail)
-    strokes, edge_keys = strokes_among(network, shown)
-    keys: list[Key] = [(LOOKS[look], look) for look in LOOKS if look in looks.values()]
+    strokes, edge_keys = symbols.strokes_among(network, shown)
+    keys: list[Key] = [
+        (symbols.LOOKS[look], look) for look in symbols.LOOKS if look in looks.values()
+    ]
     if cut := [edge for edge in strokes if edge[1] in effect.do and strokes[edge].arrow]:
-        strokes |= dict.fromkeys(cut, CUT)
-        keys.append(CUT_KEY)
+        strokes |= dict.fromkeys(cut, symbols.CUT)
+        keys.append(symbols.CUT_KEY)
     nodes = [network[name] for name in shown]
-    keys += shape_keys(nodes, filled=False) + edge_keys
-    keys += state_keys(nodes)
+    keys += symbols.shape_keys(nodes, filled=False) + edge_keys
+    keys += symbols.state_keys(nodes)
     note = showing(len(shown), len(network.nodes), why)
-    return Diagram(effect_title(effect), marks, strokes, keys, note, scale if sizes else None)
+    diagram = Diagram(
+        labels.effect_title(effect), marks, strokes, keys, note, scale if sizes else None
+    )
+    draw_diagram(diagram, canvas)
 
 
 def _view(effect: Effect, changes: Changes, focus: Focus) -> tuple[list[str], str]:
@@ -80,7 +68,7 @@ def _view(effect: Effect, changes: Changes, focus: Focus) -> tuple[list[str], st
         return list(dict.fromkeys([*findings[:MOST_FINDINGS], *focus.nodes])), "as chosen"
     if focus.around is not None:
         wanted = [focus.around, *findings[:MOST_FINDINGS], *focus.blanket]
-        why = f"the evidence and the Markov blanket of {short(focus.around)}"
+        why = f"the evidence and the Markov blanket of {labels.short(focus.around)}"
         return first_readable(neighbours, wanted), why
     if is_readable(neighbours):
         return list(network.names), ""
@@ -99,18 +87,18 @@ def _look(changes: Changes, name: str) -> str | None:
 def _detail(effect: Effect, changes: Changes, name: str, row: int) -> list[str]:
     node = effect.network[name]
     if name in effect.do:
-        return [f"set to {finding_text(node, effect.do[name])}"]
+        return [f"set to {labels.finding_text(node, effect.do[name])}"]
     if name in effect.given:
-        return [f"= {finding_text(node, effect.given[name])}"]
+        return [f"= {labels.finding_text(node, effect.given[name])}"]
     unsettled, limits = changes.unsettled[row, 0], changes.do_range[:, row, 0]
     if node.states:
-        state = state_text(node.states[row - changes.lines(name)[0]])
+        state = labels.state_text(node.states[row - changes.lines(name)[0]])
         chances = limits + changes.before[row] if unsettled else changes.after[row]
-        return [f"{state} {' to '.join(chance(node, value) for value in chances)}"]
+        return [f"{state} {' to '.join(labels.chance(node, value) for value in chances)}"]
     if unsettled:
         sds = limits / changes.spread[row, 0]
-        return [" to ".join(number(round(sd, 2)) for sd in sds) + " SD"]
+        return [" to ".join(labels.number(round(sd, 2)) for sd in sds) + " SD"]
     jsi = changes.jsi[row, 0]
     if changes.relation(name) == SEPARATED or np.isnan(jsi):
         return []
-    return [signed(jsi).replace("inf", "∞")]
+    return [labels.signed(jsi).replace("inf", "∞")]

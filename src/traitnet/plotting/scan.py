@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError
 from traitnet.mapping.scan import Scan
+from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import (
     FONT_SIZE,
     SMALL_FONT_SIZE,
@@ -19,14 +20,6 @@ from traitnet.plotting.parts.canvas import (
 from traitnet.plotting.parts.colours import AFTER, DOWN, FAINT, GRID, MUTED, UP
 from traitnet.plotting.parts.focus import Focus, showing
 from traitnet.plotting.parts.labels import distinct, number, short
-from traitnet.plotting.parts.legends import (
-    LegendEntry,
-    blank,
-    caption,
-    line_key,
-    panel_title,
-    patch_key,
-)
 from traitnet.plotting.parts.rows import label_rows, row_panel, rows_that_fit
 
 _PANELS, _MOST_PANELS = 6, 40
@@ -59,12 +52,12 @@ class _Genome:
             self.x[indices] += self.bounds[-1] + gap - self.x[indices].min()
             self.bounds.append(self.x[indices].max() + gap)
 
-    def shade(self, ax: Axes) -> list[LegendEntry]:
+    def shade(self, ax: Axes) -> list[legends.LegendEntry]:
         ax.set_xlim(self.bounds[0], self.bounds[-1])
         spans = list(zip(self.bounds[1::2], np.diff(self.bounds)[1::2], strict=False))
         frame = ax.get_xaxis_transform()
         ax.broken_barh(spans, (0, 1), color=GRID, lw=0, zorder=0, transform=frame)
-        return [patch_key("every other chromosome", color=GRID)] if spans else []
+        return [legends.patch_key("every other chromosome", color=GRID)] if spans else []
 
     def label(self, ax: Axes) -> None:
         if len(self.names) == 1:
@@ -111,16 +104,16 @@ def lod(scan: Scan, canvas: Canvas, focus: Focus) -> None:
             best = f"LOD {number(lods[peak])} at {short(scan.markers['marker'].iloc[peak], 24)}"
             ax.plot(genome.x[peak], lods[peak], "o", mfc="none", mec=UP, ms=6, clip_on=False)
         if canvas.given:
-            panel_title(ax, trait, best)
+            legends.panel_title(ax, trait, best)
         else:
             ax.set_title(short(trait, 44), size=FONT_SIZE, weight="bold", pad=3)
             ax.set_title(best, loc="right", size=SMALL_FONT_SIZE, color=MUTED, pad=3)
     genome.label(axes[-1])
-    keys.insert(0, line_key("highest peak", ls="", marker="o", mfc="none", mec=UP))
+    keys.insert(0, legends.line_key("highest peak", ls="", marker="o", mfc="none", mec=UP))
     if scan.thresholds[traits].notna().any():
-        keys.insert(0, line_key("genome-wide threshold", color=UP, lw=0.8, ls="--"))
+        keys.insert(0, legends.line_key("genome-wide threshold", color=UP, lw=0.8, ls="--"))
     cut = showing(len(traits), len(scan.thresholds), "those with the highest peaks", "traits")
-    caption(canvas, "QTL scan", "" if focus.nodes else cut, keys=keys)
+    legends.caption(canvas, "QTL scan", "" if focus.nodes else cut, keys=keys)
 
 
 def peaks(scan: Scan, canvas: Canvas, focus: Focus) -> None:
@@ -131,7 +124,7 @@ def peaks(scan: Scan, canvas: Canvas, focus: Focus) -> None:
     found = _strongest(table)
     traits = list(focus.nodes) or found[: rows_that_fit(canvas, _MOST_ROWS)]
     if not traits:
-        return blank(canvas, title, "No peak passes its threshold.")
+        return legends.blank(canvas, title, "No peak passes its threshold.")
     genome = _Genome(scan.markers)
     places = dict(zip(scan.markers["marker"], genome.x, strict=True))
     table = table.assign(x=table["marker"].map(places))[table["trait"].isin(traits)]
@@ -148,16 +141,16 @@ def peaks(scan: Scan, canvas: Canvas, focus: Focus) -> None:
             areas = _area(table["lod"][of_sort].to_numpy() / top)
             x, y = table["x"][of_sort], rows[of_sort]
             ax.scatter(x, y, areas, colour, marker=marker, lw=0, clip_on=False)
-            keys.append(line_key(sort, ls="", marker=marker, color=colour))
+            keys.append(legends.line_key(sort, ls="", marker=marker, color=colour))
     for share in (0.2, 1):
         label, size = f"LOD {number(share * top, 2)}", _area(share) ** 0.5
-        keys.append(line_key(label, ls="", marker="o", color=FAINT, mew=0, ms=size))
+        keys.append(legends.line_key(label, ls="", marker="o", color=FAINT, mew=0, ms=size))
     keys += genome.shade(ax)
     label_rows(ax, labels)
     ax.grid(False, axis="x")
     genome.label(ax)
     cut = showing(len(traits), len(found), "those with the highest peaks", "traits")
-    return caption(canvas, title, "" if focus.nodes else cut, keys=keys)
+    return legends.caption(canvas, title, "" if focus.nodes else cut, keys=keys)
 
 
 def _strongest(table: pd.DataFrame) -> list[str]:

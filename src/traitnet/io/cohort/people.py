@@ -97,15 +97,11 @@ def _groups(entry: Entry, table: Loaded, options: ReadOptions) -> tuple[Bools, B
             f"{listing(sorted(both))} is named by both --case and --control. Keep one."
         )
     case, control = (np.isin(words.labels, some)[words.codes] for some in (cases, controls))
-    log.info(
-        "%s: %s (%s), %s (%s), %d missing.",
-        name,
-        counted(int(case.sum()), "case"),
-        listing(cases),
-        counted(int(control.sum()), "control"),
-        listing(controls),
-        (~case & ~control).sum(),
+    groups = (
+        f"{counted(int(case.sum()), 'case')} ({listing(cases)})",
+        f"{counted(int(control.sum()), 'control')} ({listing(controls)})",
     )
+    log.info("%s: %s, %s, %d missing.", name, *groups, (~case & ~control).sum())
     return case, control, cases
 
 

@@ -2,7 +2,6 @@
 
 import io
 import math
-import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -13,7 +12,7 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
@@ -110,13 +109,11 @@ class Canvas:
     ) -> list[Axes]:
         """Rows of panels, each of about this size in inches."""
         if self.given is None:
-            columns = columns_for(count)
+            columns = count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4
             rows = math.ceil(count / columns)
             figure = self.sized(max(columns * width + 0.8, 5), rows * height + 0.3)
-            return [
-                figure.add_subplot(rows, columns, i + 1, projection=projection)
-                for i in range(count)
-            ]
+            places = range(1, count + 1)
+            return [figure.add_subplot(rows, columns, i, projection=projection) for i in places]
         if count > 1:
             raise InputError(
                 f"This figure has {count} panels, and ax is one. Name one node, or leave ax out."
@@ -124,10 +121,6 @@ class Canvas:
         if projection and self.given.name != projection:
             raise InputError(f"This figure needs an ax made with projection={projection!r}.")
         return [self.given]
-
-
-def columns_for(count: int) -> int:
-    return count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4
 
 
 class BeforeDrawing(Artist):
@@ -169,6 +162,7 @@ def drawing(ax: Axes | None, file: PathLike | None) -> Iterator[Canvas]:
                 text.set_parse_math(False)
         if file is not None:
             _save(figure, file)
+        _report_missing_letters(ax or figure)
 
 
 @contextmanager
@@ -187,22 +181,19 @@ def _shown() -> Iterator[Figure]:
 @contextmanager
 def _styled() -> Iterator[None]:
     style = _STYLE | {"font.family": _fonts()}
-    with matplotlib.style.context(["default", style]), warnings.catch_warnings(record=True) as seen:
-        warnings.filterwarnings("always", "Glyph")
+    with matplotlib.style.context(["default", style]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # `_report_missing_letters` says it once
         yield
-    missing = set()
-    for warning in seen:
-        if glyph := re.match(r"Glyph (\d+)", str(warning.message)):
-            missing.add(chr(int(glyph[1])))
-        else:
-            warnings.warn(warning.message, stacklevel=1)
-    if missing:
-        log.warning(
-            "No font here has %s. Save the figure as .svg, which keeps names as text, or "
-            "install %s.",
-            "".join(sorted(missing)[:20]),
-            _FALLBACK_FONTS[0],
-        )
+
+
+def _report_missing_letters(drawn: Artist) -> None:
+    letters = {x for text in drawn.findobj(Text) for x in text.get_text() if not x.isascii()}
+    for family in _fonts()[:-1] if letters else ():
+        font = get_font(findfont(FontProperties(family=[family])))
+        letters = {letter for letter in letters if not font.get_char_index(ord(letter))}
+    if missing := "".join(sorted(letters)[:20]):
+        advice = "Save the figure as .svg, which keeps names as text, or install"
+        log.warning("No font here has %s. %s %s.", missing, advice, _FALLBACK_FONTS[0])
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from itertools import takewhile
+from os.path import commonprefix
 
 from traitnet._core.errors import counted, listing
 from traitnet.experiments.findings import Finding
@@ -34,18 +34,14 @@ def distinct(names: Iterable[str], most: int = 40) -> dict[str, str]:
         if len(family) == 1 or len(max(family, key=len)) <= most:
             labels |= dict.fromkeys(family, label)
             continue
-        start = _shared_letters(family)
-        shared_end = _shared_letters([name[start:][::-1] for name in family])
+        start = len(commonprefix(family))  # noqa: RUF071
+        shared_end = len(commonprefix([name[start:][::-1] for name in family]))  # noqa: RUF071
         for name in family:
             first = max(start - most // 2, 0)
             end = max(len(name) - shared_end, first + most - 2)
             part = name[first:end]
             labels[name] = "…" * (first > 0) + short(part, len(part)) + "…" * (end < len(name))
     return labels
-
-
-def _shared_letters(names: list[str]) -> int:
-    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))))
 
 
 def folded(name: str, width: int = 20) -> list[str]:

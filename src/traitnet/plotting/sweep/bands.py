@@ -8,22 +8,13 @@ from matplotlib.axes import Axes
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError
 from traitnet.experiments.sweep import Sweep
+from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import FONT_SIZE, Canvas
 from traitnet.plotting.parts.changes import Changes
 from traitnet.plotting.parts.colours import FAINT, MUTED, group_key, state_colour
 from traitnet.plotting.parts.curve_labels import Tip, label_tips
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import short
-from traitnet.plotting.parts.legends import (
-    INTERVAL,
-    LegendEntry,
-    blank,
-    caption,
-    line_key,
-    panel_title,
-    patch_key,
-    range_key,
-)
 from traitnet.plotting.sweep.axes import label_axis, positions, sweep_title
 
 _MOST_PANELS = 12
@@ -60,7 +51,7 @@ def draw_states(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
         tips.append(Tip(*tip, short(node.states[state], 14), colour))
     ax.set(ylim=(-0.03, 1.03), yticks=(0, 0.5, 1), ylabel="Probability")
     cut = f"({_MOST_STATES} of {len(rows)} states)" if len(rows) > _MOST_STATES else ""
-    panel_title(ax, name, cut)
+    legends.panel_title(ax, name, cut)
     return label_tips(ax, tips)
 
 
@@ -72,16 +63,16 @@ def _draw_risk(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
     ax.axhline(before, color=MUTED, lw=0.7, ls="--", zorder=0)
     ax.set(ylim=(0, min(1.05 * ax.get_ylim()[1], 1.03)), ylabel="Risk")
     ax.yaxis.set_major_formatter(lambda risk, _: f"{100 * risk:.4g}%")
-    panel_title(ax, changes.label(row, whole=True))
+    legends.panel_title(ax, changes.label(row, whole=True))
     label_tips(ax, [Tip(x, y, "after", state_colour(0)), Tip(x, before, "before", MUTED)])
 
 
-def band_keys(changes: Changes, names: list[str]) -> list[LegendEntry]:
+def band_keys(changes: Changes, names: list[str]) -> list[legends.LegendEntry]:
     keys = []
     if changes.interval is not None:
-        keys.append(patch_key(INTERVAL, fc=MUTED, alpha=_BAND))
+        keys.append(legends.patch_key(legends.INTERVAL, fc=MUTED, alpha=_BAND))
     if any(changes.unsettled[changes.lines(name)].any() for name in names):
-        keys.append(range_key())
+        keys.append(legends.range_key())
     return keys
 
 
@@ -90,7 +81,7 @@ def _panels(
 ) -> None:
     names = focus.pick(sizes, canvas.room(_MOST_PANELS))
     if not names:
-        return blank(canvas, sweep_title(sweep))
+        return legends.blank(canvas, sweep_title(sweep))
     groups = {}
     for ax, name in zip(canvas.panels(len(names), 2.5, 1.9), names, strict=True):
         node = sweep.network[name]
@@ -103,15 +94,19 @@ def _panels(
         _curve(ax, sweep, changes, changes.lines(name)[0], 0, colour)
         scale = f" ({node.transform.kind})" if node.transform else ""
         ax.set_ylabel(f"Change in mean{scale}", size=FONT_SIZE - (2 if scale else 0))
-        panel_title(ax, name)
+        legends.panel_title(ax, name)
     keys = group_keys(groups) + band_keys(changes, names)
-    return caption(canvas, sweep_title(sweep), focus.left_out(len(names), len(sizes)), keys=keys)
+    return legends.caption(
+        canvas, sweep_title(sweep), focus.left_out(len(names), len(sizes)), keys=keys
+    )
 
 
-def group_keys(colours: dict[str, str]) -> list[LegendEntry]:
+def group_keys(colours: dict[str, str]) -> list[legends.LegendEntry]:
     """Rising groups, falling groups, and then the rest."""
     order = sorted(colours, key=lambda label: ("udi".index(label[0]), label))
-    return [line_key(x if x[0] == "i" else f"group {x}", color=colours[x], lw=2) for x in order]
+    return [
+        legends.line_key(x if x[0] == "i" else f"group {x}", color=colours[x], lw=2) for x in order
+    ]
 
 
 def _curve(

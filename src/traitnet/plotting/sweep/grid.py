@@ -10,19 +10,12 @@ from matplotlib.colors import ListedColormap
 
 from traitnet._core.arrays import Floats
 from traitnet.experiments.sweep import Sweep
+from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import SMALL_FONT_SIZE, Canvas
 from traitnet.plotting.parts.changes import Changes
 from traitnet.plotting.parts.colours import MUTED, UNSETTLED, Scale
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS
-from traitnet.plotting.parts.legends import (
-    EFFECT_COLOURS,
-    blank,
-    caption,
-    effect_bar,
-    panel_title,
-    patch_key,
-)
 from traitnet.plotting.sweep.axes import label_axis, positions, sweep_title
 from traitnet.plotting.sweep.bands import require_discrete
 
@@ -38,8 +31,8 @@ def heatmap(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
         axes = canvas.panels(len(rows), *_map_size(len(rows)))
         for ax, row in zip(axes, rows, strict=True):
             shades = scale.position(grid.changes.jsi[row])
-            grid.map(ax, row, shades, cmap=EFFECT_COLOURS, clim=(-1, 1))
-        effect_bar(partial(_bar_beside, axes), scale)
+            grid.map(ax, row, shades, cmap=legends.EFFECT_COLOURS, clim=(-1, 1))
+        legends.effect_bar(partial(_bar_beside, axes), scale)
     grid.finish(rows)
 
 
@@ -67,7 +60,7 @@ def surface(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
         canvas.widen_margins(0.25)  # layout does not see the label of z
         for ax, row in zip(axes, rows, strict=True):
             grid.surface(ax, row, scale)
-        effect_bar(partial(_bar_beside, axes), scale)
+        legends.effect_bar(partial(_bar_beside, axes), scale)
     grid.finish(rows)
 
 
@@ -112,7 +105,9 @@ class _Grid:
         if np.isfinite(heights).any():
             x, y = np.meshgrid(self.x, self.y)
             lined = {"edgecolor": (0, 0, 0, 0.35), "linewidth": 0.2}
-            faces = ax.plot_surface(x, y, heights, cmap=EFFECT_COLOURS, vmin=-1, vmax=1, **lined)
+            faces = ax.plot_surface(
+                x, y, heights, cmap=legends.EFFECT_COLOURS, vmin=-1, vmax=1, **lined
+            )
             faces.set_array(scale.position(faces.get_array()))
         ax.view_init(24, self.best_view(row))
         ax.set_box_aspect((1, 1, 0.9), zoom=0.84)
@@ -126,16 +121,20 @@ class _Grid:
 
     def finish(self, rows: list[int]) -> None:
         if not rows:
-            return blank(self.canvas, sweep_title(self.sweep))
+            return legends.blank(self.canvas, sweep_title(self.sweep))
         possible, flat = self.sweep.response.possible, self.canvas.first.name != "3d"
         unsettled = np.isnan(self.changes.jsi[rows][:, possible]).any()
-        keys = [patch_key(UNKNOWN_DIRECTIONS, fc=UNSETTLED, ec=MUTED)] if unsettled and flat else []
+        keys = (
+            [legends.patch_key(UNKNOWN_DIRECTIONS, fc=UNSETTLED, ec=MUTED)]
+            if unsettled and flat
+            else []
+        )
         notes = (
             self.focus.left_out(len(self.names), len(self.sizes)),
             "" if possible.all() else "Impossible combinations are blank.",
             f"A surface is blank where it {UNKNOWN_DIRECTIONS}." if unsettled and not flat else "",
         )
-        return caption(self.canvas, sweep_title(self.sweep), *notes, keys=keys)
+        return legends.caption(self.canvas, sweep_title(self.sweep), *notes, keys=keys)
 
     def _cells(self, values: Floats) -> Floats:
         return values.reshape(len(self.x), len(self.y)).T
@@ -143,7 +142,7 @@ class _Grid:
     def _label(self, ax: Axes, row: int) -> None:
         label_axis(ax, self.swept[0], "x")
         label_axis(ax, self.swept[1], "y")
-        panel_title(ax, self.changes.label(row, whole=True))
+        legends.panel_title(ax, self.changes.label(row, whole=True))
 
 
 def _map_size(count: int) -> tuple[float, float]:
