@@ -38,15 +38,11 @@ def on_network(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     for name in shown:
         look = looks[name]
         style = symbols.LOOKS[look] if look else Mark(fill=scale.colour(sizes[name]))
-        plain, detail = (
-            symbols.plain_mark(network[name]),
-            _detail(effect, changes, name, row_of[name]),
-        )
+        plain = symbols.plain_mark(network[name])
+        detail = _detail(effect, changes, name, row_of[name])
         marks[name] = replace(style, lines=plain.lines, shape=plain.shape, detail=detail)
     strokes, edge_keys = symbols.strokes_among(network, shown)
-    keys: list[Key] = [
-        (symbols.LOOKS[look], look) for look in symbols.LOOKS if look in looks.values()
-    ]
+    keys: list[Key] = [(mark, x) for x, mark in symbols.LOOKS.items() if x in looks.values()]
     if cut := [edge for edge in strokes if edge[1] in effect.do and strokes[edge].arrow]:
         strokes |= dict.fromkeys(cut, symbols.CUT)
         keys.append(symbols.CUT_KEY)
@@ -54,10 +50,8 @@ def on_network(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     keys += symbols.shape_keys(nodes, filled=False) + edge_keys
     keys += symbols.state_keys(nodes)
     note = showing(len(shown), len(network.nodes), why)
-    diagram = Diagram(
-        labels.effect_title(effect), marks, strokes, keys, note, scale if sizes else None
-    )
-    draw_diagram(diagram, canvas)
+    title = labels.effect_title(effect)
+    draw_diagram(Diagram(title, marks, strokes, keys, note, scale if sizes else None), canvas)
 
 
 def _view(effect: Effect, changes: Changes, focus: Focus) -> tuple[list[str], str]:

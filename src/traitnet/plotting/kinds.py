@@ -60,7 +60,7 @@ def check_figure_path(path: PathLike) -> None:
 def check_path(path: PathLike, what: str, formats: tuple[str, ...]) -> None:
     file = Path(path)
     if file.suffix.lower() not in formats:
-        raise InputError(f"Cannot save a {what} as {path}. Tip the name in {listing(formats)}.")
+        raise InputError(f"Cannot save a {what} as {path}. End the name in {listing(formats)}.")
     check_target(path)
     if file.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
