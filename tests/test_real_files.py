@@ -279,7 +279,7 @@ def test_integer_genotypes(within, run):
     table = run("inspect", "data.csv", "--genotypes", "snp").table
     assert " ".join(table.columns[:7]) == "variable role type n missing summary note"
     assert table["type"].tolist() == ["discrete", "continuous", "continuous"]
-    means = read("data.csv").to_frame().groupby("snp")["trait"].mean()
+    means = read("data.csv").to_frame().groupby("snp", observed=True)["trait"].mean()
     assert means.tolist() == pytest.approx([-0.136, 2.900, -0.082], abs=5e-4)
 
 
