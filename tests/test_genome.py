@@ -123,3 +123,15 @@ def test_a_covariate_that_was_asked_for_stays_so_when_a_cross_is_read_again(tmp_
     files, _ = inputs(tmp_path)["cross"]
     again = tn.read(tn.read(files, covariates="sex"), drop="ill")
     assert [v.name for v in again.variables if v.x_only] == ["pgm"]
+
+
+@pytest.mark.parametrize("option", [{"sheet": "a"}, {"pass_only": True}, {"hard_calls": True}])
+def test_an_option_for_another_kind_of_file_is_refused(tmp_path, option):
+    files, _ = inputs(tmp_path)["cross"]
+    with pytest.raises(InputError, match=f"{next(iter(option))}.* none is given"):
+        tn.read(files, **option)
+
+
+def test_a_cis_window_needs_traits_with_positions(reference):
+    with pytest.raises(InputError, match="positions of traits"):
+        tn.scan(reference / "data/qtl2-iron/iron.zip", cis_window=5, permutations=0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
-from traitnet._core.errors import log
+from traitnet._core.errors import InputError, log
 from traitnet.genetics.markers import behaves_as_cross
 from traitnet.mapping.panel import Panel
 
@@ -21,6 +21,8 @@ def locations(panel: Panel, traits: Ints, markers: Ints, window: float | None) -
     numbers = {name: number for number, name in enumerate(panel.chromosomes) if name}
     placed = np.array([gene.chromosome is not None for gene in genes])
     homes = np.array([numbers.get(gene.chromosome or "", -1) for gene in genes])
+    if window is not None and all(gene.position is None for gene in genes):
+        raise InputError("--cis-window needs the positions of traits. Give them with --map.")
     found = np.full(len(traits), _UNKNOWN)
     if not (homes >= 0).any():
         if placed.any() and numbers:

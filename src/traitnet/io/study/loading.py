@@ -18,7 +18,7 @@ from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.plink import main_file
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.study.join import join, read_id_map
-from traitnet.io.study.sources import Source, open_sources
+from traitnet.io.study.sources import Source, open_sources, refuse_idle_options
 from traitnet.io.tables.part import Part, checked_names
 from traitnet.io.tables.positions import combined, read_map
 
@@ -50,6 +50,7 @@ def load(
     """The ids of the individuals that are in every input, each input's entries, and the genome."""
     pairs = read_id_map(options.get("id_map"))
     opened = open_sources(sources, options, selection, pairs, model)
+    refuse_idle_options(sources, options)
     samples, rows = join([part for _, part in opened], pairs)
     inputs = load_rows(opened, rows, options)
     genome = _genome(inputs, options)

@@ -17,7 +17,6 @@ from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.options import ReadOptions, check, names
 from traitnet.io.study import roles
 from traitnet.io.study.conform import conformed
-from traitnet.io.study.dosages import without_no_calls
 from traitnet.io.study.loading import Loaded, find_sex, load, without_repeats
 from traitnet.io.study.sex import as_sex, code_x_by_sex
 from traitnet.io.study.sources import Source, Sources, flattened
@@ -104,12 +103,9 @@ def read_for(
         loaded.entries = [entry for entry in loaded.entries if entry.variable.name in wanted]
     without_repeats(inputs)
     found = {}
+    markers = {name for name, variable in wanted.items() if variable.role == "genotype"}
     for loaded in inputs:
-        markers = {name for name, variable in wanted.items() if variable.role == "genotype"}
-        entries = [
-            e.with_role("genotype") if e.variable.name in markers else e for e in loaded.entries
-        ]
-        entries = without_no_calls(entries, loaded.part.source)
+        entries = roles.as_genotypes(loaded.entries, markers, loaded.part.source)
         x_names = x_markers([entry.variable for entry in entries], genome)
         on_x = settle([e for e in entries if e.variable.name in x_names], {}, loaded.notation)
         for name, entry in {

@@ -7,7 +7,7 @@ import numpy as np
 
 from traitnet._core.errors import InputError, counted, log
 from traitnet._core.names import matching, separated
-from traitnet.data.cells import Entry, Notation, TextCells
+from traitnet.data.cells import Entry, Notation, TextCells, number_label
 from traitnet.io.study.dosages import NO_CALL_CODES, check_dosages, without_no_calls
 from traitnet.io.study.types import blocks
 from traitnet.io.tables.calls import coding
@@ -53,39 +53,43 @@ def find_genotypes(
     entries: Sequence[Entry], notation: Notation, source: str, beside_others: bool
 ) -> list[Entry]:
     """Give the role to the columns whose values show that they are genotypes."""
-    undecided = [e for e in entries if not e.variable.role_known and not e.settled]
-    found = _spelt_as_genotypes(undecided, notation)
-    whole_file = beside_others and len(undecided) >= max(MATRIX_WIDTH, len(entries) / 2)
-    codes = _small_codes(undecided).difference(NO_CALL_CODES) if whole_file else set()
-    if 2 in codes and (codes <= {0, 1, 2} or codes <= {1, 2, 3}):
-        _report_matrix(source, codes, len(undecided))
-        found = {entry.variable.name for entry in undecided}
-    marked = [e.with_role("genotype") if e.variable.name in found else e for e in entries]
-    marked = without_no_calls(marked, source)
+    found = _code_matrix(entries, source, binary=False) if beside_others else set()
+    marked = as_genotypes(
+        entries, found or _spelt_as_genotypes(_undecided(entries), notation), source
+    )
     check_dosages(marked, notation)
     return marked
 
 
 def as_binary_markers(entries: list[Entry], source: str) -> list[Entry]:
     """A wide file of 0 and 1 holds the markers of inbred lines, if the study has no others."""
-    undecided = [e for e in entries if not e.variable.role_known and not e.settled]
-    if len(undecided) < max(MATRIX_WIDTH, len(entries) / 2):
-        return entries
-    if _small_codes(undecided) - {-9.0} != {0, 1}:
-        return entries
-    _report_matrix(source, {0, 1}, len(undecided))
-    found = {entry.variable.name for entry in undecided}
+    return as_genotypes(entries, _code_matrix(entries, source, binary=True), source)
+
+
+def _undecided(entries: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in entries if not entry.variable.role_known and not entry.settled]
+
+
+def as_genotypes(entries: Sequence[Entry], found: set[str], source: str) -> list[Entry]:
+    """The entries, with these named as genotypes and their codes for no call blanked."""
     marked = [e.with_role("genotype") if e.variable.name in found else e for e in entries]
     return without_no_calls(marked, source)
 
 
-def _report_matrix(source: str, codes: set[float], width: int) -> None:
+def _code_matrix(entries: Sequence[Entry], source: str, binary: bool) -> set[str]:
+    """The names of the columns without a role, if they are many and hold only genotypes' codes."""
+    undecided = _undecided(entries)
+    if len(undecided) < max(MATRIX_WIDTH, len(entries) / 2):
+        return set()
+    codes = _small_codes(undecided).difference([-9.0] if binary else NO_CALL_CODES)
+    counts = 2 in codes and (codes <= {0, 1, 2} or codes <= {1, 2, 3})
+    if not (codes == {0, 1} if binary else counts):
+        return set()
+    written, width = "/".join(map(number_label, sorted(codes))), counted(len(undecided), "variable")
     log.info(
-        "%s holds only the codes %s, so its %s are taken as genotypes.",
-        source,
-        "/".join(f"{code:g}" for code in sorted(codes)),
-        counted(width, "variable"),
+        "%s holds only the codes %s, so its %s are taken as genotypes.", source, written, width
     )
+    return {entry.variable.name for entry in undecided}
 
 
 def _spelt_as_genotypes(entries: Sequence[Entry], notation: Notation) -> set[str]:

@@ -30,13 +30,18 @@ from traitnet.io.tables.orientation import (
     upright,
 )
 from traitnet.io.tables.part import Part, part_of_dataset
-from traitnet.io.tables.table import Table, grid_of, open_table, parse_table
+from traitnet.io.tables.table import R_FILES, WORKBOOKS, Table, grid_of, open_table, parse_table
 from traitnet.io.text import read_limited
 
 Source = PathLike | pd.DataFrame | Dataset
 Sources = Source | Sequence[Source]
 
 _NEEDS_CONVERSION = {".ped": "--pedmap PREFIX", ".bgen": "--bgen FILE ref-first"}
+_KINDS_FOR_OPTION = {
+    "sheet": (*WORKBOOKS, *R_FILES, ".zip"),
+    "pass_only": (".vcf", ".bcf"),
+    "hard_calls": (".vcf", ".bcf", ".pgen", ".bed"),
+}
 
 
 def flattened(sources: Sequence[Sources]) -> list[Source]:
@@ -51,6 +56,20 @@ def flattened(sources: Sequence[Sources]) -> list[Source]:
     if not found:
         raise InputError("There is nothing to read. Give at least one file or data frame.")
     return found
+
+
+def refuse_idle_options(sources: Sequence[Source], options: ReadOptions) -> None:
+    kinds = {_kind(source) for source in _distinct(sources) if isinstance(source, Path)}
+    for option, needed in _KINDS_FOR_OPTION.items():
+        if options.get(option) and kinds.isdisjoint(needed):
+            flag = f"--{option.replace('_', '-')}"
+            raise InputError(
+                f"{flag} is for {listing(needed, 9)} files, but none is given. Leave it out."
+            )
+
+
+def _kind(path: Path) -> str:
+    return extension(path.name.removesuffix(".bgz"))
 
 
 def open_sources(
@@ -118,7 +137,7 @@ class _Opener:
         if isinstance(source, pd.DataFrame):
             return [self._table(grid_of_frame(source, label))]
         path, sheet = Path(source), self._options.get("sheet")
-        kind = extension(path.name.removesuffix(".bgz"))
+        kind = _kind(path)
         if kind in (".vcf", ".bcf"):
             return [read_vcf(path, self._selection)]
         if plink.main_file(path):

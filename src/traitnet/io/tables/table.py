@@ -17,7 +17,8 @@ __all__ = ["decode", "grid_of", "open_table", "parse_table", "text_rows"]
 
 Table = Delimited | Grid
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+R_FILES = (".rds", ".rda", ".rdata")
 _GEO_TABLE = re.compile(rb"^!series_matrix_table_begin[^\r\n]*", re.MULTILINE)
 
 
@@ -32,13 +33,13 @@ def open_table(source: PathLike | pd.DataFrame, sheet: str | None = None) -> Tab
 def parse_table(content: bytes, name: str, sheet: str | None, path: Path | None = None) -> Table:
     kind = extension(name)
     # Many programs name tab-separated text .xls, so that Excel opens it.
-    if kind in _WORKBOOKS and (kind != ".xls" or content.startswith((b"\xd0\xcf", b"PK"))):
+    if kind in WORKBOOKS and (kind != ".xls" or content.startswith((b"\xd0\xcf", b"PK"))):
         from traitnet.io.tables.workbook import read_sheet
 
         return read_sheet(content, name, sheet)
     if kind in (".parquet", ".pq"):
         return grid_of_frame(frames.read_parquet(content, name), name)
-    if kind in (".rds", ".rda", ".rdata"):
+    if kind in R_FILES:
         return grid_of_frame(frames.read_r(content, name, sheet), name)
     if content.startswith((b"!", b"\xef\xbb\xbf!")) and (begin := _GEO_TABLE.search(content)):
         # Empty lines stand in for the details of a GEO series, so that rows keep their numbers.
