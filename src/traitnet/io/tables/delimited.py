@@ -14,6 +14,7 @@ import pandas as pd
 
 from traitnet._core.arrays import Bools, Ints
 from traitnet._core.errors import InputError, counted, listing, log
+from traitnet._core.frames import EXACT_NUMBERS
 from traitnet.data.cells import GAPS, GAPS_AMONG_NUMBERS, Cells, TextCells, merged
 from traitnet.io import text
 from traitnet.io.extras import reading_as
@@ -206,6 +207,7 @@ class Delimited:
                     skipinitialspace=self._spaced,
                     skip_blank_lines=False,
                     low_memory=self._width < _WIDE,
+                    **EXACT_NUMBERS,
                 )
             except pd.errors.ParserError as error:
                 raise self._fault() from error

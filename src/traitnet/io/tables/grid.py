@@ -63,7 +63,7 @@ def _text_cells(values: pd.Series) -> TextCells:
         text = merged(np.where(array.codes < 0, len(labels) - 1, array.codes), labels)
         return text._replace(categorical=True, ordered=bool(array.ordered)).take(slice(None))
     try:
-        codes, distinct = pd.factorize(array, use_na_sentinel=False)
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
     except TypeError:  # cells that hold lists or the like
         return _text_cells(values.map(str))
     return merged(codes, tidy(map(_label, distinct.tolist())))
