@@ -6,7 +6,6 @@ import inspect
 import json
 import re
 import shlex
-import typing
 from pathlib import Path
 
 import pandas as pd
@@ -80,13 +79,9 @@ def test_a_command_keeps_its_flags(command, run, monkeypatch):
     assert set(INTERFACE["flags"][command].split()) <= listed
 
 
-@pytest.mark.parametrize("function", sorted(INTERFACE["keywords"].keys() - {"simulate"}))
+@pytest.mark.parametrize("function", INTERFACE["keywords"])
 def test_a_function_keeps_its_keywords(function):
-    parameters = inspect.signature(getattr(tn, function)).parameters
-    known = set(parameters)
-    for parameter in parameters.values():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            known |= set(typing.get_args(parameter.annotation)[0].__annotations__)
+    known = set(inspect.signature(getattr(tn, function)).parameters)
     assert set(INTERFACE["keywords"][function].split()) <= known
 
 

@@ -1,89 +1,35 @@
-"""The options of `learn`, `fit` and `recovery`, and the files that they name."""
+"""From the options of `learn`, `fit` and `recovery` to a Recipe, and to the data that it is for."""
 
+import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, TypedDict, cast
+from typing import Any
 
 import numpy as np
 
-from traitnet._core.errors import InputError, listing, unknown
-from traitnet._core.names import Names, as_list, matching
-from traitnet._core.parallel import WorkerOptions, Workers
+from traitnet._core.errors import InputError, listing
+from traitnet._core.names import as_list, matching
+from traitnet.api.settings import settings
 from traitnet.data import cases
 from traitnet.data.dataset import Dataset
 from traitnet.data.rescale import rescaled
-from traitnet.io.networks.structures import StructureSource, read_edge_values, read_structure
-from traitnet.io.options import ReadOptions, TableSource
+from traitnet.io.networks.structures import read_edge_values, read_structure
+from traitnet.io.study.sources import Sources, flattened
+from traitnet.learning.options import DEFAULTS
 from traitnet.learning.recipe import Recipe
-from traitnet.learning.scores.score import Local, Score, ScoreName
-from traitnet.learning.search.methods import Method, Search
+from traitnet.learning.scores.score import Score
+from traitnet.learning.search.methods import Search
 from traitnet.network.constraints import Constraints
+from traitnet.network.network import Network
 from traitnet.network.structure import Edge
 
 _LEVELS = 21  # of a range of significance levels
 
 
-class _ModelOptions(TypedDict, total=False):
-    local: Local
-    prior: float
-    score: ScoreName
-    penalty: float
-    iss: float
-    seed: int
-
-
-class RecipeOptions(_ModelOptions, total=False):
-    method: Method
-    restarts: int
-    width: int
-    bootstrap: int
-    cutoff: float
-    alpha: float | str | Sequence[float | str]
-    test: Literal["mi", "x2", "zf", "cor"]
-    members: int
-    chains: int
-    steps: int
-    require: StructureSource | Sequence[StructureSource]
-    forbid: StructureSource | Sequence[StructureSource]
-    edge_odds: TableSource | Mapping[Edge, float]
-    tier: Sequence[Names]
-    max_parents: int
-    max_genotype_parents: int
-    adjust: bool
-    no_genotype_edges: bool
-    unconstrained: bool
-
-
-class FitOptions(ReadOptions, _ModelOptions, total=False):
-    log: Names
-    rank_normal: Names
-    discretise: int
-    prevalence: float
-
-
-class RecoveryOptions(RecipeOptions, WorkerOptions, total=False):
-    pass
-
-
-class LearnOptions(FitOptions, RecoveryOptions, total=False):
-    pcs: int
-
-
-def split(options: Mapping[str, Any], kind: type) -> tuple[ReadOptions, Workers, dict[str, Any]]:
-    """The options for reading, the workers, and the rest. None stands for the default."""
-    known = kind.__annotations__
-    for name in options:
-        if name not in known:
-            raise unknown("option", name, known)
-    given = {name: value for name, value in options.items() if value is not None}
-    reading, working = (
-        {name: given.pop(name) for name in group.__annotations__ if name in given}
-        for group in (ReadOptions, WorkerOptions)
-    )
-    return cast(ReadOptions, reading), Workers(**working), given
-
-
 def prepared(data: Dataset, options: Mapping[str, Any]) -> Dataset:
+    """The data on the scales that the options ask for."""
+
     def columns(option: str) -> set[int]:
         patterns, place = _several(options.get(option, ())), "--" + option.replace("_", "-")
         if patterns and options.get("discretise") is not None:
@@ -103,30 +49,41 @@ def prepared(data: Dataset, options: Mapping[str, Any]) -> Dataset:
                 f"--prevalence is the share of cases, but the values of {variable.name} do not "
                 f"tell which is the case. {cases.way_out(variable)}"
             )
+    if options.get("adjust") and all(v.role != "covariate" for v in data.variables):
+        raise InputError(
+            "--adjust is for covariates, and there is none. Name some in --covariates."
+        )
     return rescaled(data, columns("log"), columns("rank_normal"), options.get("discretise"))
 
 
 def recipe_from(options: Mapping[str, Any]) -> Recipe:
-    def pick(*names: str) -> dict[str, Any]:
-        return {name: options[name] for name in names if name in options}
-
+    options = {**DEFAULTS, **options}
+    if options.get("discretise") is not None and options["local"] != DEFAULTS["local"]:
+        raise InputError("--local is for continuous traits, and --discretise leaves none.")
     odds = options.get("edge_odds", {})
-    return Recipe(
-        Score(options.get("score", Score.name), **pick("penalty", "iss", "local")),
-        Search(**pick("method", "restarts", "width")),
-        Constraints(
-            _edges(options.get("require", ()), required=True),
-            _edges(options.get("forbid", ()), required=False),
-            [as_list(tier) for tier in _several(options.get("tier", ()))],
+    return settings(
+        Recipe,
+        options,
+        score=settings(Score, options, name=options["score"]),
+        search=settings(Search, options),
+        constraints=settings(
+            Constraints,
+            options,
+            required=_edges(options.get("require", ()), required=True),
+            forbidden=_edges(options.get("forbid", ()), required=False),
+            tiers=[as_list(tier) for tier in _several(options.get("tier", ()))],
             genotype_edges=not options.get("no_genotype_edges"),
             use_roles=not options.get("unconstrained"),
-            **pick("max_parents", "max_genotype_parents", "adjust"),
         ),
-        odds if isinstance(odds, Mapping) else read_edge_values(odds, "odds"),
-        alphas=_levels(options.get("alpha", Recipe.alphas)),
-        **pick("prevalence", "pcs"),
-        **pick("prior", "bootstrap", "cutoff", "test", "members", "chains", "steps", "seed"),
+        edge_odds=odds if isinstance(odds, Mapping) else read_edge_values(odds, "odds"),
+        alphas=_levels(options["alpha"]),
     )
+
+
+def with_file_names(network: Network, data: Sequence[Sources]) -> Network:
+    """The network, with the names of its data files in its provenance, without their folders."""
+    files = [Path(x).name for x in flattened(data) if isinstance(x, str | os.PathLike)]
+    return replace(network, provenance={"data": files, **network.provenance}) if files else network
 
 
 def _several(value: Any) -> list[Any]:
@@ -158,9 +115,9 @@ def _edges(sources: Any, required: bool) -> list[Edge]:
 
 def _levels(alpha: Any) -> tuple[float, ...]:
     levels: list[float] = []
-    for given in _several(alpha):
+    for level in _several(alpha):
         try:
-            low, *high = map(float, str(given).split(":", 1))
+            low, *high = map(float, str(level).split(":", 1))
             levels += (
                 np.geomspace(low, high[0], _LEVELS).tolist()
                 if high and min(low, *high) > 0
@@ -168,6 +125,6 @@ def _levels(alpha: Any) -> tuple[float, ...]:
             )
         except ValueError:
             raise InputError(
-                f"--alpha is {given!r}. Give a level, or a range such as 0.001:0.1."
+                f"--alpha is {level!r}. Give a level, or a range such as 0.001:0.1."
             ) from None
     return tuple(levels)

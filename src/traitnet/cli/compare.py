@@ -1,16 +1,11 @@
+from pathlib import Path
+
 import traitnet as tn
-from traitnet.cli.output import Output, check_output, emit
+from traitnet.cli.options import command
+from traitnet.cli.output import check_output, emit
 
 
-def compare(found: str, truth: str, /, *, output: Output = None) -> None:
-    """Compare two networks: precision, recall and structural Hamming distance.
-
-    Parameters
-    ----------
-    found
-        A model, an edge list or an adjacency matrix.
-    truth
-        The network to hold it against.
-    """
+@command(tn.compare)
+def compare(found: str, truth: str, /, *, output: Path | None = None) -> None:
     check_output(output)
     emit(tn.compare(found, truth), output)

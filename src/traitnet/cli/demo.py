@@ -23,15 +23,8 @@ def demo(folder: Path = Path("traitnet-demo"), /) -> None:
     step("1. Simulate an F2 cross whose true network we know.", "simulate", "cross", folder)
     truth = tn.simulate("cross", folder).truth
 
-    step(
-        "2. Learn the network, and how sure each edge is.",
-        "learn",
-        data,
-        "--bootstrap",
-        100,
-        "-o",
-        model,
-    )
+    learning = "learn", data, "--bootstrap", 100, "-o", model
+    step("2. Learn the network, and how sure each edge is.", *learning)
     network = tn.learn(data, bootstrap=100)
     tn.save(network, model)
     found = tn.compare(network, truth).iloc[0]
@@ -43,15 +36,8 @@ def demo(folder: Path = Path("traitnet-demo"), /) -> None:
     )
 
     picture = folder / "effect.png"
-    step(
-        f"3. If {HUB} is low, what happens to the rest?",
-        "perturb",
-        model,
-        "--given",
-        f"{HUB}=-1.5",
-        "--plot",
-        picture,
-    )
+    perturbing = "perturb", model, "--given", f"{HUB}=-1.5", "--plot", picture
+    step(f"3. If {HUB} is low, what happens to the rest?", *perturbing)
     effect = tn.perturb(network, given={HUB: -1.5})
     emit(effect.table.query("relation != 'separated'").drop(columns=["var_before", "var_after"]))
     tn.plot(effect, picture)

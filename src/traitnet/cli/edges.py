@@ -1,18 +1,14 @@
-from dataclasses import replace
+from pathlib import Path
 
 import traitnet as tn
-from traitnet.cli.figures import NO_DRAWING, Drawing
-from traitnet.cli.options import Model
-from traitnet.cli.output import Output, check_output, emit
+from traitnet.api.settings import as_network
+from traitnet.cli.options import command
+from traitnet.cli.output import Figure, check_output
 
 
-def edges(model: Model, /, *, output: Output = None, figure: Drawing = NO_DRAWING) -> None:
-    """List a model's edges, with how sure each one is.
-
-    --around also cuts the table down. Kinds of figure: network (default), junction-tree, moral.
-    """
+@command(tn.edges, "network")
+def edges(model: Path, /, *, output: Path | None = None, figure: Figure) -> None:
     check_output(output)
-    network = tn.load(model)
-    (figure if figure.plot else replace(figure, around=None)).check("network", network)
-    emit(tn.edges(network, around=figure.around), output)
-    figure.draw(network)
+    network = as_network(model)
+    (figure if figure.plot else figure._replace(around=None)).check("network", network)
+    figure.emit(network, tn.edges(network, around=figure.around), output)

@@ -1,38 +1,18 @@
+from pathlib import Path
+from typing import Any
+
 import traitnet as tn
-from traitnet.cli.figures import NO_DRAWING, Drawing
-from traitnet.cli.learn import check, finish
-from traitnet.cli.learning import (
-    MODELLING,
-    RESCALING,
-    Modelling,
-    ModelOutput,
-    Prevalence,
-    Rescaling,
-    given,
-)
-from traitnet.cli.reading import DEFAULT_READING, Files, Reading
+from traitnet.cli.options import command
+from traitnet.cli.output import Figure, check_model_output, emit_model
 
 
-def fit(
-    files: Files,
-    /,
-    *,
-    structure: str,
-    output: ModelOutput = None,
-    prevalence: Prevalence = None,
-    reading: Reading = DEFAULT_READING,
-    modelling: Modelling = MODELLING,
-    rescaling: Rescaling = RESCALING,
-    drawing: Drawing = NO_DRAWING,
-) -> None:
-    """Fit the parameters of a structure that you give.
-
+@command(tn.fit, "network")
+def fit(data: list[Path], /, *, output: Path | None = None, figure: Figure, **options: Any) -> None:
+    """
     Parameters
     ----------
-    structure
-        An edge list, an adjacency matrix, a bnlearn model string or another model.
+    output
+        Save the model, best as .json.
     """
-    check(output, drawing)
-    options = given(modelling, rescaling, prevalence=prevalence)
-    network = tn.fit(files, structure, **reading.options(), **options)
-    finish(network, output, drawing)
+    check_model_output(output, figure)
+    emit_model(tn.fit(data, **options), output, figure)

@@ -1,22 +1,18 @@
+from pathlib import Path
+from typing import Any
+
 import traitnet as tn
 from traitnet._core.errors import log
-from traitnet.cli.options import DEFAULT_SAMPLING, Model, Sampling
-from traitnet.cli.output import Output, check_output, emit
-from traitnet.cli.reading import DEFAULT_READING, Files, Reading
+from traitnet.cli.options import command
+from traitnet.cli.output import check_output, emit
 
 
+@command(tn.heldout)
 def heldout(
-    model: Model,
-    files: Files,
-    /,
-    *,
-    output: Output = None,
-    reading: Reading = DEFAULT_READING,
-    sampling: Sampling = DEFAULT_SAMPLING,
+    model: Path, data: list[Path], /, *, output: Path | None = None, **options: Any
 ) -> None:
-    """The log likelihood of individuals that the model has not seen. Higher is better."""
     check_output(output)
-    table = tn.heldout(model, files, **sampling.options(), **reading.options())
+    table = tn.heldout(model, data, **options)
     emit(table, output)
     values = table["log_likelihood"]
     log.info("Log likelihood: %.6g in all, %.6g per individual.", values.sum(), values.mean())

@@ -1,10 +1,12 @@
-from traitnet.cli.output import Output, check_output, emit
-from traitnet.cli.reading import DEFAULT_READING, Files, Reading
+from pathlib import Path
+from typing import Any
+
+import traitnet as tn
+from traitnet.cli.options import command
+from traitnet.cli.output import check_output, emit
 
 
-def inspect(files: Files, /, *, reading: Reading = DEFAULT_READING, output: Output = None) -> None:
-    """Show how the files were understood: each variable's role, type and values."""
-    from traitnet.io.study import read as study
-
+@command(tn.inspect)
+def inspect(data: list[Path], /, *, output: Path | None = None, **options: Any) -> None:
     check_output(output)
-    emit(study.inspect(files, **reading.options()), output)
+    emit(tn.inspect(data, **options), output)

@@ -1,25 +1,55 @@
-"""Results to the terminal, a pipe or a file."""
+"""Results to the terminal, a pipe, a file or a figure."""
 
 from __future__ import annotations
 
 import io
 import sys
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, NamedTuple
 
-from cyclopts import Parameter
+import traitnet as tn
+from traitnet._core.errors import InputError, counted, log
+from traitnet.plotting.kinds import ITEMS, check_figure_path, drawer_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Output = Annotated[
-    Path | None,
-    Parameter(name=["--output", "-o"], help="Save the table: .tsv, .csv, .json, .parquet, .xlsx."),
-]
-
 # Rich lays out about 2,000 rows a second, and nobody reads more than this on a screen.
 MOST_ROWS_SHOWN = 400
 _GAP = 2
+
+
+class Figure(NamedTuple):
+    """The figure that the flags ask for, if any."""
+
+    plot: str | None
+    kind: str | None
+    nodes: list[str] | None
+    around: str | None
+
+    def check(self, subject: str, network: tn.Network | None = None) -> None:
+        """Refuse a figure that cannot be made, before the work. `subject` is a key of KINDS."""
+        from traitnet.plotting.parts.focus import Focus
+
+        if self.plot is None:
+            if flags := [name for name, value in self._asdict().items() if value]:
+                raise InputError(f"--{flags[0]} is for a figure. Add --plot FILE to save one.")
+            return
+        check_figure_path(self.plot)
+        drawer_of(subject, self.kind)
+        if subject in ITEMS:
+            Focus.among((), ITEMS[subject], None, self.around)
+        elif network is not None:
+            Focus.of(network, self.nodes, self.around)
+
+    def emit(self, result: object, table: pd.DataFrame, output: Path | None = None) -> None:
+        """The table and the figure. The figure is saved even if a pipe's reader leaves early."""
+        try:
+            emit(table, output)
+        finally:
+            if self.plot is not None:
+                tn.plot(result, self.plot, kind=self.kind, nodes=self.nodes, around=self.around)
 
 
 def check_output(output: Path | None) -> None:
@@ -30,12 +60,35 @@ def check_output(output: Path | None) -> None:
         check_table_path(output)
 
 
+def check_model_output(output: Path | None, figure: Figure) -> None:
+    from traitnet.io.networks.formats import check_model_path
+
+    figure.check("network")
+    if output is not None:
+        check_model_path(output)
+
+
+def emit_model(network: tn.Network, output: Path | None, figure: Figure) -> None:
+    """Save and draw a new model, and list its edges."""
+    if output is not None:
+        tn.save(network, output)
+    figure.emit(network, tn.edges(network))
+    kinds = Counter(f"{'discrete' if n.states else 'continuous'} {n.role}" for n in network.nodes)
+    log.info(
+        "%s among %s, from %s.%s",
+        counted(len(network.edges), "edge"),
+        " and ".join(counted(count, kind) for kind, count in kinds.items()),
+        counted(network.provenance["individuals"], "individual"),
+        "" if output else " Add -o model.json to keep the model.",
+    )
+
+
 def emit(table: pd.DataFrame, output: Path | None = None) -> None:
     """Save the table, or else print it: readably on a terminal, as TSV into a pipe."""
-    from traitnet.io.results import delimited, write_table
+    from traitnet.io.results import delimited
 
     if output is not None:
-        write_table(table, output)
+        tn.save(table, output)
     elif sys.stdout.isatty():
         _configure(errors="replace")
         _show(table)

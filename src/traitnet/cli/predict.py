@@ -1,25 +1,14 @@
+from pathlib import Path
+from typing import Any
+
 import traitnet as tn
-from traitnet.cli.options import DEFAULT_SAMPLING, Model, Sampling
-from traitnet.cli.output import Output, check_output, emit
-from traitnet.cli.reading import DEFAULT_READING, Files, Reading
+from traitnet.cli.options import command
+from traitnet.cli.output import check_output, emit
 
 
+@command(tn.predict)
 def predict(
-    model: Model,
-    files: Files,
-    /,
-    *,
-    target: str,
-    output: Output = None,
-    reading: Reading = DEFAULT_READING,
-    sampling: Sampling = DEFAULT_SAMPLING,
+    model: Path, data: list[Path], /, *, output: Path | None = None, **options: Any
 ) -> None:
-    """Predict one node for each new individual, from whatever else is known of them.
-
-    Parameters
-    ----------
-    target
-        The node to predict. Its own column, if the files have one, is not used.
-    """
     check_output(output)
-    emit(tn.predict(model, files, target=target, **sampling.options(), **reading.options()), output)
+    emit(tn.predict(model, data, **options), output)

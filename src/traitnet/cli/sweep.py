@@ -1,48 +1,25 @@
+from pathlib import Path
+from typing import Any
+
 import traitnet as tn
-from traitnet.cli.figures import NO_DRAWING, Drawing
-from traitnet.cli.options import DEFAULT_SAMPLING, Do, Given, Intervene, Model, Sampling, Spread
-from traitnet.cli.output import Output, check_output, emit
+from traitnet.api.settings import as_network
+from traitnet.cli.options import command
+from traitnet.cli.output import Figure, check_output
 from traitnet.plotting.kinds import sweep_subject
 
 
+@command(tn.sweep, "sweep", "grid", omit="nodes")
 def sweep(
-    model: Model,
-    nodes: list[str],
-    /,
-    *,
-    sd: Spread = 2.0,
-    points: int = 21,
-    intervene: Intervene = False,
-    given: Given = (),
-    do: Do = (),
-    output: Output = None,
-    figure: Drawing = NO_DRAWING,
-    sampling: Sampling = DEFAULT_SAMPLING,
+    model: Path, swept: list[str], /, *, output: Path | None = None, figure: Figure, **options: Any
 ) -> None:
-    """Take one node, or two, through their range and follow all the others.
-
-    Kinds of figure for one node: curves (default), change, states. For two: heatmap (default),
-    surface, states.
-
+    """
     Parameters
     ----------
-    nodes
+    swept
         The one or two nodes to sweep.
-    points
-        How many values a continuous node takes.
     """
     check_output(output)
-    network = tn.load(model)
-    figure.check(sweep_subject(len(nodes)), network)
-    result = tn.sweep(
-        network,
-        *nodes,
-        sd=sd,
-        points=points,
-        intervene=intervene,
-        given=given,
-        do=do,
-        **sampling.options(),
-    )
-    emit(result.table, output)
-    figure.draw(result)
+    network = as_network(model)
+    figure.check(sweep_subject(len(swept)), network)
+    result = tn.sweep(network, *swept, **options)
+    figure.emit(result, result.table, output)

@@ -1,46 +1,68 @@
 """The options that every reader of study data shares."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, TypedDict, Union
 
-import pandas as pd
-
-from traitnet._core.errors import InputError, require_choice, require_range, unknown
+from traitnet._core.errors import InputError, require_choice, require_range
 from traitnet._core.files import PathLike
 from traitnet._core.names import Names, as_list
 
-TableSource = PathLike | pd.DataFrame
+if TYPE_CHECKING:
+    import pandas as pd
+
+TableSource = Union[PathLike, "pd.DataFrame"]
 
 
 class TableOptions(TypedDict, total=False):
-    """See docs/input.md. `Names` are column names, glob patterns or the paths of whole inputs."""
+    """Reading"""
 
     id: Names
+    """The column of sample ids; several, if the files name it differently."""
     covariates: Names
+    """Columns such as sex, age or batch, which no trait can cause."""
     case: Names
+    """The value of the outcome that marks a case; or for one column, such as status=2."""
     discrete: Names
+    """Treat these columns as categories."""
     continuous: Names
+    """Treat these columns as quantities."""
     drop: Names
+    """Leave these columns out."""
     missing: Names
+    """A value that means missing, such as -9; or for one column, such as status=0."""
     id_map: TableSource | Mapping[str, str]
+    """A table of two columns that pairs the ids of one file with those of another."""
     sheet: str
+    """The sheet of a workbook, or the object in an .rda file."""
     samples_in: Literal["rows", "columns"]
+    """Where the tables hold their samples, if that is not clear."""
     decimal: Literal[".", ","]
+    """The decimal mark, if that is not clear."""
 
 
 class ReadOptions(TableOptions, total=False):
-    """With the roles and marker filters of a network's data."""
+    """Reading"""
 
     genotypes: Names
+    """Columns of genotypes: names, a pattern such as 'rs*', or one of the files."""
     outcome: Names
+    """A column with two values, such as case and control."""
     traits: Names
+    """Keep only these traits."""
     map: TableSource | Sequence[TableSource]
+    """A table of marker or gene positions."""
     region: Names
+    """Keep the markers in a region, such as 19 or 19:45400000-45420000."""
     markers: Names
+    """Keep these markers: names, a pattern, or a file with one name on each line."""
     min_maf: float
+    """Keep the markers whose minor allele has at least this frequency."""
     pass_only: bool
+    """Leave out the VCF records that failed a filter."""
     hard_calls: bool
+    """Use the called genotypes of a file that also holds imputed dosages."""
     sex: str
+    """The column that gives sex, if it is not called sex or gender."""
 
 
 def names(options: ReadOptions, option: str) -> list[str]:
@@ -49,9 +71,6 @@ def names(options: ReadOptions, option: str) -> list[str]:
 
 
 def check(options: ReadOptions) -> None:
-    for option in options:
-        if option not in ReadOptions.__annotations__:
-            raise unknown("option", option, ReadOptions.__annotations__)
     require_range("--min-maf", options.get("min_maf") or 0.0, 0, 0.5)
     require_choice("--samples-in", options.get("samples_in") or "rows", ("rows", "columns"))
     if options.get("decimal") not in (None, ".", ","):

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from traitnet._core.errors import InputError, require_range, require_whole
+from traitnet.learning.options import DEFAULTS
 from traitnet.learning.parameters.estimation import Fitting
 from traitnet.learning.scores.score import Score
 from traitnet.learning.search.methods import Search
@@ -21,15 +22,15 @@ class Recipe:
     search: Search = field(default_factory=Search)
     constraints: Constraints = field(default_factory=Constraints)
     edge_odds: Mapping[Edge, float] = field(default_factory=dict)
-    prior: float = 1.0
+    prior: float = DEFAULTS["prior"]
     prevalence: float | None = None
     pcs: int | None = None
-    bootstrap: int = 0
+    bootstrap: int = DEFAULTS["bootstrap"]
     cutoff: float | None = None  # average the ensemble at this support; for MCMC, 0.5 by default
-    alphas: Sequence[float] = (0.01,)
-    test: Any = "mi"
-    members: int = 500
-    chains: int = 4
+    alphas: Sequence[float] = (DEFAULTS["alpha"],)
+    test: Any = DEFAULTS["test"]
+    members: int = DEFAULTS["members"]
+    chains: int = DEFAULTS["chains"]
     steps: int | None = None
     seed: int = 0
 

@@ -50,8 +50,8 @@ class Recovery(Displayed):
         """For each size and true edge, the share of the studies that link its two nodes."""
         links = [(size, set(map(frozenset, found.edges))) for size, found in self.studies]
         rows = [
-            (size, *edge, frozenset(edge) in own)
-            for size, own in links
+            (size, *edge, frozenset(edge) in pairs)
+            for size, pairs in links
             for edge in self.network.edges
         ]
         table = pd.DataFrame(rows, columns=["samples", "from", "to", "found"])
@@ -77,13 +77,18 @@ def recovery(
 ) -> Recovery:
     if not sizes:
         raise InputError("Give the sizes of study to try in --samples, such as 100, 200 and 500.")
+    if recipe.bootstrap and recipe.cutoff is None:
+        raise InputError(
+            "--bootstrap changes the edges that are found only with --cutoff. Add that, or leave "
+            "it out."
+        )
     require_range("The number of nodes", len(network.nodes), 1, MOST_NODES)
     require_whole("--replicates", replicates, 1, 10_000)
     for size in sizes:
         require_whole("--samples", size, FEWEST_INDIVIDUALS, MOST_CELLS // 10 // len(network.nodes))
     tasks = [(size, number) for size in sorted(set(sizes)) for number in range(replicates)]
     found = workers.map(_study, (Network(network.nodes), recipe), tasks, "Simulating studies")
-    return Recovery(network, [(size, own) for (size, _), own in zip(tasks, found, strict=True)])
+    return Recovery(network, [(size, graph) for (size, _), graph in zip(tasks, found, strict=True)])
 
 
 def _study(job: tuple[Network, Recipe], task: tuple[int, int]) -> Structure:

@@ -1,33 +1,34 @@
-"""The options of `genes`, which docs/genes.md describes."""
+"""The options for reading a cohort's files."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
-import pandas as pd
-
 from traitnet._core.names import Names
-from traitnet._core.parallel import WorkerOptions
 from traitnet.io.options import TableOptions, TableSource
 
 
-class GeneOptions(TableOptions, WorkerOptions, total=False):
-    variants: TableSource | Sequence[TableSource]
-    annotations: TableSource
-    expression: TableSource
-    status: str
-    control: Names
-    sequenced: TableSource | Sequence[str]
-    gene_column: str
-    score: str
-    frequency: str
-    keep_failed: bool
-    expression_scale: Literal["log", "counts"]
+class GeneOptions(TableOptions, total=False):
+    """Cohort"""
 
-    max_maf: float
-    pcs: int | None
-    mean_shifts: bool
-    weights: TableSource | Mapping[str, float] | pd.Series
-    network: TableSource | Iterable[tuple[str, str]]
-    causal_genes: int | TableSource | Mapping[int, float] | pd.Series | range
-    permutations: int
-    seed: int
+    variants: TableSource | Sequence[TableSource]
+    """VCF, BCF or PLINK files, or one MAF file."""
+    annotations: TableSource
+    """Each variant's gene and consequence: a table, an annotated VCF or a BED file of genes."""
+    expression: TableSource
+    """A table of genes by samples, or samples by genes."""
+    status: str
+    """The column that tells cases from controls, if it is not called status or phenotype."""
+    control: Names
+    """The value that marks a control, if not all others do."""
+    sequenced: TableSource | Collection[str]
+    """For a MAF file: everyone who was sequenced, one id on each line."""
+    gene_column: str
+    """The annotation that names genes, such as Gene for VEP's Ensembl ids."""
+    score: str
+    """The annotation that says how harmful a missense variant is, such as REVEL."""
+    frequency: str
+    """The annotation with population allele frequencies; by default, the cohort's are used."""
+    keep_failed: bool
+    """Keep the VCF records that failed a filter."""
+    expression_scale: Literal["log", "counts"]
+    """By default, told from the values. TPM and the like go as counts."""

@@ -1,0 +1,275 @@
+"""Learning a network, looking into it, and judging it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from traitnet._core.names import Names
+from traitnet.api.options import (
+    READING,
+    BudgetOptions,
+    ConstraintOptions,
+    Data,
+    Graph,
+    Model,
+    TransformOptions,
+    WorkerOptions,
+)
+from traitnet.api.public import public
+from traitnet.api.settings import as_network, budget, dataset, new_individuals, stated, workers
+from traitnet.learning.options import Local, Method, ModelOptions, ScoreName, SearchOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from traitnet.inference.exact.junction import JunctionTree
+    from traitnet.learning.recovery import Recovery
+    from traitnet.network.network import Network
+
+
+@public(*READING, TransformOptions, ModelOptions, SearchOptions, ConstraintOptions, WorkerOptions)
+def learn(
+    *data: Data,
+    genotypes: Names | None = None,
+    covariates: Names | None = None,
+    outcome: Names | None = None,
+    bootstrap: int | None = None,
+    method: Method | None = None,
+    local: Local | None = None,
+    require: Graph | Sequence[Graph] | None = None,
+    forbid: Graph | Sequence[Graph] | None = None,
+    prevalence: float | None = None,
+    pcs: int | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> "Network":
+    """Learn a network's structure and parameters.
+
+    Returns
+    -------
+    Network
+        The model, for `edges`, `perturb` and `save`. Resamples are in its `ensemble`.
+
+    Examples
+    --------
+    >>> data, truth = tn.simulate("cross", traits=4)
+    >>> network = tn.learn(data, bootstrap=10, require="Gene1->Gene2")
+    >>> ("Gene1", "Gene2") in network.edges, len(network.ensemble.members)
+    (True, 10)
+    """
+    options = stated(locals())
+    from traitnet.api.recipes import prepared, recipe_from, with_file_names
+    from traitnet.learning.learn import learn
+
+    recipe, team = recipe_from(options), workers(options)
+    return with_file_names(learn(prepared(dataset(data, options), options), recipe, team), data)
+
+
+@public(*READING, TransformOptions, ModelOptions)
+def fit(
+    data: Data,
+    structure: Graph,
+    *,
+    genotypes: Names | None = None,
+    covariates: Names | None = None,
+    outcome: Names | None = None,
+    local: Local | None = None,
+    prevalence: float | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> "Network":
+    """Fit the parameters of a structure that you give.
+
+    Parameters
+    ----------
+    structure
+        An edge list, an adjacency matrix, a bnlearn model string or another model.
+
+    Returns
+    -------
+    Network
+        The model. A column that the structure does not name is a node without edges.
+
+    Examples
+    --------
+    >>> data, truth = tn.simulate("cross", traits=4)
+    >>> list(tn.fit(data, [("Gene1", "Gene2")]).edges)
+    [('Gene1', 'Gene2')]
+    """
+    options = stated(locals())
+    from traitnet.api.recipes import prepared, recipe_from, with_file_names
+    from traitnet.io.networks.structures import read_structure
+    from traitnet.learning.fit import fit
+
+    graph, recipe = read_structure(structure), recipe_from(options)
+    return with_file_names(fit(prepared(dataset([data], options), options), graph, recipe), [data])
+
+
+@public()
+def edges(model: Model, *, around: str | None = None) -> "pd.DataFrame":
+    """List a model's edges, with how sure each one is.
+
+    Parameters
+    ----------
+    around
+        Keep to this node's Markov blanket: its parents, children and their other parents.
+
+    Returns
+    -------
+    DataFrame
+        One row for each edge: `from`, `to`, `directed`, `strength`, `support`, `effect` and more.
+
+    Examples
+    --------
+    >>> data, truth = tn.simulate("cross", traits=4)
+    >>> tn.edges(tn.fit(data, [("Gene1", "Gene2")]))[["from", "to"]].to_numpy().tolist()
+    [['Gene1', 'Gene2']]
+    """
+    from traitnet.network.edges import edge_table
+
+    return edge_table(as_network(model), around)
+
+
+@public()
+def blanket(model: Model, target: str) -> "pd.DataFrame":
+    """List the nodes of a Markov blanket: a node's parents, children and their other parents.
+
+    Parameters
+    ----------
+    target
+        The node whose blanket it is.
+
+    Returns
+    -------
+    DataFrame
+        One row for each node, with the share of the ensemble that has it in the blanket.
+
+    Examples
+    --------
+    >>> data, truth = tn.simulate("cross", traits=4)
+    >>> len(tn.blanket(tn.fit(data, [("Gene1", "Gene3"), ("Gene2", "Gene3")]), "Gene1"))
+    2
+    """
+    from traitnet.network.edges import blanket_table
+
+    return blanket_table(as_network(model), target)
+
+
+@public()
+def junction_tree(model: Model) -> "JunctionTree":
+    """Build the strong junction tree of a model.
+
+    Returns
+    -------
+    JunctionTree
+        Its `cliques` and `root`, the `moral_edges` and `fill_edges`, and a `table` of cliques.
+
+    Examples
+    --------
+    >>> data, truth = tn.simulate("tissue", traits=1)
+    >>> len(tn.junction_tree(truth).cliques)
+    1
+    """
+    from traitnet.inference.exact.junction import strong_junction_tree
+
+    return strong_junction_tree(as_network(model))
+
+
+@public()
+def compare(found: Graph, truth: Graph) -> "pd.DataFrame":
+    """Compare two networks: precision, recall and structural Hamming distance.
+
+    Parameters
+    ----------
+    found
+        A model, an edge list or an adjacency matrix.
+    truth
+        The network to hold it against.
+
+    Returns
+    -------
+    DataFrame
+        One row. `precision` and `recall` are of the links, and `shd` of the equivalence classes.
+
+    Examples
+    --------
+    >>> tn.compare([("A", "B")], [("A", "B"), ("B", "C")])["recall"].item()
+    0.5
+    """
+    from traitnet.io.networks.structures import read_structure
+    from traitnet.learning.assessment import compare
+
+    return compare(read_structure(found), read_structure(truth))
+
+
+@public(*READING, BudgetOptions)
+def heldout(
+    model: Model, *data: Data, drop: Names | None = None, seed: int = 0, **options: Any
+) -> "pd.DataFrame":
+    """The log likelihood of individuals that the model has not seen. Higher is better.
+
+    The model fixes each column's role and type: options may repeat these, but not change them.
+
+    Returns
+    -------
+    DataFrame
+        One row for each individual, with its `log_likelihood` on the model's scale.
+
+    Examples
+    --------
+    >>> data, truth = tn.simulate("cross", traits=4)
+    >>> tn.heldout(truth, tn.sample(truth, 20, seed=1))["log_likelihood"].shape
+    (20,)
+    """
+    options = stated(locals())
+    from traitnet.experiments.predict import heldout
+
+    network = as_network(model)
+    return heldout(network, new_individuals(network, data, options), budget(options))
+
+
+@public(ModelOptions, SearchOptions, ConstraintOptions, WorkerOptions)
+def recovery(
+    model: Model,
+    samples: int | Sequence[int],
+    *,
+    replicates: int = 20,
+    method: Method | None = None,
+    local: Local | None = None,
+    score: ScoreName | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> "Recovery":
+    """Would a study of this size find this network? Simulate some, and learn each again.
+
+    Parameters
+    ----------
+    samples
+        The sizes of study to try.
+    replicates
+        How many studies of each size.
+    local
+        How genotypes act on a trait; by default, as in the model.
+    score
+        The measure of a network; by default the model's, with its penalty.
+
+    Returns
+    -------
+    Recovery
+        `table` has the mean figures of `compare` for each size, `runs` those of each study, and
+        `edges` how often each edge is found.
+
+    Examples
+    --------
+    >>> data, truth = tn.simulate("cross", traits=4)
+    >>> tn.recovery(truth, [50, 200], replicates=2).table["samples"].tolist()
+    [50, 200]
+    """
+    options = stated(locals())
+    import numpy as np
+
+    from traitnet.api.recipes import recipe_from
+    from traitnet.learning.recovery import as_learned, recovery
+
+    network, sizes = as_network(model), np.atleast_1d(samples).tolist()
+    recipe = recipe_from(as_learned(network, options))
+    return recovery(network, sizes, replicates, recipe, workers(options))
