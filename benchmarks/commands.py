@@ -4,6 +4,7 @@ import os
 import shlex
 import tempfile
 from contextlib import chdir
+from dataclasses import replace
 from functools import partial
 
 from harness import SEED, process, seconds, show
@@ -36,8 +37,7 @@ def jobs(scale):
 
     def fresh(work, network, *arguments, **options):
         """Without the plans and the prior that an earlier query left."""
-        network.memo.clear()
-        return work(network, *arguments, **options).table
+        return work(replace(network), *arguments, **options).table
 
     return {
         f"simulate cross new --traits {30 * scale}": partial(

@@ -72,13 +72,11 @@ def test_the_example_in_the_help_is_true(name):
 def test_editors_and_notebooks_complete_options():
     typed = "tn.learn(data, boo"
     project = jedi.Project(Path(tn.__file__).parent.parent)
-    editor = jedi.Script(
-        f"import traitnet as tn\n{typed}",
-        project=project,
-        environment=jedi.InterpreterEnvironment(),
-    )
-    for completer in (editor, jedi.Interpreter(typed, [{"tn": tn}])):
-        assert "bootstrap=" in [completion.name for completion in completer.complete()]
+    where = {"project": project, "environment": jedi.InterpreterEnvironment()}
+    in_editor = jedi.Script(f"import traitnet as tn\n{typed}", **where).complete()
+    in_notebook = jedi.Interpreter(typed, [{"tn": tn}]).complete()
+    for completions in (in_editor, in_notebook):
+        assert "bootstrap=" in [completion.name for completion in completions]
 
 
 def test_help_on_the_command_line_loads_nothing_heavy():
@@ -213,3 +211,10 @@ def test_a_result_is_saved_as_the_command_saves_it(cross, run):
     assert Path("python.csv").read_bytes() == Path("command.csv").read_bytes()
     with pytest.raises(tn.InputError, match="Cannot save a str"):
         tn.save("m.json", "again.json")
+
+
+def test_simulating_changes_no_file_that_is_there(run):
+    Path("data.csv").write_text("mine")
+    assert "would write over data.csv" in run("simulate", "cross", ".").error
+    assert [(file.name, file.read_text()) for file in Path().iterdir()] == [("data.csv", "mine")]
+    assert [run("simulate", "cross", "new").status for _ in range(2)] == [0, 0]

@@ -16,7 +16,7 @@ import sys
 from collections.abc import Mapping
 from functools import cache
 from itertools import pairwise
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from typing import Any, NamedTuple, get_args
 
 REQUIRED = inspect.Parameter.empty
 
@@ -37,9 +37,9 @@ def declared(group: type) -> list[Option]:
     """The options in the group's own body, without those that it inherits."""
     options = []
     for name, text in _texts(group.__module__)[group.__name__].items():
-        kind = group.__annotations__[name]
+        kind: Any = group.__annotations__[name]
         default = Default(False if kind is bool else None)
-        if get_origin(kind) is Annotated:
+        if hasattr(kind, "__metadata__"):  # Annotated
             kind, default = get_args(kind)
         options.append(Option(name, kind, default.value, text, group.__doc__))
     return options

@@ -130,9 +130,9 @@ def plot(
     file
         Save a figure: .png, .svg or .pdf.
     kind
-        Which figure, of those that the result has.
+        Which figure, of those that docs/figures.md lists for each result.
     ax
-        Draw on these axes.
+        A Matplotlib panel to draw on, in place of a new figure. A surface needs a 3D one.
     around
         Keep to this node's Markov blanket: its parents, children and their other parents.
     nodes

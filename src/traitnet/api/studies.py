@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from traitnet._core.errors import InputError, require_choice, unknown
-from traitnet._core.files import PathLike, make_folder
+from traitnet._core.files import PathLike, filling
 from traitnet._core.names import Names
 from traitnet.api.options import READING, Data, WorkerOptions
 from traitnet.api.public import public
@@ -190,7 +190,8 @@ def simulate(
         A mouse cross; a human panel of SNPs, lipids and a disease; three classes of tissue; or
         the exomes and expression of cases and controls.
     folder
-        Gets data.csv, truth.json and edges.csv, or a cohort's several files.
+        Gets data.csv, truth.json and edges.csv, or a cohort's several files. No file that is
+        there already is changed.
     samples
         How many individuals.
     traits
@@ -240,13 +241,14 @@ def simulate(
     if kind == "cohort":
         if folder is None:
             raise InputError("A simulated cohort is several files. Give a folder for them.")
-        return Study(Path(folder), write_simulated_cohort(folder, **sizes))
+        with filling(folder) as scratch:
+            return Study(Path(folder), write_simulated_cohort(scratch, **sizes))
     individuals = sizes.pop("samples", _USUAL_SAMPLES[kind])
     truth = builders[kind](**sizes)
     data = sample(truth, individuals, None, seed)
     if folder is not None:
-        make_folder(folder)
-        save(data.to_frame().reset_index(), Path(folder, "data.csv"))
-        save(truth, Path(folder, "truth.json"))
-        save(truth.structure, Path(folder, "edges.csv"))
+        with filling(folder) as scratch:
+            save(data.to_frame().reset_index(), scratch / "data.csv")
+            save(truth, scratch / "truth.json")
+            save(truth.structure, scratch / "edges.csv")
     return Study(data, truth)

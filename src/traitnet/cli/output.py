@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import traitnet as tn
 from traitnet._core.errors import InputError, counted, log
-from traitnet.plotting.kinds import ITEMS, check_figure_path, drawer_of
+from traitnet._core.files import check_target
+from traitnet.plotting.kinds import check_figure_path, choose_kind
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,19 +38,15 @@ class Figure(NamedTuple):
                 raise InputError(f"--{flags[0]} is for a figure. Add --plot FILE to save one.")
             return
         check_figure_path(self.plot)
-        drawer_of(subject, self.kind)
-        if subject in ITEMS:
-            Focus.among((), ITEMS[subject], None, self.around)
-        elif network is not None:
+        choose_kind(subject, self.kind, self.nodes, self.around)
+        if network is not None:
             Focus.of(network, self.nodes, self.around)
 
     def emit(self, result: object, table: pd.DataFrame, output: Path | None = None) -> None:
-        """The table and the figure. The figure is saved even if a pipe's reader leaves early."""
-        try:
-            emit(table, output)
-        finally:
-            if self.plot is not None:
-                tn.plot(result, self.plot, kind=self.kind, nodes=self.nodes, around=self.around)
+        """Print or save the table, and draw the result."""
+        emit(table, output)
+        if self.plot is not None:
+            tn.plot(result, self.plot, kind=self.kind, nodes=self.nodes, around=self.around)
 
 
 def check_output(output: Path | None) -> None:
@@ -58,6 +55,7 @@ def check_output(output: Path | None) -> None:
 
     if output is not None:
         check_table_path(output)
+        check_target(output)
 
 
 def check_model_output(output: Path | None, figure: Figure) -> None:
@@ -66,6 +64,7 @@ def check_model_output(output: Path | None, figure: Figure) -> None:
     figure.check("network")
     if output is not None:
         check_model_path(output)
+        check_target(output)
 
 
 def emit_model(network: tn.Network, output: Path | None, figure: Figure) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 import traitnet as tn
 from traitnet._core.errors import log
 from traitnet.cli.options import command
-from traitnet.cli.output import emit
+from traitnet.cli.output import check_output, emit
 
 
 @command(tn.select)
@@ -15,11 +15,11 @@ def select(data: list[Path], /, *, output: Path, **options: Any) -> None:
     output
         Save the smaller study, for `learn`: .csv, .tsv or .parquet.
     """
-    from traitnet.data.summary import summarise
     from traitnet.io.datasets import check_dataset_path
 
     check_dataset_path(output)
+    check_output(output)
     kept = tn.select(data, **options)
     tn.save(kept, output)
-    emit(summarise(kept))
+    emit(kept.summary())
     log.info("Support for edges learned from %s is optimistic: the same data chose them.", output)

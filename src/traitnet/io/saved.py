@@ -81,17 +81,18 @@ def _table(content: bytes, kind: str, path: PathLike) -> pd.DataFrame:
         return pd.read_parquet(BytesIO(content))
     if kind == ".json":
         return pd.DataFrame(msgspec.json.decode(content, type=list[dict[str, Any]]))
-    as_written: dict[str, Any] = {"keep_default_na": False, "na_values": [""]}
     if kind == ".xlsx":  # its cells have types, which pandas would guess again
-        table = pd.read_excel(BytesIO(content), engine="calamine", dtype=object, **as_written)
+        table = pd.read_excel(
+            BytesIO(content), engine="calamine", dtype=object, keep_default_na=False, na_values=[""]
+        )
         return table.infer_objects()
     table = pd.read_csv(
         BytesIO(content),
         sep=_SEPARATORS[kind],
         dtype=dict.fromkeys(_NAMES, str),
-        float_precision="round_trip",
         low_memory=False,
-        **as_written,
+        keep_default_na=False,
+        na_values=[""],
     )
     if kind == ".csv":
         table = table.rename(columns=unguarded)

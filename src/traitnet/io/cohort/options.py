@@ -1,6 +1,6 @@
 """The options for reading a cohort's files."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from traitnet._core.names import Names
@@ -20,7 +20,7 @@ class GeneOptions(TableOptions, total=False):
     """The column that tells cases from controls, if it is not called status or phenotype."""
     control: Names
     """The value that marks a control, if not all others do."""
-    sequenced: TableSource | Collection[str]
+    sequenced: TableSource | list[str] | tuple[str, ...]
     """For a MAF file: everyone who was sequenced, one id on each line."""
     gene_column: str
     """The annotation that names genes, such as Gene for VEP's Ensembl ids."""
