@@ -1,10 +1,9 @@
 """Questions to a model: what follows if some nodes are observed or set."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from traitnet._core.errors import InputError, listing, log
-from traitnet._core.names import Names, as_list, matching
+from traitnet._core.errors import log
+from traitnet._core.names import Names, as_list
 from traitnet.api.options import READING, SD, BudgetOptions, Data, Findings, Model, WorkerOptions
 from traitnet.api.public import public
 from traitnet.api.settings import as_network, budget, new_individuals, stated, workers
@@ -16,11 +15,8 @@ if TYPE_CHECKING:
     from traitnet.experiments.perturb import Effect
     from traitnet.experiments.screen import Screen
     from traitnet.experiments.sweep import Sweep
-    from traitnet.network.network import Network
 
 Result = TypeVar("Result", "Effect", "Screen", "Sweep")
-
-_POINTS = 21
 
 
 @public(BudgetOptions)
@@ -63,7 +59,7 @@ def sweep(
     model: Model,
     *nodes: Names,
     sd: float = SD,
-    points: int = _POINTS,
+    points: int = 21,
     intervene: bool = False,
     given: Findings | None = None,
     do: Findings | None = None,
@@ -95,8 +91,6 @@ def sweep(
     from traitnet.experiments.sweep import sweep
 
     network, names = as_network(model), [name for several in nodes for name in as_list(several)]
-    if (sd, points) != (SD, _POINTS):
-        _require_continuous("--sd" if sd != SD else "--points", network, names)
     return _with_notes_logged(
         sweep(network, names, sd, points, intervene, given, do, budget(options))
     )
@@ -135,8 +129,6 @@ def screen(
     from traitnet.experiments.screen import screen
 
     network, words = as_network(model), None if sources is None else as_list(sources)
-    if sd != SD:
-        _require_continuous("--sd", network, matching(words or "*", network.names, "node"))
     return _with_notes_logged(
         screen(network, words, sd, intervene, budget(options), workers(options))
     )
@@ -201,15 +193,6 @@ def sample(
     from traitnet.experiments.sample import sample
 
     return sample(as_network(model), samples, do, seed)
-
-
-def _require_continuous(option: str, network: "Network", names: Iterable[str]) -> None:
-    nodes = [network.nodes[network.index(name)] for name in names]
-    if nodes and all(node.states for node in nodes):
-        raise InputError(
-            f"{option} is for continuous nodes, and {listing(node.name for node in nodes)} can "
-            "only take each state in turn. Leave it out."
-        )
 
 
 def _with_notes_logged(result: Result) -> Result:
