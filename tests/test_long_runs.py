@@ -195,7 +195,7 @@ def in_the_program(body, *arguments):
 import os, signal, sys, threading, traitnet.cli
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def command(*arguments, **options):{body}
-traitnet.cli._app = lambda: command
+traitnet.cli._app = lambda arguments: command
 traitnet.cli.run()
 """
     command = [sys.executable, "-c", script, *arguments]

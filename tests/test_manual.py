@@ -81,3 +81,8 @@ def test_links_lead_to_pages_and_headings():
                 assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], (
                     page
                 )
+
+
+def test_help_says_what_each_command_does(run):
+    assert re.search(r"scan +Find each trait's QTLs", run("--help").out)
+    assert "--permutations" in run("scan", "--help").out

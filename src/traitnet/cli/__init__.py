@@ -17,27 +17,28 @@ from traitnet._core.files import sparing_inputs
 from traitnet._core.spelling import command_line
 from traitnet.version import __version__
 
-COMMANDS = (
-    "demo",
-    "inspect",
-    "scan",
-    "select",
-    "learn",
-    "fit",
-    "edges",
-    "perturb",
-    "sweep",
-    "screen",
-    "predict",
-    "sample",
-    "recovery",
-    "compare",
-    "heldout",
-    "genes",
-    "simulate",
-    "report",
-    "convert",
-)
+# Each with its line in `traitnet --help`, which would be a quarter slower if it imported them all.
+COMMANDS = {
+    "demo": "Try it all on a simulated mouse cross.",
+    "inspect": "Show how your files were understood.",
+    "scan": "Find each trait's QTLs.",
+    "select": "Cut a genome-wide study down to a target's surroundings.",
+    "learn": "Learn a network's structure and parameters.",
+    "fit": "Fit the parameters of a structure that you give.",
+    "edges": "List a model's edges.",
+    "perturb": "Observe or set some nodes, and see what the rest do.",
+    "sweep": "Take one node, or two, through their range.",
+    "screen": "Perturb every node in turn.",
+    "predict": "Predict a node for new individuals.",
+    "sample": "Draw individuals from a model.",
+    "recovery": "See how much of a network a study of each size would find.",
+    "compare": "Hold one network's edges against another's.",
+    "heldout": "Score a model on data that it has not seen.",
+    "genes": "Rank genes from the variants and expression of cases and controls.",
+    "simulate": "Simulate a study whose truth is known.",
+    "report": "Write an interactive HTML page.",
+    "convert": "Convert a network to another file format.",
+}
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -76,7 +77,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.setLevel(logging.INFO)
     try:
         with sparing_inputs():
-            _app()(arguments, exit_on_error=False, print_error=False)
+            _app(sys.argv[1:] if arguments is None else arguments)(
+                arguments, exit_on_error=False, print_error=False
+            )
         sys.stdout.flush()
     except (InputError, CycloptsError) as error:
         print(f"Error: {error}", file=sys.stderr)
@@ -99,7 +102,7 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _app() -> App:
+def _app(arguments: Sequence[str]) -> App:
     app = App(
         name="traitnet",
         help="Learn a network of genotypes and traits, and ask what changing one gene does.",
@@ -107,6 +110,8 @@ def _app() -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    for position, name in enumerate(COMMANDS):
-        app.command(f"traitnet.cli.{name}:{name}", name=name, sort_key=position)
+    listing = COMMANDS.keys().isdisjoint(arguments)  # else a line would replace the command's help
+    for position, (name, line) in enumerate(COMMANDS.items()):
+        module = f"traitnet.cli.{name}:{name}"
+        app.command(module, name=name, sort_key=position, help=line if listing else None)
     return app
