@@ -10,6 +10,7 @@ import numpy as np
 from harness import REFERENCE, SEED, cell, peer, seconds, show, tool
 
 import traitnet as tn
+from traitnet.inference.engine import Engine
 from traitnet.inference.exact.elimination import best_elimination
 
 NETWORKS = REFERENCE / "networks"
@@ -19,7 +20,7 @@ def unplanned(network, work):
     """The time of a query whose pattern of evidence is new to the network."""
 
     def query():
-        network.memo.pop("queries", None)
+        Engine.of(network).forget_plans()
         best_elimination.cache_clear()
         return work().table
 
@@ -84,7 +85,7 @@ def large_networks():
             with tempfile.TemporaryDirectory() as folder:
                 Path(folder, "m.json").write_text(json.dumps(model))
                 network = tn.load(Path(folder, "m.json"))
-            deepest = max(range(1200), key=lambda node: network.lineages[node].bit_count())
+            deepest = max(range(1200), key=lambda node: network.graph.lineages[node].bit_count())
             findings = [
                 {network.nodes[deepest].name: 3.0},
                 {"Q100": "AA"},

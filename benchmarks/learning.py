@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -138,7 +139,7 @@ def outcomes():
 
 
 def swept(network, trait):
-    network.memo.clear()
+    network = replace(network)  # without the plans and the prior of earlier queries
     return tn.sweep(network, trait).table
 
 

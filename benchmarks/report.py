@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 import traitnet as tn
 from traitnet.network.checks import checked
-from traitnet.network.nodes import ContinuousNode
+from traitnet.network.nodes import GaussianNode
 
 STEPS = """async () => {
   const slider = document.getElementById("slider"), times = [];
@@ -36,7 +36,7 @@ def connected(size: int) -> tn.Network:
     for i in range(size):
         parents = tuple(f"Gene{p}" for p in random.choice(i, min(i, 2), replace=False))
         slopes = random.uniform(-0.8, 0.8, (1, len(parents)))
-        nodes.append(ContinuousNode(f"Gene{i}", (), parents, np.zeros(1), slopes, np.ones(1)))
+        nodes.append(GaussianNode(f"Gene{i}", (), parents, np.zeros(1), slopes, np.ones(1)))
     return checked(nodes)
 
 

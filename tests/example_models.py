@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from traitnet.data.transforms import Transform
 from traitnet.network.checks import checked
 from traitnet.network.network import Ensemble
-from traitnet.network.nodes import ContinuousNode, DiscreteNode
+from traitnet.network.nodes import DiscreteNode, GaussianNode
 
 AWKWARD_STATES = {
     "MF(ALPHA)1": ("+/+", "+/-", "-/-"),
@@ -40,9 +40,9 @@ def mixed(seed=0):
             DiscreteNode("sex", ("f", "m"), (), np.array([[0.4, 0.6]]), "covariate"),
             DiscreteNode("Q 1", ("AA", "AB", "BB"), (), rng.dirichlet([5] * 3, 1), "genotype"),
             DiscreteNode("Q2", ("1", "2"), ("Q 1",), rng.dirichlet([5] * 2, 3), "genotype"),
-            ContinuousNode("Il-6", (), (), rng.normal(size=1), none, np.array([2e-7])),
-            ContinuousNode("e5", (), (), np.array([-1e21]), none, np.array([0.0])),
-            ContinuousNode(
+            GaussianNode("Il-6", (), (), rng.normal(size=1), none, np.array([2e-7])),
+            GaussianNode("e5", (), (), np.array([-1e21]), none, np.array([0.0])),
+            GaussianNode(
                 "weight (g)",
                 ("sex",),
                 ("e5", "Il-6"),

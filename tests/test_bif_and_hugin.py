@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from traitnet._core.errors import InputError
 from traitnet.io.networks.formats import load, save
 from traitnet.network.checks import checked
-from traitnet.network.nodes import ContinuousNode, DiscreteNode
+from traitnet.network.nodes import DiscreteNode, GaussianNode
 
 BIF_FILES = ["asia.bif", "alarm.bif"] + [
     f"{name}.bif.gz"
@@ -256,7 +256,7 @@ def test_shifts_become_one_regression_per_combination(tmp_path):
 def test_too_many_shifts_are_refused_before_they_are_expanded(tmp_path):
     snps = [DiscreteNode(f"Q{i}", ("a", "b"), (), np.full((1, 2), 0.5)) for i in range(70)]
     shifts = {snp.name: np.arange(2.0) for snp in snps}
-    height = ContinuousNode("height", (), (), np.ones(1), np.ones((1, 0)), np.ones(1), shifts)
+    height = GaussianNode("height", (), (), np.ones(1), np.ones((1, 0)), np.ones(1), shifts)
     with pytest.raises(InputError, match=r"height.*Use \.json"):
         save(checked([*snps, height]), tmp_path / "model.net")
     assert not list(tmp_path.iterdir())

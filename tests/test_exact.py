@@ -19,7 +19,7 @@ from twins import (
 import traitnet as tn
 from traitnet.inference.exact.vector_math import exp_of_negative, log_of_positive
 from traitnet.network.checks import checked
-from traitnet.network.nodes import ContinuousNode
+from traitnet.network.nodes import GaussianNode
 
 LOCAL_MODELS = ["mixed", "additive", "full"]
 
@@ -112,7 +112,7 @@ def test_zero_and_tiny_variances_are_kept(noise):
 
 def test_a_point_mass_outweighs_any_density():
     fit = np.array([0.0, 0.0]), np.empty((2, 0)), np.array([0.0, 1e-6])
-    network = checked([snp("Q", ((0.2, 0.8),)), ContinuousNode("A", ("Q",), (), *fit)])
+    network = checked([snp("Q", ((0.2, 0.8),)), GaussianNode("A", ("Q",), (), *fit)])
     for memory in ("1GB", 0):
         effect = tn.perturb(network, {"A": 0.0}, memory=memory)
         assert beliefs_in(effect.table)["Q"] == pytest.approx([1, 0])

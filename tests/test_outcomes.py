@@ -10,12 +10,13 @@ from twins import beliefs_in, enumerated, random_network, snp, trait
 
 import traitnet as tn
 from traitnet.network.checks import checked
+from traitnet.network.nodes import OutcomeNode
 
 STATES = ("control", "case")
 
 
 def outcome(node):
-    return replace(node, variances=np.ones_like(node.variances), role="outcome", states=STATES)
+    return OutcomeNode.over(replace(node, variances=np.ones_like(node.variances)), STATES)
 
 
 def with_outcomes(seed):

@@ -5,6 +5,7 @@ import pytest
 from twins import assert_same_beliefs, beliefs_in, enumerated, random_findings, random_network
 
 import traitnet as tn
+from traitnet.inference.engine import Engine
 from traitnet.inference.exact import additive
 from traitnet.inference.sampling import particles, sampled
 
@@ -116,4 +117,5 @@ def test_what_large_networks_keep_between_queries_changes_no_answer(monkeypatch,
     for given, do in (({"X3": 1.0}, {}), ({"Q2": "a"}, {"X1": 2.0}), ({"Q1": "b", "X9": -1.0}, {})):
         found = beliefs_in(tn.perturb(network, given, do, memory=memory).table)
         assert_same_beliefs(found, enumerated(network, given, do)[0], 1e-9 if memory else 0.03)
-    assert ("forms" if memory else "stock") in network.memo
+    engine = Engine.of(network)
+    assert (engine._forms if memory else engine._draws).cache_info().misses == 1

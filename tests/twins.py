@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from traitnet.network.checks import checked
-from traitnet.network.nodes import ContinuousNode, DiscreteNode
+from traitnet.network.nodes import DiscreteNode, GaussianNode
 
 
 def snp(name, table=((0.25, 0.5, 0.25),), parents=()):
@@ -17,7 +17,7 @@ def snp(name, table=((0.25, 0.5, 0.25),), parents=()):
 def trait(name, intercept=0.0, slopes=(), variance=1.0, shifts=()):
     slopes = dict(slopes)
     fit = np.array([intercept]), np.array([list(slopes.values())]), np.array([variance])
-    return ContinuousNode(
+    return GaussianNode(
         name, (), tuple(slopes), *fit, {k: np.array(v) for k, v in dict(shifts).items()}
     )
 
@@ -43,7 +43,7 @@ def random_network(seed, discrete=None, continuous=None, local="mixed", most_par
         split = {"full": len(loci), "additive": 0}.get(local, random.integers(len(loci) + 1))
         count = math.prod(sizes[locus] for locus in loci[:split])
         nodes.append(
-            ContinuousNode(
+            GaussianNode(
                 f"X{i}",
                 loci[:split],
                 inputs,

@@ -7,22 +7,17 @@ import numpy as np
 from traitnet._core.arrays import Ints
 from traitnet._core.errors import listing
 from traitnet.experiments.response import DO, SEPARATED, Response
-from traitnet.inference.beliefs import MEAN, first_lines
+from traitnet.inference.beliefs import MEAN
 from traitnet.network.network import Network
-from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
+from traitnet.network.nodes import Node, OutcomeNode
 
 
 def scale_notes(network: Network, shown: int) -> list[str]:
     """What a reader must know about the figures of this set of nodes."""
-    nodes = [
-        node
-        for i, node in enumerate(network.nodes)
-        if shown >> i & 1 and isinstance(node, ContinuousNode)
-    ]
-    notes = []
-    if scaled := [f"{node.name} ({node.transform.kind})" for node in nodes if node.transform]:
+    nodes, notes = [node for i, node in enumerate(network.nodes) if shown >> i & 1], []
+    if scaled := [f"{n.name} ({n.transform.kind})" for n in nodes if n.transform and not n.states]:
         notes.append(f"Means and variances are on a transformed scale for {listing(scaled)}.")
-    if sampled := [node.name for node in nodes if node.states and node.prevalence is None]:
+    if sampled := [n.name for n in nodes if isinstance(n, OutcomeNode) and n.prevalence is None]:
         notes.append(
             f"The risks of {listing(sampled)} are those of the sample. If cases and controls were "
             "recruited separately, learn again with --prevalence for those of the population."
@@ -39,15 +34,15 @@ def sampling_note(draws: int) -> str:
 
 def borrowing_notes(response: Response) -> list[str]:
     """Say so where an answer mostly rests on parent combinations that had no fit of their own."""
-    network, first, notes = response.network, first_lines(response.network), []
+    network, first, notes = response.network, response.network.graph.first_slots, []
     for index, node in enumerate(network.nodes):
         if response.relation[first[index]] in (SEPARATED, DO):
             continue
         for names, states in _borrowed_states(network, node):
-            lines = (
+            slots = (
                 first[network.index(name)] + own for name, own in zip(names, states, strict=True)
             )
-            weights = np.prod([response.after.moments[MEAN, own] for own in lines], axis=0)
+            weights = np.prod([response.after.moments[MEAN, own] for own in slots], axis=0)
             if weights.sum(axis=0).max() > 0.5:
                 worst = states[:, weights.max(axis=1).argmax()]
                 where = listing(
@@ -62,9 +57,8 @@ def borrowing_notes(response: Response) -> list[str]:
 
 def _borrowed_states(network: Network, node: Node) -> Iterator[tuple[Sequence[str], Ints]]:
     """Some parents, and (those parents, combinations) of their states."""
-    names = node.parents if isinstance(node, DiscreteNode) else node.discrete_parents
-    if node.borrowed and names:
+    if node.borrowed and (names := node.switches):
         shape = [len(network[name].states) for name in names]
         yield names, np.array(np.unravel_index(node.borrowed, shape))
-    for name, states in node.borrowed_shifts.items() if isinstance(node, ContinuousNode) else ():
+    for name, states in node.borrowed_shifts.items():
         yield [name], np.array([states], dtype=np.intp)

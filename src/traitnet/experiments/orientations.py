@@ -10,10 +10,10 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing
-from traitnet.inference.gaussian import Regression, local_regression, reverse_arc
+from traitnet.inference.gaussian import Regression, reverse_arc
 from traitnet.network.equivalence import Pattern
 from traitnet.network.network import Network
-from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
+from traitnet.network.nodes import DiscreteNode, GaussianNode, Node
 from traitnet.network.structure import Edge
 
 MOST_ORIENTATIONS = 4096
@@ -85,8 +85,8 @@ def _reversed(family: Network) -> tuple[Node, Node]:
             replace(parent, parents=(*parent.parents, child.name), table=table, borrowed=()),
             replace(child, parents=parent.parents, table=margin[:, :, 0], borrowed=()),
         )
-    assert isinstance(parent, ContinuousNode)
-    assert isinstance(child, ContinuousNode)
+    assert isinstance(parent, GaussianNode)
+    assert isinstance(child, GaussianNode)
     # Stand-ins without parents keep the family a network of its own.
     family = Network((*map(_without_parents, shared), parent, child))
     upper, lower = len(shared), len(shared) + 1
@@ -94,7 +94,10 @@ def _reversed(family: Network) -> tuple[Node, Node]:
     switches = discrete if parent.discrete_parents or child.discrete_parents else []
     grid = np.indices([family.sizes[i] for i in switches])
     states = dict.fromkeys(discrete, 0) | dict(zip(switches, map(np.ravel, grid), strict=True))
-    equations = [local_regression(family, i, states, {}, known=0) for i in (upper, lower)]
+    equations = [
+        Regression(*node.regression((family.sizes, family.parents[i], states)))
+        for i, node in ((upper, parent), (lower, child))
+    ]
     if not switches:
         # A shift is a slope on its genotype's indicators, and is reversed like one.
         for equation, node in zip(equations, (parent, child), strict=True):
@@ -113,8 +116,8 @@ def _without_parents(node: Node) -> Node:
 
 
 def _continuous(
-    node: ContinuousNode, equation: Regression, family: Network, switches: list[int]
-) -> ContinuousNode:
+    node: GaussianNode, equation: Regression, family: Network, switches: list[int]
+) -> GaussianNode:
     count = int(np.prod([family.sizes[i] for i in switches]))
 
     def column(values: Floats) -> Floats:

@@ -19,7 +19,6 @@ from traitnet.experiments.findings import (
 )
 from traitnet.experiments.respond import respond
 from traitnet.experiments.response import Response, to_table
-from traitnet.inference.beliefs import first_lines
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.mixtures import Gaussians, gaussians
@@ -42,8 +41,8 @@ class Effect(Displayed):
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        lines = np.arange(len(self.response.relation))
-        return to_table(self.network, {}, self.response.columns(lines, np.arange(1)))
+        slots = np.arange(len(self.response.relation))
+        return to_table(self.network, {}, self.response.columns(slots, np.arange(1)))
 
     @property
     def notes(self) -> list[str]:
@@ -67,7 +66,7 @@ class Effect(Displayed):
         node = self.network.index(name)
         if self.network.sizes[node]:
             raise InputError(f"{name} is discrete: its belief is the probabilities in the table.")
-        if np.isnan(self.response.after.moments[:2, first_lines(self.network)[node]]).any():
+        if np.isnan(self.response.after.moments[:2, self.network.graph.first_slots[node]]).any():
             raise InputError(f"The belief of {name} depends on arrows that the data cannot orient.")
         evidence = to_evidence(self.network, self.given, self.do)
         before, after = (

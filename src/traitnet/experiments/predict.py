@@ -18,15 +18,13 @@ from traitnet.inference.beliefs import (
     VARIANCE,
     VARIANCE_ERROR,
     Beliefs,
-    first_lines,
-    lines_of,
 )
-from traitnet.inference.engine import Budget, infer
+from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
 from traitnet.network.graph import nodes_in
 from traitnet.network.network import Network
 
-_LINES_AT_ONCE = 2**22
+_SLOTS_AT_ONCE = 2**22
 
 
 def findings_in(network: Network, data: Dataset) -> Evidence:
@@ -102,16 +100,16 @@ def _ids(data: Dataset) -> Sequence[str]:
 
 
 def _for_each_individual(network: Network, data: Dataset, targets: int, budget: Budget) -> Beliefs:
-    """Beliefs with only the targets' lines."""
-    evidence, lines, count = (
+    """Beliefs with only the targets' slots."""
+    evidence, slots, count = (
         findings_in(network, data),
-        lines_of(network, nodes_in(targets)),
+        network.graph.slots_of(nodes_in(targets)),
         len(data),
     )
-    beliefs = Beliefs(np.empty((4, len(lines), count)), np.empty(count), np.empty(count))
-    step = max(1, _LINES_AT_ONCE // first_lines(network)[-1])
+    beliefs = Beliefs(np.empty((4, len(slots), count)), np.empty(count), np.empty(count))
+    step = max(1, _SLOTS_AT_ONCE // network.graph.first_slots[-1])
     for start in range(0, count, step):
         rows = slice(start, start + step)
-        part = infer(network, evidence.take(rows), budget, targets)
-        beliefs.put(rows, replace(part, moments=part.moments[:, lines]))
+        part = Engine.of(network).infer(evidence.take(rows), budget, targets)
+        beliefs.put(rows, replace(part, moments=part.moments[:, slots]))
     return beliefs

@@ -8,23 +8,14 @@ from traitnet._core.arrays import Floats
 from traitnet._core.spelling import spelt
 from traitnet.experiments.notes import borrowing_notes, sampling_note, scale_notes
 from traitnet.experiments.orientations import edge_listing, orientations, unsettled_edges
-from traitnet.experiments.response import STILL, Lines, Response
-from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs, first_lines, lines_of
-from traitnet.inference.engine import Budget, infer
+from traitnet.experiments.response import STILL, Response
+from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs
+from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.query import Query
 from traitnet.network.graph import nodes_in
 from traitnet.network.network import Ensemble, Network
 
 _LEAST_MEMORY = 2**24
-
-
-def prior(network: Network, budget: Budget) -> Beliefs:
-    if ("prior", budget) not in network.memo:
-        everything = (1 << len(network.nodes)) - 1
-        network.memo["prior", budget] = infer(network, Evidence(), budget, everything)
-    beliefs: Beliefs = network.memo["prior", budget]
-    return beliefs
 
 
 def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
@@ -54,20 +45,20 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
 
 def _responses(network: Network, evidence: Evidence, budget: Budget) -> list[Response]:
     """One response for each orientation that matters."""
-    lines, found = Lines.of(network), []
+    graph, engine, found = network.graph, Engine.of(network), []
     for choice in orientations(network, evidence.cut):
-        before, after = prior(network, budget), infer(choice, evidence, budget)
-        connected = Query.of(choice, evidence).connected
-        moved = lines.within(connected)
+        before, after = engine.prior(budget), Engine.of(choice).infer(evidence, budget)
+        connected = Engine.of(choice).query(evidence).connected
+        moved = graph.slots_within(connected)
         if before.draws and not after.draws:
             # What could be answered exactly should not be compared with an estimate.
-            own = infer(network, Evidence(), budget, connected)
+            own = engine.infer(Evidence(), budget, connected)
             before = replace(before, moments=np.where(moved[:, None], own.moments, before.moments))
         after.moments[:, ~moved] = before.moments[:, ~moved]
         _enter_findings(network, evidence, after)
         relation = moved.astype(np.intp)
-        relation += lines.within(evidence.everything)
-        relation += lines.within(evidence.cut)
+        relation += graph.slots_within(evidence.everything)
+        relation += graph.slots_within(evidence.cut)
         found.append(Response(network, relation, before, after))
     return found
 
@@ -75,13 +66,13 @@ def _responses(network: Network, evidence: Evidence, budget: Budget) -> list[Res
 def _enter_findings(network: Network, evidence: Evidence, beliefs: Beliefs) -> None:
     nodes = nodes_in(evidence.certain)
     rows = {node: i for i, node in enumerate(evidence.nodes)}
-    lines = lines_of(network, nodes)
-    owner = Lines.of(network).node[lines]
+    slots = network.graph.slots_of(nodes)
+    owner = network.graph.slot_nodes[slots]
     values = evidence.values[[rows[node] for node in owner.tolist()]]
-    states = lines - np.array(first_lines(network))[owner]
-    discrete = Lines.of(network).discrete[lines, None]
-    beliefs.moments[:, lines] = 0
-    beliefs.moments[MEAN, lines] = np.where(discrete, values == states[:, None], values)
+    states = slots - np.array(network.graph.first_slots)[owner]
+    discrete = network.graph.state_slots[slots, None]
+    beliefs.moments[:, slots] = 0
+    beliefs.moments[MEAN, slots] = np.where(discrete, values == states[:, None], values)
 
 
 def _settled(choices: list[Response]) -> Response:
@@ -134,8 +125,7 @@ def _spread_of(
         changes = np.array([np.where(c.possible, c.change, np.nan) for c in choices])
         lows[i], highs[i] = np.fmin.reduce(changes), np.fmax.reduce(changes)
         votes += (np.sign(changes) == np.arange(-1, 2).reshape(3, 1, 1, 1)).mean(axis=1)
-        for kept in ("queries", "stock", "forms"):  # those of hundreds of members would add up
-            member.memo.pop(kept, None)
+        Engine.of(member).forget_plans()  # those of hundreds of members would add up
     sign = np.sign(change)
     side = np.where(np.isnan(sign), np.where(votes[2] >= votes[0], 2, 0), sign + 1).astype(int)
     agreeing = np.take_along_axis(votes, side[None], axis=0)[0]

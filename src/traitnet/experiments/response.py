@@ -6,56 +6,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
+from pandas.arrays import NumpyExtensionArray
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.frames import text_array
-from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs, first_lines
+from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs
 from traitnet.network.network import Network
 
 RELATIONS = ("separated", "connected", "given", "do")
 SEPARATED, CONNECTED, GIVEN, DO = range(4)
+_RELATION_LABELS = text_array(RELATIONS)
+_SMALL_TABLE = 10_000  # rows; past this, copying the columns costs more than the public constructor
 STILL = 1e-9  # a mean that moves by fewer prior SDs than this has not moved
-
-
-class Lines:
-    """One line per continuous node, or state of a discrete node."""
-
-    def __init__(self, network: Network) -> None:
-        self.first = first_lines(network)
-        self.node = np.repeat(np.arange(len(network.nodes)), np.diff(self.first))
-        self.discrete: Bools = np.array(network.sizes)[self.node] > 0
-        self._network = network
-
-    @classmethod
-    def of(cls, network: Network) -> "Lines":
-        if cls not in network.memo:
-            network.memo[cls] = cls(network)
-        lines: Lines = network.memo[cls]
-        return lines
-
-    def within(self, nodes: int) -> Bools:
-        """Which lines belong to this set of nodes."""
-        packed = np.frombuffer(nodes.to_bytes(len(self.first) // 8 + 1, "little"), dtype=np.uint8)
-        return np.unpackbits(packed, bitorder="little").view(bool)[self.node]
-
-    @cached_property
-    def labels(self) -> dict[str, Any]:
-        nodes = self._network.nodes
-        return {
-            "node": text_array([nodes[i].name for i in self.node]),
-            "state": text_array([s for node in nodes for s in node.states or [None]]),
-            "relation": text_array(RELATIONS),
-        }
 
 
 @dataclass(eq=False)
 class Response:
     network: Network
-    relation: Ints  # (lines,)
+    relation: Ints  # (slots,)
     before: Beliefs  # of one row
     after: Beliefs
-    more: dict[str, Floats] = field(default_factory=dict)  # further columns, each (lines, rows)
+    more: dict[str, Floats] = field(default_factory=dict)  # further columns, each (slots, rows)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -82,24 +53,24 @@ class Response:
         with np.errstate(all="ignore"):
             gaussian = (change**2 * (1 / v0 + 1 / v1) + (v0 - v1) ** 2 / (v0 * v1)) / 4
             discrete = (m1 - m0) * np.log(m1 / m0) / 2
-            size = np.where(Lines.of(self.network).discrete[:, None], discrete, gaussian)
+            size = np.where(self.network.graph.state_slots[:, None], discrete, gaussian)
             defined = np.isfinite(size) & (self.relation < GIVEN)[:, None]
             return np.where(defined, np.sign(change) * size + 0.0, np.nan)
 
-    def columns(self, lines: Ints, rows: Ints) -> dict[str, Any]:
-        """The figures of these lines for each of these rows in turn, not yet labelled."""
-        each_line = np.tile(lines, len(rows))
-        before = self.before.moments[:, :, 0].take(each_line, axis=1)
-        blank = np.where(Lines.of(self.network).discrete[each_line], np.nan, 0)
+    def columns(self, slots: Ints, rows: Ints) -> dict[str, Any]:
+        """The figures of these slots for each of these rows in turn, not yet labelled."""
+        each_slot = np.tile(slots, len(rows))
+        before = self.before.moments[:, :, 0].take(each_slot, axis=1)
+        blank = np.where(self.network.graph.state_slots[each_slot], np.nan, 0)
 
         def flat(figures: Floats) -> Floats:
-            return figures[lines].T[rows].ravel()
+            return figures[slots].T[rows].ravel()
 
         after = flat(self.after.moments[MEAN])
         has_ratio = np.isnan(blank) & (before[MEAN] > 0)
         columns = {
-            "line": each_line,
-            "relation": self.relation[each_line],
+            "slot": each_slot,
+            "relation": self.relation[each_slot],
             "before": before[MEAN],
             "after": after,
             "var_before": before[VARIANCE] + blank,
@@ -127,7 +98,7 @@ class Response:
                 other = replace(self, **{side: replace(beliefs, moments=moved)})  # type: ignore[arg-type]
                 squares += (np.abs(other.jsi) - np.abs(self.jsi)) ** 2
         (p0, e0), (p1, e1) = self.before.moments[::2], self.after.moments[::2]
-        p0 = np.where(Lines.of(self.network).discrete[:, None] & (p0 > 0), p0, np.nan)
+        p0 = np.where(self.network.graph.state_slots[:, None] & (p0 > 0), p0, np.nan)
         moving = (self.relation != SEPARATED)[:, None]
         return {
             "se_jsi": np.sqrt(squares) * moving,
@@ -136,23 +107,19 @@ class Response:
 
 
 def to_table(network: Network, leading: dict[str, Any], columns: dict[str, Any]) -> pd.DataFrame:
-    labels, figures = Lines.of(network).labels, dict(columns)
-    lines = figures.pop("line")
-    names = {
-        "node": labels["node"].take(lines),
-        "state": labels["state"].take(lines),
-        "relation": labels["relation"].take(figures.pop("relation")),
-    }
-    # The frame's own constructor would take longer than most queries.
-    everything = leading | names | figures
-    blocks = [
-        (values[None] if isinstance(values, np.ndarray) else values, np.array([place]))
-        for place, values in enumerate(everything.values())
-    ]
-    table: pd.DataFrame = create_dataframe_from_blocks(
-        blocks, pd.RangeIndex(len(lines)), _header(*everything).view()
+    """The `leading` columns, each row's node, state and relation, and then the other `columns`."""
+    slots = columns["slot"]
+    table = leading | {name: labels.take(slots) for name, labels in network.slot_labels.items()}
+    table |= columns | {"relation": _RELATION_LABELS.take(columns["relation"])}
+    del table["slot"]
+    if len(slots) > _SMALL_TABLE:
+        return pd.DataFrame(table, copy=False)
+    # The public constructor adds 0.12 ms, as much as a small query takes. A test compares the two.
+    arrays = [np.asarray(c) if type(c) is NumpyExtensionArray else c for c in table.values()]
+    frame: pd.DataFrame = pd.DataFrame._from_arrays(  # type: ignore[attr-defined]
+        arrays, _header(*table).view(), pd.RangeIndex(len(slots)), verify_integrity=False
     )
-    return table
+    return frame
 
 
 @cache

@@ -15,9 +15,8 @@ from traitnet._core.parallel import Workers
 from traitnet.data.display import Displayed
 from traitnet.experiments.notes import sampling_note, scale_notes
 from traitnet.experiments.respond import respond
-from traitnet.experiments.response import SEPARATED, Lines, to_table
+from traitnet.experiments.response import SEPARATED, to_table
 from traitnet.experiments.sweep import check_table_rows, levels, shown_values
-from traitnet.inference.beliefs import first_lines
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.sampling.sampled import default_draws
@@ -55,8 +54,8 @@ def _ranked(table: pd.DataFrame) -> pd.DataFrame:
     moved = table["relation"] == "connected"
     figures = pd.DataFrame({"size": table["jsi"].abs(), "unsettled": table["after"].isna()})
     keys = [table["source"], table["node"]]
-    lines = figures.groupby([*keys, table["state"]], sort=False, dropna=False).mean()
-    by_node = lines.groupby(level=["source", "node"], sort=False).sum().reset_index()
+    slots = figures.groupby([*keys, table["state"]], sort=False, dropna=False).mean()
+    by_node = slots.groupby(level=["source", "node"], sort=False).sum().reset_index()
     by_node["unsettled"] = by_node["unsettled"] > 0
     by_node["reached"] = moved.groupby(keys, sort=False).any().to_numpy()
     by_source = by_node.groupby("source", sort=False)
@@ -96,7 +95,7 @@ def screen(
     if not chosen:
         raise InputError("A screen needs at least one source.")
     runs = sum(network.sizes[node] or 2 for node in chosen)
-    check_table_rows(runs * first_lines(network)[-1], "--sources")
+    check_table_rows(runs * network.graph.first_slots[-1], "--sources")
     share = min(1, _FULL_SHARES / len(chosen))
     if share < 1:
         draws = budget.draws or default_draws(int(len(network.nodes) / share))
@@ -108,10 +107,10 @@ def screen(
         for name in max((part.columns for part in parts), key=len)
     }
     first = np.repeat(
-        np.array(first_lines(network))[chosen], [len(p.columns["line"]) for p in parts]
+        np.array(network.graph.first_slots)[chosen], [len(p.columns["slot"]) for p in parts]
     )
     leading = {
-        "source": Lines.of(network).labels["node"].take(first),
+        "source": network.slot_labels["node"].take(first),
         "value": columns.pop("value"),
     }
     notes = [sampling_note(draws) for draws in [max(part.draws for part in parts)] if draws]
@@ -132,12 +131,12 @@ def _one_source(job: _Job, source: int) -> _Part:
     values = levels(network, source, job.sd, 2, job.budget)
     evidence = Evidence((source,), values[None], cut=1 << source if job.intervene else 0)
     response = respond(network, evidence, job.budget)
-    lines, rows = np.flatnonzero(response.relation != SEPARATED), np.flatnonzero(response.possible)
-    columns = response.columns(lines, rows)
+    slots, rows = np.flatnonzero(response.relation != SEPARATED), np.flatnonzero(response.possible)
+    columns = response.columns(slots, rows)
     shown = np.asarray(
         shown_values(node, values[rows]), dtype=object if any(network.sizes) else float
     )
-    columns["value"] = shown.repeat(len(lines))
+    columns["value"] = shown.repeat(len(slots))
     draws = max(response.before.draws, response.after.draws)
     return _Part(columns, draws, bool(np.isnan(columns["after"]).any()))
 

@@ -21,10 +21,10 @@ from traitnet.experiments.findings import (
     to_evidence,
 )
 from traitnet.experiments.groups import response_groups
-from traitnet.experiments.respond import prior, respond
-from traitnet.experiments.response import CONNECTED, Lines, Response, to_table
-from traitnet.inference.beliefs import MEAN, VARIANCE, first_lines
-from traitnet.inference.engine import Budget
+from traitnet.experiments.respond import respond
+from traitnet.experiments.response import CONNECTED, Response, to_table
+from traitnet.inference.beliefs import MEAN, VARIANCE
+from traitnet.inference.engine import Budget, Engine
 from traitnet.network.graph import as_set
 from traitnet.network.network import Network
 from traitnet.network.nodes import Node
@@ -54,28 +54,28 @@ class Sweep(Displayed):
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        lines, rows = np.arange(len(self.response.relation)), np.flatnonzero(self.response.possible)
+        slots, rows = np.arange(len(self.response.relation)), np.flatnonzero(self.response.possible)
         values = {
-            column: shown_values(self.network[name], own[rows]).repeat(len(lines))
+            column: shown_values(self.network[name], own[rows]).repeat(len(slots))
             for column, name, own in zip(("value", "value2"), self.nodes, self.points, strict=False)
         }
-        columns = self.response.columns(lines, rows)
+        columns = self.response.columns(slots, rows)
         if len(self.nodes) == 1:
             labels = text_array([self.groups.get(node.name) for node in self.network.nodes])
-            columns["group"] = labels.take(Lines.of(self.network).node[columns["line"]])
+            columns["group"] = labels.take(self.network.graph.slot_nodes[columns["slot"]])
         return to_table(self.network, values, columns)
 
     @cached_property
     def groups(self) -> dict[str, str]:
         """The label of each continuous trait that responds: those that move together share one."""
-        response, lines = self.response, Lines.of(self.network)
+        response, graph = self.response, self.network.graph
         variances = response.before.moments[VARIANCE]
         change = response.change[:, response.possible]
         traits = (response.relation == CONNECTED) & (variances[:, 0] > 0)
         traits &= ~np.isnan(change).any(axis=1)
         curves = change[traits] / np.sqrt(variances[traits])
         labels = response_groups(curves, self.points[0, response.possible])
-        names = (self.network.nodes[node].name for node in lines.node[traits])
+        names = (self.network.nodes[node].name for node in graph.slot_nodes[traits])
         return {name: label for name, label in zip(names, labels, strict=True) if label}
 
 
@@ -99,7 +99,7 @@ def sweep(
     require_whole("--points", points, 2, 100_000)
     ranges = [levels(network, node, sd, points, budget) for node in swept]
     check_table_rows(
-        int(np.prod([len(own) for own in ranges])) * first_lines(network)[-1], "--points"
+        int(np.prod([len(own) for own in ranges])) * network.graph.first_slots[-1], "--points"
     )
     grid = np.array(np.meshgrid(*ranges, indexing="ij")).reshape(len(swept), -1)
 
@@ -124,7 +124,7 @@ def levels(network: Network, node: int, sd: float, points: int, budget: Budget) 
     require_range("--sd", sd, 1e-6, 1000)
     if network.sizes[node]:
         return np.arange(network.sizes[node], dtype=float)
-    figures = prior(network, budget).moments[:, first_lines(network)[node], 0]
+    figures = Engine.of(network).prior(budget).moments[:, network.graph.first_slots[node], 0]
     return np.asarray(figures[MEAN] + np.sqrt(figures[VARIANCE]) * np.linspace(-sd, sd, points))
 
 

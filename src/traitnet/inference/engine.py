@@ -1,24 +1,34 @@
 """The way into inference: exact if the tables fit the memory budget, otherwise sampled."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, require_whole
 from traitnet._core.streams import check_seed
-from traitnet.inference.beliefs import Beliefs, lines_of
+from traitnet.inference.beliefs import Beliefs
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.exact.plan import Exact, TooLargeError
+from traitnet.inference.exact.forms import PriorForms
+from traitnet.inference.exact.plan import Plan, TooLargeError
+from traitnet.inference.exact.solver import Solver
 from traitnet.inference.query import Query
 from traitnet.inference.sampling.particles import ISLANDS
+from traitnet.inference.sampling.prior_draws import PriorDraws
 from traitnet.inference.sampling.sampled import MOST_ROWS, sampled_beliefs
-from traitnet.network.graph import nodes_in
+from traitnet.network.graph import Graph, nodes_in
 from traitnet.network.network import Network
+from traitnet.network.nodes import Nodes
+
+Families = tuple[int, ...] | None  # sets of nodes whose joint mixtures are wanted
 
 DEFAULT_MEMORY = "1GB"
+_KEPT_QUERIES = 16
 _FEWEST_ROWS = 21  # at once, memory permitting: rows share variances, and fill vector instructions
 _CELLS_AT_ONCE = 2**21  # more rows at once than this gain nothing, and leave the processor's cache
 _PLANNING_CELLS = 3_000  # per node: the table work that takes as long as making a new plan
@@ -46,92 +56,121 @@ def parse_memory(size: str | float) -> float:
     return float(found[1]) * _UNITS[found[2] or ""]
 
 
-def infer(
-    network: Network, evidence: Evidence, budget: Budget, targets: int | None = None
-) -> Beliefs:
-    """Beliefs about the targets for each row; by default, about all that the evidence can move."""
-    beliefs = None
-    for rows, part, plan in batches(network, evidence, budget.memory, targets):
-        if plan:
-            found = plan.beliefs(part)
-        else:
-            found = _partly_sampled(Query.of(network, part, targets), part, budget)
-        if len(rows) == evidence.rows:
-            return found
-        beliefs = beliefs or Beliefs.blank(network, evidence.rows)
-        beliefs.put(rows, found)
-    return beliefs or Beliefs.blank(network, 0)
+class Engine:
+    """Answers questions about one network, and keeps its latest plans and its prior.
 
+    It does not refer to the Network, so it goes when that is dropped, and is never pickled with it.
+    Threads may share one: what it keeps is complete before it is kept, and is never changed.
+    """
 
-def _partly_sampled(query: Query, evidence: Evidence, budget: Budget) -> Beliefs:
-    """Targets whose own tables are small stay exact."""
-    network, limit = query.network, budget.memory / 8 * _SIDE_SHARE / evidence.rows
-    shifted, small = query.targets & query.discrete, 0
-    for node in nodes_in(query.targets & query.hidden):
-        if not query.supports[node] & query.switching:
-            shifted |= 1 << node
-        elif query.cells(query.supports[node] & query.free) * query.targets.bit_count() <= limit:
-            small |= 1 << node
-    for easy in dict.fromkeys((shifted | small, shifted, shifted & query.discrete)):
-        if easy and (plan := _plan(Query.of(network, evidence, easy), limit, None)):
-            rest = Query.of(network, evidence, query.targets & ~easy)
-            beliefs = plan.beliefs(evidence)
-            sampled = sampled_beliefs(rest, evidence, budget.draws, budget.seed)
-            lines = lines_of(network, nodes_in(rest.targets))
-            beliefs.moments[:, lines], beliefs.draws = sampled.moments[:, lines], sampled.draws
-            return beliefs
-    return sampled_beliefs(query, evidence, budget.draws, budget.seed)
+    _of: ClassVar["WeakKeyDictionary[Network, Engine]"] = WeakKeyDictionary()
 
+    def __init__(self, graph: Graph, nodes: Nodes) -> None:
+        self.graph, self.nodes = graph, nodes
+        self._priors: dict[Budget, Beliefs] = {}
+        self._queries = lru_cache(_KEPT_QUERIES)(partial(Query, graph))
+        self._forms = lru_cache(1)(partial(PriorForms, graph, nodes))
+        self._draws = lru_cache(1)(partial(PriorDraws, graph, nodes))
+        self._solvers = lru_cache(_KEPT_QUERIES)(partial(_solver, nodes, self._forms))
 
-def batches(
-    network: Network,
-    evidence: Evidence,
-    memory: float,
-    targets: int | None,
-    families: Sequence[int] | None = None,
-) -> Iterator[tuple[Ints, Evidence, Exact | None]]:
-    """Rows to answer together, their evidence, and their exact plan if one fits the memory."""
-    query = Query.of(network, evidence, targets)
-    has_gaps = evidence.rows > 1 and np.isnan(evidence.values).any()
-    # One plan can serve rows with different gaps, but its tables are as large as all gaps together.
-    if has_gaps:
-        limit = min(memory / 8, _PLANNING_CELLS * len(query.order))
-    else:  # with nothing to sample, every table is one number and any budget will do
-        limit = memory / 8 if query.free else np.inf
-    plan = _plan(query, limit, families, 1 << evidence.rows.bit_length() - 1)
-    if has_gaps and not plan:
-        for rows in _alike(np.isnan(evidence.values)):
-            for own, *rest in batches(network, evidence.take(rows), memory, targets, families):
-                yield rows[own], *rest  # type: ignore[misc]
-    elif plan:
-        cells = max(plan.cells, 1)
-        at_once = max(_CELLS_AT_ONCE // cells, _FEWEST_ROWS)
-        at_once = max(1, min(at_once, int(memory / 8 // cells)))
-        if at_once >= evidence.rows:
-            yield np.arange(evidence.rows), evidence, plan
+    @classmethod
+    def of(cls, network: Network) -> "Engine":
+        """The network's one engine."""
+        return cls._of.get(network) or cls._of.setdefault(
+            network, cls(network.graph, network.nodes)
+        )
+
+    def forget_plans(self) -> None:
+        """Free all but the prior's moments."""
+        for kept in (self._queries, self._forms, self._draws, self._solvers):
+            kept.cache_clear()
+
+    def query(self, evidence: Evidence, targets: int | None = None) -> Query:
+        """The query for this evidence; by default, about every node that it can affect."""
+        pattern = evidence.certain, evidence.everything & ~evidence.certain, evidence.cut
+        return self._queries(pattern, targets)
+
+    def prior(self, budget: Budget) -> Beliefs:
+        """One row of beliefs about every node without evidence. Callers must not change it."""
+        if budget not in self._priors:
+            self._priors[budget] = self.infer(Evidence(), budget, (1 << len(self.nodes)) - 1)
+        return self._priors[budget]
+
+    def infer(self, evidence: Evidence, budget: Budget, targets: int | None = None) -> Beliefs:
+        """Each row's beliefs about the targets; by default, about all that evidence can move."""
+        beliefs = None
+        for rows, part, solver in self.batches(evidence, budget.memory, targets):
+            found = solver.beliefs(part) if solver else self._partly_sampled(part, budget, targets)
+            if len(rows) == evidence.rows:
+                return found
+            beliefs = beliefs or Beliefs.blank(self.graph, evidence.rows)
+            beliefs.put(rows, found)
+        return beliefs or Beliefs.blank(self.graph, 0)
+
+    def _partly_sampled(self, evidence: Evidence, budget: Budget, targets: int | None) -> Beliefs:
+        """Targets whose own tables are small stay exact."""
+        query, limit = (
+            self.query(evidence, targets),
+            budget.memory / 8 * _SIDE_SHARE / evidence.rows,
+        )
+        sampling = self.nodes, evidence, budget.draws, budget.seed, self._draws
+        shifted, small, count = query.targets & query.discrete, 0, query.targets.bit_count()
+        for node in nodes_in(query.targets & query.hidden):
+            if not query.supports[node] & query.switching:
+                shifted |= 1 << node
+            elif query.cells(query.supports[node] & query.free) * count <= limit:
+                small |= 1 << node
+        for easy in dict.fromkeys((shifted | small, shifted, shifted & query.discrete)):
+            if easy and (solver := self._solvers(self.query(evidence, easy), limit, None, 1)):
+                rest = self.query(evidence, query.targets & ~easy)
+                beliefs, sampled = solver.beliefs(evidence), sampled_beliefs(rest, *sampling)
+                slots = self.graph.slots_of(nodes_in(rest.targets))
+                beliefs.moments[:, slots], beliefs.draws = sampled.moments[:, slots], sampled.draws
+                return beliefs
+        return sampled_beliefs(query, *sampling)
+
+    def batches(
+        self, evidence: Evidence, memory: float, targets: int | None, families: Families = None
+    ) -> Iterator[tuple[Ints, Evidence, Solver | None]]:
+        """Rows to answer together, their evidence, and an exact solver if one fits the memory."""
+        query = self.query(evidence, targets)
+        has_gaps = evidence.rows > 1 and np.isnan(evidence.values).any()
+        # One plan can serve rows with different gaps, but its tables are as large as all together.
+        if has_gaps:
+            limit = min(memory / 8, _PLANNING_CELLS * len(query.order))
+        else:  # with nothing to sample, every table is one number and any budget will do
+            limit = memory / 8 if query.free else np.inf
+        solver = self._solvers(query, limit, families, 1 << evidence.rows.bit_length() - 1)
+        if has_gaps and not solver:
+            for rows in _alike(np.isnan(evidence.values)):
+                for some, part, found in self.batches(
+                    evidence.take(rows), memory, targets, families
+                ):
+                    yield rows[some], part, found
             return
-        for start in range(0, evidence.rows, at_once):
-            rows = np.arange(start, min(start + at_once, evidence.rows))
-            yield rows, evidence.rows_at(rows), plan
-    else:
-        discrete = [bool(network.sizes[node]) for node in evidence.nodes]
-        for alike in _alike(evidence.values[discrete]):
-            for start in range(0, len(alike), MOST_ROWS):
-                rows = alike[start : start + MOST_ROWS]
-                yield rows, evidence.rows_at(rows), None
+        groups: list[Ints] = [np.arange(evidence.rows)]
+        if solver:
+            cells = max(solver.plan.cells, 1)
+            at_once = max(_CELLS_AT_ONCE // cells, _FEWEST_ROWS)
+            at_once = max(1, min(at_once, int(memory / 8 // cells)))
+        else:
+            discrete = [bool(self.graph.sizes[node]) for node in evidence.nodes]
+            groups, at_once = _alike(evidence.values[discrete]), MOST_ROWS
+        for group in groups:
+            for start in range(0, len(group), at_once):
+                rows = group[start : start + at_once]
+                yield (
+                    rows,
+                    evidence if len(rows) == evidence.rows else evidence.rows_at(rows),
+                    solver,
+                )
 
 
-def _plan(
-    query: Query, limit: float, families: Sequence[int] | None, uses: int = 1
-) -> Exact | None:
-    key = limit, uses, None if families is None else tuple(families)
-    if key not in query.plans:
-        try:
-            query.plans[key] = Exact(query, limit, families, uses)
-        except TooLargeError:
-            query.plans[key] = None
-    plan: Exact | None = query.plans[key]
-    return plan
+def _solver(nodes: Nodes, kept_forms: Callable[[], PriorForms], *question: Any) -> Solver | None:
+    try:
+        return Solver(Plan(*question), nodes, kept_forms)
+    except TooLargeError:
+        return None
 
 
 def _alike(columns: Floats) -> list[Ints]:

@@ -5,7 +5,7 @@ nodes than it depends on. The same code serves tables of all states and lists of
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -15,9 +15,8 @@ import numpy as np
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.query import Component, Query, States
 from traitnet.inference.threshold import Truncated
-from traitnet.network.graph import nodes_in
-from traitnet.network.network import Network
-from traitnet.network.nodes import ContinuousNode
+from traitnet.network.graph import Graph, nodes_in
+from traitnet.network.nodes import GaussianNode, Nodes
 
 # The log density given to a value that hits a point of zero variance: it outweighs any spread.
 POINT_MASS = 2.0**14
@@ -33,14 +32,19 @@ class Regression:
     truncated: Truncated | None = None  # a seen outcome's liability, whose moments the rest are
 
 
-class Findings(NamedTuple):
+class Inputs(NamedTuple):
+    """The numbers that a plan is run on: a network's parameters, and the findings."""
+
+    nodes: Nodes
     values: Mapping[int, Any]  # NaN where a row has none
     errors: Mapping[int, float]
     outcomes: Mapping[int, tuple[Any, Any]]  # the likelihoods of a control and of a case
     point_mass: float = POINT_MASS
 
     @classmethod
-    def of(cls, query: Query, evidence: Evidence, rows_first: bool = False) -> "Findings":
+    def of(
+        cls, query: Query, nodes: Nodes, evidence: Evidence, rows_first: bool = False
+    ) -> "Inputs":
         """Rows run along the last axis; with `rows_first`, that is left for draws."""
 
         def laid(values: Any) -> Any:
@@ -50,6 +54,7 @@ class Findings(NamedTuple):
             node: evidence.outcome_likelihood(node) for node in nodes_in(query.seen_outcomes)
         }
         return cls(
+            nodes,
             {node: laid(own) for node, own in evidence.by_node.items()},
             evidence.errors,
             {node: (laid(control), laid(case)) for node, (control, case) in likelihoods.items()},
@@ -61,51 +66,33 @@ class Conditioned(NamedTuple):
     posterior: dict[int, Regression]  # of the hidden nodes, parents first
 
 
-def configuration(network: Network, parents: Iterable[int], states: States) -> Any:
-    """The row of a node's table that these states of its parents select."""
-    row = None
-    for parent in parents:
-        row = states[parent] if row is None else row * network.sizes[parent] + states[parent]
-    return 0 if row is None else row
-
-
 def local_regression(
-    network: Network, index: int, states: States, values: Mapping[int, Any], known: int
+    graph: Graph, index: int, states: States, inputs: Inputs, known: int
 ) -> Regression:
     """A node's regression under these states, with its known parents folded into the intercept."""
-    node, parents = network.nodes[index], network.parents[index]
-    assert isinstance(node, ContinuousNode)
-    switches = len(node.discrete_parents)
-    row = configuration(network, parents[:switches], states)
-    intercept, slopes = node.intercepts[row], {}
-    for parent, shift in zip(parents[switches:], node.shifts.values(), strict=False):
-        intercept = intercept + shift[states[parent]]
-    for column, parent in enumerate(parents[switches + len(node.shifts) :]):
-        slope = node.coefficients[:, column][row]
-        if known >> parent & 1:
-            intercept = intercept + slope * values[parent]
-        else:
-            slopes[parent] = slope
-    return Regression(intercept, slopes, node.variances[row])
+    node = inputs.nodes[index]
+    assert isinstance(node, GaussianNode)
+    intercept, slopes, variance = node.regression((graph.sizes, graph.parents[index], states))
+    for parent in [parent for parent in slopes if known >> parent & 1]:
+        intercept = intercept + slopes.pop(parent) * inputs.values[parent]
+    return Regression(intercept, slopes, variance)
 
 
-def condition(
-    query: Query, component: Component, states: States, findings: Findings
-) -> Conditioned:
+def condition(query: Query, component: Component, states: States, inputs: Inputs) -> Conditioned:
     """Absorb a component's findings by reversing arcs (Shachter and Kenley 1989).
 
     A variance is only ever added, multiplied or divided, so zero and tiny ones stay exact.
     """
-    network, values = query.network, findings.values
+    graph, values = query.graph, inputs.values
     hidden = [node for node in query.order if component.hidden >> node & 1]
     observed = nodes_in(component.observed & ~query.seen_outcomes)
-    equations = [local_regression(network, node, states, values, query.known) for node in hidden]
+    equations = [local_regression(graph, node, states, inputs, query.known) for node in hidden]
     for node in observed:
         if query.known >> node & 1:
-            equations.append(local_regression(network, node, states, values, query.known))
+            equations.append(local_regression(graph, node, states, inputs, query.known))
             equations[-1].intercept = equations[-1].intercept - values[node]
         else:
-            equations.append(_measurement(node, values[node], findings.errors.get(node, 0.0)))
+            equations.append(_measurement(node, values[node], inputs.errors.get(node, 0.0)))
 
     own = {node: number for number, node in enumerate(hidden)}
     users: dict[int, set[int]] = {node: set() for node in reversed(hidden)}
@@ -132,12 +119,12 @@ def condition(
         eliminated.append((node, pivot))
 
     residuals = zip(observed, equations[len(hidden) :], strict=True)
-    log_likelihood = sum(_log_density(e, values[n], findings.point_mass) for n, e in residuals)
+    log_likelihood = sum(_log_density(e, values[n], inputs.point_mass) for n, e in residuals)
     regressions = dict(reversed(eliminated))
     for node in islice(regressions, (component.observed & query.seen_outcomes).bit_count()):
         uniform = states[node] if query.drawn >> node & 1 else None
         log_likelihood = log_likelihood + _truncate(
-            regressions, node, findings.outcomes[node], uniform
+            regressions, node, inputs.outcomes[node], uniform
         )
     return Conditioned(log_likelihood, regressions)
 
@@ -206,17 +193,14 @@ def _log_density(residual: Regression, value: Any, point_mass: float) -> Any:
     return np.where(point, np.where(hit, point_mass, -np.inf), density)
 
 
-def posterior(
-    query: Query, support: int, states: States, findings: Findings
-) -> dict[int, Regression]:
+def posterior(query: Query, support: int, states: States, inputs: Inputs) -> dict[int, Regression]:
     """The regressions of the hidden nodes in `support` after the findings, parents first."""
     equations: dict[int, Regression] = {}
     for component in query.components:
         if component.hidden & support:
-            equations |= condition(query, component, states, findings).posterior
+            equations |= condition(query, component, states, inputs).posterior
     wanted = support & query.hidden
     for node in query.order:
         if wanted >> node & 1 and node not in equations:
-            network, values = query.network, findings.values
-            equations[node] = local_regression(network, node, states, values, query.known)
+            equations[node] = local_regression(query.graph, node, states, inputs, query.known)
     return equations

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Floats
-from traitnet.inference.engine import Budget, batches
+from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.gaussian import Findings, posterior
+from traitnet.inference.gaussian import Inputs, posterior
 from traitnet.inference.moments import Moments
-from traitnet.inference.query import Query
 from traitnet.inference.sampling.particles import relative, tempered
 from traitnet.network.network import Network
 
@@ -26,16 +25,15 @@ class Gaussians(NamedTuple):
 def gaussians(network: Network, evidence: Evidence, node: int, budget: Budget) -> Gaussians:
     if evidence.certain >> node & 1:
         return Gaussians(np.ones(1), np.array([evidence.by_node[node]]), np.zeros(1))
-    _, _, plan = next(
-        batches(network, evidence, min(budget.memory, _MEMORY), 1 << node, [1 << node])
-    )
-    if plan:
-        _, weights, _, moments = next(plan.mixtures(plan.calibrate(evidence), evidence))
+    engine, nodes, target = Engine.of(network), network.nodes, 1 << node
+    _, _, solver = next(engine.batches(evidence, min(budget.memory, _MEMORY), target, (target,)))
+    if solver:
+        _, weights, _, moments = next(solver.mixtures(solver.calibrate(evidence), evidence))
     else:
-        query = Query.of(network, evidence, 1 << node)
-        states, log_weights = tempered(query, evidence, _DRAWS, budget.seed)
+        query = engine.query(evidence, target)
+        states, log_weights = tempered(query, nodes, evidence, _DRAWS, budget.seed)
         moments = Moments(
-            posterior(query, query.supports[node], states, Findings.of(query, evidence))
+            posterior(query, query.supports[node], states, Inputs.of(query, nodes, evidence))
         )
         weights = relative(log_weights)[0]
     parts = np.broadcast_arrays(

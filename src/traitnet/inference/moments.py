@@ -43,10 +43,10 @@ class Moments:
     def variance(self, node: int) -> Any:
         return self.covariance(node, node)
 
-    def figures(self, query: Query, node: int) -> tuple[Any, Any]:
+    def belief(self, query: Query, node: int) -> tuple[Any, Any]:
         """A trait's mean and variance; or an outcome's risk, and 0. Outcomes must be `together`."""
         mean, variance = self.means[node], self.variance(node)
-        if not query.network.outcomes >> node & 1:
+        if not query.graph.outcomes >> node & 1:
             return mean, variance
         for seen, truncated in self._truncated.items():
             if seen == node:
@@ -54,8 +54,8 @@ class Moments:
             if query.supports[node] >> seen & 1:
                 shared = self.covariance(node, seen)
                 slope = shared / np.maximum(self.variance(seen), 1e-300)
-                line = mean - slope * self.means[seen], slope, variance - slope * shared
-                return truncated.risk_of_other(*line), 0.0
+                fit = mean - slope * self.means[seen], slope, variance - slope * shared
+                return truncated.risk_of_other(*fit), 0.0
         return risk(mean, variance), 0.0
 
 

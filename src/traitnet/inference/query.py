@@ -8,16 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from traitnet.inference.evidence import Evidence
-from traitnet.network.graph import as_set, lineages, nodes_in, union
-from traitnet.network.network import Network
-from traitnet.network.nodes import ContinuousNode
+from traitnet.network.graph import Graph, as_set, lineages, nodes_in, union
 
 # Each discrete node's state: a number, or an array. The arrays broadcast against each other, as the
 # axes of a table or as one axis of draws.
 States = dict[int, Any]
 
 MANY_TRAITS = 100  # with this many untouched, it pays to keep their prior forms
-_KEPT_QUERIES = 16
 
 
 class Component(NamedTuple):
@@ -36,13 +33,13 @@ class Query:
     finding are none of these, and are never visited.
     """
 
-    def __init__(self, network: Network, pattern: tuple[int, int, int], targets: int | None):
-        self.network = network
+    def __init__(self, graph: Graph, pattern: tuple[int, int, int], targets: int | None):
+        self.graph = graph
         self.certain, self.uncertain, self.cut = pattern
-        self.parents, ancestry = network.parents, network.lineages
+        self.parents, ancestry = graph.parents, graph.lineages
         if self.cut:
-            self.parents = [() if self.cut >> i & 1 else own for i, own in enumerate(self.parents)]
-            ancestry = lineages(self.parents, network.order)
+            self.parents = tuple(() if self.cut >> i & 1 else p for i, p in enumerate(self.parents))
+            ancestry = lineages(self.parents, graph.order)
 
         upstream = union(ancestry, self.certain | self.uncertain)
         # A node is d-separated from the evidence exactly when they have no ancestor in common.
@@ -50,28 +47,20 @@ class Query:
         self.targets = (self.connected if targets is None else targets) & ~self.certain
         relevant = upstream | union(ancestry, self.targets)
 
-        self.discrete = relevant & as_set(i for i, size in enumerate(network.sizes) if size)
-        self.discrete &= ~network.outcomes
-        self.seen_outcomes = network.outcomes & (self.certain | self.uncertain) & ~self.cut
-        one_state = as_set(i for i, size in enumerate(network.sizes) if size == 1)
+        self.discrete = relevant & as_set(i for i, size in enumerate(graph.sizes) if size)
+        self.discrete &= ~graph.outcomes
+        self.seen_outcomes = graph.outcomes & (self.certain | self.uncertain) & ~self.cut
+        one_state = as_set(i for i, size in enumerate(graph.sizes) if size == 1)
         self.fixed = self.discrete & (self.certain | one_state)
         self.free = self.discrete & ~self.fixed
         self.known = self.certain & ~self.discrete & ~self.seen_outcomes
         self.hidden = relevant & ~self.discrete & ~self.known
-        self.order = [node for node in network.order if relevant >> node & 1]
-        self.plans: dict[Any, Any] = {}
+        self.order = [node for node in graph.order if relevant >> node & 1]
 
     @classmethod
-    def of(cls, network: Network, evidence: Evidence, targets: int | None = None) -> "Query":
-        """The query for this evidence; by default, about every node that it can affect."""
-        pattern = evidence.certain, evidence.everything & ~evidence.certain, evidence.cut
-        kept: dict[Any, Query] = network.memo.setdefault("queries", {})
-        query = kept.get((pattern, targets))
-        if query is None:
-            if len(kept) >= _KEPT_QUERIES:
-                kept.clear()
-            query = kept[pattern, targets] = cls(network, pattern, targets)
-        return query
+    def about_prior(cls, graph: Graph) -> "Query":
+        """The query for every node without evidence."""
+        return cls(graph, (0, 0, 0), (1 << len(graph.sizes)) - 1)
 
     def fixed_states(self, evidence: Evidence) -> States:
         states = ((node, evidence.by_node.get(node, 0.0)) for node in self._fixed_nodes)
@@ -125,12 +114,9 @@ class Query:
     @cached_property
     def switching(self) -> int:
         """The nodes that are not linear in the free ones: outcomes, and regressions that switch."""
-        nodes = self.network.nodes
-        return self.network.outcomes | as_set(
-            i
-            for i in self.order
-            if isinstance(node := nodes[i], ContinuousNode)
-            and as_set(self.parents[i][: len(node.discrete_parents)]) & self.free
+        graph, continuous = self.graph, nodes_in(self.hidden | self.known)
+        return graph.outcomes | as_set(
+            i for i in continuous if as_set(self.parents[i][: graph.switches[i]]) & self.free
         )
 
     @cached_property
@@ -139,7 +125,7 @@ class Query:
         reached = self.known
         for component in self.components:
             reached |= component.hidden
-        ancestry = self.network.lineages
+        ancestry = self.graph.lineages
         return as_set(t for t in nodes_in(self.targets & self.hidden) if not ancestry[t] & reached)
 
     @cached_property
@@ -147,7 +133,7 @@ class Query:
         """Seen outcomes whose liability must be sampled: only one at a time has a closed form."""
         drawn = 0
         if self.seen_outcomes.bit_count() > 1:
-            for node in nodes_in(self.hidden & self.network.outcomes):
+            for node in nodes_in(self.hidden & self.graph.outcomes):
                 drawn |= as_set(nodes_in(self.supports[node] & self.seen_outcomes & ~drawn)[:-1])
         return drawn
 
@@ -160,7 +146,7 @@ class Query:
     def _by_size(self) -> dict[int, int]:
         nodes: dict[int, int] = {}
         for node in nodes_in(self.free):
-            size = self.network.sizes[node]
+            size = self.graph.sizes[node]
             nodes[size] = nodes.get(size, 0) | 1 << node
         return nodes
 
@@ -168,6 +154,6 @@ class Query:
         """States that give each of these nodes an axis, and leave the last axis for rows."""
         nodes = list(axes)
         return {
-            node: np.arange(self.network.sizes[node]).reshape(-1, *[1] * (len(nodes) - axis))
+            node: np.arange(self.graph.sizes[node]).reshape(-1, *[1] * (len(nodes) - axis))
             for axis, node in enumerate(nodes)
         }

@@ -11,10 +11,11 @@ from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import redundancy
 from traitnet.learning.scores.score import outlier_costs
-from traitnet.network.checks import check_node_count, continuous_parent_error, outcome_parent_error
+from traitnet.network.checks import check_node_count, outcome_parent_error
 from traitnet.network.equivalence import Pattern
 from traitnet.network.graph import Parents, topological_order
 from traitnet.network.network import Network
+from traitnet.network.nodes.discrete import continuous_parent_error
 from traitnet.network.structure import Edge, Structure
 
 

@@ -10,8 +10,9 @@ from traitnet._core.arrays import Bools, Ints
 from traitnet._core.errors import InputError, listing, log, require_whole
 from traitnet._core.names import Names, matching
 from traitnet.data.dataset import Variable
-from traitnet.network.checks import continuous_parent_error, outcome_parent_error
+from traitnet.network.checks import outcome_parent_error
 from traitnet.network.graph import topological_order
+from traitnet.network.nodes.discrete import continuous_parent_error
 from traitnet.network.structure import Edge
 
 MOST_PARENTS = 64

@@ -2,10 +2,60 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 
+import numpy as np
+
+from traitnet._core.arrays import Bools, Ints
 from traitnet._core.errors import InputError
 
 Parents = Sequence[Sequence[int]]
+
+
+@dataclass(frozen=True)
+class Graph:
+    """All that plans know of a network. Networks that differ only in numbers have equal graphs.
+
+    Beliefs have one slot for each continuous node, and one for each state of any other.
+    """
+
+    parents: tuple[tuple[int, ...], ...]
+    order: tuple[int, ...]  # parents before children
+    sizes: tuple[int, ...]  # numbers of states; 0 for a continuous node
+    switches: tuple[int, ...]  # how many leading parents select each node's row of parameters
+    outcomes: int  # the set of nodes that have a liability
+
+    @cached_property
+    def lineages(self) -> list[int]:
+        """For each node, the set of itself and its ancestors."""
+        return lineages(self.parents, self.order)
+
+    @cached_property
+    def first_slots(self) -> list[int]:
+        """Where each node's slots start, and where the last ones end."""
+        return list(accumulate((max(size, 1) for size in self.sizes), initial=0))
+
+    @cached_property
+    def slot_nodes(self) -> Ints:
+        """(slots,): the node of each."""
+        return np.repeat(np.arange(len(self.sizes)), np.diff(self.first_slots))
+
+    @cached_property
+    def state_slots(self) -> Bools:
+        """(slots,): which hold the probability of a state."""
+        return np.array(self.sizes, dtype=bool)[self.slot_nodes]
+
+    def slots_of(self, nodes: Iterable[int]) -> Ints:
+        """The slots of these nodes in turn."""
+        first = self.first_slots
+        return np.array([slot for i in nodes for slot in range(first[i], first[i + 1])], np.intp)
+
+    def slots_within(self, nodes: int) -> Bools:
+        """(slots,): which belong to this set of nodes."""
+        packed = np.frombuffer(nodes.to_bytes(len(self.sizes) // 8 + 1, "little"), dtype=np.uint8)
+        return np.unpackbits(packed, bitorder="little").view(bool)[self.slot_nodes]
 
 
 def as_set(nodes: Iterable[int]) -> int:

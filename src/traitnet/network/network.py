@@ -16,8 +16,8 @@ from traitnet._core.errors import InputError, counted, listing, unknown
 from traitnet._core.frames import text_array
 from traitnet.data.dataset import Variable
 from traitnet.data.display import as_html
-from traitnet.network.graph import as_set, lineages, topological_order
-from traitnet.network.nodes import Node, is_outcome
+from traitnet.network.graph import Graph, as_set, topological_order
+from traitnet.network.nodes import Node
 from traitnet.network.structure import Edge, Structure
 
 EnsembleKind = Literal["bootstrap", "mcmc", "pc"]
@@ -47,16 +47,27 @@ class Ensemble:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A conditional Gaussian network. Build one from outside input with `checks.checked`."""
+    """A conditional Gaussian network. It never changes; `network["name"]` gives a node.
+
+    Attributes:
+        nodes: Each node with its parents and parameters: discrete, Gaussian or an outcome.
+        names: The position of each node, by name.
+        edges: The (parent, child) pairs.
+        undirected: The edges that could equally point the other way.
+        strengths: Each edge's log10 odds, where it was fitted to data.
+        effects: Each edge's size, standard error, step and counted allele.
+        twins: For a node, the columns that were set aside because the data cannot tell them apart.
+        ensemble: Other plausible networks (`kind` and `members`), or None.
+        provenance: The settings, seed and version that made it.
+    """
 
     nodes: tuple[Node, ...]
-    undirected: frozenset[Edge] = frozenset()  # edges that could equally point the other way
+    undirected: frozenset[Edge] = frozenset()
     strengths: Mapping[Edge, float] = field(default_factory=dict)
     effects: Mapping[Edge, EdgeEffect] = field(default_factory=dict)
-    # Columns that were set aside because the data cannot tell them from a node.
     twins: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     ensemble: Ensemble | None = None
-    provenance: Mapping[str, Any] = field(default_factory=dict)  # settings, seed and version
+    provenance: Mapping[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.nodes), 'node')} and {counted(len(self.edges), 'edge')}"
@@ -97,11 +108,6 @@ class Network:
         return topological_order(self.parents, list(self.names))
 
     @cached_property
-    def lineages(self) -> list[int]:
-        """For each node, the set of itself and its ancestors."""
-        return lineages(self.parents, self.order)
-
-    @cached_property
     def sizes(self) -> list[int]:
         """Each node's number of states; 0 for a continuous node."""
         return [len(node.states) for node in self.nodes]
@@ -109,7 +115,20 @@ class Network:
     @cached_property
     def outcomes(self) -> int:
         """The set of nodes that have a liability."""
-        return as_set(i for i, node in enumerate(self.nodes) if is_outcome(node))
+        return as_set(i for i, node in enumerate(self.nodes) if node.has_liability)
+
+    @cached_property
+    def graph(self) -> Graph:
+        parents, switches = tuple(self.parents), tuple(len(node.switches) for node in self.nodes)
+        return Graph(parents, tuple(self.order), tuple(self.sizes), switches, self.outcomes)
+
+    @cached_property
+    def slot_labels(self) -> dict[str, Any]:
+        """The "node" and the "state" of each of the graph's slots, as columns of text."""
+        return {
+            "node": text_array([self.nodes[i].name for i in self.graph.slot_nodes]),
+            "state": text_array([state for node in self.nodes for state in node.states or [None]]),
+        }
 
     @cached_property
     def edges(self) -> tuple[Edge, ...]:
@@ -129,7 +148,7 @@ class Network:
                 node.states,
                 role_known=True,
                 transform=node.transform,
-                allele=getattr(node, "allele", None),
+                allele=node.allele,
             )
             for node in self.nodes
         ]
@@ -161,7 +180,7 @@ class Network:
         for member in members:  # two votes for an edge's direction, or one each way if it has none
             votes.update(member.edges)
             votes.update(edge[::-1] if edge in member.undirected else edge for edge in member.edges)
-        along, against = np.array([[votes[edge[::way]] for edge in edges] for way in (1, -1)])
+        along, against = np.array([(votes[a, b], votes[b, a]) for a, b in edges]).reshape(-1, 2).T
         with np.errstate(invalid="ignore"):
             return (along + against) / (2 * len(members)), along / (along + against)
 
@@ -171,8 +190,3 @@ class Network:
         return "; ".join(
             f"{listing(self.twins[name])} cannot be told from {name}" for name in found
         )
-
-    @cached_property
-    def memo(self) -> dict[Any, Any]:
-        """Where higher layers keep what they derive from this network, such as its prior."""
-        return {}

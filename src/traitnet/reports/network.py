@@ -10,13 +10,11 @@ import pandas as pd
 
 from traitnet._core.errors import counted, log
 from traitnet._core.parallel import Workers
-from traitnet.experiments.respond import prior
-from traitnet.experiments.response import Lines
 from traitnet.inference.beliefs import MEAN, VARIANCE
+from traitnet.inference.engine import Engine
 from traitnet.io.results import delimited
 from traitnet.network.edges import edge_table
 from traitnet.network.network import Network
-from traitnet.network.nodes import is_outcome
 from traitnet.plotting.diagram.diagram import DETAIL_SIZE, LEADING, NAME_SIZE, Mark
 from traitnet.plotting.diagram.symbols import CUT_KEY, LOOKS, shape_keys, state_keys
 from traitnet.plotting.parts.colours import Scale
@@ -38,14 +36,14 @@ def network_page(network: Network, file: str | None, choices: Choices, workers: 
     sources = chosen_sources(network, choices.sources)
     tasks = [(name, intervene) for name in sources for intervene in (False, True)]
     asked = with_members(network, len(tasks), choices.members)
-    before = prior(asked, choices.budget).moments[:, :, 0]
+    before = Engine.of(asked).prior(choices.budget).moments[:, :, 0]
     found = workers.map(slider, (asked, choices), tasks, "Answering for each slider")
     sliders, drawing = dict(zip(tasks, found, strict=True)), Drawing(network)
     limits = _limits(network, asked, len(sources))
     for limit in limits:
         log.info(limit)
 
-    causes = {parent for node in network.nodes if is_outcome(node) for parent in node.parents}
+    causes = {parent for node in network.nodes if node.has_liability for parent in node.parents}
 
     def influence(name: str) -> tuple[bool, bool, float]:
         """The page opens on a trait that moves much, and above all an outcome."""
@@ -102,21 +100,23 @@ def _nodes(drawing: Drawing) -> list[dict[str, Any]]:
             "role": node.role,
             "states": node.states,
             "stateLabels": [state_text(state) for state in node.states],
-            "outcome": is_outcome(node),
+            "outcome": node.has_liability,
             "scale": node.transform.kind if node.transform and not node.states else None,
             "firstLine": first,
             "note": network.twin_note([node.name]),
         }
-        for node, first in zip(network.nodes, Lines.of(network).first, strict=False)
+        for node, first in zip(network.nodes, network.graph.first_slots, strict=False)
     ]
 
 
 def _lines(network: Network) -> dict[str, Any]:
-    lines = Lines.of(network)
-    labels = pd.DataFrame({column: lines.labels[column] for column in ("node", "state")})
+    labels = pd.DataFrame(network.slot_labels)
     # The cells of a download are spelt as in any CSV file of ours, which no spreadsheet will run.
     text = "".join(delimited(labels, ",", guard=True))
-    return {"node": lines.node, "cells": list(csv.reader(StringIO(text, newline="")))[1:]}
+    return {
+        "node": network.graph.slot_nodes,
+        "cells": list(csv.reader(StringIO(text, newline="")))[1:],
+    }
 
 
 def _edges(drawing: Drawing) -> list[dict[str, Any]]:

@@ -8,13 +8,12 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, require_range, require_whole
-from traitnet.experiments.respond import prior, respond
+from traitnet.experiments.respond import respond
 from traitnet.experiments.response import SEPARATED
-from traitnet.inference.beliefs import MEAN, MEAN_ERROR, VARIANCE, VARIANCE_ERROR, first_lines
-from traitnet.inference.engine import Budget
+from traitnet.inference.beliefs import MEAN, MEAN_ERROR, VARIANCE, VARIANCE_ERROR
+from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
 from traitnet.network.network import Network
-from traitnet.network.nodes import is_outcome
 from traitnet.plotting.parts.changes import Changes
 from traitnet.plotting.parts.colours import Scale
 from traitnet.plotting.parts.focus import Focus, neighbours_in
@@ -100,24 +99,24 @@ def slider(job: tuple[Network, Choices], task: tuple[str, bool]) -> Slider:
     changes, points = Changes(response), np.flatnonzero(response.possible)
     # A separated node has figures of its own only from an ensemble, or from sampling.
     everything = bool(network.ensemble or response.before.draws or response.after.draws)
-    lines = np.flatnonzero((response.relation != SEPARATED) | everything)
-    spread = changes.spread[lines, 0]
+    slots = np.flatnonzero((response.relation != SEPARATED) | everything)
+    spread = changes.spread[slots, 0]
 
     columns = {}
-    for column, cells in response.columns(lines, points).items():
-        if column not in ("line", "relation") and "before" not in column:
+    for column, cells in response.columns(slots, points).items():
+        if column not in ("slot", "relation") and "before" not in column:
             within = spread if column in ("after", "do_low", "do_high") else np.inf
-            columns[column] = _rounded(cells.reshape(len(points), len(lines)), within)
+            columns[column] = _rounded(cells.reshape(len(points), len(slots)), within)
     responders = changes.responders()
     shown = np.array([changes.shown_lines(node)[points] for node in responders], dtype=np.intp)
     shown = shown.reshape(len(responders), len(points)).T
     sizes = changes.jsi[shown, points[:, None]]
     scale = Scale.covering(sizes)
-    before = response.before.moments[:, lines, 0]
+    before = response.before.moments[:, slots, 0]
     strongest = sorted(responders, key=lambda node: -round(responders[node], 9))
-    strongest.sort(key=lambda node: not is_outcome(network[node]))
+    strongest.sort(key=lambda node: not network[node].has_liability)
     fixed = {
-        "lines": lines,
+        "lines": slots,
         "nodes": [network.index(node) for node in responders],
         "order": [line for node in strongest for line in changes.telling_lines(node)],
         "before": _rounded(before[MEAN], spread),
@@ -137,7 +136,9 @@ def _stops(network: Network, source: int, choices: Choices) -> tuple[list[Any], 
     node = network.nodes[source]
     if node.states:
         return list(node.states), np.arange(len(node.states), dtype=float)
-    mean, variance = prior(network, choices.budget).moments[:2, first_lines(network)[source], 0]
+    mean, variance = (
+        Engine.of(network).prior(choices.budget).moments[:2, network.graph.first_slots[source], 0]
+    )
     reach = choices.sd * max(np.sqrt(variance) or 1, abs(mean) * 1e-9)
     if node.transform:
         values = node.transform.undo(mean + reach * np.linspace(-1, 1, 2 * _STEPS + 1))

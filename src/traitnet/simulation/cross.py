@@ -13,7 +13,7 @@ from traitnet._core.errors import InputError, require_choice
 from traitnet._core.streams import random_stream
 from traitnet.network.checks import MAX_NODES, checked
 from traitnet.network.network import Network
-from traitnet.network.nodes import ContinuousNode, DiscreteNode
+from traitnet.network.nodes import DiscreteNode, GaussianNode
 
 Design = Literal["f2", "backcross"]
 
@@ -85,7 +85,7 @@ def _check_sizes(chromosomes: int, markers: int, traits: int, seed: int) -> None
 
 def _genes(
     count: int, loci: Mapping[str, tuple[int, float]], design: Design, rng: np.random.Generator
-) -> list[ContinuousNode]:
+) -> list[GaussianNode]:
     dosage = _standard_dosage(_FREQUENCIES[design])
     cis_markers = rng.permutation(list(loci)).tolist()  # each is used once before any is reused
     names = [f"Gene{number}" for number in range(1, count + 1)]
@@ -106,7 +106,7 @@ def _genes(
         scale = _variance(weights, loci) ** -0.5
         sources[name] = {source: weight * scale for source, weight in weights.items()}
         genes.append(
-            ContinuousNode(
+            GaussianNode(
                 name,
                 discrete_parents=(),
                 continuous_parents=tuple(regulators),

@@ -8,12 +8,11 @@ import numpy as np
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import require_whole
 from traitnet._core.streams import random_stream
-from traitnet.inference.beliefs import first_lines
-from traitnet.inference.engine import Budget, infer
+from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
 from traitnet.network.checks import MAX_NODES, checked
 from traitnet.network.network import Network
-from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
+from traitnet.network.nodes import DiscreteNode, GaussianNode, Node, OutcomeNode
 
 _BLOCK = 4  # SNPs in linkage
 _COPIED = 0.7  # the chance that a haplotype carries its neighbour's allele
@@ -54,17 +53,12 @@ def panel_network(*, markers: int = 12, populations: int = 1, seed: int = 0) -> 
     *traits, liability = (_trait(name, *trait, sizes) for name, trait in _TRAITS.items())
 
     network = checked([*nodes, *traits, liability])
-    mean, variance = infer(network, Evidence(), Budget(), 1 << network.index("disease")).moments[
-        :2, first_lines(network)[network.index("disease")]
-    ]
+    node = network.index("disease")
+    beliefs = Engine.of(network).infer(Evidence(), Budget(), 1 << node)
+    mean, variance = beliefs.moments[:2, network.graph.first_slots[node]]
     intercept = NormalDist().inv_cdf(_PREVALENCE) * np.sqrt(variance) - mean
-    disease = replace(
-        liability,
-        intercepts=intercept,
-        role="outcome",
-        states=("control", "case"),
-        prevalence=_PREVALENCE,
-    )
+    liability = replace(liability, intercepts=intercept)
+    disease = OutcomeNode.over(liability, ("control", "case"), _PREVALENCE)
     return checked([*nodes, *traits, disease])
 
 
@@ -75,7 +69,7 @@ def _trait(
     slopes: dict[str, float],
     steps: dict[str, float],
     sizes: dict[str, int],
-) -> ContinuousNode:
+) -> GaussianNode:
     fit = (
         np.array([float(intercept)]),
         np.array([list(slopes.values())]),
@@ -86,7 +80,7 @@ def _trait(
         for parent, step in steps.items()
         if parent in sizes
     }
-    return ContinuousNode(
+    return GaussianNode(
         name, (), tuple(slopes), *fit, shifts, "covariate" if name == "age" else "trait"
     )
 

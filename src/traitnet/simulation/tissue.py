@@ -6,7 +6,7 @@ from traitnet._core.errors import require_whole
 from traitnet._core.streams import random_stream
 from traitnet.network.checks import MAX_NODES, checked
 from traitnet.network.network import Network
-from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
+from traitnet.network.nodes import DiscreteNode, GaussianNode, Node
 
 _CLASSES = ("healthy", "papilloma", "tumour")
 
@@ -25,7 +25,7 @@ def tissue_network(*, traits: int = 8, seed: int = 0) -> Network:
         slopes = random.choice([-1, 1]) * random.uniform(0.4, 0.8, (1, len(regulators)))
         shifts = {"tissue": random.choice([-1, 1]) * np.cumsum([0, *random.uniform(0.6, 1.4, 2)])}
         nodes.append(
-            ContinuousNode(
+            GaussianNode(
                 f"Gene{number}", (), regulators, np.zeros(1), slopes, np.array([0.5]), shifts
             )
         )

@@ -4,12 +4,14 @@ Such a trait's mean is linear in the genotypes' indicators, and its variance doe
 them. So the indicators' means and covariances are enough, and no table over all of them is needed.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet.inference.exact.forms import PriorForms, linear_forms
 from traitnet.inference.exact.tree import Calibrated, Tree
-from traitnet.inference.gaussian import Findings
+from traitnet.inference.gaussian import Inputs
 from traitnet.inference.query import MANY_TRAITS, Query, States
 from traitnet.network.graph import nodes_in, union
 
@@ -44,7 +46,11 @@ class Additive:
         return 2 * in_tree + self.count * (self.count + 3 * self.support.bit_count())
 
     def moments(
-        self, calibrated: Calibrated, fixed: States, findings: Findings
+        self,
+        calibrated: Calibrated,
+        fixed: States,
+        inputs: Inputs,
+        kept_forms: Callable[[], PriorForms],
     ) -> tuple[Floats, Floats]:
         """Means and variances, (targets, rows)."""
         query, tree, rows = self.query, self.tree, calibrated.rows
@@ -57,7 +63,7 @@ class Additive:
         means, variances = np.empty((2, len(self.targets), rows))
         targets, kept = np.array(self.targets), np.zeros(len(self.targets), dtype=bool)
         if query.untouched.bit_count() >= MANY_TRAITS:
-            prior = PriorForms.of(query.network)
+            prior = kept_forms()
             kept = np.isin(targets, nodes_in(query.untouched & prior.traits))
         for some in (kept, ~kept):
             if not some.any():
@@ -66,7 +72,7 @@ class Additive:
             forms = (
                 prior.given(traits, runs, fixed)
                 if some is kept
-                else linear_forms(query, traits, runs, fixed, findings, rows)
+                else linear_forms(query, traits, runs, fixed, inputs, rows)
             )
             means[some] = forms.bases + np.einsum("rti,ir->tr", forms.effects, expected)
             between = np.einsum("rti,rti->tr", forms.effects @ covariance, forms.effects)

@@ -7,11 +7,11 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.gaussian import Findings, posterior
+from traitnet.inference.gaussian import Inputs, posterior
 from traitnet.inference.moments import Moments
 from traitnet.inference.query import Query, States
-from traitnet.network.graph import as_set, nodes_in, union
-from traitnet.network.network import Network
+from traitnet.network.graph import Graph, as_set, nodes_in, union
+from traitnet.network.nodes import Nodes
 
 
 class Forms(NamedTuple):
@@ -27,7 +27,7 @@ def linear_forms(
     traits: list[int],
     runs: dict[int, range],
     fixed: States,
-    findings: Findings,
+    inputs: Inputs,
     rows: int,
 ) -> Forms:
     """`runs` numbers each genotype's indicators, one for each state after the first."""
@@ -36,7 +36,7 @@ def linear_forms(
     for node, run in runs.items():
         states[node] = np.zeros((count + 1, 1), dtype=np.intp)
         states[node][run.start + 1 : run.stop + 1, 0] = range(1, len(run) + 1)
-    given = Moments(posterior(query, union(query.supports, as_set(traits)), states, findings))
+    given = Moments(posterior(query, union(query.supports, as_set(traits)), states, inputs))
     cases, variances = np.empty((len(traits), count + 1, rows)), np.empty((len(traits), rows))
     for i, node in enumerate(traits):
         cases[i], variances[i] = given.means[node], given.variance(node)
@@ -47,30 +47,24 @@ def linear_forms(
 class PriorForms:
     """The forms of all of a network's additive traits, for the many that a finding leaves alone."""
 
-    def __init__(self, network: Network) -> None:
-        query = Query.of(network, Evidence(), (1 << len(network.nodes)) - 1)
+    def __init__(self, graph: Graph, nodes: Nodes) -> None:
+        query = Query.about_prior(graph)
         traits = [t for t in nodes_in(query.hidden) if not query.supports[t] & query.switching]
-        self.traits, self._line = as_set(traits), {trait: i for i, trait in enumerate(traits)}
+        self.traits, self._place = as_set(traits), {trait: i for i, trait in enumerate(traits)}
         loci = nodes_in(union(query.supports, self.traits) & query.free)
-        ends = accumulate((network.sizes[locus] - 1 for locus in loci), initial=0)
+        ends = accumulate((graph.sizes[locus] - 1 for locus in loci), initial=0)
         self._runs = {locus: range(*own) for locus, own in zip(loci, pairwise(ends), strict=True)}
-        fixed, findings = query.fixed_states(Evidence()), Findings.of(query, Evidence())
-        self._forms = linear_forms(query, traits, self._runs, fixed, findings, 1)
-
-    @classmethod
-    def of(cls, network: Network) -> "PriorForms":
-        forms: PriorForms = network.memo.get("forms") or cls(network)
-        network.memo["forms"] = forms
-        return forms
+        fixed, inputs = query.fixed_states(Evidence()), Inputs.of(query, nodes, Evidence())
+        self._forms = linear_forms(query, traits, self._runs, fixed, inputs, 1)
 
     def given(self, traits: list[int], runs: dict[int, range], fixed: States) -> Forms:
-        lines = [self._line[trait] for trait in traits]
-        bases, effects = self._forms.bases[lines], self._forms.effects[0, lines]
+        places = [self._place[trait] for trait in traits]
+        bases, effects = self._forms.bases[places], self._forms.effects[0, places]
         for node in sorted(fixed.keys() & self._runs.keys()):
             shifts = np.insert(effects[:, self._runs[node]], 0, 0, axis=1)
             bases = bases + shifts[:, np.atleast_1d(fixed[node])]
-        chosen = np.zeros((1, len(lines), sum(map(len, runs.values()))))
+        chosen = np.zeros((1, len(places), sum(map(len, runs.values()))))
         shared = [node for node in runs if node in self._runs]
         ours, theirs = ([i for node in shared for i in own[node]] for own in (self._runs, runs))
         chosen[0][:, theirs] = effects[:, ours]
-        return Forms(bases, chosen, self._forms.variances[lines])
+        return Forms(bases, chosen, self._forms.variances[places])

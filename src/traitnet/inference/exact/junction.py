@@ -13,7 +13,6 @@ from traitnet.data.display import Displayed
 from traitnet.inference.exact.elimination import eliminate, moral_graph
 from traitnet.network.graph import as_set, nodes_in
 from traitnet.network.network import Network
-from traitnet.network.nodes import DiscreteNode
 
 Link = tuple[str, str]
 
@@ -53,11 +52,9 @@ class JunctionTree(Displayed):
 def strong_junction_tree(network: Network) -> JunctionTree:
     """Eliminating every continuous node before any discrete one is what makes the root strong."""
     names = list(network.names)
-    sizes = [len(node.states) if isinstance(node, DiscreteNode) else 1 for node in network.nodes]
-    moral = moral_graph(as_set((node, *own)) for node, own in enumerate(network.parents))
-    continuous = (
-        as_set(node for node, size in enumerate(network.sizes) if not size) | network.outcomes
-    )
+    sizes = [1 if node.has_liability else len(node.states) or 1 for node in network.nodes]
+    moral = moral_graph(as_set((node, *parents)) for node, parents in enumerate(network.parents))
+    continuous = network.outcomes | as_set(i for i, size in enumerate(network.sizes) if not size)
     steps, _ = eliminate(moral, sizes, first=continuous)
     rank = {node: step for step, (node, _) in enumerate(steps)}
 

@@ -1,11 +1,11 @@
-"""Figures from weighted draws: island by island, and then together with their standard errors."""
+"""Moments from weighted draws: island by island, and then together with their standard errors."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from traitnet._core.arrays import Floats
-from traitnet.inference.gaussian import Findings, posterior
+from traitnet.inference.gaussian import Inputs, posterior
 from traitnet.inference.moments import Moments, mixture
 from traitnet.inference.query import Query, States
 from traitnet.inference.sampling.particles import ISLANDS
@@ -15,7 +15,7 @@ _AT_ONCE = 2**23  # draws times nodes times rows in memory
 
 
 def given_draws(
-    query: Query, traits: int, states: States, findings: Findings, rows: int, each: int
+    query: Query, traits: int, states: States, inputs: Inputs, rows: int, each: int
 ) -> Iterator[tuple[int, slice, Floats, Floats]]:
     """A trait's place, some islands, and its means and variances there: (rows, islands, draws)."""
     support = union(query.supports, traits)
@@ -23,9 +23,9 @@ def given_draws(
     for start in range(0, ISLANDS, at_once):
         draws = slice(start * each, (start + at_once) * each)
         some = {n: s if isinstance(s, int) else s[draws] for n, s in states.items()}
-        given = Moments(posterior(query, support, some, findings), [query.network.outcomes])
+        given = Moments(posterior(query, support, some, inputs), [query.graph.outcomes])
         for place, node in enumerate(nodes_in(traits)):
-            mean, variance = (_by_island(own, each) for own in given.figures(query, node))
+            mean, variance = (_by_island(own, each) for own in given.belief(query, node))
             yield place, slice(start, start + at_once), mean, variance
 
 
@@ -41,7 +41,7 @@ def pooled(shares: Floats, means: Floats, variances: Floats) -> Floats:
     """The islands' common mean and variance, then the jackknife standard errors of both."""
     mean, variance = mixture(shares, means, variances)
     gaps = means - mean[..., None]
-    # How far each figure moves when one island is left out.
+    # How far each moment moves when one island is left out.
     leverage = shares / np.maximum(1 - shares, 1 / ISLANDS**2)
     moves = leverage * np.array([gaps, variances + gaps * gaps - variance[..., None]])
     errors = np.sqrt((moves * moves).sum(axis=-1) * (ISLANDS - 1) / ISLANDS)

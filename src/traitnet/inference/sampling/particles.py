@@ -14,11 +14,13 @@ import numpy as np
 from traitnet._core.arrays import Floats
 from traitnet._core.streams import random_stream
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.factors import log_table, safe_log
-from traitnet.inference.gaussian import POINT_MASS, Findings, condition, configuration
+from traitnet.inference.gaussian import POINT_MASS, Inputs, condition
 from traitnet.inference.query import Component, Query, States
-from traitnet.inference.sampling.ancestral import draw_states
+from traitnet.inference.sampling.ancestral import draw_nodes
 from traitnet.network.graph import nodes_in
+from traitnet.network.nodes import Nodes
+from traitnet.network.nodes.configurations import configuration
+from traitnet.network.nodes.discrete import safe_log
 
 ISLANDS = 32
 ENOUGH = 1 / 8  # the effective share of draws at which weighting alone will do
@@ -41,21 +43,20 @@ class Particles(NamedTuple):
     log_weights: Floats  # (rows, draws); the mean weight estimates the evidence's probability
 
 
-def from_prior(query: Query, evidence: Evidence, draws: int, seed: int) -> Particles:
+def from_prior(query: Query, nodes: Nodes, evidence: Evidence, draws: int, seed: int) -> Particles:
     """Weighted draws that serve every row. The rows must agree in their fixed states."""
-    free = [node for node in query.order if query.free >> node & 1]
-    states = draw_states(query.network, free, query.fixed_states(evidence), draws, seed)
+    states = draw_nodes(query.graph, nodes, query.free, query.fixed_states(evidence), draws, seed)
     for node in nodes_in(query.drawn):  # a liability is drawn as its quantile
         states[node] = random_stream(seed, "node", node).random(draws)
-    log_weights = np.zeros((evidence.rows, draws)) + log_likelihoods(query, evidence, states)
-    for term in _discrete_findings(query):
+    log_weights = np.zeros((evidence.rows, draws)) + log_likelihoods(query, nodes, evidence, states)
+    for term in _discrete_findings(query, nodes):
         log_weights += term.log(states)
     return Particles(states, log_weights)
 
 
-def log_likelihoods(query: Query, evidence: Evidence, states: States) -> Any:
+def log_likelihoods(query: Query, nodes: Nodes, evidence: Evidence, states: States) -> Any:
     """Of all findings but the fixed states."""
-    return sum(term.log(states) for term in _other_findings(query, evidence, tabulated=0))
+    return sum(term.log(states) for term in _other_findings(query, nodes, evidence, tabulated=0))
 
 
 def effective_share(log_weights: Floats) -> Floats:
@@ -71,12 +72,14 @@ def relative(log_weights: Floats) -> tuple[Floats, Floats]:
     return np.exp(log_weights - np.where(top > -np.inf, top, 0)), top[..., 0]
 
 
-def tempered(query: Query, evidence: Evidence, draws: int, seed: int) -> Particles:
+def tempered(query: Query, nodes: Nodes, evidence: Evidence, draws: int, seed: int) -> Particles:
     """Draws for evidence of one row, however unlikely it is."""
     random = random_stream(seed, "tempering")
-    states = from_prior(query, evidence, draws, seed).states
-    findings = _discrete_findings(query) + _other_findings(query, evidence, _TABULATED)
-    priors = [_table_term(query, node) for node in nodes_in(query.free)]
+    states = from_prior(query, nodes, evidence, draws, seed).states
+    findings = _discrete_findings(query, nodes) + _other_findings(
+        query, nodes, evidence, _TABULATED
+    )
+    priors = [_table_term(query, nodes, node) for node in nodes_in(query.free)]
     log_scale, heat = np.zeros((ISLANDS, 1)), 0.0
     for step in range(_MOST_STEPS):
         total = np.zeros(draws) + sum(_floored(term, states) for term in findings)
@@ -96,57 +99,57 @@ def tempered(query: Query, evidence: Evidence, draws: int, seed: int) -> Particl
     return Particles(states, log_weights.reshape(1, draws))
 
 
-def point_hits(query: Query, evidence: Evidence, particles: Particles) -> Floats:
+def point_hits(query: Query, nodes: Nodes, evidence: Evidence, particles: Particles) -> Floats:
     """For each row, how many findings sit on point masses, whose density is only a stand-in."""
     hits, best = np.zeros(evidence.rows), particles.log_weights.argmax(axis=1)
     states = particles.states | {
         n: particles.states[n][best] for n in nodes_in(query.free | query.drawn)
     }
-    findings = Findings.of(query, evidence)
+    inputs = Inputs.of(query, nodes, evidence)
     for component in query.components:
-        low = _log_likelihood(query, component, findings, states)
+        low = _log_likelihood(query, component, inputs, states)
         if np.max(low) > POINT_MASS / 2:
             high = _log_likelihood(
-                query, component, findings._replace(point_mass=POINT_MASS + 1), states
+                query, component, inputs._replace(point_mass=POINT_MASS + 1), states
             )
             hits += np.round(np.maximum(high, _IMPOSSIBLE) - np.maximum(low, _IMPOSSIBLE))
     return hits
 
 
-def _discrete_findings(query: Query) -> list[Term]:
-    return [_table_term(query, node) for node in nodes_in(query.fixed & ~query.cut)]
+def _discrete_findings(query: Query, nodes: Nodes) -> list[Term]:
+    return [_table_term(query, nodes, node) for node in nodes_in(query.fixed & ~query.cut)]
 
 
-def _other_findings(query: Query, evidence: Evidence, tabulated: int) -> list[Term]:
+def _other_findings(query: Query, nodes: Nodes, evidence: Evidence, tabulated: int) -> list[Term]:
     """A component of up to `tabulated` cells is worked out once for all its states."""
     terms = []
     for node in nodes_in(query.uncertain & query.free):
-        table = safe_log(evidence.likelihood(node, query.network.sizes[node])[:, 0])
+        table = safe_log(evidence.likelihood(node, query.graph.sizes[node])[:, 0])
         terms.append(Term([node], partial(_look_up, query, [node], table)))
-    findings = Findings.of(query, evidence, rows_first=True)
+    inputs = Inputs.of(query, nodes, evidence, rows_first=True)
     for component in query.components:
         drawn = component.observed & query.drawn
         scope = nodes_in(component.scope | drawn)
-        log = partial(_log_likelihood, query, component, findings)
+        log = partial(_log_likelihood, query, component, inputs)
         if not drawn and query.cells(component.scope) <= tabulated:
-            shape = [*(query.network.sizes[node] for node in scope), 1]
+            shape = [*(query.graph.sizes[node] for node in scope), 1]
             table = np.broadcast_to(log(query.fixed_states(evidence) | query.mesh(scope)), shape)
             log = partial(_look_up, query, scope, table.ravel())
         terms.append(Term(scope, log))
     return terms
 
 
-def _log_likelihood(query: Query, component: Component, findings: Findings, states: States) -> Any:
-    return condition(query, component, states, findings).log_likelihood
+def _log_likelihood(query: Query, component: Component, inputs: Inputs, states: States) -> Any:
+    return condition(query, component, states, inputs).log_likelihood
 
 
-def _table_term(query: Query, node: int) -> Term:
+def _table_term(query: Query, nodes: Nodes, node: int) -> Term:
     family = [*query.parents[node], node]
-    return Term(family, partial(_look_up, query, family, log_table(query.network, node).ravel()))
+    return Term(family, partial(_look_up, query, family, nodes[node].density_terms()))
 
 
 def _look_up(query: Query, scope: list[int], table: Floats, states: States) -> Any:
-    return table[configuration(query.network, scope, states)]
+    return table[configuration(query.graph.sizes, scope, states)]
 
 
 def _floored(term: Term, states: States) -> Any:
@@ -196,7 +199,7 @@ def _sweep(
 
     current = [value(number) for number in range(len(terms))]
     for node, numbers in touching.items():
-        size, before = query.network.sizes[node], states[node]
+        size, before = query.graph.sizes[node], states[node]
         if query.drawn >> node & 1:
             states[node] = random.random(len(before))
         else:  # staying put is on offer to a node of two states, which could otherwise only flip

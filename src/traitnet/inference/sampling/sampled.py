@@ -1,11 +1,13 @@
 """Beliefs from draws of the discrete nodes. Given a draw, the continuous nodes are still exact."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from traitnet._core.arrays import Floats
-from traitnet.inference.beliefs import MEAN_ERROR, VARIANCE, Beliefs, first_lines, lines_of
+from traitnet.inference.beliefs import MEAN_ERROR, VARIANCE, Beliefs
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.gaussian import POINT_MASS, Findings
+from traitnet.inference.gaussian import POINT_MASS, Inputs
 from traitnet.inference.moments import mixture
 from traitnet.inference.query import MANY_TRAITS, Query
 from traitnet.inference.sampling.islands import given_draws, pooled
@@ -21,16 +23,27 @@ from traitnet.inference.sampling.particles import (
 )
 from traitnet.inference.sampling.prior_draws import PriorDraws
 from traitnet.network.graph import nodes_in
+from traitnet.network.nodes import Nodes
 
 FEWEST_DRAWS, MOST_DRAWS = 2**12, 2**17
 MOST_ROWS = 32
 _WORK = 2**24  # draws times nodes, by default
 
 
-def sampled_beliefs(query: Query, evidence: Evidence, draws: int | None, seed: int) -> Beliefs:
-    """The rows must agree in their discrete findings. Each gets the cheapest draws that will do."""
-    network = query.network
-    beliefs, rows = Beliefs.blank(network, evidence.rows), np.arange(evidence.rows)
+def sampled_beliefs(
+    query: Query,
+    nodes: Nodes,
+    evidence: Evidence,
+    draws: int | None,
+    seed: int,
+    kept: Callable[[int, int], PriorDraws],
+) -> Beliefs:
+    """The rows must agree in their discrete findings. Each gets the cheapest draws that will do.
+
+    `kept` gives the network's draws from its prior, for a number of draws and a seed.
+    """
+    graph = query.graph
+    beliefs, rows = Beliefs.blank(graph, evidence.rows), np.arange(evidence.rows)
 
     def weigh(particles: Particles, prior_draws: PriorDraws | None = None) -> None:
         nonlocal rows
@@ -38,7 +51,8 @@ def sampled_beliefs(query: Query, evidence: Evidence, draws: int | None, seed: i
         if easy.any():
             shared = Particles(particles.states, particles.log_weights[easy])
             beliefs.put(
-                rows[easy], _summarise(query, evidence.rows_at(rows[easy]), shared, prior_draws)
+                rows[easy],
+                _summarise(query, nodes, evidence.rows_at(rows[easy]), shared, prior_draws),
             )
         rows = rows[~easy]
 
@@ -48,19 +62,17 @@ def sampled_beliefs(query: Query, evidence: Evidence, draws: int | None, seed: i
         and not query.cut & query.discrete
         and query.untouched.bit_count() >= MANY_TRAITS
     ):
-        prior_draws = PriorDraws.of(
-            network, _rounded(draws or default_draws(len(network.nodes))), seed
-        )
+        prior_draws = kept(_rounded(draws or default_draws(len(nodes))), seed)
         weigh(prior_draws.particles(query, evidence), prior_draws)
     count = _rounded(draws or default_draws(len(query.order)))
     if len(rows):
-        weigh(from_prior(query, evidence.rows_at(rows), count, seed))
+        weigh(from_prior(query, nodes, evidence.rows_at(rows), count, seed))
     # An update of a node works through its whole component, so large ones get fewer draws.
     sweep = sum(c.scope.bit_count() * (c.hidden | c.observed).bit_count() for c in query.components)
     count = _rounded(draws or min(count, default_draws(sweep // 4 + 1)))
     for row in rows[:, None]:
         part = evidence.rows_at(row)
-        beliefs.put(row, _summarise(query, part, tempered(query, part, count, seed)))
+        beliefs.put(row, _summarise(query, nodes, part, tempered(query, nodes, part, count, seed)))
     return beliefs
 
 
@@ -73,10 +85,14 @@ def _rounded(draws: int) -> int:
 
 
 def _summarise(
-    query: Query, evidence: Evidence, particles: Particles, prior_draws: PriorDraws | None = None
+    query: Query,
+    nodes: Nodes,
+    evidence: Evidence,
+    particles: Particles,
+    prior_draws: PriorDraws | None = None,
 ) -> Beliefs:
-    network, (rows, draws) = query.network, particles.log_weights.shape
-    beliefs = Beliefs.blank(network, rows)
+    graph, (rows, draws) = query.graph, particles.log_weights.shape
+    beliefs = Beliefs.blank(graph, rows)
     beliefs.draws = draws
     weights, top = relative(particles.log_weights)
     weights = weights.reshape(rows, ISLANDS, -1)
@@ -85,17 +101,17 @@ def _summarise(
         beliefs.log_evidence[:] = -np.inf
         return beliefs
     shares = masses / masses.sum(axis=1, keepdims=True)
-    hits = point_hits(query, evidence, particles)
+    hits = point_hits(query, nodes, evidence, particles)
     beliefs.log_evidence = top + np.log(masses.sum(axis=1) / draws) - hits * POINT_MASS
     beliefs.log_evidence_error = shares.std(axis=1, ddof=1) * ISLANDS**0.5
     weights /= np.maximum(masses, 1e-300)[:, :, None]
 
-    first, traits = np.array(first_lines(network)), query.targets & query.hidden
+    first, traits = np.array(graph.first_slots), query.targets & query.hidden
     discrete = nodes_in(query.targets & query.discrete)
-    states = lines_of(network, discrete)
+    states = graph.slots_of(discrete)
     if prior_draws:
-        lines = np.append(states, first[nodes_in(query.untouched)])
-        beliefs.moments[:, lines] = pooled(shares, *prior_draws.moments(weights, lines))
+        slots = np.append(states, first[nodes_in(query.untouched)])
+        beliefs.moments[:, slots] = pooled(shares, *prior_draws.moments(weights, slots))
         traits &= ~query.untouched
     elif discrete:
         by_island = np.concatenate([_frequencies(query, particles, weights, n) for n in discrete])
@@ -105,16 +121,16 @@ def _summarise(
     beliefs.moments[MEAN_ERROR, states] = np.hypot(beliefs.moments[MEAN_ERROR, states], 1 / draws)
     if traits:
         found = np.empty((2, traits.bit_count(), rows, ISLANDS))
-        findings = Findings.of(query, evidence, rows_first=True)
-        each = given_draws(query, traits, particles.states, findings, rows, draws // ISLANDS)
+        inputs = Inputs.of(query, nodes, evidence, rows_first=True)
+        each = given_draws(query, traits, particles.states, inputs, rows, draws // ISLANDS)
         for place, islands, *moments in each:
             found[:, place, :, islands] = mixture(weights[:, islands], *moments)
         beliefs.moments[:, first[nodes_in(traits)]] = pooled(shares, *found)
-    beliefs.spread_risks(network, query.targets & network.outcomes)
+    beliefs.spread_risks(graph, query.targets & graph.outcomes)
     return beliefs
 
 
 def _frequencies(query: Query, particles: Particles, weights: Floats, node: int) -> Floats:
     """(states, rows, islands)."""
     states = np.broadcast_to(particles.states[node], weights[0].size).reshape(ISLANDS, -1)
-    return np.array([np.vecdot(weights, states == s) for s in range(query.network.sizes[node])])
+    return np.array([np.vecdot(weights, states == s) for s in range(query.graph.sizes[node])])

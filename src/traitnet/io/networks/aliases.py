@@ -59,13 +59,5 @@ def restored(node: Node, attributes: Mapping[str, str], names: Mapping[str, str]
     if isinstance(node, DiscreteNode):
         pairs = (pair.partition("=") for pair in attributes.get("traitnet_states", "").split())
         originals = {alias: unquote(state) for alias, _, state in pairs}
-        states = tuple(originals.get(state, state) for state in node.states)
-        parents = tuple(names[parent] for parent in node.parents)
-        return replace(node, name=names[node.name], role=role, states=states, parents=parents)
-    return replace(
-        node,
-        name=names[node.name],
-        role=role,
-        discrete_parents=tuple(names[parent] for parent in node.discrete_parents),
-        continuous_parents=tuple(names[parent] for parent in node.continuous_parents),
-    )
+        node = replace(node, states=tuple(originals.get(state, state) for state in node.states))
+    return replace(node.renamed(names), role=role)

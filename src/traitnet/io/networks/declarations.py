@@ -14,9 +14,11 @@ from traitnet.io.networks.syntax import error_at, located
 from traitnet.network import checks
 from traitnet.network.network import Network
 from traitnet.network.nodes import Node
+from traitnet.network.nodes.configurations import MAX_TABLE_CELLS, check_table_size
+from traitnet.network.nodes.discrete import continuous_parent_error
 
 # A few lines can ask for any number of tables that each pass the limit for one.
-MAX_TOTAL_CELLS = 2 * checks.MAX_TABLE_CELLS
+MAX_TOTAL_CELLS = 2 * MAX_TABLE_CELLS
 
 
 @dataclass(frozen=True)
@@ -112,8 +114,8 @@ def _checked_cells(family: Distribution, declared: Declared) -> int:
     continuous = [name for name in family.parents if not declared[name].states]
     states = declared[family.child].states
     if states and continuous:
-        raise checks.continuous_parent_error(family.child, continuous[0])
+        raise continuous_parent_error(family.child, continuous[0])
     sizes = [len(declared[name].states) or 1 for name in family.parents]
     sizes.append(len(states) or len(continuous) + 2)
-    checks.check_table_size(family.child, sizes)
+    check_table_size(family.child, sizes)
     return math.prod(sizes)

@@ -14,7 +14,7 @@ from traitnet.io.networks.aliases import aliases, own_attributes
 from traitnet.io.networks.declarations import Declaration, Declared, Distribution, assemble, by_name
 from traitnet.io.networks.syntax import Block, error_at, numbers, parse_blocks
 from traitnet.network.network import Network
-from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
+from traitnet.network.nodes import DiscreteNode, GaussianNode, Node
 
 # About 100 MB of text. Shifts multiply out, so a small model can ask for far more.
 MAX_EXPANDED_NUMBERS = 2**22
@@ -128,7 +128,7 @@ def _node(given: Distribution, declared: Declared) -> Node:
         fits[:, 1:-1].copy(),
         fits[:, -1].copy(),
     )
-    return ContinuousNode(name, discrete, continuous, intercepts, coefficients, variances)
+    return GaussianNode(name, discrete, continuous, intercepts, coefficients, variances)
 
 
 def _table(given: Distribution, rows: int, states: int) -> Floats:
@@ -179,7 +179,7 @@ def render(network: Network) -> str:
 def _check_expansion(network: Network) -> None:
     total = 0
     for node in network.nodes:
-        if isinstance(node, ContinuousNode) and node.shifts:
+        if isinstance(node, GaussianNode) and node.shifts:
             rows = len(node.intercepts) * math.prod(map(len, node.shifts.values()))
             total += rows * (len(node.continuous_parents) + 2)
             if total > MAX_EXPANDED_NUMBERS:

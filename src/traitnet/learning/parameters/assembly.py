@@ -27,7 +27,7 @@ from traitnet.learning.scores.sample import UNFIT
 from traitnet.learning.scores.score import MOST_STATES, Score, Scorer
 from traitnet.network.graph import Parents
 from traitnet.network.network import EdgeEffect, Network
-from traitnet.network.nodes import ContinuousNode, Node
+from traitnet.network.nodes import GaussianNode, Node
 from traitnet.network.structure import Edge
 from traitnet.version import __version__
 
@@ -91,7 +91,7 @@ class Assembly:
         for i in outcomes_in(self.variables):
             nodes[i] = self._outcome(i, dag[i], Network(linear), random)
         for i, node in enumerate(nodes):
-            if isinstance(node, ContinuousNode) and (allele := counted_allele(self.variables[i])):
+            if isinstance(node, GaussianNode) and (allele := counted_allele(self.variables[i])):
                 nodes[i] = replace(node, allele=allele)
         return nodes
 
@@ -151,7 +151,7 @@ class Assembly:
         ]
 
     def _report_sparse(self, nodes: Sequence[Node]) -> None:
-        sparse = [n.name for n in nodes if n.borrowed or getattr(n, "borrowed_shifts", None)]
+        sparse = [n.name for n in nodes if n.borrowed or n.borrowed_shifts]
         if sparse:
             log.warning(
                 "Some combinations of parents have too few individuals for a fit of their own, and "

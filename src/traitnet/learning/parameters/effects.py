@@ -10,7 +10,7 @@ from traitnet.genetics.genotypes import counted_allele, state_alleles
 from traitnet.learning.parameters.design import Design
 from traitnet.learning.scores.score import Local
 from traitnet.network.network import EdgeEffect
-from traitnet.network.nodes import ContinuousNode, Node
+from traitnet.network.nodes import GaussianNode, Node, OutcomeNode
 from traitnet.network.structure import Edge
 
 
@@ -31,7 +31,7 @@ def edge_effects(
         response = steps[response.astype(np.intp)]
     design = Design(variables, rows, range(len(parents)), local)
     columns = design.columns
-    if isinstance(node, ContinuousNode) and node.states:
+    if isinstance(node, OutcomeNode):
         slopes, shifts = _own_parameters(node)
         curvatures, residuals = _probit_terms(node, parents, rows)
         covariance = _inverse((columns * weights * curvatures) @ columns.T)
@@ -39,7 +39,7 @@ def edge_effects(
         information = (columns * weights) @ columns.T
         inverse = _inverse(information)
         coefficients = inverse @ (columns @ (weights * response))
-        additive = isinstance(node, ContinuousNode) and not node.discrete_parents
+        additive = isinstance(node, GaussianNode) and not node.discrete_parents
         slopes, shifts = _own_parameters(node) if additive else design.parameters(coefficients)[1:]
         spare = len(response) - round(np.vdot(inverse, information))
         residuals = response - coefficients @ columns
@@ -77,12 +77,12 @@ def _inverse(information: Floats) -> Floats:
 
 
 def _own_parameters(node: Node) -> tuple[dict[str, float], dict[str, Floats]]:
-    assert isinstance(node, ContinuousNode)
+    assert isinstance(node, GaussianNode)
     return dict(zip(node.continuous_parents, node.coefficients[0], strict=True)), dict(node.shifts)
 
 
 def _probit_terms(
-    node: ContinuousNode, parents: Sequence[Variable], rows: Floats
+    node: GaussianNode, parents: Sequence[Variable], rows: Floats
 ) -> tuple[Floats, Floats]:
     """Each row's expected information, and its score."""
     from scipy.special import log_ndtr

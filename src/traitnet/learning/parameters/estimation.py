@@ -14,8 +14,8 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import require_choice, require_range
 from traitnet.data.dataset import Variable
 from traitnet.learning.scores.score import Local, contrasts
-from traitnet.network.checks import check_table_size
-from traitnet.network.nodes import ContinuousNode, DiscreteNode, Node
+from traitnet.network.nodes import DiscreteNode, GaussianNode, Node
+from traitnet.network.nodes.configurations import check_table_size
 from traitnet.stats.design import centred_coding, indicators
 from traitnet.stats.linear import solve_normal_equations
 
@@ -180,7 +180,7 @@ class _Regression:
         fits = self._in_own_units(self.coefficients[:, None, : self.y], self.variances[:, None])
         child, inputs = self.family.child, self.family.inputs
         return [
-            ContinuousNode(
+            GaussianNode(
                 child.name,
                 (),
                 inputs,
@@ -227,7 +227,7 @@ class _Regression:
         fits = self._in_own_units(own, np.where(borrowed, self.variances[:, None], variances))
         child, names = family.child, tuple(locus.name for locus in family.loci)
         return [
-            ContinuousNode(
+            GaussianNode(
                 child.name, names, family.inputs, *fit, {}, child.role, child.transform, listed
             )
             for fit, listed in zip(fits, _listed(borrowed), strict=True)

@@ -10,9 +10,9 @@ from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import log
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
-from traitnet.inference.engine import batches
+from traitnet.inference.engine import Engine
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.exact.plan import Mixture
+from traitnet.inference.exact.solver import Mixture
 from traitnet.learning.parameters.estimation import Family, Fitting, Rows
 from traitnet.learning.parameters.imputation import Imputer
 from traitnet.network.graph import Parents, as_set
@@ -152,25 +152,27 @@ class Em:
 
     def _expect(self) -> bool:
         """Complete each family's rows exactly, unless that is too much work."""
-        network = Network(tuple(self.nodes))
+        engine = Engine.of(Network(tuple(self.nodes)))
         evidence = Evidence(tuple(range(len(self.nodes))), self.incomplete_rows).take(slice(None))
-        sets = [as_set(family.members) for family in self.families]
-        plans, work = [], 0
-        for rows, part, plan in batches(
-            network, evidence, 8 * _EXACT_WORK, (1 << len(self.nodes)) - 1, sets
+        sets = tuple(as_set(family.members) for family in self.families)
+        batches, work = [], 0
+        for rows, part, solver in engine.batches(
+            evidence, 8 * _EXACT_WORK, (1 << len(self.nodes)) - 1, sets
         ):
-            work += _WORK_PER_NODE * len(self.nodes) + len(rows) * (plan.cells if plan else 0)
-            if plan is None or work > _EXACT_WORK:
+            work += _WORK_PER_NODE * len(self.nodes) + len(rows) * (
+                solver.plan.cells if solver else 0
+            )
+            if solver is None or work > _EXACT_WORK:
                 return False
-            plans.append((self.incomplete_weights[rows], part, plan))
+            batches.append((self.incomplete_weights[rows], part, solver))
 
         parts = [[family.rows(self.whole, self.whole_weights[None])] for family in self.families]
         self.log_likelihood = 0.0
-        for weights, part, plan in plans:
-            calibrated = plan.calibrate(part)
+        for weights, part, solver in batches:
+            calibrated = solver.calibrate(part)
             self.log_likelihood += float(calibrated.log_evidence @ weights)
             for family, own, mixture in zip(
-                self.families, parts, plan.mixtures(calibrated, part), strict=True
+                self.families, parts, solver.mixtures(calibrated, part), strict=True
             ):
                 own.append(_expected_rows(family, mixture, part, weights))
         self.rows = {

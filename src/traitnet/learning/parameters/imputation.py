@@ -10,7 +10,6 @@ from traitnet._core.arrays import Floats, Ints
 from traitnet._core.compiled import kernel
 from traitnet.network.graph import children_of
 from traitnet.network.network import Network
-from traitnet.network.nodes import DiscreteNode
 
 
 class _Flat(NamedTuple):
@@ -54,27 +53,21 @@ class Imputer:
 
 
 def _flatten(network: Network) -> _Flat:
-    numbers, switches = [], []
-    for node in network.nodes:
-        if isinstance(node, DiscreteNode):
-            numbers.append(np.log(np.maximum(node.table, 1e-300)).ravel())
-            switches.append(len(node.parents))
-        else:
-            rows = np.column_stack([node.intercepts, node.variances, node.coefficients])
-            numbers.append(np.concatenate([*node.shifts.values(), rows.ravel()]))
-            switches.append(len(node.discrete_parents))
+    numbers = [node.density_terms() for node in network.nodes]
     children = children_of(network.parents)
     lists = (
         network.sizes,
         list(accumulate(map(len, network.parents), initial=0)),
         [parent for own in network.parents for parent in own],
-        switches,
+        network.graph.switches,
         list(accumulate(map(len, children), initial=0)),
         [child for own in children for child in own],
         list(accumulate(map(len, numbers), initial=0)),
     )
     a, b, c, d, e, f, g = (np.array(values, dtype=np.int64) for values in lists)
-    return _Flat(a, b, c, d, e, f, g, np.concatenate(numbers))
+    flat = np.concatenate(numbers)
+    # A sweep must be able to leave an impossible state.
+    return _Flat(a, b, c, d, e, f, g, np.where(flat == -np.inf, math.log(1e-300), flat))
 
 
 @kernel

@@ -17,7 +17,7 @@ from traitnet.learning.parameters.design import Design
 from traitnet.learning.parameters.estimation import Fitting
 from traitnet.learning.problem import Problem
 from traitnet.network.graph import Parents
-from traitnet.network.nodes import ContinuousNode
+from traitnet.network.nodes import OutcomeNode
 from traitnet.stats.glm import BinaryFit, fit_binary, probit
 
 _LEAST_RIDGE = 1e-7
@@ -95,9 +95,9 @@ class Liability:
         inverse = np.linalg.inv(information) @ (columns @ columns.T)
         return bool(np.abs(np.linalg.eigvals(inverse)).max() > _NO_INFORMATION)
 
-    def nodes(self, outcome: Variable, fit: BinaryFit) -> list[ContinuousNode]:
+    def nodes(self, outcome: Variable, fit: BinaryFit) -> list[OutcomeNode]:
         return [
-            ContinuousNode(
+            OutcomeNode(
                 outcome.name,
                 (),
                 tuple(slopes),

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet.experiments.response import CONNECTED, Lines, Response
+from traitnet.experiments.response import CONNECTED, Response
 from traitnet.inference.beliefs import MEAN, VARIANCE
-from traitnet.network.nodes import Node, is_outcome
+from traitnet.network.nodes import Node
 from traitnet.plotting.parts.labels import distinct, short
 
 
@@ -16,19 +16,18 @@ class Changes:
 
     def __init__(self, response: Response) -> None:
         self.response, self.network = response, response.network
-        self._lines = Lines.of(self.network)
+        self._graph = self.network.graph
         self.before: Floats = response.before.moments[MEAN]
         self.after = self._possible(response.after.moments[MEAN])
         self.change = self._possible(response.change)
         self.unsettled: Bools = np.isnan(self.after) & response.possible
 
     def lines(self, name: str) -> Ints:
-        index = self.network.index(name)
-        return np.arange(self._lines.first[index], self._lines.first[index + 1])
+        return self._graph.slots_of([self.network.index(name)])
 
     def telling_lines(self, name: str) -> Ints:
         """An outcome is told by its risk alone."""
-        return self.lines(name)[is_outcome(self.network[name]) :]
+        return self.lines(name)[self.network[name].has_liability :]
 
     def shown_lines(self, name: str) -> Ints:
         """The line that stands for the node at each point: its likeliest state, or its risk."""
@@ -40,7 +39,7 @@ class Changes:
         return int(self.response.relation[self.lines(name)[0]])
 
     def node_of(self, line: int) -> Node:
-        return self.network.nodes[int(self._lines.node[line])]
+        return self.network.nodes[int(self._graph.slot_nodes[line])]
 
     def label(self, line: int, whole: bool = False) -> str:
         node = self.node_of(line)
@@ -63,7 +62,7 @@ class Changes:
     def spread(self) -> Floats:
         """Prior SDs: of a trait, or of being in a state. One stands in where there is none."""
         variances = np.where(
-            self._lines.discrete[:, None],
+            self._graph.state_slots[:, None],
             self.before * (1 - self.before),
             self.response.before.moments[VARIANCE],
         )

@@ -1,0 +1,114 @@
+"""Exact beliefs: a plan, run on one network's parameters."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Floats
+from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs
+from traitnet.inference.evidence import Evidence
+from traitnet.inference.exact.forms import PriorForms
+from traitnet.inference.exact.plan import Plan
+from traitnet.inference.exact.tree import Calibrated
+from traitnet.inference.gaussian import POINT_MASS, Inputs, condition, posterior
+from traitnet.inference.moments import Moments, mixture
+from traitnet.inference.query import States
+from traitnet.network.graph import nodes_in
+from traitnet.network.nodes import Nodes
+from traitnet.network.nodes.discrete import safe_log
+
+_LAST_AXIS = np.zeros(1, dtype=np.intp)  # as an index, it broadcasts to the rows if states vary
+
+
+class Mixture(NamedTuple):
+    """Given each state of the discrete nodes, the hidden continuous ones are Gaussian."""
+
+    nodes: int
+    weights: Floats  # an axis for each node of `states` that is free, and then the rows
+    states: States
+    moments: Moments
+
+
+class Solver:
+    """`kept_forms` gives the network's prior forms, which its solvers share."""
+
+    def __init__(self, plan: Plan, nodes: Nodes, kept_forms: Callable[[], PriorForms]) -> None:
+        self.plan, self.nodes, self._kept_forms, self._tables = plan, nodes, kept_forms, []
+        for node, shape, axes, fixed in plan.tables:
+            table = nodes[node].density_terms().reshape(shape).transpose(axes)[..., None]
+            self._tables.append((table if fixed else table.copy(), fixed))
+
+    def calibrate(self, evidence: Evidence, point_mass: float = POINT_MASS) -> Calibrated:
+        plan, query, sizes = self.plan, self.plan.query, self.plan.query.graph.sizes
+        fixed = query.fixed_states(evidence)
+        factors = [
+            table[..., *map(fixed.get, given), _LAST_AXIS] if given else table
+            for table, given in self._tables
+        ]
+        factors += [safe_log(evidence.likelihood(node, sizes[node])) for node in plan.uncertain]
+        inputs = Inputs.of(query, self.nodes, evidence)._replace(point_mass=point_mass)
+        for component, axes in zip(query.components, plan.axes, strict=True):
+            table = condition(query, component, fixed | query.mesh(axes), inputs).log_likelihood
+            factors.append(_filled(table, [sizes[node] for node in axes]))
+        calibrated = Calibrated(plan.tree, plan.program, factors, evidence.rows)
+        at_points = any(f.max() > POINT_MASS / 2 for f in factors[len(factors) - len(plan.axes) :])
+        if at_points and point_mass == POINT_MASS:
+            # Take the stand-in density of point masses out again: raising it by 1 counts the hits.
+            possible = calibrated.log_evidence > -np.inf
+            raised = self.calibrate(evidence, POINT_MASS + 1).log_evidence[possible]
+            hits = np.round(raised - calibrated.log_evidence[possible])
+            calibrated.log_evidence[possible] -= hits * POINT_MASS
+        return calibrated
+
+    def mixtures(self, calibrated: Calibrated, evidence: Evidence) -> Iterator[Mixture]:
+        plan, query = self.plan, self.plan.query
+        fixed, inputs = query.fixed_states(evidence), Inputs.of(query, self.nodes, evidence)
+        for turn in plan.turns:
+            support = steps = 0
+            for _, family_support, scope in turn:
+                support, steps = support | family_support, steps | scope
+            axes = nodes_in(steps)
+            states = fixed | query.mesh(plan.tree.nodes[step] for step in axes)
+            together = [family for family, _, _ in turn if family.bit_count() > 1]
+            moments = Moments(
+                posterior(query, support, states, inputs), [*together, query.graph.outcomes]
+            )
+            for family, _, own in turn:
+                weights = calibrated.joint(own).reshape(calibrated.spread(own, axes))
+                yield Mixture(family, weights, states, moments)
+
+    def beliefs(self, evidence: Evidence) -> Beliefs:
+        plan, query, rows = self.plan, self.plan.query, evidence.rows
+        first = query.graph.first_slots
+        calibrated = self.calibrate(evidence)
+        beliefs = Beliefs.blank(query.graph, rows)
+        beliefs.log_evidence = calibrated.log_evidence
+        means, variances = beliefs.moments[MEAN], beliefs.moments[VARIANCE]
+        if query.targets & query.free:
+            means[plan.state_slots] = calibrated.marginals
+        means[[first[node] for node in nodes_in(query.targets & query.fixed)]] = 1
+        if plan.additive:
+            slots = [first[node] for node in plan.additive.targets]
+            given = query.fixed_states(evidence), Inputs.of(query, self.nodes, evidence)
+            means[slots], variances[slots] = plan.additive.moments(
+                calibrated, *given, self._kept_forms
+            )
+        for nodes, weights, _, moments in self.mixtures(calibrated, evidence):
+            node, shape = nodes.bit_length() - 1, weights.shape[:-1]
+            tables = weights, *moments.belief(query, node)
+            flat = [_filled(table, shape).reshape(weights.size // rows, -1).T for table in tables]
+            means[first[node]], variances[first[node]] = mixture(*flat)
+        beliefs.spread_risks(query.graph, query.targets & query.graph.outcomes)
+        return beliefs
+
+
+def _filled(table: Any, shape: Sequence[int]) -> Floats:
+    """The table with a value in every cell, and a last axis of the rows or of 1."""
+    table = np.asarray(table)
+    full = (*shape, table.shape[-1] if table.ndim else 1)
+    if table.shape == full:
+        return np.asarray(table)
+    filled = np.empty(full)
+    filled[...] = table
+    return filled
