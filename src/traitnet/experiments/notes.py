@@ -1,4 +1,4 @@
-"""What a reader must know beside the figures."""
+"""What a reader must know beside the numbers."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +13,7 @@ from traitnet.network.nodes import Node, OutcomeNode
 
 
 def scale_notes(network: Network, shown: int) -> list[str]:
-    """What a reader must know about the figures of this set of nodes."""
+    """What a reader must know about the answers for this set of nodes."""
     nodes, notes = [node for i, node in enumerate(network.nodes) if shown >> i & 1], []
     if scaled := [f"{n.name} ({n.transform.kind})" for n in nodes if n.transform and not n.states]:
         notes.append(f"Means and variances are on a transformed scale for {listing(scaled)}.")
@@ -40,9 +40,10 @@ def borrowing_notes(response: Response) -> list[str]:
             continue
         for names, states in _borrowed_states(network, node):
             slots = (
-                first[network.index(name)] + own for name, own in zip(names, states, strict=True)
+                first[network.index(name)] + state
+                for name, state in zip(names, states, strict=True)
             )
-            weights = np.prod([response.after.moments[MEAN, own] for own in slots], axis=0)
+            weights = np.prod([response.after.moments[MEAN, state] for state in slots], axis=0)
             if weights.sum(axis=0).max() > 0.5:
                 worst = states[:, weights.max(axis=1).argmax()]
                 where = listing(

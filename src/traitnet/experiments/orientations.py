@@ -50,8 +50,8 @@ def _reoriented(network: Network, dag: list[list[int]] | None) -> Network:
     """Between equivalent DAGs, some edge that differs is always covered (Chickering 1995)."""
     wrong = [
         (parent, child)
-        for child, own in enumerate(network.parents)
-        for parent in own
+        for child, parents in enumerate(network.parents)
+        for parent in parents
         if dag is None or parent not in dag[child]
     ]
     nodes = list(network.nodes)
@@ -87,16 +87,14 @@ def _reversed(family: Network) -> tuple[Node, Node]:
         )
     assert isinstance(parent, GaussianNode)
     assert isinstance(child, GaussianNode)
-    # Stand-ins without parents keep the family a network of its own.
-    family = Network((*map(_without_parents, shared), parent, child))
     upper, lower = len(shared), len(shared) + 1
     discrete = [i for i, node in enumerate(shared) if node.states]
     switches = discrete if parent.discrete_parents or child.discrete_parents else []
     grid = np.indices([family.sizes[i] for i in switches])
     states = dict.fromkeys(discrete, 0) | dict(zip(switches, map(np.ravel, grid), strict=True))
     equations = [
-        Regression(*node.regression((family.sizes, family.parents[i], states)))
-        for i, node in ((upper, parent), (lower, child))
+        Regression(*node.regression((family.sizes, [*map(family.index, node.parents)], states)))
+        for node in (parent, child)
     ]
     if not switches:
         # A shift is a slope on its genotype's indicators, and is reversed like one.
@@ -107,12 +105,6 @@ def _reversed(family: Network) -> tuple[Node, Node]:
         _continuous(parent, equations[0], family, switches),
         _continuous(child, equations[1], family, switches),
     )
-
-
-def _without_parents(node: Node) -> Node:
-    if isinstance(node, DiscreteNode):
-        return replace(node, parents=())
-    return replace(node, discrete_parents=(), continuous_parents=(), shifts={})
 
 
 def _continuous(

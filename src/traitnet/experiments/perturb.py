@@ -27,7 +27,17 @@ from traitnet.network.network import Network
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Effect(Displayed):
-    """What `perturb` found. `table` has one row per continuous node or state of a discrete one."""
+    """What `perturb` found.
+
+    Attributes:
+        table: One row per continuous node or state of a discrete one: `node`, `state`, `relation`,
+            `before`, `after`, `var_before`, `var_after`, `jsi` and `fold_change`. An ensemble, an
+            intervention or sampling adds columns.
+        notes: What a reader must know beside the table.
+        exact: Whether no answer was sampled.
+        log_evidence, log_evidence_se: The log probability of what was given, and its error.
+        network, given, do, budget: The question.
+    """
 
     network: Network
     given: Mapping[str, Finding]

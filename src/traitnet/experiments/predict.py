@@ -53,20 +53,20 @@ def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.
     beliefs = _for_each_individual(network, known, 1 << index, budget)
     if (refused := np.flatnonzero(beliefs.log_evidence == -np.inf)).size:
         raise impossible(f"of individual {listing(ids[row] for row in refused.tolist())}")
-    figures, draws = beliefs.moments, beliefs.draws
+    moments, draws = beliefs.moments, beliefs.draws
 
     table: dict[str, object] = {"id": text_array(ids)}
     columns: dict[str, tuple[Floats, Floats]]
     if node.states:
-        table["predicted"] = text_array(node.states).take(figures[MEAN].argmax(axis=0))
+        table["predicted"] = text_array(node.states).take(moments[MEAN].argmax(axis=0))
         columns = {
-            f"p_{state}": (figures[MEAN, i], figures[MEAN_ERROR, i])
+            f"p_{state}": (moments[MEAN, i], moments[MEAN_ERROR, i])
             for i, state in enumerate(node.states)
         }
     else:
         columns = {
-            "mean": (figures[MEAN, 0], figures[MEAN_ERROR, 0]),
-            "variance": (figures[VARIANCE, 0], figures[VARIANCE_ERROR, 0]),
+            "mean": (moments[MEAN, 0], moments[MEAN_ERROR, 0]),
+            "variance": (moments[VARIANCE, 0], moments[VARIANCE_ERROR, 0]),
         }
     for note in scale_notes(network, 1 << index):
         log.warning(note)
@@ -101,11 +101,8 @@ def _ids(data: Dataset) -> Sequence[str]:
 
 def _for_each_individual(network: Network, data: Dataset, targets: int, budget: Budget) -> Beliefs:
     """Beliefs with only the targets' slots."""
-    evidence, slots, count = (
-        findings_in(network, data),
-        network.graph.slots_of(nodes_in(targets)),
-        len(data),
-    )
+    evidence, count = findings_in(network, data), len(data)
+    slots = network.graph.slots_of(nodes_in(targets))
     beliefs = Beliefs(np.empty((4, len(slots), count)), np.empty(count), np.empty(count))
     step = max(1, _SLOTS_AT_ONCE // network.graph.first_slots[-1])
     for start in range(0, count, step):

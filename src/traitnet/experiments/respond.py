@@ -52,8 +52,10 @@ def _responses(network: Network, evidence: Evidence, budget: Budget) -> list[Res
         moved = graph.slots_within(connected)
         if before.draws and not after.draws:
             # What could be answered exactly should not be compared with an estimate.
-            own = engine.infer(Evidence(), budget, connected)
-            before = replace(before, moments=np.where(moved[:, None], own.moments, before.moments))
+            exact = engine.infer(Evidence(), budget, connected)
+            before = replace(
+                before, moments=np.where(moved[:, None], exact.moments, before.moments)
+            )
         after.moments[:, ~moved] = before.moments[:, ~moved]
         _enter_findings(network, evidence, after)
         relation = moved.astype(np.intp)
@@ -78,9 +80,9 @@ def _enter_findings(network: Network, evidence: Evidence, beliefs: Beliefs) -> N
 def _settled(choices: list[Response]) -> Response:
     """What all orientations agree on. Those under which the evidence is impossible have no say."""
     possible = np.array([choice.possible for choice in choices])
-    figures = np.array([choice.after.moments for choice in choices])
-    figures = np.where(possible[:, None, None, :], figures, np.nan)
-    low, high = np.fmin.reduce(figures), np.fmax.reduce(figures)
+    moments = np.array([choice.after.moments for choice in choices])
+    moments = np.where(possible[:, None, None, :], moments, np.nan)
+    low, high = np.fmin.reduce(moments), np.fmax.reduce(moments)
     first = max(choices, key=lambda choice: int(choice.possible.sum()))
     noise = 8 * high[2:]  # sampled answers differ by chance
     differ = high[MEAN] - low[MEAN] > first.rounding + noise[MEAN]

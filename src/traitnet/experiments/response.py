@@ -58,13 +58,13 @@ class Response:
             return np.where(defined, np.sign(change) * size + 0.0, np.nan)
 
     def columns(self, slots: Ints, rows: Ints) -> dict[str, Any]:
-        """The figures of these slots for each of these rows in turn, not yet labelled."""
+        """Columns of (rows * slots,): these slots for each of these rows in turn, unlabelled."""
         each_slot = np.tile(slots, len(rows))
         before = self.before.moments[:, :, 0].take(each_slot, axis=1)
         blank = np.where(self.network.graph.state_slots[each_slot], np.nan, 0)
 
-        def flat(figures: Floats) -> Floats:
-            return figures[slots].T[rows].ravel()
+        def flat(values: Floats) -> Floats:
+            return values[slots].T[rows].ravel()
 
         after = flat(self.after.moments[MEAN])
         has_ratio = np.isnan(blank) & (before[MEAN] > 0)
@@ -77,7 +77,7 @@ class Response:
             "var_after": flat(self.after.moments[VARIANCE]) + blank,
             "jsi": flat(self.jsi),
             "fold_change": after / np.where(has_ratio, before[MEAN], np.nan),
-        } | {name: flat(figures) for name, figures in self.more.items()}
+        } | {name: flat(values) for name, values in self.more.items()}
         if self.before.draws or self.after.draws:
             columns |= {
                 "se_before": before[2],
@@ -88,13 +88,13 @@ class Response:
         return columns
 
     def _derived_errors(self) -> dict[str, Floats]:
-        """The errors of jsi and fold change: how far the four figures' own errors move them."""
+        """The errors of jsi and fold change: how far the four moments' own errors move them."""
         squares = np.zeros(self.jsi.shape)
         for side in ("before", "after"):
-            for figure in (MEAN, VARIANCE):
+            for moment in (MEAN, VARIANCE):
                 beliefs: Beliefs = getattr(self, side)
                 moved = beliefs.moments[:2].copy()
-                moved[figure] += beliefs.moments[figure + 2]
+                moved[moment] += beliefs.moments[moment + 2]
                 other = replace(self, **{side: replace(beliefs, moments=moved)})  # type: ignore[arg-type]
                 squares += (np.abs(other.jsi) - np.abs(self.jsi)) ** 2
         (p0, e0), (p1, e1) = self.before.moments[::2], self.after.moments[::2]

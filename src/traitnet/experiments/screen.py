@@ -27,7 +27,14 @@ _FULL_SHARES = 32  # past this many sources, they share the budget so that time 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Screen(Displayed):
-    """What `screen` found. `table` has the rows of `perturb` that each source can move."""
+    """What `screen` found. `movers(target)` ranks the sources for one node.
+
+    Attributes:
+        table: The rows of `perturb` that each `source` can move, at each `value` that it took.
+        summary: One row per source: `influence`, `reached`, `unsettled` and `strongest`.
+        notes: What a reader must know beside the table.
+        network, intervene: The question.
+    """
 
     network: Network
     intervene: bool
@@ -52,10 +59,10 @@ class Screen(Displayed):
 def _ranked(table: pd.DataFrame) -> pd.DataFrame:
     """`influence` is the absolute jsi summed over nodes, and averaged over the source's levels."""
     moved = table["relation"] == "connected"
-    figures = pd.DataFrame({"size": table["jsi"].abs(), "unsettled": table["after"].isna()})
+    sizes = pd.DataFrame({"size": table["jsi"].abs(), "unsettled": table["after"].isna()})
     keys = [table["source"], table["node"]]
-    slots = figures.groupby([*keys, table["state"]], sort=False, dropna=False).mean()
-    by_node = slots.groupby(level=["source", "node"], sort=False).sum().reset_index()
+    by_state = sizes.groupby([*keys, table["state"]], sort=False, dropna=False).mean()
+    by_node = by_state.groupby(level=["source", "node"], sort=False).sum().reset_index()
     by_node["unsettled"] = by_node["unsettled"] > 0
     by_node["reached"] = moved.groupby(keys, sort=False).any().to_numpy()
     by_source = by_node.groupby("source", sort=False)
@@ -69,7 +76,7 @@ def _ranked(table: pd.DataFrame) -> pd.DataFrame:
     return summary.sort_values("influence", ascending=False, kind="stable").reset_index()
 
 
-class _Job(NamedTuple):
+class _Screening(NamedTuple):
     network: Network
     sd: float
     intervene: bool
@@ -100,7 +107,9 @@ def screen(
     if share < 1:
         draws = budget.draws or default_draws(int(len(network.nodes) / share))
         budget = replace(budget, memory=budget.memory * share, draws=draws)
-    parts = workers.map(_one_source, _Job(network, sd, intervene, budget), chosen, "Screening")
+    parts = workers.map(
+        _one_source, _Screening(network, sd, intervene, budget), chosen, "Screening"
+    )
 
     columns = {
         name: np.concatenate([part.columns.get(name, _no_error(part, name)) for part in parts])
@@ -126,7 +135,7 @@ def screen(
     return Screen(network, intervene, to_table(network, leading, columns), notes)
 
 
-def _one_source(job: _Job, source: int) -> _Part:
+def _one_source(job: _Screening, source: int) -> _Part:
     network, node = job.network, job.network.nodes[source]
     values = levels(network, source, job.sd, 2, job.budget)
     evidence = Evidence((source,), values[None], cut=1 << source if job.intervene else 0)

@@ -34,7 +34,15 @@ MOST_TABLE_ROWS = 30_000_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep(Displayed):
-    """What `sweep` found. `table` has the rows of `perturb` for each point."""
+    """What `sweep` found.
+
+    Attributes:
+        table: The rows of `perturb` for each point, which `value` (and `value2`) gives.
+        groups: For one swept node, a label for each trait that responds, such as "up 1".
+        notes: What a reader must know beside the table.
+        points: (swept nodes, points), on the model's scale.
+        network, nodes, intervene, given, do: The question.
+    """
 
     network: Network
     nodes: tuple[str, ...]
@@ -56,8 +64,10 @@ class Sweep(Displayed):
     def table(self) -> pd.DataFrame:
         slots, rows = np.arange(len(self.response.relation)), np.flatnonzero(self.response.possible)
         values = {
-            column: shown_values(self.network[name], own[rows]).repeat(len(slots))
-            for column, name, own in zip(("value", "value2"), self.nodes, self.points, strict=False)
+            column: shown_values(self.network[name], stops[rows]).repeat(len(slots))
+            for column, name, stops in zip(
+                ("value", "value2"), self.nodes, self.points, strict=False
+            )
         }
         columns = self.response.columns(slots, rows)
         if len(self.nodes) == 1:
@@ -99,7 +109,7 @@ def sweep(
     require_whole("--points", points, 2, 100_000)
     ranges = [levels(network, node, sd, points, budget) for node in swept]
     check_table_rows(
-        int(np.prod([len(own) for own in ranges])) * network.graph.first_slots[-1], "--points"
+        int(np.prod([len(stops) for stops in ranges])) * network.graph.first_slots[-1], "--points"
     )
     grid = np.array(np.meshgrid(*ranges, indexing="ij")).reshape(len(swept), -1)
 
@@ -124,8 +134,8 @@ def levels(network: Network, node: int, sd: float, points: int, budget: Budget) 
     require_range("--sd", sd, 1e-6, 1000)
     if network.sizes[node]:
         return np.arange(network.sizes[node], dtype=float)
-    figures = Engine.of(network).prior(budget).moments[:, network.graph.first_slots[node], 0]
-    return np.asarray(figures[MEAN] + np.sqrt(figures[VARIANCE]) * np.linspace(-sd, sd, points))
+    moments = Engine.of(network).prior(budget).moments[:, network.graph.first_slots[node], 0]
+    return np.asarray(moments[MEAN] + np.sqrt(moments[VARIANCE]) * np.linspace(-sd, sd, points))
 
 
 def shown_values(node: Node, levels: Floats | Ints) -> Any:

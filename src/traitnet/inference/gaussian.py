@@ -55,7 +55,7 @@ class Inputs(NamedTuple):
         }
         return cls(
             nodes,
-            {node: laid(own) for node, own in evidence.by_node.items()},
+            {node: laid(values) for node, values in evidence.by_node.items()},
             evidence.errors,
             {node: (laid(control), laid(case)) for node, (control, case) in likelihoods.items()},
         )
@@ -94,7 +94,7 @@ def condition(query: Query, component: Component, states: States, inputs: Inputs
         else:
             equations.append(_measurement(node, values[node], inputs.errors.get(node, 0.0)))
 
-    own = {node: number for number, node in enumerate(hidden)}
+    place = {node: number for number, node in enumerate(hidden)}
     users: dict[int, set[int]] = {node: set() for node in reversed(hidden)}
     for number, equation in enumerate(equations):
         for node in equation.slopes:
@@ -105,10 +105,12 @@ def condition(query: Query, component: Component, states: States, inputs: Inputs
     }
     eliminated = []
     while users:
-        node = min(users, key=lambda n: lateness[n] + len(users[n]) + len(equations[own[n]].slopes))
-        pivot = equations[own[node]]
+        node = min(
+            users, key=lambda n: lateness[n] + len(users[n]) + len(equations[place[n]].slopes)
+        )
+        pivot = equations[place[node]]
         for parent in pivot.slopes:
-            users[parent].remove(own[node])
+            users[parent].remove(place[node])
         # Hidden children come first, in the graph's order, so that no cycle can arise.
         for number in sorted(users.pop(node)):
             gain = reverse_arc(node, pivot, equations[number])
@@ -136,9 +138,12 @@ def _truncate(
 
     All other nodes are linear in it, so their means and variances need nothing more.
     """
-    own = regressions[node]
-    mean = sum((s * regressions[drawn].intercept for drawn, s in own.slopes.items()), own.intercept)
-    truncated = Truncated.of(mean, own.variance, likelihood)
+    liability = regressions[node]
+    mean = sum(
+        (s * regressions[drawn].intercept for drawn, s in liability.slopes.items()),
+        liability.intercept,
+    )
+    truncated = Truncated.of(mean, liability.variance, likelihood)
     if uniform is None:
         mean, variance = truncated.moments(likelihood)
         regressions[node] = Regression(mean, {}, variance, truncated)

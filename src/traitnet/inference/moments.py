@@ -16,7 +16,7 @@ class Moments:
     """Every node's mean and variance, and the covariances within each set in `together`."""
 
     def __init__(self, equations: dict[int, Regression], together: Iterable[int] = ()) -> None:
-        self._truncated = {n: own.truncated for n, own in equations.items() if own.truncated}
+        self._truncated = {n: each.truncated for n, each in equations.items() if each.truncated}
         self.means: dict[int, Any] = {}
         for node, equation in equations.items():
             mean = equation.intercept
@@ -25,10 +25,10 @@ class Moments:
             self.means[node] = mean
 
         self._place = place = {node: i for i, node in enumerate(equations)}
-        slopes = [{place[p]: s for p, s in own.slopes.items()} for own in equations.values()]
-        noise = [own.variance for own in equations.values()]
+        slopes = [{place[p]: s for p, s in each.slopes.items()} for each in equations.values()]
+        noise = [each.variance for each in equations.values()]
         self._covariances: Any
-        if _are_numbers(noise) and all(_are_numbers(own.values()) for own in slopes):
+        if _are_numbers(noise) and all(_are_numbers(each.values()) for each in slopes):
             self._covariances = _all_covariances(slopes, noise)
         else:
             groups = [
@@ -65,13 +65,13 @@ def _are_numbers(values: Iterable[Any]) -> bool:
 
 def _all_covariances(slopes: list[dict[int, Any]], noise: list[Any]) -> Floats:
     matrix = np.zeros((len(noise), len(noise)))
-    for i, own in enumerate(slopes):
+    for i, inputs in enumerate(slopes):
         row = matrix[i, :i]
-        for parent, slope in own.items():
+        for parent, slope in inputs.items():
             row += slope * matrix[parent, :i]
-        if own:
+        if inputs:
             matrix[:i, i] = row
-        matrix[i, i] = noise[i] + max(sum(slope * row[p] for p, slope in own.items()), 0)
+        matrix[i, i] = noise[i] + max(sum(slope * row[p] for p, slope in inputs.items()), 0)
     return matrix
 
 
@@ -85,11 +85,11 @@ def _needed_covariances(
 ) -> list[_Sparse]:
     """Each entry is a table of its own, so only those that lead to a wanted one are made."""
     lineage: list[int] = []
-    for i, own in enumerate(slopes):
+    for i, inputs in enumerate(slopes):
         lineage.append(1 << i)
-        for parent in own:
+        for parent in inputs:
             lineage[i] |= lineage[parent]
-    needed = [as_set(own) for own in slopes]
+    needed = [as_set(inputs) for inputs in slopes]
     for group in groups:
         for i in group:
             needed[i] |= as_set(j for j in group if j < i and lineage[i] & lineage[j])
@@ -100,12 +100,12 @@ def _needed_covariances(
                     needed[max(parent, j)] |= 1 << min(parent, j)
 
     rows = [_Sparse() for _ in slopes]
-    for i, own in enumerate(slopes):
+    for i, inputs in enumerate(slopes):
         for j in nodes_in(needed[i]):
-            related = (parent for parent in own if lineage[parent] & lineage[j])
-            rows[i][j] = _total(own[p] * rows[max(p, j)][min(p, j)] for p in related)
-        explained = _total(slope * rows[i][parent] for parent, slope in own.items())
-        rows[i][i] = noise[i] + (np.maximum(explained, 0) if len(own) > 1 else explained)
+            related = (parent for parent in inputs if lineage[parent] & lineage[j])
+            rows[i][j] = _total(inputs[p] * rows[max(p, j)][min(p, j)] for p in related)
+        explained = _total(slope * rows[i][parent] for parent, slope in inputs.items())
+        rows[i][i] = noise[i] + (np.maximum(explained, 0) if len(inputs) > 1 else explained)
     return rows
 
 

@@ -43,7 +43,7 @@ class Query:
 
         upstream = union(ancestry, self.certain | self.uncertain)
         # A node is d-separated from the evidence exactly when they have no ancestor in common.
-        self.connected = as_set(i for i, own in enumerate(ancestry) if own & upstream)
+        self.connected = as_set(i for i, lineage in enumerate(ancestry) if lineage & upstream)
         self.targets = (self.connected if targets is None else targets) & ~self.certain
         relevant = upstream | union(ancestry, self.targets)
 

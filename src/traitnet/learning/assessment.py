@@ -14,7 +14,7 @@ def compare(found: Structure, truth: Structure) -> pd.DataFrame:
     links, real = ({frozenset(arc) for arc in arcs} for arcs in (ours, theirs))
     shared = len(links & real)
     shd = len({frozenset(arc) for arc in ours ^ theirs})
-    figures = {
+    counts = {
         "edges": len(links),
         "true_edges": len(real),
         "extra": len(links) - shared,
@@ -24,7 +24,7 @@ def compare(found: Structure, truth: Structure) -> pd.DataFrame:
         "recall": shared / len(real) if real else np.nan,
         "shd": shd,
     }
-    return pd.DataFrame([figures])
+    return pd.DataFrame([counts])
 
 
 def class_arcs(structure: Structure) -> set[Edge]:
@@ -34,7 +34,9 @@ def class_arcs(structure: Structure) -> set[Edge]:
     arcs = {edge: (number[edge[0]], number[edge[1]]) for edge in structure.edges}
     arrows = [arc for edge, arc in arcs.items() if edge not in structure.undirected]
     pattern = Pattern.of(len(names), arrows, [arcs[edge] for edge in structure.undirected])
-    dag = pattern.extension(topological_order([nodes_in(own) for own in pattern.parents], names))
+    dag = pattern.extension(
+        topological_order([nodes_in(above) for above in pattern.parents], names)
+    )
     if dag is not None:
         pattern = equivalence_class(dag)
     return {

@@ -13,7 +13,6 @@ from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
 from traitnet.learning.parameters.estimation import Fitting
 from traitnet.learning.parameters.expectation_maximisation import fit_complete
-from traitnet.learning.parameters.outcomes import Liability, outcomes_in
 from traitnet.learning.problem import Problem
 from traitnet.network.constraints import Rules
 from traitnet.network.equivalence import Pattern, equivalence_class
@@ -29,7 +28,7 @@ _REPEATS = 0.5  # per parameter: what rows that occur twice add to a fit by chan
 _MEMBER_WEIGHTS = 2**21  # members times rows in memory
 
 
-class _Job(NamedTuple):
+class _Resampling(NamedTuple):
     problem: Problem
     learner: Learner
     seed: int
@@ -42,11 +41,11 @@ def bootstrap_dags(
         problem = replace(problem, score=replace(problem.score, extra=_REPEATS))
     step = min(max(_TASK_CELLS // problem.matrix.size, 1), 25)
     tasks = [range(start, min(start + step, count)) for start in range(0, count, step)]
-    found = workers.map(_learn_resamples, _Job(problem, learner, seed), tasks, "Resampling")
+    found = workers.map(_learn_resamples, _Resampling(problem, learner, seed), tasks, "Resampling")
     return [dag for dags in found for dag in dags]
 
 
-def _learn_resamples(job: _Job, numbers: range) -> list[Parents]:
+def _learn_resamples(job: _Resampling, numbers: range) -> list[Parents]:
     learn, dags = job.learner(job.problem), []
     copies = job.problem.individuals * np.arange(job.problem.copies)[:, None]
     for number in numbers:
@@ -77,14 +76,7 @@ def ensemble_of(
             [member_weights(kind, problem, seed, start + i) for i in range(len(some))]
         )
         weights *= np.tile(problem.weights, problem.copies)
-        fitted = fit_complete(problem.variables, problem.matrix, some, weights, fitting, seen)
-        for node in outcomes_in(variables):
-            for parents in {tuple(dag[node]) for dag in some}:
-                users = [i for i, dag in enumerate(some) if tuple(dag[node]) == parents]
-                liability = Liability(problem.variables, problem.matrix, node, parents, fitting)
-                fit = liability.fit(weights[users] * problem.has_value(node))
-                for i, own in zip(users, liability.nodes(variables[node], fit), strict=True):
-                    fitted[i][node] = own
+        fitted = fit_complete(variables, problem.matrix, some, weights, fitting, seen)
         for dag, nodes in zip(some, fitted, strict=True):
             found.append(Network(tuple(nodes), undirected_edges(dag, problem.rules.settles, names)))
     return Ensemble(kind, tuple(found))
@@ -108,11 +100,11 @@ def member_weights(kind: EnsembleKind, problem: Problem, seed: int, number: int)
 def undirected_edges(
     dag: Parents, known: Callable[[int, int], bool], names: Sequence[str]
 ) -> frozenset[Edge]:
-    lines = equivalence_class(dag, known).undirected_at
+    undirected = equivalence_class(dag, known).undirected_at
     return frozenset(
         (names[parent], names[child])
-        for child, own in enumerate(lines)
-        for parent in nodes_in(own)
+        for child, near in enumerate(undirected)
+        for parent in nodes_in(near)
         if parent in dag[child]
     )
 
@@ -120,7 +112,7 @@ def undirected_edges(
 def averaged_dag(dags: Sequence[Parents], rules: Rules, cutoff: float) -> list[list[int]]:
     """The links that reach the cut-off, firmest first, in the commonest direction that fits."""
     votes = Counter(
-        (parent, child) for dag in dags for child, own in enumerate(dag) for parent in own
+        (parent, child) for dag in dags for child, parents in enumerate(dag) for parent in parents
     )
 
     def support(arc: tuple[int, int]) -> int:

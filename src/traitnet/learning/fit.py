@@ -64,13 +64,13 @@ def _rank(variable: Variable) -> tuple[bool, bool, bool]:
 def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[Edge]]:
     """A DAG that adds no collider, and the edges whose direction in it is arbitrary."""
     names, variables = list(data.names), data.variables
-    arrows, lines = [], []
+    arrows, unoriented = [], []
     for edge in structure.edges:
         arc = data.names[edge[0]], data.names[edge[1]]
         ranks = [_rank(variables[i]) for i in arc]
         if edge in structure.undirected and arc[0] != arc[1] and not (ranks[0][0] and ranks[1][0]):
             if ranks[0] == ranks[1]:
-                lines.append(arc)
+                unoriented.append(arc)
             else:
                 arrows.append(arc if ranks[0] < ranks[1] else (arc[1], arc[0]))
         elif ranks[0][0]:
@@ -88,19 +88,19 @@ def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[E
 
     order = topological_order(parents(arrows), names)
     with suppress(InputError):  # the directions as listed stay, if they can
-        order = topological_order(parents(arrows + lines), names)
-    pattern = Pattern.of(len(names), arrows, lines)
+        order = topological_order(parents(arrows + unoriented), names)
+    pattern = Pattern.of(len(names), arrows, unoriented)
     dag = pattern.extension(order)
     if dag is None:
         raise InputError(
             "The undirected edges cannot be oriented without a cycle or a new collider. Give some "
-            f"of them a direction: {listing(f'{names[a]} - {names[b]}' for a, b in lines)}."
+            f"of them a direction: {listing(f'{names[a]} - {names[b]}' for a, b in unoriented)}."
         )
     pattern.close()
     undirected = frozenset(
         (names[parent], names[child])
-        for child, own in enumerate(dag)
-        for parent in own
+        for child, above in enumerate(dag)
+        for parent in above
         if pattern.undirected_at[child] >> parent & 1
     )
     if undirected:

@@ -78,8 +78,8 @@ def _for_kept_columns(constraints: Constraints, aside: Redundancy) -> Constraint
     """A required or forbidden edge passes from a column that was set aside to its twin."""
     kept = {twin: name for name, twins in aside.twins.items() for twin in twins}
     edges, forbidden = (
-        [(kept.get(parent, parent), kept.get(child, child)) for parent, child in own]
-        for own in (constraints.required, constraints.forbidden)
+        [(kept.get(parent, parent), kept.get(child, child)) for parent, child in edges]
+        for edges in (constraints.required, constraints.forbidden)
     )
     pairs = zip(edges, constraints.required, strict=True)
     required = [edge for edge, given in pairs if edge[0] != edge[1] or edge == given]
@@ -105,13 +105,13 @@ def _ask_for_roles(variables: Sequence[Variable]) -> None:
 
 
 def _report(diagnostics: Diagnostics) -> None:
-    figures = (
+    summary = (
         f"R-hat of the score is {diagnostics.r_hat:.3f}, and no edge's support has a standard "
         f"error above {diagnostics.disagreement:.3f}"
     )
     if diagnostics.converged:
-        log.info("The chains agree: %s.", figures)
+        log.info("The chains agree: %s.", summary)
     else:
         log.warning(
-            "The chains have not converged: %s. Raise --steps, or use --bootstrap.", figures
+            "The chains have not converged: %s. Raise --steps, or use --bootstrap.", summary
         )

@@ -30,11 +30,11 @@ def redundancy(
         key=lambda i: (variables[i].name not in preferred, variables[i].role == "trait"),
     )
     for discrete, find in ((True, _same_groups), (False, _linear_functions)):
-        own = [
+        chosen = [
             i for i in order if variables[i].discrete == discrete and variables[i].role != "outcome"
         ]
-        for place, others in find(matrix[own]).items():
-            name, names = variables[own[place]].name, [variables[own[i]].name for i in others]
+        for place, others in find(matrix[chosen]).items():
+            name, names = variables[chosen[place]].name, [variables[chosen[i]].name for i in others]
             if len(names) == 1:
                 found.reasons[name] = f"cannot be told from {names[0]}"
                 found.twins[names[0]] = (*found.twins.get(names[0], ()), name)
@@ -52,8 +52,8 @@ def _same_groups(columns: Floats) -> dict[int, list[int]]:
         labels[:, state] = (codes == state).argmax(axis=1) + 1
     first: dict[bytes, int] = {}
     copies = {}
-    for i, (own, states) in enumerate(zip(labels, codes, strict=True)):
-        if (original := first.setdefault(own[states].tobytes(), i)) != i:
+    for i, (label, states) in enumerate(zip(labels, codes, strict=True)):
+        if (original := first.setdefault(label[states].tobytes(), i)) != i:
             copies[i] = [original]
     return copies
 

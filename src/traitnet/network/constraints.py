@@ -80,11 +80,11 @@ def rules_for(
         allowed &= ~np.outer(genotypes, genotypes)
     tiers = np.full(count, -1)
     for tier, patterns in enumerate(constraints.tiers):
-        own = nodes(patterns, "a tier")
-        if twice := [names[node] for node in own if 0 <= tiers[node] < tier]:
+        named = nodes(patterns, "a tier")
+        if twice := [names[node] for node in named if 0 <= tiers[node] < tier]:
             raise InputError(f"{listing(twice)} cannot be in two tiers.")
-        allowed[np.ix_(np.flatnonzero(tiers >= 0).tolist(), own)] = False
-        tiers[own] = tier
+        allowed[np.ix_(np.flatnonzero(tiers >= 0).tolist(), named)] = False
+        tiers[named] = tier
     for parent, child in constraints.forbidden:
         allowed[np.ix_(nodes(child, "--forbid"), nodes(parent, "--forbid"))] = False
 
@@ -103,7 +103,7 @@ def rules_for(
         required |= wanted & allowed
     required[:, ancestry] |= allowed[:, ancestry] & ~covariates[:, None]
     if required.any():
-        topological_order([np.flatnonzero(own).tolist() for own in required], names)
+        topological_order([np.flatnonzero(named).tolist() for named in required], names)
 
     most = _limit("--max-parents", constraints.max_parents, required, names)
     loci = _limit(

@@ -20,10 +20,10 @@ class Pattern:
 
     @classmethod
     def of(
-        cls, count: int, arrows: Iterable[Sequence[int]], lines: Iterable[Sequence[int]]
+        cls, count: int, arrows: Iterable[Sequence[int]], undirected: Iterable[Sequence[int]]
     ) -> Self:
         pattern = cls([0] * count, [0] * count, [0] * count)
-        for one, other in lines:
+        for one, other in undirected:
             pattern.undirected_at[one] |= 1 << other
             pattern.undirected_at[other] |= 1 << one
         for parent, child in arrows:
@@ -58,8 +58,8 @@ class Pattern:
         changed = True
         while changed:
             changed = False
-            for node, lines in enumerate(self.undirected_at):
-                for other in nodes_in(lines) if lines else ():
+            for node, undirected in enumerate(self.undirected_at):
+                for other in nodes_in(undirected) if undirected else ():
                     # Every rule needs an arrow into one of the two.
                     if (self.parents[node] or self.parents[other]) and self.compels(node, other):
                         self.orient(node, other)
@@ -90,8 +90,8 @@ class Pattern:
             return (node for node in waiting if not self.children[node] & left)
 
         def is_safe(node: int) -> bool:
-            near, lines = self.near(node) & left, nodes_in(self.undirected_at[node] & left)
-            return all(near & ~self.near(other) == 1 << other for other in lines)
+            near, undirected = self.near(node) & left, nodes_in(self.undirected_at[node] & left)
+            return all(near & ~self.near(other) == 1 << other for other in undirected)
 
         while waiting:
             node = next(chain(filter(is_safe, sinks()), sinks() if force else ()), None)
@@ -103,7 +103,7 @@ class Pattern:
         return parents
 
     def settled_at(self, nodes: int) -> Iterator["Pattern"]:
-        """Every way to orient the lines at these nodes. The pattern must be closed."""
+        """Every way to orient the undirected edges at these nodes. The pattern must be closed."""
         node = next((node for node in nodes_in(nodes) if self.undirected_at[node]), None)
         if node is None:
             yield self
@@ -117,13 +117,13 @@ class Pattern:
 
 def equivalence_class(dag: Parents, known: Callable[[int, int], bool] | None = None) -> Pattern:
     """Keep the arrows of colliders, those that are `known`, and all that these compel."""
-    parents = [as_set(own) for own in dag]
-    arrows, lines = list[Arc](), list[Arc]()
-    for child, own in enumerate(dag):
-        for parent in own:
+    parents = [as_set(family) for family in dag]
+    arrows, undirected = list[Arc](), list[Arc]()
+    for child, family in enumerate(dag):
+        for parent in family:
             unlinked = parents[child] & ~parents[parent] & ~(1 << parent)
             collides = unlinked and any(not parents[o] >> parent & 1 for o in nodes_in(unlinked))
-            (arrows if collides or (known and known(parent, child)) else lines).append(
+            (arrows if collides or (known and known(parent, child)) else undirected).append(
                 (parent, child)
             )
-    return Pattern.of(len(dag), arrows, lines).close()
+    return Pattern.of(len(dag), arrows, undirected).close()

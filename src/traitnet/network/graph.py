@@ -86,8 +86,8 @@ def union(sets: Sequence[int], nodes: int) -> int:
 
 def children_of(parents: Parents) -> list[list[int]]:
     children: list[list[int]] = [[] for _ in parents]
-    for child, own in enumerate(parents):
-        for parent in own:
+    for child, above in enumerate(parents):
+        for parent in above:
             children[parent].append(child)
     return children
 
@@ -95,7 +95,7 @@ def children_of(parents: Parents) -> list[list[int]]:
 def topological_order(parents: Parents, names: Sequence[str]) -> list[int]:
     """Parents before children, otherwise in the given order. A cycle is an error that shows it."""
     children = children_of(parents)
-    waiting = [len(own) for own in parents]
+    waiting = [len(above) for above in parents]
     ready = [node for node, count in enumerate(waiting) if not count]
     order = []
     while ready:
@@ -132,5 +132,5 @@ def lineages(parents: Parents, order: Iterable[int]) -> list[int]:
 
 def markov_blanket(parents: Parents, node: int) -> set[int]:
     """Parents, children and the children's other parents."""
-    families = ({child, *own} for child, own in enumerate(parents) if node in own)
+    families = ({child, *above} for child, above in enumerate(parents) if node in above)
     return set(parents[node]).union(*families) - {node}

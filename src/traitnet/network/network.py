@@ -77,7 +77,7 @@ class Network:
 
     def __getstate__(self) -> dict[str, Any]:
         """What is derived stays behind when a network goes to another process."""
-        return {own.name: getattr(self, own.name) for own in fields(self)}
+        return {entry.name: getattr(self, entry.name) for entry in fields(self)}
 
     def _repr_html_(self) -> str:
         return as_html(repr(self).strip("<>"), self.edge_table(self.edges))

@@ -19,7 +19,7 @@ _WINDOW_SHAPE = 1.45  # width over height
 _MOST_IN_LAYERS = 400  # nodes and edges; more make layers too wide to follow
 
 
-class Drawing:
+class PageDiagram:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.strokes, self.edge_keys = strokes_among(network, network.names)
@@ -46,7 +46,9 @@ class Drawing:
 
     def part(self, names: Collection[str]) -> dict[str, Any]:
         marks = {name: self.marks[name] for name in names}
-        strokes = {e: own for e, own in self.strokes.items() if e[0] in marks and e[1] in marks}
+        strokes = {
+            e: stroke for e, stroke in self.strokes.items() if e[0] in marks and e[1] in marks
+        }
         diagram = Diagram("", marks, strokes, [])
         return self._view(lay_out(diagram, _text_width, _WINDOW_SHAPE, most_tries=1))
 

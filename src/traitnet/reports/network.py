@@ -20,7 +20,7 @@ from traitnet.plotting.diagram.symbols import CUT_KEY, LOOKS, shape_keys, state_
 from traitnet.plotting.parts.colours import Scale
 from traitnet.plotting.parts.focus import moved_most
 from traitnet.plotting.parts.labels import JSI, network_title, state_text
-from traitnet.reports.drawing import Drawing, legend, look
+from traitnet.reports.drawing import PageDiagram, legend, look
 from traitnet.reports.page import Facts, flattened, packed, page
 from traitnet.reports.sliders import SHADES, Choices, Slider, chosen_sources, slider, with_members
 from traitnet.version import __version__
@@ -38,7 +38,7 @@ def network_page(network: Network, file: str | None, choices: Choices, workers: 
     asked = with_members(network, len(tasks), choices.members)
     before = Engine.of(asked).prior(choices.budget).moments[:, :, 0]
     found = workers.map(slider, (asked, choices), tasks, "Answering for each slider")
-    sliders, drawing = dict(zip(tasks, found, strict=True)), Drawing(network)
+    sliders, drawing = dict(zip(tasks, found, strict=True)), PageDiagram(network)
     limits = _limits(network, asked, len(sources))
     for limit in limits:
         log.info(limit)
@@ -52,7 +52,7 @@ def network_page(network: Network, file: str | None, choices: Choices, workers: 
 
     content = {
         "nodes": _nodes(drawing),
-        "lines": _lines(network) | {"before": before[MEAN], "var_before": before[VARIANCE]},
+        "lines": _slots(network) | {"before": before[MEAN], "var_before": before[VARIANCE]},
         "edges": _edges(drawing),
         "whole": drawing.whole(),
         "sources": [network.index(name) for name in sources],
@@ -66,32 +66,32 @@ def network_page(network: Network, file: str | None, choices: Choices, workers: 
     return page("network", title, lead, _SCRIPTS, content, _facts(network, file, choices))
 
 
-def _packed(sliders: dict[_Task, Slider], drawing: Drawing) -> list[str]:
+def _packed(sliders: dict[_Task, Slider], drawing: PageDiagram) -> list[str]:
     """With fewer stops on each slider if the file would be too large to send."""
     network, near = drawing.network, {}
     if len(network.nodes) > _WHOLE:
-        for (name, intervene), own in sliders.items():
-            names = moved_most(network, [name], [name] * intervene, own.responders)
+        for (name, intervene), answers in sliders.items():
+            names = moved_most(network, [name], [name] * intervene, answers.responders)
             near[name, intervene] = drawing.part(names[:_CLOSE_UP])
 
     def pack(stride: int) -> list[str]:
         return [packed(s.content(stride) | {"near": near.get(t)}) for t, s in sliders.items()]
 
-    # A figure that changes takes more than two bytes, so strides that cannot fit are not tried.
-    figures = sum(
-        np.count_nonzero(abs(np.diff(own, axis=0)) > 0)
+    # A number that changes takes more than two bytes, so strides that cannot fit are not tried.
+    changing = sum(
+        np.count_nonzero(abs(np.diff(cells, axis=0)) > 0)
         for s in sliders.values()
-        for own in s.columns.values()
+        for cells in s.columns.values()
     )
     for stride in (1, 2, 3):
-        if figures / stride < MOST_SLIDER_BYTES / 2:
+        if changing / stride < MOST_SLIDER_BYTES / 2:
             texts = pack(stride)
             if sum(map(len, texts)) <= MOST_SLIDER_BYTES:
                 return texts
     return pack(5)
 
 
-def _nodes(drawing: Drawing) -> list[dict[str, Any]]:
+def _nodes(drawing: PageDiagram) -> list[dict[str, Any]]:
     network = drawing.network
     return [
         drawing.node(node.name)
@@ -109,7 +109,7 @@ def _nodes(drawing: Drawing) -> list[dict[str, Any]]:
     ]
 
 
-def _lines(network: Network) -> dict[str, Any]:
+def _slots(network: Network) -> dict[str, Any]:
     labels = pd.DataFrame(network.slot_labels)
     # The cells of a download are spelt as in any CSV file of ours, which no spreadsheet will run.
     text = "".join(delimited(labels, ",", guard=True))
@@ -119,7 +119,7 @@ def _lines(network: Network) -> dict[str, Any]:
     }
 
 
-def _edges(drawing: Drawing) -> list[dict[str, Any]]:
+def _edges(drawing: PageDiagram) -> list[dict[str, Any]]:
     network = drawing.network
     table = edge_table(network)
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
@@ -131,7 +131,7 @@ def _edges(drawing: Drawing) -> list[dict[str, Any]]:
     ]
 
 
-def _style(drawing: Drawing) -> dict[str, Any]:
+def _style(drawing: PageDiagram) -> dict[str, Any]:
     nodes, places = drawing.network.nodes, np.linspace(-1, 1, 2 * SHADES + 1)
     looks = legend([(mark, text) for text, mark in LOOKS.items()])
     return {

@@ -29,7 +29,7 @@ def page(
         version=__version__,
         style=_asset("page.css") + _asset(f"{kind}.css"),
         body=_asset(f"{kind}.html"),
-        facts="\n".join(_section(heading, own) for heading, own in facts.items() if own),
+        facts="\n".join(_section(heading, group) for heading, group in facts.items() if group),
         # Without a "<", no name can end the element that holds it.
         content=_json(content).decode().replace("<", "\\u003c"),
         script=script,
@@ -45,8 +45,8 @@ def packed(content: Any) -> str:
 def flattened(settings: Mapping[str, Any]) -> dict[str, str]:
     """Nested settings as terms and texts, without those that were left unset."""
 
-    def entries(own: Mapping[str, Any], within: str) -> Iterator[tuple[str, str]]:
-        for key, value in own.items():
+    def entries(group: Mapping[str, Any], within: str) -> Iterator[tuple[str, str]]:
+        for key, value in group.items():
             term = f"{within} {key}".strip().replace("_", " ")
             if isinstance(value, Mapping):
                 yield from entries(value, term)

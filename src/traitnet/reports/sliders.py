@@ -57,7 +57,7 @@ class Slider(NamedTuple):
         kept = slice(len(self.values) // 2 % stride, None, stride)
         return self.fixed | {
             "values": self.values[kept],
-            "columns": {name: own[kept] for name, own in self.columns.items()},
+            "columns": {name: cells[kept] for name, cells in self.columns.items()},
             "shades": self.shades[kept],
             "shown": self.shown[kept],
         }
@@ -118,7 +118,7 @@ def slider(job: tuple[Network, Choices], task: tuple[str, bool]) -> Slider:
     fixed = {
         "lines": slots,
         "nodes": [network.index(node) for node in responders],
-        "order": [line for node in strongest for line in changes.telling_lines(node)],
+        "order": [slot for node in strongest for slot in changes.telling_lines(node)],
         "before": _rounded(before[MEAN], spread),
         "var_before": before[VARIANCE],
         "spread": spread,

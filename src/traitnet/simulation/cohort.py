@@ -111,7 +111,7 @@ def _harmful_variants(random: np.random.Generator, g: int, hit: Bools) -> list[_
     people = np.flatnonzero(hit)
     which = random.integers(_HARMFUL_PER_GENE, size=len(people))
     found = []
-    for own in (people[which == number] for number in np.unique(which)):
+    for carriers in (people[which == number] for number in np.unique(which)):
         kind, score = (2, np.nan) if random.random() < 0.4 else (1, random.beta(4, 2))
-        found.append(_Variant(g, _CONSEQUENCES[kind], score, own, np.ones_like(own)))
+        found.append(_Variant(g, _CONSEQUENCES[kind], score, carriers, np.ones_like(carriers)))
     return found

@@ -22,18 +22,18 @@ class Additive:
     def __init__(self, query: Query, tree: Tree, targets: int) -> None:
         self.query, self.tree, self.targets = query, tree, nodes_in(targets)
         self.support = union(query.supports, targets)
-        self.own = [
+        self.indicators = [
             size - 1 if self.support >> node & 1 else 0
             for node, size in zip(tree.nodes, tree.sizes, strict=True)
         ]
-        self.below = list(self.own)
+        self.below = list(self.indicators)
         for step, children in enumerate(tree.children):
             self.below[step] += sum(self.below[child] for child in children)
-        self.count = sum(self.own)
+        self.count = sum(self.indicators)
         self.first = [0] * len(tree.nodes)
         self._place(tree.roots, 0)
         for step in reversed(range(len(tree.nodes))):
-            self._place(tree.children[step], self.first[step] + self.own[step])
+            self._place(tree.children[step], self.first[step] + self.indicators[step])
 
     def _place(self, steps: list[int], start: int) -> None:
         for step in steps:
@@ -55,9 +55,9 @@ class Additive:
         """Means and variances, (targets, rows)."""
         query, tree, rows = self.query, self.tree, calibrated.rows
         runs = {
-            n: range(a, a + own)
-            for n, a, own in zip(tree.nodes, self.first, self.own, strict=True)
-            if own
+            n: range(a, a + count)
+            for n, a, count in zip(tree.nodes, self.first, self.indicators, strict=True)
+            if count
         }
         expected, covariance = self._indicator_moments(calibrated)
         means, variances = np.empty((2, len(self.targets), rows))
@@ -89,7 +89,7 @@ class Additive:
             if not below:
                 continue
             known = np.zeros((below, *tree.shapes[step], rows))
-            for indicator in range(self.own[step]):
+            for indicator in range(self.indicators[step]):
                 known[indicator, indicator + 1] = 1
             for child in tree.children[step]:
                 if self.below[child]:

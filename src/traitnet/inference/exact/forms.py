@@ -52,8 +52,10 @@ class PriorForms:
         traits = [t for t in nodes_in(query.hidden) if not query.supports[t] & query.switching]
         self.traits, self._place = as_set(traits), {trait: i for i, trait in enumerate(traits)}
         loci = nodes_in(union(query.supports, self.traits) & query.free)
-        ends = accumulate((graph.sizes[locus] - 1 for locus in loci), initial=0)
-        self._runs = {locus: range(*own) for locus, own in zip(loci, pairwise(ends), strict=True)}
+        bounds = accumulate((graph.sizes[locus] - 1 for locus in loci), initial=0)
+        self._runs = {
+            locus: range(*pair) for locus, pair in zip(loci, pairwise(bounds), strict=True)
+        }
         fixed, inputs = query.fixed_states(Evidence()), Inputs.of(query, nodes, Evidence())
         self._forms = linear_forms(query, traits, self._runs, fixed, inputs, 1)
 
@@ -65,6 +67,8 @@ class PriorForms:
             bases = bases + shifts[:, np.atleast_1d(fixed[node])]
         chosen = np.zeros((1, len(places), sum(map(len, runs.values()))))
         shared = [node for node in runs if node in self._runs]
-        ours, theirs = ([i for node in shared for i in own[node]] for own in (self._runs, runs))
+        ours, theirs = (
+            [i for node in shared for i in layout[node]] for layout in (self._runs, runs)
+        )
         chosen[0][:, theirs] = effects[:, ours]
         return Forms(bases, chosen, self._forms.variances[places])

@@ -29,6 +29,13 @@ class JunctionTree(Displayed):
     """Clique 0 is the strong root: each separator is discrete, or its clique adds no discrete node.
 
     Unconnected parts of the network hang from the root by empty separators.
+
+    Attributes:
+        cliques: Each one's `nodes`, `parent`, `separator` and `cells`. `root` is the first.
+        table: The same, with one row per clique.
+        moral_edges, fill_edges: The links of the moral graph, and those that triangulate it.
+        elimination_order: The names, continuous nodes first.
+        network: The network.
     """
 
     network: Network
@@ -80,7 +87,9 @@ def strong_junction_tree(network: Network) -> JunctionTree:
         tuple((names[a], b) for a, near in steps for b in named(near & ~moral[a])),
         tuple(names[node] for node, _ in steps),
         tuple(
-            Clique(named(own), parent, named(near), math.prod(sizes[n] for n in nodes_in(own)))
-            for own, (parent, near) in zip(sets, links, strict=True)
+            Clique(
+                named(clique), parent, named(near), math.prod(sizes[n] for n in nodes_in(clique))
+            )
+            for clique, (parent, near) in zip(sets, links, strict=True)
         ),
     )

@@ -86,22 +86,22 @@ def _normalise(table: Floats, message: Floats, totals: Floats) -> None:
         for i in range(len(top)):
             top[i], totals[i] = -np.inf, 0.0
         for first in range(start, len(table), stride):
-            own = table[first:]
+            run = table[first:]
             for i in range(len(top)):
-                top[i] = own[i] if own[i] > top[i] else top[i]
+                top[i] = run[i] if run[i] > top[i] else top[i]
         for first in range(start, len(table), stride):
-            own = table[first:]
+            run = table[first:]
             for i in range(len(top)):
-                own[i] = exp_of_negative(own[i] - top[i])
-                totals[i] += own[i]
+                run[i] = exp_of_negative(run[i] - top[i])
+                totals[i] += run[i]
         for i in range(len(top)):
             total = totals[i] if totals[i] else 1.0  # 0 where every state is impossible
             top[i] += log_of_positive(total)
             totals[i] = 1 / total
         for first in range(start, len(table), stride):
-            own = table[first:]
+            run = table[first:]
             for i in range(len(top)):
-                own[i] *= totals[i]
+                run[i] *= totals[i]
 
 
 @kernel

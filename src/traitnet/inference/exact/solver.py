@@ -74,8 +74,8 @@ class Solver:
             moments = Moments(
                 posterior(query, support, states, inputs), [*together, query.graph.outcomes]
             )
-            for family, _, own in turn:
-                weights = calibrated.joint(own).reshape(calibrated.spread(own, axes))
+            for family, _, scope in turn:
+                weights = calibrated.joint(scope).reshape(calibrated.spread(scope, axes))
                 yield Mixture(family, weights, states, moments)
 
     def beliefs(self, evidence: Evidence) -> Beliefs:

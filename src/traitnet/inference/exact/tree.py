@@ -44,14 +44,16 @@ class Tree:
 
     def program(self, scopes: Sequence[Sequence[int]]) -> Program:
         """Lay out the work for factors whose axes are these nodes. Empty scopes take no part."""
-        inputs = [[(~child, self.cliques[child][1:]) for child in own] for own in self.children]
+        inputs = [
+            [(~child, self.cliques[child][1:]) for child in incoming] for incoming in self.children
+        ]
         for number, scope in enumerate(scopes):
             if scope:
                 axes = [self.step[node] for node in scope]
                 inputs[min(axes)].append((number, axes))
         sources, first_stride, strides = [], [], list[int]()
-        for clique, own in zip(self.cliques, inputs, strict=True):
-            for source, axes in own:
+        for clique, incoming in zip(self.cliques, inputs, strict=True):
+            for source, axes in incoming:
                 along, stride = dict.fromkeys(clique, 0), 1
                 for axis in reversed(axes):
                     along[axis] = stride

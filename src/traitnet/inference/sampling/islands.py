@@ -25,7 +25,7 @@ def given_draws(
         some = {n: s if isinstance(s, int) else s[draws] for n, s in states.items()}
         given = Moments(posterior(query, support, some, inputs), [query.graph.outcomes])
         for place, node in enumerate(nodes_in(traits)):
-            mean, variance = (_by_island(own, each) for own in given.belief(query, node))
+            mean, variance = (_by_island(moment, each) for moment in given.belief(query, node))
             yield place, slice(start, start + at_once), mean, variance
 
 

@@ -28,8 +28,10 @@ class PriorDraws:
         self._squares = np.arange(first[-1])  # an indicator is its own square
         self._squares[traits] = first[-1] + np.arange(len(traits))
         for node in nodes_in(prior.discrete):
-            own = self._values[first[node] : first[node + 1]].reshape(graph.sizes[node], draws)
-            own[:] = self.states[node] == np.arange(len(own))[:, None]
+            indicators = self._values[first[node] : first[node + 1]].reshape(
+                graph.sizes[node], draws
+            )
+            indicators[:] = self.states[node] == np.arange(len(indicators))[:, None]
         inputs = Inputs.of(prior, nodes, Evidence())
         for place, islands, mean, variance in given_draws(
             prior, prior.hidden, self.states, inputs, 1, each

@@ -57,11 +57,8 @@ def sampled_beliefs(
         rows = rows[~easy]
 
     few_findings = (query.fixed & query.certain).bit_count() <= 2 and not query.drawn
-    if (
-        few_findings
-        and not query.cut & query.discrete
-        and query.untouched.bit_count() >= MANY_TRAITS
-    ):
+    prior_fits = few_findings and not query.cut & query.discrete
+    if prior_fits and query.untouched.bit_count() >= MANY_TRAITS:
         prior_draws = kept(_rounded(draws or default_draws(len(nodes))), seed)
         weigh(prior_draws.particles(query, evidence), prior_draws)
     count = _rounded(draws or default_draws(len(query.order)))

@@ -11,7 +11,7 @@ from lark import Token
 from traitnet._core.errors import InputError, counted, listing, unknown
 from traitnet.io.networks.aliases import aliases, is_identifier, own_attributes
 from traitnet.io.networks.declarations import Declaration, Declared, Distribution, assemble, by_name
-from traitnet.io.networks.syntax import Block, error_at, numbers, parse_blocks
+from traitnet.io.networks.syntax import SyntaxBlock, error_at, numbers, parse_blocks
 from traitnet.network.network import Network
 from traitnet.network.nodes import DiscreteNode
 
@@ -56,7 +56,7 @@ def _split(token: Token, fits: Callable[[list[str]], bool]) -> list[str]:
     return [quoted or bare for quoted, bare in _WORDS.findall(token[1:-1])]
 
 
-def _declaration(block: Block) -> Declaration:
+def _declaration(block: SyntaxBlock) -> Declaration:
     title, *items = block.children
     name = title.strip().strip('"')
     count, listed = next(item.children for item in items if not isinstance(item, Token))
@@ -67,7 +67,7 @@ def _declaration(block: Block) -> Declaration:
     return Declaration(title, name, tuple(states), {m[1]: m[2] for m in properties if m})
 
 
-def _distribution(block: Block, declared: Declared) -> Distribution:
+def _distribution(block: SyntaxBlock, declared: Declared) -> Distribution:
     header, *items = block.children
     family = _split(header, lambda names: all(name in declared for name in names))
     if not family:
@@ -112,10 +112,10 @@ def _row(label: Token, parents: Sequence[str], codes: Sequence[Mapping[str, int]
         needed = counted(len(parents), "state")
         raise error_at(label, f"{label} must name {needed}, one for each parent.")
     row = 0
-    for parent, own, state in zip(parents, codes, states, strict=True):
-        if state not in own:
-            raise error_at(label, unknown("state", state, own, parent))
-        row = row * len(own) + own[state]
+    for parent, places, state in zip(parents, codes, states, strict=True):
+        if state not in places:
+            raise error_at(label, unknown("state", state, places, parent))
+        row = row * len(places) + places[state]
     return row
 
 
@@ -136,10 +136,10 @@ def _lines(nodes: Sequence[DiscreteNode]) -> Iterator[str]:
     states = {node.name: aliases(node.states, _is_state) for node in nodes}
     yield "network unknown {\n}"
     for node in nodes:
-        own = states[node.name]
+        labels = states[node.name]
         yield f"variable {names[node.name]} {{"
-        yield f"  type discrete [ {len(own)} ] {{ {', '.join(own.values())} }};"
-        for key, value in own_attributes(node, names[node.name], own).items():
+        yield f"  type discrete [ {len(labels)} ] {{ {', '.join(labels.values())} }};"
+        for key, value in own_attributes(node, names[node.name], labels).items():
             yield f'  property {key} = "{value}";'
         yield "}"
     for node in nodes:

@@ -1,7 +1,7 @@
 """Networks in and out, in the format that the extension names."""
 
 from traitnet._core.errors import InputError, listing, log
-from traitnet._core.files import PathLike, extension, write_bytes
+from traitnet._core.files import PathLike, check_target, extension, write_bytes
 from traitnet.io.networks import dot, graphml
 from traitnet.io.networks.attributes import attributed, edge_rows
 from traitnet.io.networks.model_files import MODEL_FORMATS, check_model_path, load, save_model
@@ -21,7 +21,7 @@ def save(network: Network | Structure, path: PathLike) -> None:
 
     The file is written whole or not at all.
     """
-    _check_target(path)
+    _check_network_path(path)
     kind = extension(path)
     if kind in MODEL_FORMATS:
         if not isinstance(network, Network):
@@ -45,12 +45,13 @@ def save(network: Network | Structure, path: PathLike) -> None:
 
 def convert(source: StructureSource, target: PathLike) -> None:
     """Write a model or a bare structure in the format that `target` names."""
-    _check_target(target)
+    _check_network_path(target)
     save(read_graph(source), target)
 
 
-def _check_target(path: PathLike) -> None:
+def _check_network_path(path: PathLike) -> None:
     known = (*MODEL_FORMATS, *_DRAWINGS, *_EDGE_LISTS)
     if extension(path) not in known:
         choices = listing(known, most=len(known))
         raise InputError(f"Cannot save a network as {path}. End the name in one of {choices}.")
+    check_target(path)

@@ -12,7 +12,7 @@ from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, counted, log
 from traitnet.io.networks.aliases import aliases, own_attributes
 from traitnet.io.networks.declarations import Declaration, Declared, Distribution, assemble, by_name
-from traitnet.io.networks.syntax import Block, error_at, numbers, parse_blocks
+from traitnet.io.networks.syntax import SyntaxBlock, error_at, numbers, parse_blocks
 from traitnet.network.network import Network
 from traitnet.network.nodes import DiscreteNode, GaussianNode, Node
 
@@ -71,7 +71,7 @@ def _words(value: str) -> list[str]:
     ]
 
 
-def _declaration(block: Block) -> Declaration:
+def _declaration(block: SyntaxBlock) -> Declaration:
     scale, kind, name, *items = block.children
     if kind != "node":
         raise error_at(name, f"{name} is a {kind} node; only chance nodes can be read. Remove it.")
@@ -94,7 +94,7 @@ def _states(values: Mapping[str, list[str]]) -> tuple[str, ...]:
     return tuple(points or labels)
 
 
-def _distribution(block: Block) -> Distribution:
+def _distribution(block: SyntaxBlock) -> Distribution:
     child, *parents = (item for item in block.children if isinstance(item, Token))
     items = [item for item in block.children if not isinstance(item, Token)]
     data = [item.children for item in items if item.data == "data"]
@@ -150,7 +150,7 @@ def _table(given: Distribution, rows: int, states: int) -> Floats:
     return table
 
 
-def _regression(normal: Block, child: str, parents: Sequence[str]) -> list[float]:
+def _regression(normal: SyntaxBlock, child: str, parents: Sequence[str]) -> list[float]:
     """The intercept, a coefficient for each continuous parent, and the variance."""
     mean, spread = normal.children
     terms = dict.fromkeys(("", *parents), 0.0)

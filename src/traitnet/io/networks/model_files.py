@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from traitnet._core.errors import InputError, counted, listing, log
-from traitnet._core.files import PathLike, extension, read_bytes, write_bytes
+from traitnet._core.files import PathLike, check_target, extension, read_bytes, write_bytes
 from traitnet.network.graph import nodes_in
 from traitnet.network.network import Network
 
@@ -28,11 +28,8 @@ def load(path: PathLike) -> Network:
     try:
         return _format(path).parse(content)
     except InputError as error:
-        advice = (
-            ""
-            if extension(path) in MODEL_FORMATS
-            else " Models are .json, .bif or .net files; `traitnet fit` makes one from edges."
-        )
+        advice = " Models are .json, .bif or .net files; `traitnet fit` makes one from edges."
+        advice = "" if extension(path) in MODEL_FORMATS else advice
         raise InputError(f"Cannot load {path}. {error}{advice}") from error
 
 
@@ -43,6 +40,7 @@ def check_model_path(path: PathLike) -> None:
             f"Cannot save a model as {path}. End the name in .json, or in .bif or .net for other "
             "tools. `traitnet convert` turns a model into an edge list or a drawing."
         )
+    check_target(path)
 
 
 def save_model(network: Network, path: PathLike) -> None:

@@ -28,7 +28,7 @@ _TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromk
 _UNNAMED_PAIRS = (["v1", "v2"], ["x1", "x2"], ["0", "1"])  # the defaults of R and pandas
 
 
-class Cells(NamedTuple):
+class EdgeCells(NamedTuple):
     header: list[str]
     rows: list[list[str]]
     place: str
@@ -49,7 +49,7 @@ class _Link(NamedTuple):
     directed: bool | None = None  # None where the table does not say
 
 
-def table_structure(table: Cells, merge_opposites: bool) -> Structure:
+def table_structure(table: EdgeCells, merge_opposites: bool) -> Structure:
     keys = table.keys
     nodes: Sequence[str] = ()
     if {"trait", "marker", "significant"} <= set(keys):
@@ -62,15 +62,15 @@ def table_structure(table: Cells, merge_opposites: bool) -> Structure:
         links = [_Link(edge) for row, edge in scanned if _truth(table, row, "significant")]
     elif nodes := _matrix_nodes(table):
         links = _matrix_links(table, nodes, merge_opposites)
-    elif ends := _end_columns(table):
+    elif endpoints := _end_columns(table):
         stated = "directed" in keys
         links = [
             _Link(edge, _truth(table, row, "directed") if stated else None)
-            for row, edge in _edges(table, *ends)
+            for row, edge in _edges(table, *endpoints)
         ]
     elif len(keys) == 2 and not table.header_is_certain:
         log.info("%s has no `from` and `to`, so its first row is taken as an edge.", table.place)
-        listed = Cells(["from", "to"], [table.header, *table.rows], table.place)
+        listed = EdgeCells(["from", "to"], [table.header, *table.rows], table.place)
         links = [_Link(edge) for _, edge in _edges(listed, 0, 1)]
     else:
         raise InputError(
@@ -80,15 +80,15 @@ def table_structure(table: Cells, merge_opposites: bool) -> Structure:
     return _structure(nodes, links, merge_opposites)
 
 
-def table_values(table: Cells, column: str) -> dict[Edge, float]:
-    ends = _end_columns(table)
-    if not ends:
+def table_values(table: EdgeCells, column: str) -> dict[Edge, float]:
+    endpoints = _end_columns(table)
+    if not endpoints:
         raise InputError(f"{table.place} needs a header with `from`, `to` and `{column}`.")
     if _key(column) not in table.keys:
         raise unknown("column", column, table.header, table.place)
     position = table.keys.index(_key(column))
     values: dict[Edge, float] = {}
-    for row, edge in _edges(table, *ends):
+    for row, edge in _edges(table, *endpoints):
         value = _number(table.rows[row][position])
         if math.isnan(value):
             raise InputError(f"{table.cell(row, position)} must be a number.")
@@ -110,7 +110,7 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def _truth(table: Cells, row: int, key: str) -> bool:
+def _truth(table: EdgeCells, row: int, key: str) -> bool:
     column = table.keys.index(key)
     truth = _TRUTH.get(table.rows[row][column].strip().lower())
     if truth is None:
@@ -118,7 +118,7 @@ def _truth(table: Cells, row: int, key: str) -> bool:
     return truth
 
 
-def _end_columns(table: Cells) -> tuple[int, int] | None:
+def _end_columns(table: EdgeCells) -> tuple[int, int] | None:
     keys = table.keys
     for parent, child in _END_COLUMNS:
         if parent in keys and child in keys:
@@ -128,7 +128,7 @@ def _end_columns(table: Cells) -> tuple[int, int] | None:
     return None
 
 
-def _edges(table: Cells, parent: int, child: int) -> Iterator[tuple[int, Edge]]:
+def _edges(table: EdgeCells, parent: int, child: int) -> Iterator[tuple[int, Edge]]:
     for row, cells in enumerate(table.rows):
         for column in (parent, child):
             if not cells[column].strip():
@@ -136,7 +136,7 @@ def _edges(table: Cells, parent: int, child: int) -> Iterator[tuple[int, Edge]]:
         yield row, (cells[parent], cells[child])
 
 
-def _matrix_nodes(table: Cells) -> list[str]:
+def _matrix_nodes(table: EdgeCells) -> list[str]:
     """The nodes of an adjacency matrix, in the order of its rows; none for any other table."""
     size = len(table.rows)
     names, columns = [row[0] for row in table.rows], table.header[1:]
@@ -165,7 +165,7 @@ def _entry(text: str) -> float:
     return {"": 0.0, "false": 0.0, "true": 1.0}.get(word, _number(word))
 
 
-def _matrix_links(table: Cells, nodes: Sequence[str], merge_opposites: bool) -> list[_Link]:
+def _matrix_links(table: EdgeCells, nodes: Sequence[str], merge_opposites: bool) -> list[_Link]:
     if len(set(nodes)) < len(nodes):
         raise InputError(f"The matrix in {table.place} names a node twice: {listing(nodes)}.")
     weights: dict[Edge, float] = {}

@@ -11,7 +11,7 @@ import pandas as pd
 from traitnet._core.errors import InputError
 from traitnet._core.files import PathLike, extension, opened, read_bytes
 from traitnet.io.networks.model_files import MODEL_FORMATS, load
-from traitnet.io.networks.structure_tables import Cells, table_structure, table_values
+from traitnet.io.networks.structure_tables import EdgeCells, table_structure, table_values
 from traitnet.io.tables.table import decode, text_rows
 from traitnet.network.network import Network
 from traitnet.network.structure import Edge, Structure
@@ -84,11 +84,13 @@ def _model_string(text: str, place: str) -> Structure:
         if families.setdefault(child, parents) is not parents:
             raise InputError(f"{child} has two entries in {place}. Merge them.")
         position = family.end()
-    edges = dict.fromkeys((parent, child) for child, own in families.items() for parent in own)
+    edges = dict.fromkeys(
+        (parent, child) for child, parents in families.items() for parent in parents
+    )
     return Structure(tuple(families | dict.fromkeys(parent for parent, _ in edges)), tuple(edges))
 
 
-def _cells(source: PathLike | pd.DataFrame | Iterable[Sequence[str]]) -> Cells:
+def _cells(source: PathLike | pd.DataFrame | Iterable[Sequence[str]]) -> EdgeCells:
     place = "the table of edges"
     if isinstance(source, str | os.PathLike):
         place = str(source)
@@ -100,16 +102,18 @@ def _cells(source: PathLike | pd.DataFrame | Iterable[Sequence[str]]) -> Cells:
     is_frame = isinstance(source, pd.DataFrame)
     if is_frame and header == ["0", "1"]:
         header = ["from", "to"]
-    return Cells(header, rows, place, header_is_certain=is_frame)
+    return EdgeCells(header, rows, place, header_is_certain=is_frame)
 
 
 def _pairs(source: object) -> pd.DataFrame:
     pairs = []
     for pair in source if isinstance(source, Iterable) else [source]:
-        ends = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str | Set) else []
-        if len(ends) != 2:
+        endpoints = (
+            list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str | Set) else []
+        )
+        if len(endpoints) != 2:
             raise InputError(f"{pair!r} is not an edge. Give pairs such as ('parent', 'child').")
-        pairs.append(ends)
+        pairs.append(endpoints)
     return pd.DataFrame(pairs, columns=["from", "to"], dtype=object)
 
 

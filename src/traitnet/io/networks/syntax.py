@@ -12,7 +12,7 @@ from traitnet._core.errors import InputError
 from traitnet.io.tables.table import decode
 
 
-class Block(Protocol):
+class SyntaxBlock(Protocol):
     """A parsed rule: its name, and the tokens and blocks that the grammar gives it."""
 
     data: str

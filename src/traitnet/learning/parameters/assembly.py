@@ -1,4 +1,4 @@
-"""From a graph and the data to a finished Network: parameters, edge figures and notes."""
+"""From a graph and the data to a finished Network: parameters, edge effects and notes."""
 
 import math
 from collections.abc import Sequence
@@ -12,9 +12,8 @@ from traitnet._core.arrays import Floats
 from traitnet._core.errors import counted, listing, log
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
-from traitnet.genetics.genotypes import counted_allele
 from traitnet.learning.parameters.effects import edge_effects
-from traitnet.learning.parameters.estimation import Fitting
+from traitnet.learning.parameters.estimation import Family, Fitting
 from traitnet.learning.parameters.expectation_maximisation import fit_parameters
 from traitnet.learning.parameters.imputation import Imputer
 from traitnet.learning.parameters.outcomes import (
@@ -69,17 +68,14 @@ class Assembly:
                 rows, weights = np.ascontiguousarray(rows[:, complete]), weights[complete]
             if not parents or len(weights) < _FEWEST_ROWS:
                 continue
-            members = [self.quantities[i] for i in family]
-            effects |= edge_effects(members, rows, weights, nodes[child], self.fitting.local)
+            variables = [self.quantities[i] for i in family]
+            effects |= edge_effects(variables, rows, weights, nodes[child], self.fitting.local)
             cost = self.score.per_edge(rows.shape[1], count)
             for parent, gain in zip(parents, self._gains(family, rows), strict=False):
                 edge = nodes[parent].name, nodes[child].name
                 strengths[edge] = float(gain + odds[child, parent] - cost) / math.log(10)
-        provenance = {
-            "version": __version__,
-            "individuals": self.matrix.shape[1],
-            "settings": settings,
-        }
+        individuals = self.matrix.shape[1]
+        provenance = {"version": __version__, "individuals": individuals, "settings": settings}
         return Network(tuple(nodes), strengths=strengths, effects=effects, provenance=provenance)
 
     def _nodes(self, dag: Parents) -> list[Node]:
@@ -91,7 +87,7 @@ class Assembly:
         for i in outcomes_in(self.variables):
             nodes[i] = self._outcome(i, dag[i], Network(linear), random)
         for i, node in enumerate(nodes):
-            if isinstance(node, GaussianNode) and (allele := counted_allele(self.variables[i])):
+            if isinstance(node, GaussianNode) and (allele := self.variables[i].allele):
                 nodes[i] = replace(node, allele=allele)
         return nodes
 
@@ -105,18 +101,17 @@ class Assembly:
         else:
             imputer = Imputer(self.matrix[:, ~gaps[node]], _IMPUTATIONS, random, self.matrix)
             imputer.update(linear, sweeps=10)
-            matrix, weights = (
-                imputer.matrix,
-                np.tile(self.weights[~gaps[node]] / _IMPUTATIONS, _IMPUTATIONS),
-            )
-        liability = Liability(self.quantities, matrix, node, parents, self.fitting)
-        if liability.separates(weights):
+            matrix = imputer.matrix
+            weights = np.tile(self.weights[~gaps[node]] / _IMPUTATIONS, _IMPUTATIONS)
+        family = Family(self.variables, node, parents)
+        liability = Liability(family, family.rows(matrix, weights[None]), self.fitting)
+        if liability.separates():
             log.warning(
                 "The parents of %s separate some or all cases from the controls perfectly. Its "
                 "coefficients are kept finite, but show little more than the direction.",
                 self.variables[node].name,
             )
-        return liability.nodes(self.variables[node], liability.fit(weights[None]))[0]
+        return liability.nodes()[0]
 
     @cached_property
     def _whole_scorer(self) -> Scorer | None:
@@ -126,23 +121,26 @@ class Assembly:
 
     def _gains(self, family: list[int], rows: Floats) -> Sequence[float]:
         """What each parent adds to the score, but for its edge's cost; nothing if unknown."""
-        members, places = [self.quantities[i] for i in family], list(range(len(family)))
-        if members[-1].role == "outcome":
-            return self._probit_gains(members, rows)
-        if any(len(member.states) > MOST_STATES for member in members):
+        variables, places = [self.quantities[i] for i in family], list(range(len(family)))
+        if variables[-1].role == "outcome":
+            return self._probit_gains(variables, rows)
+        if any(len(variable.states) > MOST_STATES for variable in variables):
             return []
-        scorer = self._whole_scorer or Scorer(members, rows, self.score, nodes=len(self.variables))
+        scorer = self._whole_scorer or Scorer(
+            variables, rows, self.score, nodes=len(self.variables)
+        )
         *parents, child = family if self._whole_scorer else places
         gains = np.full(len(scorer.sizes), -np.inf)
         gains[parents] = 0
         return (-gains[parents]).tolist() if scorer.row(child, parents, gains) > UNFIT / 2 else []
 
-    def _probit_gains(self, members: list[Variable], rows: Floats) -> list[float]:
+    def _probit_gains(self, variables: list[Variable], rows: Floats) -> list[float]:
         everyone, cost = np.ones((1, rows.shape[1])), self.score.per_coefficient(rows.shape[1])
-        parents, plain = list(range(len(members) - 1)), replace(self.fitting, prior=0)
+        parents, plain = list(range(len(variables) - 1)), replace(self.fitting, prior=0)
 
-        def scored(own: list[int]) -> float:
-            fit = Liability(members, rows, len(parents), own, plain).fit(everyone)
+        def scored(kept: list[int]) -> float:
+            family = Family(variables, len(parents), kept)
+            fit = Liability(family, family.rows(rows, everyone), plain).fit(everyone)
             return float(fit.log_likelihood[0] - cost * fit.coefficients.size)
 
         whole = scored(parents)
@@ -164,8 +162,8 @@ class Assembly:
 def parents_first(network: Network) -> Network:
     """The same network with its nodes, and its members', in the order in which it is saved."""
 
-    def ordered(own: Network) -> Network:
-        return replace(own, nodes=tuple(own.nodes[i] for i in network.order))
+    def ordered(member: Network) -> Network:
+        return replace(member, nodes=tuple(member.nodes[i] for i in network.order))
 
     ensemble = network.ensemble
     if ensemble:

@@ -10,7 +10,7 @@ from traitnet.learning.scores.score import Local, contrasts
 from traitnet.stats.design import centred_coding
 
 
-class Design:
+class ParentDesign:
     """`columns` is (1 + the parents' columns, rows): centred, and on a unit scale if continuous."""
 
     def __init__(
@@ -46,10 +46,10 @@ class Design:
         """The intercept, slopes and shifts in the parents' own units."""
         intercept, slopes, shifts = coefficients[0], {}, {}
         for parent, coding in self.codings.items():
-            variable, own = self.variables[parent], coefficients[self.places[parent]]
+            variable, weights = self.variables[parent], coefficients[self.places[parent]]
             if variable.states:
-                shifts[variable.name] = coding @ own
+                shifts[variable.name] = coding @ weights
             else:
-                slopes[variable.name] = own[0] / coding[1]
-                intercept -= own[0] * coding[0] / coding[1]
+                slopes[variable.name] = weights[0] / coding[1]
+                intercept -= weights[0] * coding[0] / coding[1]
         return intercept, slopes, shifts

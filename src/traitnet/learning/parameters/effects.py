@@ -6,8 +6,8 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Variable
-from traitnet.genetics.genotypes import counted_allele, state_alleles
-from traitnet.learning.parameters.design import Design
+from traitnet.genetics.genotypes import state_alleles
+from traitnet.learning.parameters.design import ParentDesign
 from traitnet.learning.scores.score import Local
 from traitnet.network.network import EdgeEffect
 from traitnet.network.nodes import GaussianNode, Node, OutcomeNode
@@ -29,10 +29,10 @@ def edge_effects(
         if steps is None:
             return {}
         response = steps[response.astype(np.intp)]
-    design = Design(variables, rows, range(len(parents)), local)
+    design = ParentDesign(variables, rows, range(len(parents)), local)
     columns = design.columns
     if isinstance(node, OutcomeNode):
-        slopes, shifts = _own_parameters(node)
+        slopes, shifts = _additive_parameters(node)
         curvatures, residuals = _probit_terms(node, parents, rows)
         covariance = _inverse((columns * weights * curvatures) @ columns.T)
     else:
@@ -40,7 +40,9 @@ def edge_effects(
         inverse = _inverse(information)
         coefficients = inverse @ (columns @ (weights * response))
         additive = isinstance(node, GaussianNode) and not node.discrete_parents
-        slopes, shifts = _own_parameters(node) if additive else design.parameters(coefficients)[1:]
+        slopes, shifts = (
+            _additive_parameters(node) if additive else design.parameters(coefficients)[1:]
+        )
         spare = len(response) - round(np.vdot(inverse, information))
         residuals = response - coefficients @ columns
         variance = weights @ residuals**2 / spare if spare > 0 else np.nan
@@ -60,7 +62,7 @@ def edge_effects(
             size, along = float(contrast @ shifts[parent.name]), contrast @ design.codings[i]
         else:
             size, along = float(slopes[parent.name]), 1 / design.codings[i][1:]
-            per, allele = "allele" if parent.role == "genotype" else "unit", counted_allele(parent)
+            per, allele = "allele" if parent.role == "genotype" else "unit", parent.allele
         run = slice(design.places[i].start, design.places[i].stop)
         error = np.abs(covariances[:, run, run] @ along @ along).max() ** 0.5
         effects[parent.name, child.name] = EdgeEffect(
@@ -76,7 +78,7 @@ def _inverse(information: Floats) -> Floats:
     )
 
 
-def _own_parameters(node: Node) -> tuple[dict[str, float], dict[str, Floats]]:
+def _additive_parameters(node: Node) -> tuple[dict[str, float], dict[str, Floats]]:
     assert isinstance(node, GaussianNode)
     return dict(zip(node.continuous_parents, node.coefficients[0], strict=True)), dict(node.shifts)
 
@@ -87,7 +89,7 @@ def _probit_terms(
     """Each row's expected information, and its score."""
     from scipy.special import log_ndtr
 
-    slopes, shifts = _own_parameters(node)
+    slopes, shifts = _additive_parameters(node)
     liability = np.full(rows.shape[1], node.intercepts[0])
     for parent, values in zip(parents, rows, strict=False):
         liability += (

@@ -13,7 +13,8 @@ from traitnet.data.dataset import Variable
 from traitnet.inference.engine import Engine
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.exact.solver import Mixture
-from traitnet.learning.parameters.estimation import Family, Fitting, Rows
+from traitnet.learning.parameters.estimation import Family, FamilyRows, Fitting
+from traitnet.learning.parameters.estimators import estimate
 from traitnet.learning.parameters.imputation import Imputer
 from traitnet.network.graph import Parents, as_set
 from traitnet.network.network import Network
@@ -23,7 +24,9 @@ _MOST_STEPS = 200
 _CONVERGED = 1e-11  # gain in log likelihood per individual
 _EXACT_WORK = 2**24  # table cells in one exact E step; past this, the step is sampled
 _WORK_PER_NODE = 2**14  # what each node of each plan costs, in the same unit
-_ROWS_TO_START = 3  # per member; with fewer complete rows, a family starts from random fillings
+_ROWS_TO_START = (
+    3  # per node of a family; with fewer complete rows, a family starts from random fillings
+)
 _SAMPLED_ROWS = 40_000
 _SAMPLED_STEPS = 12
 _WEIGHTS_AT_ONCE = 2**21
@@ -37,7 +40,7 @@ def fit_complete(
     fitting: Fitting,
     seen: Bools | None = None,
 ) -> list[list[Node]]:
-    """The nodes of each graph under its own line of weights. Graphs share the work on a family.
+    """The nodes of each graph under its own row of weights. Graphs share the work on a family.
 
     `seen` is like `matrix`, and false where a value was imputed.
     """
@@ -48,13 +51,11 @@ def fit_complete(
     found: list[dict[int, Node]] = [{} for _ in dags]
     for (child, parents), numbers in users.items():
         family = Family(variables, child, parents)
-        step = max(1, _WEIGHTS_AT_ONCE // (matrix.shape[1] * len(family.members)))
+        step = max(1, _WEIGHTS_AT_ONCE // (matrix.shape[1] * len(family.scope)))
         for start in range(0, len(numbers), step):
             some = numbers[start : start + step]
-            nodes = family.estimate(
-                family.rows(matrix, weights[some], None if seen is None else seen[child]), fitting
-            )
-            for number, node in zip(some, nodes, strict=True):
+            rows = family.rows(matrix, weights[some], None if seen is None else seen[child])
+            for number, node in zip(some, estimate(family, rows, fitting), strict=True):
                 found[number][child] = node
     return [[nodes[i] for i in range(len(variables))] for nodes in found]
 
@@ -102,28 +103,18 @@ class Em:
         self.whole_weights, self.incomplete_weights = weights[~incomplete], weights[incomplete]
         whole = np.count_nonzero(gaps, axis=1) == 0
         families = [Family(variables, child, parents) for child, parents in enumerate(dag)]
-        self.families = [family for family in families if not whole[family.members].all()]
-        self.matrix, self.rows = matrix, dict[int, Rows]()
+        self.families = [family for family in families if not whole[family.scope].all()]
+        self.matrix, self.rows = matrix, dict[int, FamilyRows]()
 
         # Start from each family's complete rows, smoothed so that no incomplete row is impossible.
         filled = Imputer(matrix, 1, random_stream(0, "start of EM")).matrix
         self.nodes = []
         for family in families:
-            usable = ~gaps[family.members].any(axis=0)
-            own = (
-                weights
-                * (
-                    usable
-                    if usable.sum() > _ROWS_TO_START * len(family.members) or usable.all()
-                    else 1
-                )
-            )[None]
-            start = (
-                replace(fitting, prior=max(fitting.prior, 1))
-                if family in self.families
-                else fitting
-            )
-            self.nodes.append(family.estimate(family.rows(filled, own), start)[0])
+            usable = ~gaps[family.scope].any(axis=0)
+            enough = usable.sum() > _ROWS_TO_START * len(family.scope) or usable.all()
+            rows = family.rows(filled, (weights * usable if enough else weights)[None])
+            prior = max(fitting.prior, 1) if family in self.families else fitting.prior
+            self.nodes.append(estimate(family, rows, replace(fitting, prior=prior))[0])
 
     def steps(self, random: np.random.Generator) -> Iterator[Network]:
         """The network after each step. Without a prior, exact steps never lower the likelihood."""
@@ -147,14 +138,14 @@ class Em:
 
     def _maximise(self, ml: bool) -> Network:
         for family in self.families:
-            self.nodes[family.node] = family.estimate(self.rows[family.node], self.fitting, ml)[0]
+            self.nodes[family.node] = estimate(family, self.rows[family.node], self.fitting, ml)[0]
         return Network(tuple(self.nodes))
 
     def _expect(self) -> bool:
         """Complete each family's rows exactly, unless that is too much work."""
         engine = Engine.of(Network(tuple(self.nodes)))
         evidence = Evidence(tuple(range(len(self.nodes))), self.incomplete_rows).take(slice(None))
-        sets = tuple(as_set(family.members) for family in self.families)
+        sets = tuple(as_set(family.scope) for family in self.families)
         batches, work = [], 0
         for rows, part, solver in engine.batches(
             evidence, 8 * _EXACT_WORK, (1 << len(self.nodes)) - 1, sets
@@ -171,12 +162,13 @@ class Em:
         for weights, part, solver in batches:
             calibrated = solver.calibrate(part)
             self.log_likelihood += float(calibrated.log_evidence @ weights)
-            for family, own, mixture in zip(
+            for family, pieces, mixture in zip(
                 self.families, parts, solver.mixtures(calibrated, part), strict=True
             ):
-                own.append(_expected_rows(family, mixture, part, weights))
+                pieces.append(_expected_rows(family, mixture, part, weights))
         self.rows = {
-            family.node: _joined(own) for family, own in zip(self.families, parts, strict=True)
+            family.node: _joined(pieces)
+            for family, pieces in zip(self.families, parts, strict=True)
         }
         return True
 
@@ -199,10 +191,10 @@ class Em:
 
 
 def _expected_rows(
-    family: Family, mixture: Mixture, evidence: Evidence, own_weights: Floats
-) -> Rows:
+    family: Family, mixture: Mixture, evidence: Evidence, row_weights: Floats
+) -> FamilyRows:
     """One weighted row for each individual and each state of the discrete nodes in the mixture."""
-    weights, moments = mixture.weights * own_weights, mixture.moments
+    weights, moments = mixture.weights * row_weights, mixture.moments
     kept = weights > 0
 
     def flat(table: Floats) -> Floats:
@@ -210,10 +202,8 @@ def _expected_rows(
 
     count, hidden = len(family.continuous), moments.means
     states = np.empty((len(family.discrete), int(kept.sum())), dtype=np.intp)
-    values, covariances = (
-        np.empty((count, states.shape[1])),
-        np.zeros((count, count, states.shape[1])),
-    )
+    values = np.empty((count, states.shape[1]))
+    covariances = np.zeros((count, *values.shape))
     for i, node in enumerate(family.discrete):
         states[i] = flat(mixture.states[node])
     for i, node in enumerate(family.continuous):
@@ -222,15 +212,15 @@ def _expected_rows(
             if node in hidden and other in hidden:
                 covariances[i, j] = covariances[j, i] = flat(moments.covariance(node, other))
     seen = ~np.isnan(flat(evidence.by_node.get(family.node, np.nan)))
-    return Rows(states, values, weights[kept][None], seen, covariances)
+    return FamilyRows(states, values, weights[kept][None], seen, covariances)
 
 
-def _joined(parts: list[Rows]) -> Rows:
+def _joined(parts: list[FamilyRows]) -> FamilyRows:
     whole, *others = parts
     count = len(whole.values)
     covariances = [np.zeros((count, count, whole.weights.size))]
     covariances += [part.covariances for part in others if part.covariances is not None]
-    return Rows(
+    return FamilyRows(
         np.hstack([part.states for part in parts]),
         np.hstack([part.values for part in parts]),
         np.hstack([part.weights for part in parts]),

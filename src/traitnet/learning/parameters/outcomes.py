@@ -13,8 +13,8 @@ import numpy as np
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, listing
 from traitnet.data.dataset import Variable
-from traitnet.learning.parameters.design import Design
-from traitnet.learning.parameters.estimation import Fitting
+from traitnet.learning.parameters.design import ParentDesign
+from traitnet.learning.parameters.estimation import Family, FamilyRows, Fitting
 from traitnet.learning.problem import Problem
 from traitnet.network.graph import Parents
 from traitnet.network.nodes import OutcomeNode
@@ -63,39 +63,31 @@ def as_population(problem: Problem, random: np.random.Generator) -> Problem:
 
 
 class Liability:
-    """An outcome's regression on one set of parents, in rows without gaps."""
+    """An outcome's probit regression on one set of parents, in rows without gaps."""
 
-    def __init__(
-        self,
-        variables: Sequence[Variable],
-        matrix: Floats,
-        node: int,
-        parents: Sequence[int],
-        fitting: Fitting,
-    ) -> None:
-        self.design = Design(variables, matrix, parents, fitting.local)
-        self.cases, self.fitting = matrix[node], fitting
-        self.ridge = np.full(
-            len(self.design.columns), _LEAST_RIDGE + _RIDGE_PER_INDIVIDUAL * fitting.prior
-        )
+    def __init__(self, family: Family, rows: FamilyRows, fitting: Fitting) -> None:
+        places = [(family.discrete + family.continuous).index(node) for node in family.scope]
+        matrix = np.vstack([rows.states, rows.values])[places]
+        self.design = ParentDesign(family.variables, matrix, range(len(matrix) - 1), fitting.local)
+        self.outcome, self.cases, self.fitting = family.child, matrix[-1], fitting
+        self.weights, ridge = rows.weights * rows.seen, _RIDGE_PER_INDIVIDUAL * fitting.prior
+        self.ridge = np.full(len(self.design.columns), _LEAST_RIDGE + ridge)
         self.ridge[0] = _LEAST_RIDGE
 
     def fit(self, weights: Floats) -> BinaryFit:
-        columns = self.design.columns
-        start = (
-            self.fit(weights.mean(axis=0, keepdims=True)).coefficients if len(weights) > 1 else None
-        )
-        return fit_binary(probit, columns, self.cases, weights, self.ridge, start)
+        start = self.fit(weights.mean(axis=0)[None]).coefficients if len(weights) > 1 else None
+        return fit_binary(probit, self.design.columns, self.cases, weights, self.ridge, start)
 
-    def separates(self, weights: Floats) -> bool:
+    def separates(self) -> bool:
         """Whether the plain fit runs off in some direction, along which no information is left."""
         columns, ridge = self.design.columns, np.full(len(self.ridge), _LEAST_RIDGE)
-        fit = fit_binary(probit, columns, self.cases, np.sign(weights)[None], ridge)
+        fit = fit_binary(probit, columns, self.cases, np.sign(self.weights), ridge)
         information = (columns * fit.curvatures[0]) @ columns.T + np.diag(ridge)
         inverse = np.linalg.inv(information) @ (columns @ columns.T)
         return bool(np.abs(np.linalg.eigvals(inverse)).max() > _NO_INFORMATION)
 
-    def nodes(self, outcome: Variable, fit: BinaryFit) -> list[OutcomeNode]:
+    def nodes(self) -> list[OutcomeNode]:
+        outcome, fit = self.outcome, self.fit(self.weights)
         return [
             OutcomeNode(
                 outcome.name,
@@ -119,7 +111,7 @@ class ParentCheck:
     def __init__(self, problem: Problem, node: int, fitting: Fitting) -> None:
         self.problem, self.node, self.observed = problem, node, problem.has_value(node)
         candidates = np.flatnonzero(problem.rules.allowed[node]).tolist()
-        self.design = Design(problem.variables, problem.matrix, candidates, fitting.local)
+        self.design = ParentDesign(problem.variables, problem.matrix, candidates, fitting.local)
         self.cases = problem.matrix[node]
         score, rows, count = problem.score, problem.individuals, len(problem.variables)
         odds = np.broadcast_to(problem.log_odds, (count, count))[node]
@@ -145,7 +137,9 @@ class ParentCheck:
                     score, fit, parents = tried, refit, parents ^ {other}
                     break
             else:
-                return [sorted(parents) if i == self.node else own for i, own in enumerate(dag)]
+                return [
+                    sorted(parents) if i == self.node else others for i, others in enumerate(dag)
+                ]
 
     def _places(self, parents: set[int]) -> Ints:
         return np.array(
@@ -173,9 +167,9 @@ class ParentCheck:
         alone[places] = fit.coefficients[0] ** 2 / covariance.diagonal() / 2
         # For a node of several columns, both err towards trying the change.
         gains = {
-            node: self.costs[node] - alone[own].max()
+            node: self.costs[node] - alone[run].max()
             if node in parents
-            else alone[own].sum() * len(own) - self.costs[node]
-            for node, own in self.design.places.items()
+            else alone[run].sum() * len(run) - self.costs[node]
+            for node, run in self.design.places.items()
         }
         return [(gain, node) for node, gain in gains.items() if gain > _WORTH_A_FIT]

@@ -12,7 +12,7 @@ from traitnet.plotting.parts.labels import distinct, short
 
 
 class Changes:
-    """Arrays have a row per line (a continuous node, or a state) and a column per point."""
+    """Arrays have a row per slot (a continuous node, or a state) and a column per point."""
 
     def __init__(self, response: Response) -> None:
         self.response, self.network = response, response.network
@@ -71,16 +71,16 @@ class Changes:
     @cached_property
     def interval(self) -> Floats | None:
         """The ensemble's 95% interval of the change: (low and high, lines, points)."""
-        ends = self._ends("change_low", "change_high")
-        return None if ends is None or np.isnan(ends).all() else ends
+        bounds = self._bounds("change_low", "change_high")
+        return None if bounds is None or np.isnan(bounds).all() else bounds
 
     @cached_property
     def do_range(self) -> Floats:
         """The least and greatest change over orientations; empty where they agree."""
-        ends = self._ends("do_low", "do_high")
-        if ends is None:
+        bounds = self._bounds("do_low", "do_high")
+        if bounds is None:
             return np.full((2, *self.change.shape), np.nan)
-        return np.where(self.unsettled, ends - self.before, np.nan)
+        return np.where(self.unsettled, bounds - self.before, np.nan)
 
     @cached_property
     def reach(self) -> Floats:
@@ -102,12 +102,12 @@ class Changes:
             n: reach for n, reach in self.responders().items() if len(self.telling_lines(n)) == 1
         }
 
-    def _ends(self, low: str, high: str) -> Floats | None:
+    def _bounds(self, low: str, high: str) -> Floats | None:
         more = self.response.more
         return self._possible(np.array([more[low], more[high]])) if low in more else None
 
-    def _possible(self, figures: Floats) -> Floats:
-        return np.where(self.response.possible, figures, np.nan)
+    def _possible(self, values: Floats) -> Floats:
+        return np.where(self.response.possible, values, np.nan)
 
 
 def line_label(label: str, state: str | None) -> str:

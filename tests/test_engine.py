@@ -1,0 +1,93 @@
+"""What an engine keeps, for how long, and that nothing it keeps changes an answer."""
+
+import gc
+import pickle
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from twins import enumerated, random_network
+
+import traitnet as tn
+from traitnet.experiments import response
+from traitnet.experiments.findings import to_evidence
+from traitnet.inference import engine
+from traitnet.inference.engine import Engine
+from traitnet.inference.exact.plan import Plan
+from traitnet.inference.exact.solver import Solver
+from traitnet.network.network import Network
+
+
+def test_like_queries_share_one_plan_and_the_prior(monkeypatch):
+    made = []
+    monkeypatch.setattr(engine, "Plan", lambda *question: made.append(1) or Plan(*question))
+    network = random_network(1, 3, 5)
+    for value in (-1, 0, 2):
+        tn.perturb(network, {"X2": value})
+    assert len(made) == 2
+
+
+def test_a_dropped_network_frees_its_engine():
+    network = random_network(1, 3, 5)
+    tn.sweep(network, "X2")
+    kept = weakref.ref(Engine.of(network))
+    del network
+    gc.collect()
+    assert kept() is None
+
+
+def test_queries_add_nothing_to_a_pickle():
+    network = random_network(1, 3, 5)
+    before = pickle.dumps(network)
+    table = tn.perturb(network, {"X2": 1}).table
+    assert pickle.dumps(network) == before
+    pd.testing.assert_frame_equal(tn.perturb(pickle.loads(before), {"X2": 1}).table, table)
+
+
+def test_threads_that_share_an_engine_get_the_answers_of_one():
+    network = random_network(2, 4, 20)  # more patterns than an engine keeps
+    findings = [{f"X{i % 20}": i / 30} for i in range(60)]
+    alone = [tn.perturb(replace(network), given).table for given in findings]
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(lambda given: tn.perturb(network, given).table, findings))
+    pd.testing.assert_frame_equal(pd.concat(together), pd.concat(alone))
+
+
+def test_a_plan_serves_any_network_with_the_same_graph():
+    network, given = random_network(3, 3, 5), {"X3": 1.0}
+    other = Network(
+        tuple(
+            replace(node, table=node.table[:, ::-1])
+            if node.states
+            else replace(node, coefficients=-node.coefficients, variances=2 * node.variances)
+            for node in network.nodes
+        )
+    )
+    assert other.graph == network.graph
+    evidence = to_evidence(network, given, {})
+    plan = Plan(Engine.of(network).query(evidence, 2 ** len(network.nodes) - 1), np.inf, None, 1)
+    beliefs = Solver(plan, other.nodes, None).beliefs(evidence)
+    expected, log_evidence = enumerated(other, given)
+    assert beliefs.log_evidence[0] == pytest.approx(log_evidence)
+    for name in ("X0", "X1", "X2", "X4"):
+        slot = other.graph.first_slots[other.index(name)]
+        assert beliefs.moments[:2, slot, 0] == pytest.approx(expected[name])
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda network: tn.perturb(network, {"X2": 1}),
+        lambda network: tn.sweep(network, "Q1"),
+        tn.screen,
+    ],
+)
+def test_small_tables_are_what_the_public_constructor_makes(monkeypatch, ask):
+    network = random_network(1, 3, 5)
+    quick = ask(network).table
+    monkeypatch.setattr(response, "_SMALL_TABLE", 0)
+    pd.testing.assert_frame_equal(quick, ask(network).table)
+    assert quick["state"].isna().equals(quick["node"].str.startswith("X"))
