@@ -78,8 +78,8 @@ def _for_kept_columns(constraints: Constraints, aside: Redundancy) -> Constraint
     """A required or forbidden edge passes from a column that was set aside to its twin."""
     kept = {twin: name for name, twins in aside.twins.items() for twin in twins}
     edges, forbidden = (
-        [(kept.get(parent, parent), kept.get(child, child)) for parent, child in edges]
-        for edges in (constraints.required, constraints.forbidden)
+        [(kept.get(parent, parent), kept.get(child, child)) for parent, child in named]
+        for named in (constraints.required, constraints.forbidden)
     )
     pairs = zip(edges, constraints.required, strict=True)
     required = [edge for edge, given in pairs if edge[0] != edge[1] or edge == given]

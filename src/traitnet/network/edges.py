@@ -24,9 +24,6 @@ def edge_table(network: Network, around: str | None = None) -> pd.DataFrame:
     return table
 
 
-edge_support = Network.edge_support
-
-
 def blanket_table(network: Network, target: str) -> pd.DataFrame:
     """Each node that is in the target's Markov blanket in the network or in any member."""
     node = network.index(target)

@@ -35,10 +35,3 @@ def restored_node(node: StoredNode) -> Node:
         f"{node.name} needs either `states`, `parents` and `table`, or `discrete_parents`, "
         "`continuous_parents` and `regressions`."
     )
-
-
-ContinuousNode = GaussianNode
-
-
-def is_outcome(node: Node) -> bool:
-    return node.has_liability
