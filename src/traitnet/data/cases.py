@@ -98,4 +98,5 @@ def is_guessed(outcome: Variable) -> bool:
 
 
 def way_out(outcome: Variable) -> str:
+    """The sentence that tells how to settle the case."""
     return "Add `--case {1!r}` or `--case {0!r}`.".format(*outcome.states)

@@ -108,9 +108,8 @@ def _reason_to_leave(data: Dataset, autosomal: Sequence[Locus], pcs: int | None)
 
 def _megabases(loci: Sequence[Locus]) -> int:
     """How many stretches of 1 Mb hold a marker. One without a position may be anywhere."""
-    placed = [
-        (x.chromosome, at // (1e6 if x.in_base_pairs else 1)) for x in loci if (at := x.position)
-    ]
+    megabase = 1e6 if any(locus.in_base_pairs for locus in loci) else 1
+    placed = [(locus.chromosome, at // megabase) for locus in loci if (at := locus.position)]
     return len(set(placed)) + len(loci) - len(placed)
 
 

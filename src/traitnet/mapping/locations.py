@@ -12,6 +12,7 @@ _UNKNOWN, _CIS, _TRANS = -1, 0, 1
 
 
 def marker_positions(panel: Panel) -> Floats:
+    """(markers,): each position along its chromosome, or NaN."""
     return np.array([locus.position for locus in panel.loci(panel.markers)], dtype=np.float64)
 
 

@@ -51,6 +51,7 @@ class Panel:
         return list(map(self.data.genome.locus, self.names(places)))
 
     def genotypes(self, block: MarkerBlock, rows: Bools) -> Floats:
+        """(markers, rows): state numbers or dosages, NaN for a gap."""
         return self.data.keep(self.markers[i] for i in block.markers.tolist()).matrix()[:, rows]
 
     def values(self, traits: Sequence[int]) -> Floats:
@@ -59,6 +60,7 @@ class Panel:
 
 
 def panel_of(data: Dataset) -> Panel:
+    """The study laid out for a scan. One without markers or traits is refused."""
     markers, traits = markers_in_order(data), _traits(data)
     if not markers:
         raise InputError(
@@ -121,6 +123,7 @@ def trait_values(data: Dataset, places: Sequence[int]) -> Floats:
 
 
 def is_quantity(variable: Variable) -> bool:
+    """Whether the variable has an order: it is continuous, or has two states or numbered ones."""
     try:
         return len(variable.states) <= 2 or bool(np.isfinite([*map(float, variable.states)]).all())
     except ValueError:
@@ -128,6 +131,7 @@ def is_quantity(variable: Variable) -> bool:
 
 
 def varying_covariates(data: Dataset) -> list[int]:
+    """The places of the covariates that take several values, by name."""
     found = [i for i, variable in enumerate(data.variables) if variable.role == "covariate"]
     found.sort(key=lambda i: natural_key(data.variables[i].name))
     return [i for i in found if len(np.unique(data.columns[i][~data.gaps(i)])) > 1]

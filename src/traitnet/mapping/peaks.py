@@ -37,10 +37,12 @@ class Peaks(NamedTuple):
 
 
 def spans_of(panel: Panel) -> list[Sequence[MarkerBlock]]:
+    """The blocks of markers, in runs that each make one task."""
     return [panel.blocks[i : i + _SPAN] for i in range(0, len(panel.blocks), _SPAN)]
 
 
 def batch_size(panel: Panel) -> int:
+    """How many traits to test at a time."""
     return max(1, min(_BATCH_TRAITS, _BATCH_CELLS // len(panel.data)))
 
 
@@ -57,6 +59,7 @@ def groups_of(panel: Panel, traits: Sequence[int]) -> list[list[int]]:
 
 
 def batch_of(panel: Panel, traits: Sequence[int]) -> Batch:
+    """These traits free of the covariates, on the individuals who have any of them."""
     values = panel.values(traits)
     observed = np.isfinite(values)
     rows = np.asarray(observed.any(axis=0))
@@ -111,6 +114,7 @@ def best_of(fit: MarkerFit) -> tuple[Floats, Ints, Ints]:
 
 
 def find_peaks(panel: Panel, workers: Workers) -> Peaks:
+    """Each trait's highest LOD on each chromosome."""
     groups = groups_of(panel, range(len(panel.traits)))
     tasks = [(group, span) for group in groups for span in spans_of(panel)]
     peaks = _no_peaks(len(panel.traits), len(panel.chromosomes))

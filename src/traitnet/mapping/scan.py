@@ -84,10 +84,12 @@ class Scan(Displayed):
 
 
 def scan(data: Dataset, scanning: Scanning, workers: Workers) -> Scan:
+    """The peaks and thresholds of every trait, adjusted for ancestry where that is needed."""
     return scan_as_it_is(adjusted_for_scan(data, scanning), scanning, workers)
 
 
 def adjusted_for_scan(data: Dataset, scanning: Scanning) -> Dataset:
+    """The data with any ancestry components. A study too large to scan is refused."""
     roles = [variable.role for variable in data.variables]
     traits = roles.count("trait") + roles.count("outcome")
     _check_size(len(data), roles.count("genotype"), traits, "traits", "--traits")

@@ -49,6 +49,7 @@ class Selecting:
 
 
 def select(data: Dataset, target: str, choice: Selecting, workers: Workers) -> Dataset:
+    """The target, the outcomes, the traits nearest to it, their QTLs and the covariates."""
     scanning = choice.scanning
     data = adjusted_for_scan(_with_target(data, target), scanning)
     result = scan_as_it_is(data, scanning, workers)

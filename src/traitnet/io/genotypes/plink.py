@@ -42,6 +42,7 @@ def main_file(path: Path) -> Path | None:
 
 
 def read_plink(path: Path, selection: Selection) -> Part:
+    """The set's samples. Loading gives the chosen markers, then the sample file's columns."""
     people = read_people(sample_file(path))
 
     def load(rows: Ints | None) -> list[Entry]:
@@ -54,6 +55,7 @@ def read_plink(path: Path, selection: Selection) -> Part:
 
 
 def sample_file(path: Path) -> Path:
+    """The .psam or .fam file beside this .bed or .pgen file."""
     with opened(path):
         return _companion(path, *([] if _is_bed(path) else [".psam"]), ".fam")
 

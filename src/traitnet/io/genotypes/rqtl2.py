@@ -31,6 +31,8 @@ _INTERCROSSES = ("f2", "ail")
 
 
 def read_folder(path: PathLike) -> list[Part]:
+    """A part for each table that this control file names."""
+
     def fetch(name: str) -> tuple[bytes, str]:
         return text.read_limited(Path(path).parent / name), str(Path(path).parent / name)
 
@@ -38,6 +40,7 @@ def read_folder(path: PathLike) -> list[Part]:
 
 
 def read_zip(archive: Archive, source: str) -> list[Part]:
+    """A part for each table that the archive's control file names."""
     controls = [name for name in archive.names if extension(name) in CONTROL_FILES]
     controls = [name for name in controls if extension(name) != ".json"] or controls
     if len(controls) != 1:

@@ -40,6 +40,7 @@ def without_no_calls(entries: list[Entry], source: str) -> list[Entry]:
 
 
 def check_dosages(entries: Sequence[Entry], notation: Notation) -> None:
+    """Refuse a marker with fractions that has a value outside 0 to 2."""
     for some, block in blocks([entries[i] for i in _numeric_markers(entries)]):
         imputed = (block > np.floor(block)).any(axis=1, keepdims=True)
         for i, row in np.argwhere(imputed & (np.abs(block - 1) > 1 + _ROUNDING)).tolist():

@@ -37,6 +37,7 @@ def read_id_map(source: TableSource | Mapping[str, str] | None) -> Pairs:
 
 
 def join(parts: Sequence[Part], pairs: Pairs) -> Joined:
+    """The ids that every part has, and their rows in each."""
     if len(parts) == 1:
         samples = parts[0].samples
         return Joined(None if samples is None else tuple(samples), [None])

@@ -100,6 +100,7 @@ def without_repeats(inputs: Sequence[Loaded]) -> None:
 
 
 def find_sex(inputs: Sequence[Loaded], options: ReadOptions) -> Entry | None:
+    """The column that --sex names, or that is marked or named as sex, if there is one."""
     entries = [entry for loaded in inputs for entry in loaded.entries]
     if asked := options.get("sex"):
         by_name = {entry.variable.name: entry for entry in entries}

@@ -45,6 +45,7 @@ _KINDS_FOR_OPTION = {
 
 
 def flattened(sources: Sequence[Sources]) -> list[Source]:
+    """The paths, data frames and datasets in these nested lists."""
     found: list[Source] = []
     for source in sources:
         if isinstance(source, str | os.PathLike | pd.DataFrame | Dataset):

@@ -32,6 +32,7 @@ def familiar_calls(labels: Collection[str]) -> list[str]:
 
 
 def call_label(first: str, second: str, alleles: Collection[str]) -> str:
+    """AG where every allele is one letter, and otherwise such as A/AT."""
     letters = all(len(allele) == 1 and allele.isalpha() for allele in alleles)
     return f"{first}{'' if letters else '/'}{second}"
 

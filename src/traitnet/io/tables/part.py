@@ -35,6 +35,7 @@ class Part:
 
 
 def loader(entries: list[Entry]) -> Callable[[Ints | None], list[Entry]]:
+    """A `Part.load` for entries that are already in memory."""
     return lambda rows: entries if rows is None else [entry.take(rows) for entry in entries]
 
 

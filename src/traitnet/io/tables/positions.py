@@ -109,6 +109,7 @@ def overlaid(old: Locus | None, new: Locus) -> Locus:
 
 
 def positioned(entries: list[Entry], loci: Mapping[str, Locus]) -> list[Entry]:
+    """The entries, each with its locus if the map has one."""
     return [Entry(*entry[:3], loci.get(entry.variable.name, entry.locus)) for entry in entries]
 
 
