@@ -1,7 +1,6 @@
 """One line about each variable of a dataset."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,7 +71,3 @@ def _remark(variable: Variable, known: Column) -> str:
         coded = variable.states in (("0", "1", "2"), ("1", "2", "3"))
         return spelt("no role given" + (": if it is a genotype, add --genotypes" if coded else ""))
     return ""
-
-
-def summarise(data: Any) -> pd.DataFrame:
-    return summary_table(data.variables, data.columns, data.genome)
