@@ -156,3 +156,14 @@ def test_priors_may_be_python_objects(files):
 def test_options_of_the_wrong_type_are_refused(files, option, value, message):
     with pytest.raises(InputError, match=message):
         tn.rank_genes(SAMPLES, **files, **{option: value})
+
+
+def test_rows_of_expression_cannot_be_dropped_without_it(tmp_path):
+    with pytest.raises(InputError, match=r"drop.* is about .*expression"):
+        read_cohort(SAMPLES, {"variants": vcf(tmp_path), "annotations": NOTES, "drop": "G1"})
+
+
+def test_a_bad_score_is_not_met_with_options_for_tables_of_samples(tmp_path):
+    notes = NOTES.assign(score=["high"] + ["0.5"] * 139)
+    with pytest.raises(InputError, match=r"'high', which is not a number.*units or notes\.$"):
+        read_cohort(SAMPLES, {"variants": vcf(tmp_path), "annotations": notes})

@@ -50,9 +50,6 @@ def choose_kind(
     return kind
 
 
-drawer_of = choose_kind
-
-
 def check_figure_path(path: PathLike) -> None:
     check_path(path, "figure", FORMATS)
 

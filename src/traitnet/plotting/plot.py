@@ -42,58 +42,7 @@ def plot(
     around: str | None = None,
     nodes: str | Sequence[str] | None = None,
 ) -> Axes:
-    """Draw a network, or the result of an analysis.
-
-    Parameters
-    ----------
-    result
-        A network, or what `perturb`, `sweep`, `screen`, `junction_tree`, `recovery`, `scan` or
-        `rank_genes` returned.
-    file
-        Where to save the figure: a .png, .svg or .pdf file. Without it, pyplot holds the figure,
-        so that a notebook shows it.
-    kind
-        Which figure. The first of each list is the default, and docs/figures.md describes them.
-
-        - A network: network, junction-tree, moral, traces.
-        - A junction tree: junction-tree, moral.
-        - An effect: network, ranked, belief.
-        - A sweep of one node: curves, change, states. Of two: heatmap, surface, states.
-        - A screen: heatmap.
-        - A recovery: curves, edges.
-        - A scan: lod, peaks.
-        - A gene ranking: posterior, patients, named-patients.
-    ax
-        A Matplotlib panel to draw on, in place of a new figure. Only one panel is then drawn. A
-        surface needs one made with `projection="3d"`.
-    around
-        A node whose Markov blanket is picked out in a network, or to which a result is limited.
-    nodes
-        The nodes, traits or genes to show, as names or patterns such as "Cyp*". By default, as many
-        of the most telling as can be read.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-        The first panel, which is `ax` if that is given. Its `.figure.axes` has them all.
-
-    Raises
-    ------
-    InputError
-        If the result has no such kind of figure, or that kind has no use for an option. Traces take
-        neither `nodes` nor `around`, a scan or gene ranking has no `around`, and only a network and
-        its moral graph take both at once.
-
-    Examples
-    --------
-    >>> import numpy as np, pandas as pd
-    >>> cause, noise = np.random.default_rng(1).normal(size=(2, 200))
-    >>> network = tn.learn(pd.DataFrame({"Lep": cause, "weight": cause + noise}))
-    >>> ax = tn.plot(network, "network.png")
-    >>> effect = tn.perturb(network, given={"Lep": 1})
-    >>> tn.plot(effect, "ranked.svg", kind="ranked").get_xlabel()
-    'Change, in prior SDs'
-    """
+    """Draw the result and return the first panel. `traitnet.plot` describes the options."""
     subject = _subject_of(result)
     kind = choose_kind(subject, kind, nodes, around)
     if file is not None:

@@ -13,13 +13,12 @@ from traitnet._core.compiled import address_of, call_address, kernel
 from traitnet._core.errors import InputError, listing, require_choice, require_range
 from traitnet.data.dataset import Variable
 from traitnet.genetics.genotypes import state_alleles
+from traitnet.learning.options import DEFAULTS, ScoreName
+from traitnet.learning.options import Local as Local
 from traitnet.learning.scores import full
 from traitnet.learning.scores.additive import additive_row
 from traitnet.learning.scores.discrete import WORDS, discrete_row
 from traitnet.learning.scores.sample import Sample, Terms
-
-ScoreName = Literal["ebic", "bic", "aic", "bdeu", "k2", "bge"]
-Local = Literal["additive", "full", "dosage"]
 
 MOST_STATES = 255
 _MOST_CELLS = 2**16  # of a discrete family's table
@@ -52,10 +51,10 @@ _FORMULAS: dict[ScoreName, Formula] = {
 class Score:
     """`ebic` charges 0.25 ln n per parameter and 1.25 ln p per edge, and more when n is small."""
 
-    name: ScoreName = "ebic"
-    penalty: float = 1.0  # multiplies the penalties of ebic, bic and aic
-    iss: float = 1.0  # BDeu's imaginary sample size, and the weight of BGe's prior mean
-    local: Local = "additive"
+    name: ScoreName = DEFAULTS["score"]
+    penalty: float = DEFAULTS["penalty"]  # multiplies the penalties of ebic, bic and aic
+    iss: float = DEFAULTS["iss"]  # BDeu's imaginary sample size, and the weight of BGe's prior mean
+    local: Local = DEFAULTS["local"]
     extra: float = 0.0  # a further penalty per parameter
 
     def __post_init__(self) -> None:

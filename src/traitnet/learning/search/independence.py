@@ -10,7 +10,8 @@ from scipy.special import chdtrc, ndtr, stdtr
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, require_choice
 from traitnet.data.dataset import Variable
-from traitnet.learning.scores.score import Local, Score, Scorer, contrasts
+from traitnet.learning.options import Local
+from traitnet.learning.scores.score import Score, Scorer, contrasts
 
 TestName = Literal["mi", "x2", "zf", "cor"]
 

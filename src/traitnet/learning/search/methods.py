@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from traitnet._core.arrays import Ints
 from traitnet._core.errors import InputError, require_choice, require_whole
+from traitnet.learning.options import DEFAULTS, Method
 from traitnet.learning.search.climb import best_move, climb
 from traitnet.learning.search.exact import best_dag
 from traitnet.learning.search.metropolis import walk
@@ -16,17 +17,15 @@ from traitnet.learning.search.space import Space
 from traitnet.learning.search.state import GAIN, flip, keep, restore
 from traitnet.network.graph import Parents
 
-Method = Literal["order", "hc", "tabu", "anneal", "beam", "exact", "pc", "mcmc"]
-
 _MOST_BEAM_STEPS = 100  # per node
 _HOTTEST, _COLDEST, _COOLING_STAGES = 30.0, 0.3, 40
 
 
 @dataclass(frozen=True)
 class Search:
-    method: Method = "order"
+    method: Method = DEFAULTS["method"]
     restarts: int | None = None  # by default, as suits the method and the number of nodes
-    width: int = 10  # the length of the tabu list, or the graphs in a beam
+    width: int = DEFAULTS["width"]  # the length of the tabu list, or the graphs in a beam
 
     def __post_init__(self) -> None:
         require_choice("method", self.method, get_args(Method))

@@ -1,11 +1,10 @@
 """Which nodes a figure shows: those asked for, or as many of the most telling as can be read."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from traitnet._core.errors import InputError
 from traitnet._core.names import matching
 from traitnet.network.graph import markov_blanket
 from traitnet.network.network import Network
@@ -34,19 +33,6 @@ class Focus:
             return cls(named)
         others = sorted(markov_blanket(network.parents, network.index(around)))
         return cls(named, around, (around, *(network.nodes[i].name for i in others)))
-
-    @classmethod
-    def among(
-        cls,
-        names: Collection[str],
-        noun: str,
-        nodes: str | Sequence[str] | None,
-        around: str | None,
-    ) -> "Focus":
-        """For a result that has traits or genes, and no network."""
-        if around is not None:
-            raise InputError(f"`--around {around}` needs a network. Name {noun}s with --nodes.")
-        return cls(tuple(matching(nodes, names, noun, "the result")))
 
     @property
     def asked(self) -> tuple[str, ...]:
