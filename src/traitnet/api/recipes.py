@@ -11,13 +11,13 @@ import numpy as np
 from traitnet._core.errors import InputError, listing
 from traitnet._core.names import as_list, matching
 from traitnet.api.settings import settings
-from traitnet.data import cases
 from traitnet.data.dataset import Dataset
-from traitnet.data.rescale import rescaled
+from traitnet.genetics import cases
 from traitnet.io.networks.structures import read_edge_values, read_structure
 from traitnet.io.study.sources import Sources, flattened
 from traitnet.learning.options import DEFAULTS
 from traitnet.learning.recipe import Recipe
+from traitnet.learning.rescale import rescaled
 from traitnet.learning.scores.score import Score
 from traitnet.learning.search.methods import Search
 from traitnet.network.constraints import Constraints
@@ -44,7 +44,7 @@ def prepared(data: Dataset, options: Mapping[str, Any]) -> Dataset:
         return found
 
     for variable in data.variables if options.get("prevalence") is not None else ():
-        if variable.role == "outcome" and cases.is_guessed(variable):
+        if variable.role == "outcome" and variable.case_guessed:
             raise InputError(
                 f"--prevalence is the share of cases, but the values of {variable.name} do not "
                 f"tell which is the case. {cases.way_out(variable)}"

@@ -5,7 +5,6 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from functools import lru_cache
 
 from traitnet.data.cells import PLAIN_NUMBER
-from traitnet.data.variable import Variable
 
 _PAIR = re.compile(r"([^/|\s]+)[/|]([^/|\s]+)|([A-Za-z])[ :_]?([A-Za-z])")
 PARENTAL = {"A": ("A", "A"), "H": ("A", "B"), "B": ("B", "B")}
@@ -37,10 +36,6 @@ def state_alleles(states: tuple[str, ...]) -> tuple[tuple[str, str], ...] | None
         codes = dict(zip("012", PARENTAL.values(), strict=True))
     pairs = [codes.get(state.upper()) or alleles_of(state) for state in states]
     return tuple(pair for pair in pairs if pair) if all(pairs) else None
-
-
-def counted_allele(variable: Variable) -> str | None:
-    return variable.allele
 
 
 def chromosome_name(written: str) -> str:

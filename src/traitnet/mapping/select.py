@@ -11,9 +11,9 @@ from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, counted, listing, log, require_range
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
-from traitnet.data.cases import as_outcome
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset, natural_key
+from traitnet.genetics.cases import as_outcome
 from traitnet.genetics.chromosomes import x_markers
 from traitnet.genetics.markers import dosages_of
 from traitnet.mapping.panel import is_quantity, trait_values

@@ -8,9 +8,9 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, counted, listing, log, unknown
-from traitnet.data.cases import CASES, CONTROLS
 from traitnet.data.cells import Entry
 from traitnet.data.cohort import Dropped, check_groups, column_of
+from traitnet.genetics.cases import CASES, CONTROLS
 from traitnet.io.cohort.options import GeneOptions
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.study import roles

@@ -8,10 +8,10 @@ import pandas as pd
 
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.names import matcher
-from traitnet.data.cases import as_outcome, asked_cases
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset, Role, Variable
 from traitnet.data.genome import Genome
+from traitnet.genetics.cases import as_outcome, asked_cases
 from traitnet.genetics.chromosomes import x_markers
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.options import ReadOptions, check, names

@@ -10,9 +10,9 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, counted, listing, log
-from traitnet.data.cases import case_among
 from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Notation, TextCells, number_label
 from traitnet.data.dataset import MISSING, Column, Variable, natural_key
+from traitnet.genetics.cases import case_among
 from traitnet.io.tables.calls import as_dosage, called, coding, familiar_calls
 from traitnet.io.tables.numbers import is_fraction, is_number, is_padded, is_quantity, to_numbers
 

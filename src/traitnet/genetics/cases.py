@@ -93,10 +93,6 @@ def as_outcome(entry: Entry, asked: str | None = None, in_order: bool = False) -
     return Entry(variable, column, True)
 
 
-def is_guessed(outcome: Variable) -> bool:
-    return outcome.case_guessed
-
-
 def way_out(outcome: Variable) -> str:
     """The sentence that tells how to settle the case."""
     return "Add `--case {1!r}` or `--case {0!r}`.".format(*outcome.states)
