@@ -143,6 +143,12 @@ def plot(
     Axes
         The first panel; `.figure.axes` has them all. Without `file`, pyplot holds the figure.
 
+    Raises
+    ------
+    InputError
+        If the result has no such kind, or the kind would ignore an option: traces take neither
+        `nodes` nor `around`, and only a network and its moral graph take both at once.
+
     Examples
     --------
     >>> data, truth = tn.simulate("cross", traits=4)
