@@ -33,12 +33,13 @@ def network():
         ("bic", Score("bic")),
         ("bde", Score("bdeu")),
         ("k2", Score("k2")),
-        ("bge", Score("bge", prior_mean="own")),
+        ("bge", Score("bge")),
     ],
 )
 def test_scores(name, score):
     expected = answers("scores").set_index(["score", "node"])["value"][name].to_dict()
-    data = tn.read(answers("network")[list(expected)])
+    table = answers("network")[list(expected)]
+    data = tn.read((table - table.mean()) / table.std(ddof=0) if name == "bge" else table)
     scorer, names, found = Scorer(data.variables, data.matrix(), score), data.names, {}
     for node, child in names.items():
         parents = [names[a] for a, b in arcs("edges") if b == node and a in names]

@@ -10,7 +10,7 @@ from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, as_
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, TypedDict, TypeVar, get_type_hints
+from typing import Any, TypeVar, get_type_hints
 
 from traitnet._core.errors import InputError, log, require_whole
 from traitnet._core.files import PathLike
@@ -21,12 +21,6 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
-
-
-class WorkerOptions(TypedDict, total=False):
-    threads: int | None
-    scheduler: str | None
-    checkpoint: PathLike | None
 
 
 @dataclass(frozen=True)

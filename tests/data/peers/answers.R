@@ -12,8 +12,11 @@ save_table(arcs(cpdag(dag)), "class.csv")
 
 markers <- c("D1M1", "D1M2", "D2M1")
 traits <- setdiff(names(data), markers)
+# traitnet's BGe prior is on standardised columns.
+scaled <- data
+scaled[traits] <- lapply(data[traits], function(x) (x - mean(x)) / sqrt(mean((x - mean(x))^2)))
 scores <- function(type, nodes) {
-  found <- score(subgraph(dag, nodes), data[nodes], type = type, by.node = TRUE)
+  found <- score(subgraph(dag, nodes), scaled[nodes], type = type, by.node = TRUE)
   data.frame(score = type, node = names(found), value = found)
 }
 save_table(rbind(
