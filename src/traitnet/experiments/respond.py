@@ -46,9 +46,9 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
 def _responses(network: Network, evidence: Evidence, budget: Budget) -> list[Response]:
     """One response for each orientation that matters."""
     graph, engine, found = network.graph, Engine.of(network), []
-    for choice in orientations(network, evidence.cut):
-        before, after = engine.prior(budget), Engine.of(choice).infer(evidence, budget)
-        connected = Engine.of(choice).query(evidence).connected
+    for choice in map(Engine.of, orientations(network, evidence.cut)):
+        before, after = engine.prior(budget), choice.infer(evidence, budget)
+        connected = choice.query(evidence).connected
         moved = graph.slots_within(connected)
         if before.draws and not after.draws:
             # What could be answered exactly should not be compared with an estimate.

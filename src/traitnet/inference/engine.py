@@ -27,7 +27,6 @@ from traitnet.network.nodes import Nodes
 
 Families = tuple[int, ...] | None  # sets of nodes whose joint mixtures are wanted
 
-DEFAULT_MEMORY = "1GB"
 _KEPT_QUERIES = 16
 _FEWEST_ROWS = 21  # at once, memory permitting: rows share variances, and fill vector instructions
 _CELLS_AT_ONCE = 2**21  # more rows at once than this gain nothing, and leave the processor's cache

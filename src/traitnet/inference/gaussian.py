@@ -73,8 +73,9 @@ def local_regression(
     node = inputs.nodes[index]
     assert isinstance(node, GaussianNode)
     intercept, slopes, variance = node.regression((graph.sizes, graph.parents[index], states))
-    for parent in [parent for parent in slopes if known >> parent & 1]:
-        intercept = intercept + slopes.pop(parent) * inputs.values[parent]
+    for parent in tuple(slopes):
+        if known >> parent & 1:
+            intercept = intercept + slopes.pop(parent) * inputs.values[parent]
     return Regression(intercept, slopes, variance)
 
 

@@ -24,7 +24,6 @@ def linked_by_ancestry_alone(variables: Sequence[Variable], matrix: Floats) -> B
     residuals = unit_residuals(mean_filled(matrix[discrete]), basis)
     cost = Score().per_edge(rows, count) + Score().per_parameter(rows)
     barred = np.zeros((count, count), dtype=bool)
-    barred[np.ix_(discrete, discrete)] = (residuals @ residuals.T) ** 2 < -np.expm1(
-        -2 * cost / rows
-    )
+    least = -np.expm1(-2 * cost / rows)  # the squared correlation that pays for an edge
+    barred[np.ix_(discrete, discrete)] = (residuals @ residuals.T) ** 2 < least
     return barred

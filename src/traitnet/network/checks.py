@@ -1,7 +1,7 @@
 """The checks that a network from outside passes once, at the door."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from traitnet._core.errors import InputError, listing, unknown
 from traitnet.network.network import Network
@@ -15,7 +15,7 @@ def checked(nodes: Sequence[Node]) -> Network:
     if not nodes:
         raise InputError("The network has no nodes.")
     check_node_count(len(nodes))
-    _check_distinct("The node", (node.name for node in nodes))
+    _check_distinct("The node", [node.name for node in nodes])
     by_name = {node.name: node for node in nodes}
     network = Network(tuple(_checked_node(node, by_name) for node in nodes))
     return Network(tuple(network.nodes[i] for i in network.order))
@@ -33,9 +33,9 @@ def outcome_parent_error(child: str, parent: str) -> InputError:
     return InputError(f"{parent} is an outcome, so it cannot be a parent of {child}.")
 
 
-def _check_distinct(what: str, names: Iterable[str]) -> None:
-    repeated = [name for name, count in Counter(names).items() if count > 1]
-    if repeated:
+def _check_distinct(what: str, names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
         raise InputError(f"{what} {listing(repeated)} is listed more than once.")
 
 

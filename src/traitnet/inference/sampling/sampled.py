@@ -50,10 +50,8 @@ def sampled_beliefs(
         easy = effective_share(particles.log_weights) >= ENOUGH
         if easy.any():
             shared = Particles(particles.states, particles.log_weights[easy])
-            beliefs.put(
-                rows[easy],
-                _summarise(query, nodes, evidence.rows_at(rows[easy]), shared, prior_draws),
-            )
+            part = evidence.rows_at(rows[easy])
+            beliefs.put(rows[easy], _summarise(query, nodes, part, shared, prior_draws))
         rows = rows[~easy]
 
     few_findings = (query.fixed & query.certain).bit_count() <= 2 and not query.drawn

@@ -105,11 +105,11 @@ def _by_child(declared: Declared, distributions: Sequence[Distribution]) -> dict
 
 
 def _checked_cells(family: Distribution, declared: Declared) -> int:
-    members = (family.child, *family.parents)
-    for name in members:
+    names = (family.child, *family.parents)
+    for name in names:
         if name not in declared:
             raise unknown("node", name, declared, "the file")
-    if len(set(members)) < len(members):
+    if len(set(names)) < len(names):
         raise InputError(f"The distribution of {family.child} names a node more than once.")
     continuous = [name for name in family.parents if not declared[name].states]
     states = declared[family.child].states

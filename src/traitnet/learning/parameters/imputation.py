@@ -58,10 +58,10 @@ def _flatten(network: Network) -> _Flat:
     lists = (
         network.sizes,
         list(accumulate(map(len, network.parents), initial=0)),
-        [parent for own in network.parents for parent in own],
+        [parent for nodes in network.parents for parent in nodes],
         network.graph.switches,
         list(accumulate(map(len, children), initial=0)),
-        [child for own in children for child in own],
+        [child for nodes in children for child in nodes],
         list(accumulate(map(len, numbers), initial=0)),
     )
     a, b, c, d, e, f, g = (np.array(values, dtype=np.int64) for values in lists)
