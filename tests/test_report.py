@@ -267,7 +267,7 @@ def test_limits_are_kept_and_stated(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("-o model.json", "would write over model.json"),
+        ("-o model.json", "Cannot save a report as model.json"),
         ("-o report.pdf", "End the name in .html"),
         ("-o nowhere/a.html", "no folder nowhere"),
         ("--sources Dwn", "Did you mean 'Down'"),
@@ -280,3 +280,13 @@ def test_a_bad_request_writes_nothing(run, tmp_path, monkeypatch, options, messa
     tn.save(pathway(), "model.json")
     assert message in run("report", "model.json", *options.split()).error
     assert [file.name for file in tmp_path.iterdir()] == ["model.json"]
+
+
+def test_a_report_is_not_written_over_its_model(run, tmp_path):
+    tn.save(pathway(), tmp_path / "model.json")
+    (tmp_path / "link.html").symlink_to(tmp_path / "model.json")
+    before = (tmp_path / "model.json").read_bytes()
+    assert (
+        "write over" in run("report", tmp_path / "model.json", "-o", tmp_path / "link.html").error
+    )
+    assert (tmp_path / "model.json").read_bytes() == before

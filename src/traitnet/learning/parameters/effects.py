@@ -7,8 +7,8 @@ import numpy as np
 from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Variable
 from traitnet.genetics.genotypes import state_alleles
+from traitnet.learning.options import Local
 from traitnet.learning.parameters.design import ParentDesign
-from traitnet.learning.scores.score import Local
 from traitnet.network.network import EdgeEffect
 from traitnet.network.nodes import GaussianNode, Node, OutcomeNode
 from traitnet.network.structure import Edge

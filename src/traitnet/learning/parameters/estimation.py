@@ -13,7 +13,7 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import require_choice, require_range
 from traitnet.data.dataset import Variable
-from traitnet.learning.scores.score import Local
+from traitnet.learning.options import Local
 from traitnet.network.nodes.configurations import configuration
 
 LONE = 1.5  # a group of fewer individuals would put one of them into the model

@@ -13,8 +13,7 @@ from traitnet._core.compiled import address_of, call_address, kernel
 from traitnet._core.errors import InputError, listing, require_choice, require_range
 from traitnet.data.dataset import Variable
 from traitnet.genetics.genotypes import state_alleles
-from traitnet.learning.options import DEFAULTS, ScoreName
-from traitnet.learning.options import Local as Local
+from traitnet.learning.options import DEFAULTS, Local, ScoreName
 from traitnet.learning.scores import full
 from traitnet.learning.scores.additive import additive_row
 from traitnet.learning.scores.discrete import WORDS, discrete_row
