@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, TypedDict, Union
 
-from traitnet._core.errors import InputError, require_choice, require_range
+from traitnet._core.errors import InputError, require_choice, require_range, unknown
 from traitnet._core.files import PathLike
 from traitnet._core.names import Names, as_list
 
@@ -71,6 +71,8 @@ def names(options: ReadOptions, option: str) -> list[str]:
 
 
 def check(options: ReadOptions) -> None:
+    for option in sorted(options.keys() - ReadOptions.__annotations__):
+        raise unknown("option", option, ReadOptions.__annotations__)
     require_range("--min-maf", options.get("min_maf") or 0.0, 0, 0.5)
     require_choice("--samples-in", options.get("samples_in") or "rows", ("rows", "columns"))
     if options.get("decimal") not in (None, ".", ","):
