@@ -109,7 +109,6 @@ def _cluster(address: str, shared: Any) -> Iterator[tuple[Executor, Any]]:
     """The executor, and a handle by which each worker fetches the shared data once."""
     try:
         from distributed import Client, KilledWorker
-        from distributed.client import ClosedClientError
     except ImportError as error:
         raise InputError(
             "--scheduler needs Dask. Install traitnet with its extra `cluster`."
@@ -118,8 +117,8 @@ def _cluster(address: str, shared: Any) -> Iterator[tuple[Executor, Any]]:
         client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    try:
-        with _silenced("distributed.client"), _silenced("distributed.batched"), client:
+    with _silenced("distributed.client"), _silenced("distributed.batched"), client:
+        try:
             if not client.nthreads():
                 log.info("Waiting for a worker to join %s.", address)
             with warnings.catch_warnings():
@@ -127,13 +126,15 @@ def _cluster(address: str, shared: Any) -> Iterator[tuple[Executor, Any]]:
                 warnings.filterwarnings("ignore", "Sending large graph")
                 handle = client.submit(pickle.loads, pickle.dumps(shared), pure=False)
             yield client.get_executor(pure=False), handle
-    except KilledWorker as error:
-        raise InputError("Workers keep dying on one task. Give each more memory.") from error
-    except (CancelledError, ClosedClientError, OSError) as error:
-        raise InputError(
-            f"The Dask scheduler at {address} was lost. Start it, and run this again. "
-            "With --checkpoint, finished work is kept."
-        ) from error
+        except KilledWorker as error:
+            raise InputError("Workers keep dying on one task. Give each more memory.") from error
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, CancelledError):
+                raise
+            raise InputError(
+                f"The Dask scheduler at {address} was lost. Start it, and run this again. "
+                "With --checkpoint, finished work is kept."
+            ) from error
 
 
 @contextmanager
