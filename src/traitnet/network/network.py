@@ -149,6 +149,7 @@ class Network:
                 role_known=True,
                 transform=node.transform,
                 allele=node.allele,
+                other_allele=node.other_allele,
             )
             for node in self.nodes
         ]

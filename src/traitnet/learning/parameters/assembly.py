@@ -88,7 +88,7 @@ class Assembly:
             nodes[i] = self._outcome(i, dag[i], Network(linear), random)
         for i, node in enumerate(nodes):
             if isinstance(node, GaussianNode) and (allele := self.variables[i].allele):
-                nodes[i] = replace(node, allele=allele)
+                nodes[i] = replace(node, allele=allele, other_allele=self.variables[i].other_allele)
         return nodes
 
     def _outcome(

@@ -29,6 +29,7 @@ class DiscreteNode:
 
     has_liability: ClassVar[bool] = False
     allele: ClassVar[None] = None
+    other_allele: ClassVar[None] = None
     borrowed_shifts: ClassVar[Mapping[str, tuple[int, ...]]] = {}
 
     def __post_init__(self) -> None:

@@ -35,6 +35,7 @@ class GaussianNode:
     # The states of a parent that had too few rows for a shift of their own.
     borrowed_shifts: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     allele: str | None = None  # the one that a dosage counts
+    other_allele: str | None = None
     states: tuple[str, ...] = field(default=(), init=False)
 
     has_liability: ClassVar[bool] = False
@@ -119,6 +120,7 @@ class GaussianNode:
             borrowed=list(self.borrowed),
             borrowed_shifts=dict(self.borrowed_shifts),
             allele=self.allele,
+            other_allele=self.other_allele,
         )
 
     @classmethod
@@ -137,4 +139,5 @@ class GaussianNode:
             tuple(node.borrowed),
             node.borrowed_shifts,
             node.allele,
+            node.other_allele,
         )

@@ -30,6 +30,7 @@ class StoredNode(msgspec.Struct, omit_defaults=True, gc=False):
     borrowed_shifts: dict[str, tuple[int, ...]] = {}
     prevalence: float | None = None
     allele: str | None = None
+    other_allele: str | None = None
 
     def check(self) -> None:
         """Refuse a transform or a list of borrowed rows that does not fit the rest."""
