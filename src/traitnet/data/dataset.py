@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from traitnet._core.arrays import Bools, Floats
+from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import unknown
 from traitnet.data.display import as_html
 from traitnet.data.genome import Genome
@@ -69,9 +69,35 @@ class Dataset:
         columns, genome = tuple(self.columns[i] for i in kept), self.genome.keep(variables)
         return replace(self, variables=variables, columns=columns, genome=genome)
 
+    def take(self, rows: Ints) -> Self:
+        """The dataset with these individuals only, in this order."""
+        samples = self.samples and tuple(self.samples[row] for row in rows)
+        return replace(self, columns=tuple(c[rows] for c in self.columns), samples=samples)
+
+    def individual_order(self) -> Ints:
+        """Row numbers, in an order that the values alone decide. Equal rows keep their own.
+
+        Continuous columns are compared first, as one of them usually settles it.
+        """
+        places = [self.names[name] for name in sorted(self.names)]
+        places.sort(key=lambda i: self.variables[i].discrete)
+        order, tied = np.arange(len(self)), np.arange(len(self))
+        groups, start = np.zeros_like(order), 0
+        while len(tied) and start < len(places):
+            some, rows = places[start : 2 * start + 1], order[tied]
+            values = np.array([groups, *(self.columns[i][rows] for i in some)], dtype=float)
+            values[np.isnan(values)] = np.inf
+            ranks = np.lexsort(values[::-1])
+            order[tied], values = rows[ranks], values[:, ranks]
+            groups = np.append(0, (values[:, 1:] != values[:, :-1]).any(axis=0).cumsum())
+            shared = np.bincount(groups)[groups] > 1
+            tied, groups, start = tied[shared], groups[shared], start + len(some)
+        return order
+
     def sorted(self) -> Self:
-        """Variables in the order of their names, so that column order cannot change a result."""
-        return self.keep(self.names[name] for name in sorted(self.names, key=natural_key))
+        """Variables by name and individuals by value, so that neither order can change a result."""
+        by_name = self.keep(self.names[name] for name in sorted(self.names, key=natural_key))
+        return by_name.take(self.individual_order())
 
     def to_frame(self) -> pd.DataFrame:
         """A copy with categorical columns for discrete variables, indexed by sample id."""
