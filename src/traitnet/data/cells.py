@@ -89,7 +89,7 @@ class Entry(NamedTuple):
         if self.variable.discrete:
             states = self.variable.states
             codes = np.where(self.column == MISSING, len(states), self.column)
-            return TextCells(codes, (*states, "")).take(slice(None))
+            return TextCells(codes, (*states, ""), ordered=self.variable.ordered).take(slice(None))
         return as_text_cells(self.cells)
 
     def without(self, values: Collection[str]) -> "Entry":
@@ -117,6 +117,7 @@ class Notation:
     place: Callable[[str, int], str]  # from a variable's name and an individual's position
     decimal: str | None = None
     literal: bool = False  # among words, only an empty cell is missing
+    measured: frozenset[float] = frozenset()  # numbers that only look like codes for a gap
 
     def gaps(self, labels: Sequence[str]) -> frozenset[str]:
         """What stands for a missing value in a column of words with these labels."""

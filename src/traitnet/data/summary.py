@@ -34,6 +34,7 @@ def _note(variable: Variable, known: Column, in_cross: bool) -> str:
         in_cross and variable.role == "genotype" and "marker of a cross",
         variable.origin and f"from {variable.origin}",
         variable.x_only and ("design of the cross" if in_cross else "adjusted for on X"),
+        variable.ordered and "ordered",
         variable.ancestry and "ancestry",
         partial and f"{counted(partial, 'partly informative call')} left missing",
         haploid and f"{counted(haploid, 'hemizygous call')} {HOMOZYGOUS}",

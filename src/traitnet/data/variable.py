@@ -32,6 +32,7 @@ class Variable:
     partial_calls: int = 0  # left missing, as they only rule out one genotype
     haploid_calls: int = 0  # in the file, and coded as homozygous
     coded_by_sex: bool = False  # males' calls were made homozygous
+    ordered: bool = False  # the states run from low to high
     remarks: tuple[str, ...] = ()  # for people to read
 
     @property

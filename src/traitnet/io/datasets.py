@@ -35,6 +35,7 @@ class _SavedVariable(msgspec.Struct, omit_defaults=True):
     partial_calls: int = 0
     haploid_calls: int = 0
     coded_by_sex: bool = False
+    ordered: bool = False
     remarks: tuple[str, ...] = ()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, TypedDict, Union
 
-from traitnet._core.errors import InputError, require_choice, require_range, unknown
+from traitnet._core.errors import InputError, listing, require_choice, require_range, unknown
 from traitnet._core.files import PathLike
 from traitnet._core.names import Names, as_list
 
@@ -30,6 +30,8 @@ class TableOptions(TypedDict, total=False):
     """Leave these columns out."""
     missing: Names
     """A value that means missing, such as -9; or for one column, such as status=0."""
+    not_missing: Names
+    """A number that was measured, although it looks like a code for a missing value."""
     id_map: TableSource | Mapping[str, str]
     """A table of two columns that pairs the ids of one file with those of another."""
     sheet: str
@@ -70,10 +72,20 @@ def names(options: ReadOptions, option: str) -> list[str]:
     return as_list(options.get(option))
 
 
+def measured(options: ReadOptions) -> frozenset[float]:
+    """The numbers that --not-missing gives."""
+    try:
+        return frozenset(map(float, names(options, "not_missing")))
+    except ValueError as error:
+        given = listing(names(options, "not_missing"))
+        raise InputError(f"--not-missing is {given}, but takes one number each time.") from error
+
+
 def check(options: ReadOptions) -> None:
     for option in sorted(options.keys() - ReadOptions.__annotations__):
         raise unknown("option", option, ReadOptions.__annotations__)
     require_range("--min-maf", options.get("min_maf") or 0.0, 0, 0.5)
     require_choice("--samples-in", options.get("samples_in") or "rows", ("rows", "columns"))
+    measured(options)
     if options.get("decimal") not in (None, ".", ","):
         raise InputError(f"--decimal is {options['decimal']!r}, but must be '.' or ','.")

@@ -16,7 +16,7 @@ from traitnet.data.genome import Genome, Locus
 from traitnet.genetics.chromosomes import SEX_COLUMNS
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.plink import main_file
-from traitnet.io.options import ReadOptions, names
+from traitnet.io.options import ReadOptions, measured, names
 from traitnet.io.study.join import join, read_id_map
 from traitnet.io.study.sources import Source, open_sources, refuse_idle_options
 from traitnet.io.tables.part import Part, checked_names
@@ -126,7 +126,8 @@ def _notation(notation: Notation, rows: Ints | None, options: ReadOptions) -> No
     def place(name: str, row: int) -> str:
         return notation.place(name, row if rows is None else int(rows[row]))
 
-    return replace(notation, place=place, literal="" in names(options, "missing"))
+    literal = "" in names(options, "missing")
+    return replace(notation, place=place, literal=literal, measured=measured(options))
 
 
 def _blank(inputs: Sequence[Loaded], words: list[str]) -> None:

@@ -10,8 +10,16 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, counted, listing, log
-from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Notation, TextCells, number_label
+from traitnet.data.cells import (
+    GAPS_AMONG_NUMBERS,
+    PLAIN_NUMBER,
+    Entry,
+    Notation,
+    TextCells,
+    number_label,
+)
 from traitnet.data.dataset import MISSING, Column, Variable, natural_key
+from traitnet.data.gap_codes import refuse_gap_codes
 from traitnet.genetics.cases import case_among
 from traitnet.io.tables.calls import as_dosage, called, coding, familiar_calls
 from traitnet.io.tables.numbers import is_fraction, is_number, is_padded, is_quantity, to_numbers
@@ -24,11 +32,38 @@ _MANY_STATES = 20
 _CELLS_AT_A_TIME = 2**17  # a block that stays in the processor's cache
 _LARGEST = 1e60  # fourth powers must stay finite
 _PREVIEW = 24
-_GAP_CODES = (-9, -99, -999, -9999)
 
 
 def settle(entries: Sequence[Entry], types: Mapping[str, Type], notation: Notation) -> list[Entry]:
     """Give each entry the type asked for, or else that of its values. Free text is left out."""
+    typed = _typed(entries, types, notation)
+    unchecked = {e.variable.name for e in entries if not e.settled}
+    unchecked -= {name for name, kind in types.items() if kind == "discrete"}
+    check_gap_codes([e for e in typed if e.variable.name in unchecked], notation)
+    return typed
+
+
+def check_gap_codes(entries: Sequence[Entry], notation: Notation) -> None:
+    """Stop at a number such as -9 or 999 in these settled entries. Genotypes have known codes."""
+    columns = {}
+    for variable, cells, *_ in entries:
+        if variable.role == "genotype" or isinstance(cells, TextCells):
+            continue
+        if not variable.discrete:
+            columns[variable.name] = cells
+        elif (levels := _numbered(variable.states)) is not None:
+            columns[variable.name] = levels[cells]
+    refuse_gap_codes(list(columns), list(columns.values()), notation)
+
+
+@lru_cache(maxsize=256)
+def _numbered(states: tuple[str, ...]) -> Floats | None:
+    """The number that each state is, and then NaN for a gap."""
+    numbers = all(map(PLAIN_NUMBER.fullmatch, states))
+    return np.array([*map(float, states), np.nan]) if numbers else None
+
+
+def _typed(entries: Sequence[Entry], types: Mapping[str, Type], notation: Notation) -> list[Entry]:
     found = [_from_text(entry, types.get(entry.variable.name), notation) for entry in entries]
     if prose := [e.variable.name for e, kept in zip(entries, found, strict=True) if kept is None]:
         log.warning(
@@ -49,7 +84,7 @@ def settle(entries: Sequence[Entry], types: Mapping[str, Type], notation: Notati
 
 def quantities(entries: Sequence[Entry], notation: Notation) -> list[Entry]:
     """The entries as continuous variables."""
-    return settle(entries, {entry.variable.name: "continuous" for entry in entries}, notation)
+    return _typed(entries, {entry.variable.name: "continuous" for entry in entries}, notation)
 
 
 def _with_borrowed_states(entries: list[Entry]) -> list[Entry]:
@@ -85,7 +120,7 @@ def _from_text(entry: Entry, asked: Type | None, notation: Notation) -> Entry | 
             variable.name,
         )
     states = tuple(values) if text.ordered else _in_order(list(values))
-    return _discrete(variable, text, states)
+    return _discrete(replace(variable, ordered=text.ordered), text, states)
 
 
 def _holds_numbers(text: TextCells, counts: Mapping[str, int], asked: Type | None) -> bool:
@@ -96,9 +131,9 @@ def _holds_numbers(text: TextCells, counts: Mapping[str, int], asked: Type | Non
         coded = asked == "discrete" or (len(values) <= FEW_VALUES and not text.categorical)
         if coded and any(map(is_padded, values)):
             return False
-        factor = text.categorical and not any(map(is_fraction, values))
+        factor = text.ordered or (text.categorical and not any(map(is_fraction, values)))
         return bool(values) and not factor and (asked is None or len(values) == len(counts))
-    if asked == "discrete" or (text.categorical and len(values) <= FEW_VALUES):
+    if asked == "discrete" or text.ordered or (text.categorical and len(values) <= FEW_VALUES):
         return False
     total = sum(counts[label] for label in values)
     measures = list(filter(is_quantity, values))
@@ -152,13 +187,11 @@ def _discrete(variable: Variable, text: TextCells, states: tuple[str, ...]) -> E
 
 def _from_numbers(entries: Sequence[Entry], types: Mapping[str, Type]) -> Iterator[Entry]:
     infinite: list[str] = []
-    suspect: list[str] = []
     for some, block in blocks(entries):
-        endless, lowest = np.zeros(len(some)), np.fmin.reduce(block, axis=1, initial=np.inf)
-        if lowest.min() < -_LARGEST or np.fmax.reduce(block, axis=None, initial=0) > _LARGEST:
+        endless, lowest = np.zeros(len(some)), np.fmin.reduce(block, axis=None, initial=0)
+        if lowest < -_LARGEST or np.fmax.reduce(block, axis=None, initial=0) > _LARGEST:
             endless = np.isinf(block).sum(axis=1)
             block[np.isinf(block)] = np.nan
-            lowest = np.fmin.reduce(block, axis=1, initial=np.inf)
             for i, row in np.argwhere(np.abs(block) > _LARGEST).tolist():
                 raise InputError(
                     f"{some[i].variable.name} has the value {block[i, row]:g}, and the limit is "
@@ -170,8 +203,6 @@ def _from_numbers(entries: Sequence[Entry], types: Mapping[str, Type]) -> Iterat
                 infinite.append(variable.name)
                 lost = counted(int(endless[i]), "infinite value")
                 variable = variable.remarked(f"{lost} left missing")
-            if lowest[i] in _GAP_CODES and not (block[i][block[i] != lowest[i]] < 0).any():
-                suspect.append(f"{variable.name} ({lowest[i]:g})")
             if i in coded and types.get(variable.name) != "continuous":
                 states, column = coded[i]
                 yield Entry(replace(variable, states=states), column, True)
@@ -180,10 +211,6 @@ def _from_numbers(entries: Sequence[Entry], types: Mapping[str, Type]) -> Iterat
                 yield Entry(variable, values, True)
     if infinite:
         log.warning("Infinite values are treated as missing in %s.", listing(infinite))
-    if suspect:
-        log.warning(
-            "These may be codes for a missing value: %s. If so, add --missing.", listing(suspect)
-        )
 
 
 def blocks(entries: Sequence[Entry]) -> Iterator[tuple[Sequence[Entry], Floats]]:
@@ -239,7 +266,7 @@ def _retyped(entry: Entry, asked: Type | None, notation: Notation) -> Entry:
         if variable.role == "genotype" and not all(map(is_number, variable.states)):
             return as_dosage(entry)
         values = to_numbers(variable.name, entry.text_cells(), notation)
-        return Entry(replace(variable, states=()), values, True)
+        return Entry(replace(variable, states=(), ordered=False), values, True)
     if asked != "discrete" or variable.discrete:
         return entry
     text = entry.text_cells()
