@@ -58,9 +58,11 @@ def test_a_genotype_can_be_given_in_any_spelling(study, spelling):
         ("Add `--missing ''` or `--drop 'a b'`.", "Add `missing=''` or `drop='a b'`."),
         ("Try `traitnet select --pcs N`.", "Try `tn.select(pcs=N)`."),
         ("`plink2 --make-bed` on a--b.vcf, '--xy'", "`plink2 --make-bed` on a--b.vcf, '--xy'"),
+        ("Cannot read my --old data.csv", "Cannot read my --old data.csv"),
     ],
 )
 def test_options_are_spelt_for_python(written, in_python):
+    assert tn.learn  # loads the public functions, and so their keywords
     assert spelt(written) == in_python
 
 

@@ -59,5 +59,5 @@ def require_range(option: str, value: float, low: float, high: float) -> None:
 
 def require_whole(option: str, value: int, low: int, high: int) -> None:
     require_range(option, value, low, high)
-    if not isinstance(value, Integral):
+    if not isinstance(value, Integral) or isinstance(value, bool):
         raise InputError(f"{option} is {value!r}, but must be a whole number.")

@@ -15,6 +15,9 @@ _AS_WRITTEN = re.compile(r"-?[\d.]+|[A-Z]|NAME|FILE|'.*'|\".*\"")
 _FUNCTIONS = {"genes": "rank_genes"}
 _on_command_line = False
 
+# The public functions enter theirs, so that users' own text, such as a file `a --b`, is left alone.
+KEYWORDS: set[str] = set()
+
 
 @contextmanager
 def command_line() -> Iterator[None]:
@@ -33,7 +36,8 @@ def spelt(message: str) -> str:
 
 def _in_python(found: re.Match[str]) -> str:
     if found[2]:
-        return f"`{found[2].replace('-', '_')}`"
+        keyword = found[2].replace("-", "_")
+        return f"`{keyword}`" if keyword in KEYWORDS else found[0]
     if not found[1].startswith(("--", "traitnet ")):
         return found[0]
     keywords = ", ".join(_keyword(*option) for option in _OPTION.findall(found[1]))

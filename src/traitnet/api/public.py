@@ -16,6 +16,7 @@ from typing import Any, ForwardRef, Literal, TypeVar, Union, cast, get_args, get
 
 from traitnet._core.errors import unknown
 from traitnet._core.options import REQUIRED, Option, declared
+from traitnet._core.spelling import KEYWORDS
 from traitnet.api.options import TEXTS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -64,6 +65,7 @@ def public(*groups: type) -> Callable[[Function], Function]:
         other = _section("Other Parameters", [x for x in options.values() if x.name not in named])
         checked.__doc__ = "\n\n".join([summary, *main, *sections[:-1], *other, *sections[-1:]])
         OPTIONS[checked] = options
+        KEYWORDS.update(options)
         return cast(Function, checked)
 
     return decorate
