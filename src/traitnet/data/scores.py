@@ -1,0 +1,30 @@
+"""Columns that are weighted sums of markers, such as ancestry components."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredMarker:
+    """A marker's dosage counts `allele`; without one it is the number that the data give.
+
+    Calls that are neither count as their place among `states`.
+    """
+
+    name: str
+    mean: float
+    allele: str | None = None
+    other_allele: str | None = None
+    states: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class MarkerScores:
+    """Each named score is the sum of weight * (dosage - mean) over the markers."""
+
+    markers: tuple[ScoredMarker, ...] = field(hash=False)
+    weights: dict[str, tuple[float, ...]] = field(hash=False)
+
+    def __post_init__(self) -> None:
+        for name, weights in self.weights.items():
+            if len(weights) != len(self.markers) or not any(weights):
+                raise ValueError(f"{name} needs one weight for each marker, not all of them 0")
