@@ -1,7 +1,7 @@
 """The Genome: where markers and genes lie on both maps, and the design of a cross."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from traitnet.data.variable import Variable
@@ -35,6 +35,17 @@ class Cross:
     type: str | None = None  # as R/qtl2 names it: f2, bc, risib, do...
     codes: dict[str, str] = field(default_factory=dict)  # R/qtl2's code for each call, in order
     alleles: tuple[str, ...] = ()  # one for each founder
+    founders: tuple[str, ...] = ()  # those whose genotypes are given
+    # By marker, a digit for each founder: R/qtl2's code, and 0 for no call.
+    founder_calls: dict[str, str] = field(default_factory=dict)
+    # By individual, R/qtl2's cross_info: the direction, generations or order of founders.
+    info: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    direction: str | None = None  # the covariate that gives an intercross's direction
+
+    @property
+    def inbred(self) -> bool:
+        """Whether every individual is homozygous or haploid, so that sex does not bear on X."""
+        return (self.type or "").startswith(("ri", "genril", "magic", "dh", "haploid"))
 
 
 @dataclass(frozen=True)
@@ -46,5 +57,7 @@ class Genome:
         return self.loci.get(name, NOWHERE)
 
     def keep(self, variables: Iterable[Variable]) -> "Genome":
-        loci = self.loci
-        return Genome({v.name: loci[v.name] for v in variables if v.name in loci}, self.cross)
+        names, loci, cross = [variable.name for variable in variables], self.loci, self.cross
+        if cross and (calls := cross.founder_calls):
+            cross = replace(cross, founder_calls={x: calls[x] for x in names if x in calls})
+        return Genome({name: loci[name] for name in names if name in loci}, cross)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from traitnet.data.cells import PLAIN_NUMBER
 
-_PAIR = re.compile(r"([^/|\s]+)[/|]([^/|\s]+)|([A-Za-z])[ :_]?([A-Za-z])")
+_PAIR = re.compile(r"([^/|\s]+)[/|]([^/|\s]+)|([A-Za-z])[ :_]?([A-Za-z])|([+-])([+-])")
 PARENTAL = {"A": ("A", "A"), "H": ("A", "B"), "B": ("B", "B")}
 PARTIAL = frozenset({"C", "D"})  # R/qtl's "not AA" and "not BB"
 
@@ -14,7 +14,7 @@ PARTIAL = frozenset({"C", "D"})  # R/qtl's "not AA" and "not BB"
 def alleles_of(label: str) -> tuple[str, str] | None:
     """The two alleles of AG, A/G or A|G, in the order written."""
     match = _PAIR.fullmatch(label)
-    return (match[1] or match[3], match[2] or match[4]) if match else None
+    return (match[1] or match[3] or match[5], match[2] or match[4] or match[6]) if match else None
 
 
 def parental_codes(calls: Collection[str]) -> dict[str, tuple[str, str]] | None:
@@ -30,7 +30,9 @@ def parental_codes(calls: Collection[str]) -> dict[str, tuple[str, str]] | None:
 def state_alleles(states: tuple[str, ...]) -> tuple[tuple[str, str], ...] | None:
     """The alleles of each state, also of A/H/B, 0/1/2 and 1/2/3; None for other codes."""
     codes = parental_codes([state.upper() for state in states]) or PARENTAL
-    if len(states) == 3 and states in (("0", "1", "2"), ("1", "2", "3"), ("-1", "0", "1")):
+    if "H" in states and not {state.upper() for state in states} <= codes.keys():
+        codes = _around_heterozygote(states)
+    elif len(states) == 3 and states in (("0", "1", "2"), ("1", "2", "3"), ("-1", "0", "1")):
         codes = dict(zip(states, PARENTAL.values(), strict=True))
     elif "0" in states:
         codes = dict(zip("012", PARENTAL.values(), strict=True))
@@ -38,11 +40,21 @@ def state_alleles(states: tuple[str, ...]) -> tuple[tuple[str, str], ...] | None
     return tuple(pair for pair in pairs if pair) if all(pairs) else None
 
 
+def _around_heterozygote(states: tuple[str, ...]) -> dict[str, tuple[str, str]]:
+    """The alleles of a cross's own initials, such as L/H/S; none unless H lies between them."""
+    at = states.index("H")
+    before, after = states[:at], states[at + 1 :]
+    if len(before) > 1 or len(after) > 1 or any(len(state) > 1 for state in states):
+        return {}
+    first, second = (side[0].upper() if side else "other" for side in (before, after))
+    return {first: (first, first), "H": (first, second), second: (second, second)}
+
+
 def chromosome_name(written: str) -> str:
     """The name without `chr`, so that files which differ in that still agree."""
     name = written[3:].lstrip("_") if written[:3].lower() == "chr" else written
     name = name if name[:2].lower() != "om" else written  # "chromosome_1" is a name of its own
-    return name.upper() if name.lower() in ("x", "y", "mt") else name or written
+    return name.upper() if name.lower() in ("x", "y", "z", "w", "mt") else name or written
 
 
 def state_numbers(labels: Iterable[str], states: Sequence[str], genotype: bool) -> list[int | None]:

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from traitnet._core.arrays import Floats
-from traitnet.data.dataset import Dataset, natural_key
+from traitnet.data.dataset import Column, Dataset, Variable, natural_key
 from traitnet.genetics.genotypes import state_alleles
 
 _MARKERS_COMPARED = 400
@@ -58,6 +58,22 @@ def dosages_of(data: Dataset, places: Sequence[int], precision: type = np.float6
         states, column = data.variables[i].states, data.columns[i]
         row[:] = _copies(states)[column] if states else column
     return dosages
+
+
+def copies_of(variable: Variable, column: Column) -> tuple[float, float, float] | None:
+    """The least that a marker's coding allows, its mean, and the most; None if there are none."""
+    if variable.role != "genotype" or (variable.states and not state_alleles(variable.states)):
+        return None
+    values = _copies(variable.states)[column] if variable.states else column
+    if not len(values := values[~np.isnan(values)]):
+        return None
+    # Besides 0 to 2, tables have -1/0/1 and 1/2/3.
+    low, high = float(values.min()), float(values.max())
+    least = 1.0 if (low, high) == (1, 3) else float(min(0, np.floor(round(low, 1))))
+    most = float(max(np.ceil(round(high, 1)), least + 2))
+    if variable.ploidy != 2:
+        least, most = 0.0, float(variable.ploidy)
+    return least, round(float(values.mean()), 3), most
 
 
 @lru_cache(maxsize=4096)

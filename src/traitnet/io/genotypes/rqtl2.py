@@ -2,32 +2,43 @@
 
 import json
 import posixpath
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
-from traitnet._core.errors import InputError, listing
+from traitnet._core.arrays import Ints
+from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.files import PathLike, extension, read_bytes
 from traitnet.data.cells import GAPS, Entry, merged
-from traitnet.data.genome import Cross, Genome, Locus
+from traitnet.data.dataset import MISSING, Variable
+from traitnet.data.genome import NOWHERE, Cross, Genome, Locus
+from traitnet.genetics.genotypes import chromosome_name, state_alleles
 from traitnet.io import text
 from traitnet.io.archives import Archive
 from traitnet.io.extras import reading_as
-from traitnet.io.genotypes.rqtl import CONTROL_FILES, marker
+from traitnet.io.genotypes.matrix import CallMatrix, call_matrix
+from traitnet.io.genotypes.rqtl import CONTROL_FILES
+from traitnet.io.tables.calls import call_label
 from traitnet.io.tables.delimited import Delimited
 from traitnet.io.tables.grid import Grid
+from traitnet.io.tables.ids import sample_ids
 from traitnet.io.tables.orientation import checked, upright
-from traitnet.io.tables.part import Part, loader
-from traitnet.io.tables.positions import loci_in, overlaid, positioned
+from traitnet.io.tables.part import Part, by_individual, loader
+from traitnet.io.tables.positions import loci_in, overlaid
 from traitnet.io.tables.transposed import turned
 
 _MAX_CONTROL_BYTES = 2**20
 _DEFAULT_CODES = {"A": "1", "H": "2", "B": "3", "D": "4", "C": "5"}
 _TWO_GENOTYPES = ("bc", "riself", "risib", "dh", "haploid")
-_INTERCROSSES = ("f2", "ail")
+_PARTIAL = (4, 5)  # "not 3" and "not 1", except where the phase is known
 
 
 def read_folder(path: PathLike) -> list[Part]:
@@ -75,27 +86,35 @@ class _ControlFile:
         self._control: dict[str, Any] = control
         if not self._words("geno"):
             raise InputError(f"In {source}, geno must name the file of genotypes.")
-        kind, alleles = "".join(self._words("crosstype")), tuple(self._words("alleles"))
-        self._cross = Cross(kind, self._codes("genotypes"), alleles)
+        self._type = "".join(self._words("crosstype"))
+        self._genotypes = self._codes("genotypes") or _DEFAULT_CODES
+        if not all(code in "123456789" and len(code) == 1 for code in self._genotypes.values()):
+            raise InputError(
+                f"In {source}, genotypes must give each call a number from 1 up, as in `A: 1`. "
+                "List the calls that are missing under na.strings."
+            )
 
     def parts(self) -> list[Part]:
         loci = self._loci()
-        genome = Genome(cross=self._cross)
-        parts = []
-        for section in ("geno", "pheno", "covar"):
-            for part in self._tables(section):
-                entries = part.load(None)
-                if section == "geno":
-                    entries = positioned(self._markers(part, entries, loci), loci)
-                else:
-                    entries = [entry.without(self._words("na.strings")) for entry in entries]
-                if section == "covar":
-                    entries = [self._covariate(entry) for entry in entries]
-                parts.append(replace(part, load=loader(entries), genome=genome))
+        parts = [self._markers(matrix, loci) for matrix in self._matrices("geno")]
+        covariates = list(self._tables("covar"))
+        for part in self._tables("pheno"):
+            parts.append(replace(part, load=loader(self._entries(part))))
+        for part in covariates:
+            parts.append(replace(part, load=loader([*map(self._covariate, self._entries(part))])))
         if sex_file := self._codes("sex").get("file"):
             part = upright(self._grid(sex_file), 0)
-            parts.append(replace(part, load=loader([self._sex(part.load(None)[0])])))
-        return parts
+            parts.append(replace(part, load=loader([self._sex(e) for e in part.load(None)[:1]])))
+        info, columns = self._cross_info(covariates)
+        direction = columns[0] if columns and self._type == "f2" else None
+        if self._type == "f2" and not columns and len(set(info.values())) > 1:
+            direction, ways = "pgm", np.array([row[0] for row in info.values()], dtype=float)
+            entries = [Entry(Variable(direction), ways).with_role("covariate")]
+            notation = by_individual(self._source, list(info))
+            parts.append(Part(self._source, list(info), loader(entries), notation))
+        declared = self._codes("genotypes"), tuple(self._words("alleles"))
+        genome = Genome(cross=Cross(self._type, *declared, *self._founders(), info, direction))
+        return [replace(part, genome=genome) for part in parts]
 
     def _words(self, key: str) -> list[str]:
         value = self._control.get(key) or []
@@ -111,53 +130,181 @@ class _ControlFile:
         return codes
 
     def _grid(self, name: str, all_text: bool = False) -> Grid:
-        table = Delimited(*self._fetch(name))
+        content, source = self._fetch(name)
+        content = text.as_utf8(content, source)
+        mark = re.escape("".join(self._words("comment.char")).encode())
+        if mark and (top := re.match(rb"(?:%b[^\r\n]*[\r\n]+)+" % mark, content)):
+            # Empty lines stand in for the comments, so that rows keep their numbers.
+            content = b"\n" * len(top[0].splitlines()) + content[top.end() :]
+        separator = "".join(self._words("sep"))
+        used = len(separator) == 1 and separator.encode() in content
+        table = Delimited(content, source, separator if used else None)
         return checked(table.grid(lambda heading: all_text or heading == table.header[0]))
 
+    def _is_transposed(self, section: str) -> bool:
+        return str(self._control.get(f"{section}_transposed")).lower() in ("true", "yes", "1")
+
     def _tables(self, section: str) -> Iterator[Part]:
-        flipped = str(self._control.get(f"{section}_transposed")).lower() in ("true", "yes")
-        for name in self._words(section):
-            grid = self._grid(name, all_text=section == "geno")
-            yield turned(grid, 0) if flipped else upright(grid, 0)
+        for grid in map(self._grid, self._words(section)):
+            yield turned(grid, 0) if self._is_transposed(section) else upright(grid, 0)
+
+    def _entries(self, part: Part) -> list[Entry]:
+        gaps = self._words("na.strings")
+        return [entry.without(gaps) for entry in part.load(None)]
 
     def _loci(self) -> dict[str, Locus]:
         """Both maps. Results go by the physical one, since genes' positions are physical too."""
         loci: dict[str, Locus] = {}
-        by_cm, x = not self._words("pmap"), self._words("x_chr")
+        by_cm, x = not self._words("pmap"), set(map(chromosome_name, self._words("x_chr")))
         for section, heading in (("gmap", "cM"), ("pmap", "pos")):
             for file in self._words(section):
                 grid = self._grid(file)
-                grid = replace(grid, header=["marker", "chr", heading][: len(grid.header)])
-                for name, locus in loci_in(grid, 0, list(range(1, len(grid.header)))).items():
-                    on = "X" if locus.chromosome in x else locus.chromosome
+                if len(grid.header) < 3:
+                    raise InputError(
+                        f"{grid.source} needs three columns: marker, chromosome and position. "
+                        f"It has {listing(grid.header)}."
+                    )
+                place = Entry(Variable(heading), grid.columns[2]).without(self._words("na.strings"))
+                columns = [*grid.columns[:2], place.cells]
+                grid = replace(grid, header=["marker", "chr", heading], columns=columns)
+                for name, locus in loci_in(grid, 0, [1, 2]).items():
+                    on = "X" if locus.chromosome in x - {"Z"} else locus.chromosome
                     locus = locus._replace(chromosome=on, by_cm=by_cm and locus.by_cm)
                     loci[name] = overlaid(loci.get(name), locus)
         return loci
 
-    def _markers(self, part: Part, entries: list[Entry], loci: dict[str, Locus]) -> list[Entry]:
-        kind, codes = self._cross.type, self._cross.codes or _DEFAULT_CODES
-        labels = {code: label for label, code in reversed(codes.items())}
-        meaning = dict.fromkeys([*GAPS, *self._words("na.strings")], "")
-        meaning |= {label: labels[code] for label, code in codes.items()}
-        if kind in _INTERCROSSES:
-            meaning |= {x: f"not {x}" for x, code in codes.items() if code in ("4", "5")}
-        third = [label for label, code in codes.items() if code not in ("1", "2")]
-        markers = []
-        for entry in entries:
-            name, texts = entry.variable.name, entry.text_cells()
-            if strange := set(texts.labels) - meaning.keys():
-                why = f"but {self._source} declares {listing(codes)}. Add it there, or correct it."
-                raise part.notation.bad_cell(name, texts, strange, why)
+    def _matrices(self, section: str) -> Iterator[CallMatrix]:
+        for name in self._words(section):
+            grid = self._grid(name, all_text=True)
+            columns = range(1, len(grid.header))
+            if self._is_transposed(section):
+                yield call_matrix(grid, 0, columns).checked()
+            else:
+                calls = call_matrix(grid, 0, columns)
+                samples = sample_ids(grid, 0)
+                calls = calls._replace(markers=calls.samples, samples=samples, cells=calls.cells.T)
+                yield calls.checked()
+
+    def _numbers(self, matrix: CallMatrix) -> Ints:
+        """(markers, individuals): R/qtl2's code for each call. An undeclared one is 0, missing."""
+        gaps = self._words("na.strings")
+        codes = {x: int(code) for x, code in self._genotypes.items() if x not in gaps}
+        numbers = np.array([codes.get(x, 0) for x in matrix.labels], dtype=np.int8)[matrix.cells]
+        strange = Counter[str]()
+        for i, label in enumerate(matrix.labels):
+            if label not in codes and label not in gaps and label not in GAPS:
+                strange[label] = int(np.count_nonzero(matrix.cells == i))
+        seen = listing(f"{label} ({count:,})" for label, count in strange.most_common())
+        if strange.total() > np.count_nonzero(numbers):
+            raise InputError(
+                f"{matrix.source} holds {seen}, but {self._source} declares {listing(codes)}. "
+                "Add them there, under genotypes or na.strings."
+            )
+        if strange:
+            calls = counted(strange.total(), "call")
+            log.warning("%s: %s left missing, as undeclared: %s.", matrix.source, calls, seen)
+        return np.ascontiguousarray(numbers)
+
+    def _states(self) -> dict[int, str]:
+        """The call that each code stands for. Calls that hide their alleles are spelt anew."""
+        labels = {int(code): label for label, code in reversed(self._genotypes.items())}
+        three = tuple(labels[code] for code in (1, 2, 3) if code in labels)
+        zygosity = [len(set(pair)) for pair in state_alleles(three) or ()]
+        if len(three) == 3 and zygosity != [1, 2, 1] and self._type not in _TWO_GENOTYPES:
+            given = self._words("alleles")
+            a, b = given if len(given) == 2 else ("A", "B")
+            labels |= {i: call_label(*x, (a, b)) for i, x in enumerate([(a, a), (a, b), (b, b)], 1)}
+            spelt = listing(labels[code] for code in (1, 2, 3))
+            log.info("%s: the genotypes %s are called %s.", self._source, listing(three), spelt)
+        return labels
+
+    def _markers(self, matrix: CallMatrix, loci: dict[str, Locus]) -> Part:
+        numbers, labels = self._numbers(matrix), self._states()
+        if self._type in _TWO_GENOTYPES:
+            self._refuse_third_genotypes(matrix, numbers, loci)
+        full = [code for code in sorted(labels) if code not in _PARTIAL or "pk" in self._type]
+
+        @cache
+        def coding(seen: tuple[bool, ...]) -> tuple[tuple[str, ...], Ints]:
+            codes = list(compress(full, seen)) or full
+            state_of = np.full(10, MISSING, dtype=np.int8)
+            state_of[codes] = range(len(codes))
+            return tuple(labels[code] for code in codes), state_of
+
+        def load(rows: Ints | None) -> list[Entry]:
+            calls = numbers if rows is None else numbers.take(rows, axis=1)
+            seen = np.transpose([(calls == code).any(axis=1) for code in full]).tolist()
+            partial = np.count_nonzero(calls > max(full), axis=1).tolist()
+            entries = []
+            for name, row, its_codes, lost in zip(
+                matrix.markers, calls, seen, partial, strict=True
+            ):
+                states, state_of = coding(tuple(its_codes))
+                variable = Variable(name, "genotype", states, True, partial_calls=lost)
+                entries.append(Entry(variable, state_of.take(row), True, loci.get(name)))
+            if vague := listing(compress(matrix.markers, partial)):
+                log.warning("Calls that only rule out one genotype are missing at %s.", vague)
+            return entries
+
+        notation = by_individual(matrix.source, matrix.samples)
+        return Part(matrix.source, matrix.samples, load, notation)
+
+    def _refuse_third_genotypes(
+        self, matrix: CallMatrix, numbers: Ints, loci: dict[str, Locus]
+    ) -> None:
+        for i in np.flatnonzero((numbers > 2).any(axis=1)).tolist():
             # In a backcross, a male's X can have the third code.
-            exempt = kind == "bc" and name in loci and loci[name].chromosome == "X"
-            if kind in _TWO_GENOTYPES and not exempt and set(third) & set(texts.labels):
-                why = (
-                    f"a third genotype, but the cross type {kind} has only two. In {self._source}, "
-                    "give those two the codes 1 and 2, and list any heterozygote under na.strings."
+            if self._type != "bc" or loci.get(matrix.markers[i], NOWHERE).chromosome != "X":
+                raise InputError(
+                    f"{matrix.cell(i, int((numbers[i] > 2).argmax()))}, a third genotype, but the "
+                    f"cross type {self._type} has only two. In {self._source}, give those two the "
+                    "codes 1 and 2, and list any heterozygote under na.strings."
                 )
-                raise part.notation.bad_cell(name, texts, third, why)
-            markers.append(marker(name, merged(texts.codes, [meaning[x] for x in texts.labels])))
-        return markers
+
+    def _founders(self) -> tuple[tuple[str, ...], dict[str, str]]:
+        """The founders' names, and each marker's codes in that order."""
+        names: list[str] = []
+        calls: dict[str, str] = {}
+        for matrix in self._matrices("founder_geno"):
+            names = names or matrix.samples
+            if sorted(matrix.samples) != sorted(names):
+                raise InputError(
+                    f"{matrix.source} has the founders {listing(matrix.samples)}, but the first "
+                    f"file of founder_geno has {listing(names)}. Give each file the same."
+                )
+            digits = self._numbers(matrix)[:, [*map(matrix.samples.index, names)]] + ord("0")
+            calls.update(
+                zip(matrix.markers, (row.tobytes().decode() for row in digits), strict=True)
+            )
+        return tuple(names), calls
+
+    def _cross_info(self, covariates: list[Part]) -> tuple[dict[str, tuple[int, ...]], list[str]]:
+        """Each individual's cross_info as numbers, and the covariates that hold it, if any do."""
+        given = self._control.get("cross_info") or {}
+        codes = dict(given) if isinstance(given, dict) else {"file": given}
+        file, named = codes.pop("file", None), codes.pop("covar", [])
+        names = [] if file else list(map(str, named if isinstance(named, list) else [named]))
+        if not file and not names:
+            return {}, []
+        for part in [upright(self._grid(str(file)), 0)] if file else covariates:
+            entries = {entry.variable.name: entry for entry in part.load(None)}
+            if not entries or not entries.keys() >= set(names):
+                continue
+            columns = []
+            for name in names or entries:
+                cells = entries[name].text_cells()
+                numbers = [str(codes.get(label, label)) for label in cells.labels]
+                if odd := [
+                    x for x, n in zip(cells.labels, numbers, strict=True) if not n.isdecimal()
+                ]:
+                    why = f"but cross_info in {self._source} gives it no number. Add it there."
+                    raise part.notation.bad_cell(name, cells, odd, why)
+                columns.append(np.array(list(map(int, numbers)))[cells.codes].tolist())
+            return dict(zip(part.samples or (), zip(*columns, strict=True), strict=True)), names
+        raise InputError(
+            f"In {self._source}, cross_info names {file or listing(names)}, which gives no column "
+            "of the cross's design. Correct the name."
+        )
 
     def _covariate(self, entry: Entry) -> Entry:
         if entry.variable.name == self._codes("sex").get("covar"):
