@@ -87,7 +87,11 @@ def test_a_cross_keeps_its_design_and_both_maps_through_select(reference, tmp_pa
     kept = tn.select(folder / "iron.yaml", target="liver", permutations=200)
     write_dataset(kept, tmp_path / "kept.csv")
     genome = tn.read(tmp_path / "kept.csv").genome
-    assert genome.cross == Cross("f2", {"SS": "1", "SB": "2", "BB": "3"}, ("S", "B"))
+    codes, info = {"SS": "1", "SB": "2", "BB": "3"}, genome.cross.info
+    assert genome.cross == Cross("f2", codes, ("S", "B"), info=info, direction="cross_direction")
+    written_as = pd.read_csv(folder / "iron_covar.csv", comment="#", dtype=str).set_index("id")
+    ways = {"(SxB)x(SxB)": (0,), "(BxS)x(BxS)": (1,)}
+    assert info == {one: ways[way] for one, way in written_as["cross_direction"].items()}
     assert "D16Mit30" in genome.loci
     for name, locus in genome.loci.items():
         (chromosome, physical), (_, genetic) = (one.loc[name] for one in maps)
