@@ -11,6 +11,7 @@ from traitnet.api.options import (
     Data,
     Graph,
     Model,
+    ScaleOptions,
     TransformOptions,
     WorkerOptions,
 )
@@ -26,7 +27,15 @@ if TYPE_CHECKING:
     from traitnet.network.network import Network
 
 
-@public(*READING, TransformOptions, ModelOptions, SearchOptions, ConstraintOptions, WorkerOptions)
+@public(
+    *READING,
+    ScaleOptions,
+    TransformOptions,
+    ModelOptions,
+    SearchOptions,
+    ConstraintOptions,
+    WorkerOptions,
+)
 def learn(
     *data: Data,
     genotypes: Names | None = None,
@@ -64,7 +73,7 @@ def learn(
     return with_file_names(learn(prepared(dataset(data, options), options), recipe, team), data)
 
 
-@public(*READING, TransformOptions, ModelOptions)
+@public(*READING, ScaleOptions, TransformOptions, ModelOptions)
 def fit(
     data: Data,
     structure: Graph,

@@ -41,13 +41,18 @@ TEXTS = {
 }
 
 
-class TransformOptions(TypedDict, total=False):
+class ScaleOptions(TypedDict, total=False):
     """Transforms"""
 
     log: Names
     """Model these columns by their logarithms."""
     rank_normal: Names
     """Model these columns by the normal scores of their ranks."""
+
+
+class TransformOptions(TypedDict, total=False):
+    """Transforms"""
+
     discretise: int
     """Cut every continuous column into this many quantiles; 3 is a good choice."""
 

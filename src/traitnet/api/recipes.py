@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from traitnet._core.errors import InputError, listing
-from traitnet._core.names import as_list, matching
+from traitnet._core.names import as_list
+from traitnet.api.scales import on_named_scales
 from traitnet.api.settings import settings
 from traitnet.data.dataset import Dataset
 from traitnet.genetics import cases
@@ -17,7 +18,6 @@ from traitnet.io.networks.structures import read_edge_values, read_structure
 from traitnet.io.study.sources import Sources, flattened
 from traitnet.learning.options import DEFAULTS
 from traitnet.learning.recipe import Recipe
-from traitnet.learning.rescale import rescaled
 from traitnet.learning.scores.score import Score
 from traitnet.learning.search.methods import Search
 from traitnet.network.constraints import Constraints
@@ -29,20 +29,6 @@ _LEVELS = 21  # of a range of significance levels
 
 def prepared(data: Dataset, options: Mapping[str, Any]) -> Dataset:
     """The data on the scales that the options ask for."""
-
-    def columns(option: str) -> set[int]:
-        patterns, place = _several(options.get(option, ())), "--" + option.replace("_", "-")
-        if patterns and options.get("discretise") is not None:
-            raise InputError(
-                f"{place} does nothing beside --discretise, as quantiles are the same on any "
-                "scale. Leave one out."
-            )
-        named = matching(patterns, data.names, place=f"the data, as {place} asks")
-        found = set(map(data.index, named))
-        if found and all(data.variables[i].discrete for i in found):
-            raise InputError(f"{place} is for continuous columns, and {listing(patterns)} is not.")
-        return found
-
     for variable in data.variables if options.get("prevalence") is not None else ():
         if variable.role == "outcome" and variable.case_guessed:
             raise InputError(
@@ -53,7 +39,7 @@ def prepared(data: Dataset, options: Mapping[str, Any]) -> Dataset:
         raise InputError(
             "--adjust is for covariates, and there is none. Name some in --covariates."
         )
-    return rescaled(data, columns("log"), columns("rank_normal"), options.get("discretise"))
+    return on_named_scales(data, options)
 
 
 def recipe_from(options: Mapping[str, Any]) -> Recipe:
