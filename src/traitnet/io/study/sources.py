@@ -19,6 +19,7 @@ from traitnet.io.options import ReadOptions, names
 from traitnet.io.study.join import Pairs
 from traitnet.io.tables import headings, ids
 from traitnet.io.tables.delimited import Delimited
+from traitnet.io.tables.frames import as_pandas
 from traitnet.io.tables.grid import grid_of_frame
 from traitnet.io.tables.numbers import is_number
 from traitnet.io.tables.orientation import (
@@ -47,7 +48,7 @@ _KINDS_FOR_OPTION = {
 def flattened(sources: Sequence[Sources]) -> list[Source]:
     """The paths, data frames and datasets in these nested lists."""
     found: list[Source] = []
-    for source in sources:
+    for source in map(as_pandas, sources):
         if isinstance(source, str | os.PathLike | pd.DataFrame | Dataset):
             found.append(source)
         elif isinstance(source, list | tuple):

@@ -1,6 +1,8 @@
-"""Data frames on disk: Parquet, and R's .rds and .rda."""
+"""Data frames of other libraries, and on disk: Parquet, and R's .rds and .rda."""
 
+import os
 import warnings
+from collections.abc import Mapping
 from io import BytesIO
 from typing import Any
 
@@ -9,6 +11,41 @@ import pandas as pd
 from traitnet._core.errors import InputError, listing, unknown
 from traitnet.io.extras import reading_as, require
 from traitnet.io.text import check_size
+
+
+def as_pandas(source: Any) -> Any:
+    """Another library's data frame, or an AnnData, as a pandas frame; anything else as it is."""
+    if isinstance(source, str | os.PathLike | pd.DataFrame | list | tuple | Mapping | None):
+        return source
+    if hasattr(source, "obs") and hasattr(source, "to_df"):
+        frame = source.obs if source.X is None else pd.concat([source.obs, source.to_df()], axis=1)
+        counted = frame.index.equals(pd.RangeIndex(len(frame)).astype(str))  # for want of ids
+        return frame.reset_index(drop=True) if counted else frame.rename_axis("id")
+    if type(source).__module__.startswith("traitnet."):
+        return source
+    import narwhals
+
+    frame = narwhals.from_native(source, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, narwhals.DataFrame):
+        return source
+    if frame.implementation.is_pandas_like():  # it may have ids in its index
+        return frame.to_pandas()
+    # Column by column, since polars would need pyarrow to make a pandas frame itself.
+    return pd.DataFrame({column.name: _pandas_column(column) for column in frame.iter_columns()})
+
+
+def _pandas_column(column: Any) -> Any:
+    import narwhals
+
+    if column.dtype.is_numeric() and not column.dtype.is_decimal():
+        return column.to_numpy()
+    if column.dtype in (narwhals.Categorical, narwhals.Enum):
+        ordered = narwhals.is_ordered_categorical(column)
+        levels = column.cat.get_categories().to_list() if ordered else None
+        return pd.Categorical(column.to_list(), levels, ordered)
+    return pd.Series(column.to_list(), dtype=object)
 
 
 def read_parquet(content: bytes, source: str) -> pd.DataFrame:

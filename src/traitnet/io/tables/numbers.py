@@ -1,4 +1,4 @@
-"""Numbers as people write them: decimal commas, grouped thousands and typographic signs."""
+"""Numbers as people write them: decimal commas, grouped thousands, percentages and signs."""
 
 import re
 import unicodedata
@@ -13,7 +13,7 @@ from traitnet.data.cells import GAPS_AMONG_NUMBERS, Notation, TextCells
 def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
     whole = rf"(?:[1-9]\d{{0,2}}(?:[{grouping} ']\d{{3}})+|\d+)"
     return re.compile(
-        rf"[+-]?(?:(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+)?|inf(?:inity)?)",
+        rf"[+-]?(?:(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[+-]?\d+| ?%)?|inf(?:inity)?)",
         re.IGNORECASE | re.ASCII,
     )
 
@@ -21,9 +21,10 @@ def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
 _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
-_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}(?: ?%)?")
 _PADDED = re.compile(r"0\d+")
-# Such as 12 kg, <0.5, 40%, (1.5) or 2.5mg.
+_BOUND = re.compile(r"[<>≤≥].+|.*\b(?:[LU]?LO[DQ]|B[DQ]L|BLQ|below|above)\b.*", re.IGNORECASE)
+# Such as 12 kg, <0.5, (1.5) or 2.5mg.
 _DECORATED = re.compile(r"[^\w\s]{0,2}\s?\d[\d.,]*(?:\s\D+|\W+)?|\W*\d+[.,]\d+\D*")
 
 
@@ -34,6 +35,18 @@ def _ascii(text: str) -> str:
 def is_number(text: str) -> bool:
     text = _ascii(text)
     return bool(_NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text))
+
+
+def number_in(text: str, mark: str | None = None) -> float:
+    """The number in a cell; NaN if there is none, or if it takes the decimal mark to tell."""
+    text = _ascii(text.strip())
+    mark = decimal_mark([text]) or mark or (None if "," in text else ".")
+    return _value(text, mark) if mark and _NUMBER[mark].fullmatch(text) else np.nan
+
+
+def _value(cell: str, mark: str) -> float:
+    """12.5% is 0.125, which is what a workbook holds for it."""
+    return float(cell.translate(_TO_PLAIN[mark]).replace("%", "e-2"))
 
 
 def is_fraction(text: str) -> bool:
@@ -76,12 +89,23 @@ def to_numbers(name: str, words: TextCells, notation: Notation, advise: bool = T
     cells = {label: _ascii(label) for label in words.labels if label not in GAPS_AMONG_NUMBERS}
     mark = _column_mark(name, words, cells, notation)
     if stray := [label for label, cell in cells.items() if not _NUMBER[mark].fullmatch(cell)]:
+        if bounds := list(filter(_BOUND.fullmatch, stray)):
+            why = (
+                "which is a limit and not a number. Such values are low or high, so leaving them "
+                "out would bias the result. Write a number in their place, such as half of a "
+                "lower limit."
+            )
+            raise notation.bad_cell(name, words, bounds, why)
         why = "which is not a number. Correct it, or delete the row if it holds units or notes."
         if advise:
             why += f" Otherwise add --missing for that value, or --discrete or --drop for {name!r}."
         raise notation.bad_cell(name, words, stray, why)
-    plain = _TO_PLAIN[mark]
-    values = [float(cells[x].translate(plain)) if x in cells else np.nan for x in words.labels]
+    if any(cell[-1] == "%" for cell in cells.values()) and (
+        bare := [x for x, cell in cells.items() if cell[-1] != "%" and _value(cell, mark)]
+    ):
+        why = "while other cells hold percentages. Write all its numbers in one way."
+        raise notation.bad_cell(name, words, bare, why)
+    values = [_value(cells[x], mark) if x in cells else np.nan for x in words.labels]
     return np.array(values, dtype=np.float64)[words.codes]
 
 

@@ -31,6 +31,7 @@ class Part:
     bookkeeping: Sequence[str] = ()  # the columns that are no variables, such as FID
     selected: bool = False  # `load` itself keeps only the markers that were asked for
     saved: Mapping[str, Variable] = field(default_factory=dict)
+    full_ids: Sequence[str] | None = None  # FID_IID, where the input gives families
     genome: Genome = field(default_factory=Genome)  # of a cross, or saved; else see `Entry.locus`
 
 

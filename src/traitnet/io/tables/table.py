@@ -23,6 +23,7 @@ _GEO_TABLE = re.compile(rb"^!series_matrix_table_begin[^\r\n]*", re.MULTILINE)
 
 
 def open_table(source: PathLike | pd.DataFrame, sheet: str | None = None) -> Table:
+    source = frames.as_pandas(source)
     if isinstance(source, pd.DataFrame):
         return grid_of_frame(source, "the data frame")
     plain = Path(source).is_file() and not is_gzipped(source)
