@@ -119,6 +119,8 @@ def test_predict_names_an_impossible_individual():
 @pytest.mark.parametrize("local", ["additive", "full", "discrete"])
 def test_an_unoriented_edge_gives_the_range_over_refitted_orientations(local):
     truth = random_network(5, *((4, 0) if local == "discrete" else (1, 3)), most_parents=3)
+    traits = tuple(replace(node, role="trait") for node in truth.nodes[1:])
+    truth = replace(truth, nodes=(truth.nodes[0], *traits))
     data, (root, *names) = tn.sample(truth, 3000), truth.names
     options = {"prior": 0, "local": "additive" if local == "discrete" else local}
 

@@ -55,7 +55,7 @@ def replaced(model, keys, value):
 @pytest.mark.parametrize(
     ("keys", "value", "message"),
     [
-        (["format"], 2, "uses format 2; this release reads 1. Please upgrade"),
+        (["format"], 3, "uses format 3; this release reads up to 2. Please upgrade"),
         (["format"], "1", r"\$.format"),
         (["nodes"], [], "no nodes"),
         (["nodes", 0, "name"], "Q2", "Q2 is listed more than once"),

@@ -22,17 +22,22 @@ MOST_ORIENTATIONS = 4096
 def unsettled_edges(network: Network, cut: int) -> list[Edge]:
     """The unoriented edges at the nodes that are set. No other edge's direction matters."""
     names = network.names
-    return sorted(edge for edge in network.undirected if any(cut >> names[n] & 1 for n in edge))
+    edges = network.undirected - network.background_edges if cut else ()
+    return sorted(edge for edge in edges if any(cut >> names[n] & 1 for n in edge))
 
 
-def orientations(network: Network, cut: int) -> list[Network]:
-    """One equivalent network for each choice of parents for the nodes that are set."""
+def orientations(network: Network, cut: int) -> list[Network | None]:
+    """One equivalent network for each choice of parents for the nodes that are set.
+
+    None stands for a choice that needs a discrete node below a continuous one.
+    """
     unsettled = unsettled_edges(network, cut)
     if not unsettled:
         return [network]
     arcs = {edge: (network.names[edge[0]], network.names[edge[1]]) for edge in network.edges}
-    arrows = [arc for edge, arc in arcs.items() if edge not in network.undirected]
-    pattern = Pattern.of(len(network.nodes), arrows, map(arcs.__getitem__, network.undirected))
+    lines = network.undirected - network.background_edges
+    arrows = [arc for edge, arc in arcs.items() if edge not in lines]
+    pattern = Pattern.of(len(network.nodes), arrows, map(arcs.__getitem__, lines))
     choices = list(islice(pattern.close().settled_at(cut), MOST_ORIENTATIONS + 1))
     if len(choices) > MOST_ORIENTATIONS:
         raise InputError(
@@ -46,7 +51,7 @@ def edge_listing(edges: list[Edge]) -> str:
     return listing(f"{one} - {other}" for one, other in edges)
 
 
-def _reoriented(network: Network, dag: list[list[int]] | None) -> Network:
+def _reoriented(network: Network, dag: list[list[int]] | None) -> Network | None:
     """Between equivalent DAGs, some edge that differs is always covered (Chickering 1995)."""
     wrong = [
         (parent, child)
@@ -60,14 +65,16 @@ def _reoriented(network: Network, dag: list[list[int]] | None) -> Network:
             (p, c) for p, c in wrong if {*nodes[p].parents, nodes[p].name} == set(nodes[c].parents)
         )
         arc = next(covered, None)
-        if dag is None or arc is None or bool(nodes[arc[0]].states) != bool(nodes[arc[1]].states):
+        if dag is None or arc is None:
             raise InputError("The model marks edges as undirected that cannot be reversed.")
+        if bool(nodes[arc[0]].states) != bool(nodes[arc[1]].states):
+            return None
         family = Network(
             (*(network[name] for name in nodes[arc[0]].parents), *(nodes[i] for i in arc))
         )
         nodes[arc[0]], nodes[arc[1]] = _reversed(family)
         wrong.remove(arc)
-    return network if nodes == list(network.nodes) else Network(tuple(nodes))
+    return network if nodes == list(network.nodes) else Network(tuple(nodes), causal=network.causal)
 
 
 def _reversed(family: Network) -> tuple[Node, Node]:

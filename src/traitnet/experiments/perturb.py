@@ -22,6 +22,7 @@ from traitnet.experiments.response import Response, to_table
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.mixtures import Gaussians, gaussians
+from traitnet.network.background import intervened
 from traitnet.network.network import Network
 
 
@@ -79,10 +80,9 @@ class Effect(Displayed):
         if np.isnan(self.response.after.moments[:2, self.network.graph.first_slots[node]]).any():
             raise InputError(f"The belief of {name} depends on arrows that the data cannot orient.")
         evidence = to_evidence(self.network, self.given, self.do)
-        before, after = (
-            gaussians(self.network, e, node, self.budget) for e in (Evidence(), evidence)
-        )
-        return before, after
+        before = gaussians(self.network, Evidence(), node, self.budget)
+        acted = intervened(self.network, evidence.cut)
+        return before, gaussians(acted, evidence, node, self.budget)
 
 
 def perturb(network: Network, given: Findings, do: Findings, budget: Budget) -> Effect:

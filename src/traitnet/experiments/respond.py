@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet._core.arrays import Floats
+from traitnet._core.arrays import Bools, Floats
+from traitnet._core.errors import listing
 from traitnet._core.spelling import spelt
 from traitnet.experiments.notes import borrowing_notes, sampling_note, scale_notes
 from traitnet.experiments.orientations import edge_listing, orientations, unsettled_edges
@@ -12,6 +13,7 @@ from traitnet.experiments.response import STILL, Response
 from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs
 from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
+from traitnet.network.background import forget_copies, intervened
 from traitnet.network.graph import nodes_in
 from traitnet.network.network import Ensemble, Network
 
@@ -31,6 +33,7 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
                 "(do_low to do_high) and no single value. If you know the directions, settle them "
                 f"with --require: {edge_listing(unsettled_edges(network, evidence.cut))}."
             )
+    notes += _held_notes(network, evidence.cut)
     involved = [network.nodes[node].name for node in nodes_in(evidence.everything)]
     if network.twins and (note := network.twin_note(involved)):
         notes.append(f"In the data, {note}: this result holds for either.")
@@ -43,12 +46,41 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
     return response
 
 
+def _held_notes(network: Network, cut: int) -> list[str]:
+    """Where an arrow is drawn from a node that is set to a covariate that does not follow it."""
+    if not cut & network.background:
+        return []
+    held = [
+        f"{parent} -> {child}"
+        for parent, child in sorted(network.background_edges - network.undirected - network.causal)
+        if cut >> network.names[parent] & 1 and network[child].role == "covariate"
+    ]
+    advice = "If one is a cause, learn with it in --require, or leave its end out of --covariates"
+    note = (
+        f"These edges count as associations, which --do does not follow: {listing(held)}. {advice}."
+    )
+    return [note] if held else []
+
+
 def _responses(network: Network, evidence: Evidence, budget: Budget) -> list[Response]:
     """One response for each orientation that matters."""
     graph, engine, found = network.graph, Engine.of(network), []
-    for choice in map(Engine.of, orientations(network, evidence.cut)):
-        before, after = engine.prior(budget), choice.infer(evidence, budget)
-        connected = choice.query(evidence).connected
+    everyone = (1 << len(network.nodes)) - 1
+    for oriented in orientations(network, evidence.cut):
+        acted = intervened(oriented or network, evidence.cut)
+        choice = Engine.of(acted)
+        connected = choice.query(evidence).connected & everyone
+        before = engine.prior(budget)
+        if len(acted.nodes) == len(network.nodes):
+            after = choice.infer(evidence, budget)
+        else:
+            after = choice.infer(evidence, budget, connected)
+            after.moments = after.moments[:, : graph.first_slots[-1]]
+        if oriented is None:  # nothing can be said of whatever the evidence could reach
+            connected = engine.query(replace(evidence, cut=0)).connected
+            if evidence.everything == evidence.cut:
+                connected &= ~network.background | evidence.cut
+            after.moments[:2] = np.nan
         moved = graph.slots_within(connected)
         if before.draws and not after.draws:
             # What could be answered exactly should not be compared with an estimate.
@@ -82,10 +114,11 @@ def _settled(choices: list[Response]) -> Response:
     possible = np.array([choice.possible for choice in choices])
     moments = np.array([choice.after.moments for choice in choices])
     moments = np.where(possible[:, None, None, :], moments, np.nan)
-    low, high = np.fmin.reduce(moments), np.fmax.reduce(moments)
+    low, high = _extremes(moments, possible[:, None, None, :])
     first = max(choices, key=lambda choice: int(choice.possible.sum()))
     noise = 8 * high[2:]  # sampled answers differ by chance
     differ = high[MEAN] - low[MEAN] > first.rounding + noise[MEAN]
+    differ |= np.isnan(high[MEAN]) & possible.any(axis=0)
     spreads = high[VARIANCE] - low[VARIANCE] > STILL * high[VARIANCE] + noise[VARIANCE]
     agreed = np.where(first.possible, first.after.moments, low)
     more = {
@@ -100,6 +133,13 @@ def _settled(choices: list[Response]) -> Response:
     after = replace(first.after, moments=agreed, log_evidence=np.where(same, logs[0], np.nan))
     relation = np.max([choice.relation for choice in choices], axis=0)
     return Response(first.network, relation, first.before, after, more)
+
+
+def _extremes(choices: Floats, possible: Bools) -> tuple[Floats, Floats]:
+    """Along the first axis, among the possible choices; NaN if one of those has no answer."""
+    unknown = (np.isnan(choices) & possible).any(axis=0)
+    low, high = (np.where(unknown, np.nan, end.reduce(choices)) for end in (np.fmin, np.fmax))
+    return low, high
 
 
 def _spread(response: Response, evidence: Evidence, budget: Budget) -> dict[str, Floats]:
@@ -125,9 +165,10 @@ def _spread_of(
     for i, member in enumerate(ensemble.members):
         choices = _responses(member, evidence, budget)
         changes = np.array([np.where(c.possible, c.change, np.nan) for c in choices])
-        lows[i], highs[i] = np.fmin.reduce(changes), np.fmax.reduce(changes)
+        lows[i], highs[i] = _extremes(changes, np.array([c.possible[None] for c in choices]))
         votes += (np.sign(changes) == np.arange(-1, 2).reshape(3, 1, 1, 1)).mean(axis=1)
         Engine.of(member).forget_plans()  # those of hundreds of members would add up
+        forget_copies(member)
     sign = np.sign(change)
     side = np.where(np.isnan(sign), np.where(votes[2] >= votes[0], 2, 0), sign + 1).astype(int)
     agreeing = np.take_along_axis(votes, side[None], axis=0)[0]

@@ -8,6 +8,7 @@ from traitnet.data.dataset import MISSING, Dataset, Variable
 from traitnet.experiments.findings import Findings, by_name, to_evidence
 from traitnet.experiments.orientations import edge_listing, unsettled_edges
 from traitnet.inference.sampling.ancestral import MOST_CELLS, draw_individuals
+from traitnet.network.background import intervened
 from traitnet.network.network import Network
 
 
@@ -21,7 +22,8 @@ def sample(network: Network, count: int, do: Findings, seed: int) -> Dataset:
             "What this intervention does depends on arrows that the data cannot orient. Settle "
             f"them with --require: {edge_listing(unsettled)}."
         )
-    values = draw_individuals(network, interventions, count, seed)
+    acted = intervened(network, interventions.cut)
+    values = draw_individuals(acted, interventions, count, seed)[: len(network.nodes)]
     variables, columns = [], []
     for node, column in zip(network.nodes, values, strict=True):
         variables.append(Variable(node.name, node.role, node.states, role_known=True))

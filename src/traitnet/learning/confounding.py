@@ -27,3 +27,10 @@ def linked_by_ancestry_alone(variables: Sequence[Variable], matrix: Floats) -> B
     least = -np.expm1(-2 * cost / rows)  # the squared correlation that pays for an edge
     barred[np.ix_(discrete, discrete)] = (residuals @ residuals.T) ** 2 < least
     return barred
+
+
+def roughly_filled(variables: Sequence[Variable], matrix: Floats) -> Floats:
+    """Each gap at its row's mean, or at the nearest state."""
+    filled, discrete = mean_filled(matrix), [variable.discrete for variable in variables]
+    filled[discrete] = filled[discrete].round()
+    return filled

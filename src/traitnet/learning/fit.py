@@ -7,14 +7,16 @@ import numpy as np
 
 from traitnet._core.errors import InputError, listing, log, unknown
 from traitnet.data.dataset import Dataset, Variable
+from traitnet.learning.confounding import roughly_filled
 from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import redundancy
-from traitnet.learning.scores.score import outlier_costs
+from traitnet.learning.scores.score import Score, Scorer, outlier_costs
 from traitnet.network.checks import check_node_count, outcome_parent_error
-from traitnet.network.equivalence import Pattern
-from traitnet.network.graph import Parents, topological_order
-from traitnet.network.network import Network
+from traitnet.network.constraints import report_turned
+from traitnet.network.equivalence import Pattern, equivalence_class
+from traitnet.network.graph import Parents, nodes_in, topological_order
+from traitnet.network.network import BACKGROUND_ROLES, Network
 from traitnet.network.nodes.discrete import continuous_parent_error
 from traitnet.network.structure import Edge, Structure
 
@@ -44,6 +46,7 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
     if apart := [name for name in data.names if name not in {*structure.nodes}]:
         log.info("Not in the structure, and so without edges: %s.", listing(apart))
 
+    structure, associations = _with_associations(structure, data)
     dag, undirected = _oriented(structure, data)
     for edge in structure.edges:
         if (data.gaps(data.names[edge[0]]) | data.gaps(data.names[edge[1]])).all():
@@ -53,7 +56,62 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
     log_odds = -outlier_costs(data.variables, matrix, recipe.score)
     assembly = Assembly(data.variables, matrix, recipe.score, recipe.fitting, recipe.seed, log_odds)
     settings = {name: recipe.settings[name] for name in ("score", "prior", "prevalence", "seed")}
-    return parents_first(replace(assembly.network(dag, settings), undirected=undirected))
+    network = replace(assembly.network(dag, settings), undirected=undirected | associations)
+    # An arrow from a discrete node to a continuous one may be there as no other was possible.
+    causal = frozenset(
+        (parent, child)
+        for parent, child in network.background_edges - network.undirected
+        if network[child].role == "covariate"
+        and bool(network[parent].states) == bool(network[child].states)
+    )
+    return parents_first(replace(network, causal=causal))
+
+
+def _with_associations(structure: Structure, data: Dataset) -> tuple[Structure, frozenset[Edge]]:
+    """The structure with arrows for the associations among genotypes and covariates, and those.
+
+    A learned background may have colliders that its list of undirected edges does not show. So the
+    directions as listed stay, unless directions without a collider fit the data as well.
+    """
+    variables = {variable.name: variable for variable in data.variables}
+    inside = {name for name, variable in variables.items() if variable.role in BACKGROUND_ROLES}
+    among = [edge for edge in structure.edges if inside.issuperset(edge) and edge[0] != edge[1]]
+    backwards = {(a, b) for a, b in among if variables[b].discrete > variables[a].discrete}
+    report_turned(sorted(backwards - structure.undirected))
+    lines = structure.undirected.intersection(among)
+    if not (lines or backwards):
+        return structure, frozenset()
+    data = data.keep(map(data.index, sorted({name for edge in among for name in edge})))
+    arcs = {e: tuple(map(data.index, e[::-1] if e in backwards else e)) for e in among}
+    free = {e for e in lines if variables[e[0]].discrete == variables[e[1]].discrete}
+    names = list(data.names)
+    listed = [nodes_in(p) for p in Pattern.of(len(names), arcs.values(), ()).parents]
+    pattern = Pattern.of(len(names), [arcs[e] for e in among if e not in free], map(arcs.get, free))  # type: ignore[arg-type]
+    order, choices = topological_order([nodes_in(p) for p in pattern.parents], names), []
+    with suppress(InputError):
+        order, choices = topological_order(listed, names), [listed]
+    dag = pattern.extension(order, force=True) or listed
+    if choices and dag != listed and _fits_better(data, listed, dag):
+        dag = listed
+    kept = {
+        edge: edge if data.names[edge[0]] in dag[data.names[edge[1]]] else edge[::-1]
+        for edge in among
+    }
+    edges = tuple(dict.fromkeys(kept.get(edge, edge) for edge in structure.edges))
+    associations = frozenset(kept[edge] for edge in lines | backwards)
+    return Structure(structure.nodes, edges, structure.undirected - lines), associations
+
+
+def _fits_better(data: Dataset, one: Parents, other: Parents) -> bool:
+    scorer, gain = (
+        Scorer(data.variables, roughly_filled(data.variables, data.matrix()), Score()),
+        0.0,
+    )
+    nothing = np.full(len(one), -np.inf)
+    for child, (these, those) in enumerate(zip(one, other, strict=True)):
+        if these != those:
+            gain += scorer.row(child, these, nothing) - scorer.row(child, those, nothing)
+    return gain > 1e-6
 
 
 def _rank(variable: Variable) -> tuple[bool, bool, bool]:
@@ -64,7 +122,7 @@ def _rank(variable: Variable) -> tuple[bool, bool, bool]:
 def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[Edge]]:
     """A DAG that adds no collider, and the edges whose direction in it is arbitrary."""
     names, variables = list(data.names), data.variables
-    arrows, unoriented = [], []
+    arrows, unoriented, forced = [], [], set()
     for edge in structure.edges:
         arc = data.names[edge[0]], data.names[edge[1]]
         ranks = [_rank(variables[i]) for i in arc]
@@ -73,6 +131,8 @@ def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[E
                 unoriented.append(arc)
             else:
                 arrows.append(arc if ranks[0] < ranks[1] else (arc[1], arc[0]))
+                if all(variables[i].role == "trait" for i in arc):
+                    forced.add(arrows[-1])
         elif ranks[0][0]:
             raise outcome_parent_error(edge[1], edge[0])
         elif ranks[0][:2] > ranks[1][:2]:
@@ -96,7 +156,9 @@ def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[E
             "The undirected edges cannot be oriented without a cycle or a new collider. Give some "
             f"of them a direction: {listing(f'{names[a]} - {names[b]}' for a, b in unoriented)}."
         )
-    pattern.close()
+    # A direction that only the model's form forced is as open as the user left it.
+    known = set(arrows) - forced
+    pattern = equivalence_class(dag, lambda *arc: arc in known) if forced else pattern.close()
     undirected = frozenset(
         (names[parent], names[child])
         for child, above in enumerate(dag)

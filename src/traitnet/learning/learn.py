@@ -10,13 +10,14 @@ from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.parallel import Workers
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.genetics.ancestry import with_ancestry
-from traitnet.learning.ensembles import ensemble_of, undirected_edges
+from traitnet.learning.ensembles import ensemble_of
 from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import Redundancy, redundancy
 from traitnet.learning.search.mcmc import Diagnostics
 from traitnet.learning.structure import find_structure, problem_of
 from traitnet.network.constraints import Constraints
+from traitnet.network.directions import with_directions
 from traitnet.network.network import Network
 
 MOST_NODES = 5_000
@@ -45,10 +46,8 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
         )
     if recipe.kind:
         ensemble = ensemble_of(recipe.kind, found.ensemble, found.problem, variables, fitting, seed)
-    undirected = undirected_edges(found.dag, problem.rules.settles, list(network.names))
-    return parents_first(
-        replace(network, undirected=undirected, twins=aside.twins, ensemble=ensemble)
-    )
+    network = replace(network, twins=aside.twins, ensemble=ensemble)
+    return parents_first(with_directions(network, problem.rules))
 
 
 def _usable_columns(

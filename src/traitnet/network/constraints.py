@@ -45,6 +45,8 @@ class Rules(NamedTuple):
     most_genotypes: int
     genotypes: Bools
     tiers: Ints  # a rough order of the nodes, from which searches start
+    permitted: Bools  # by the roles and the user, whether or not the model can hold the edge
+    demanded: Bools  # by name, and in this direction
 
     def settles(self, parent: int, child: int) -> bool:
         """Whether an edge between these two could only point this way."""
@@ -70,27 +72,34 @@ def rules_for(
         found = matching(words, places, place=f"the data, but {option} names it")
         return [places[name] for name in found if places[name] < count]
 
-    allowed = ~np.outer(discrete, ~discrete) & ~np.eye(count, dtype=bool)
+    permitted = ~np.eye(count, dtype=bool)
     if constraints.use_roles:
-        allowed &= ~np.outer(upstream, ~upstream)
-    allowed[:, roles == "outcome"] = False
-    ancestry = np.array([variable.ancestry for variable in variables])
-    allowed[ancestry] = False
+        permitted &= ~np.outer(upstream, ~upstream)
     if not constraints.genotype_edges:
-        allowed &= ~np.outer(genotypes, genotypes)
+        permitted &= ~np.outer(genotypes, genotypes)
     tiers = np.full(count, -1)
     for tier, patterns in enumerate(constraints.tiers):
         named = nodes(patterns, "a tier")
         if twice := [names[node] for node in named if 0 <= tiers[node] < tier]:
             raise InputError(f"{listing(twice)} cannot be in two tiers.")
-        allowed[np.ix_(np.flatnonzero(tiers >= 0).tolist(), named)] = False
+        permitted[np.ix_(np.flatnonzero(tiers >= 0).tolist(), named)] = False
         tiers[named] = tier
     for parent, child in constraints.forbidden:
-        allowed[np.ix_(nodes(child, "--forbid"), nodes(parent, "--forbid"))] = False
+        permitted[np.ix_(nodes(child, "--forbid"), nodes(parent, "--forbid"))] = False
+    mixed = np.outer(discrete, ~discrete)
+    # An association in the background can be stored the other way round.
+    turned = mixed & np.outer(upstream, upstream) & permitted
+    allowed = (permitted & ~mixed) | turned.T
+    allowed[:, roles == "outcome"] = False
+    ancestry = np.array([variable.ancestry for variable in variables])
+    allowed[ancestry] = False
 
     required = np.zeros((count, count), dtype=bool)
     for parent, child in constraints.required:
         required[np.ix_(nodes(child, "--require"), nodes(parent, "--require"))] = True
+    demanded = required & ~turned
+    report_turned([(names[p], names[c]) for c, p in np.argwhere(required & turned).tolist()])
+    required = demanded | (required & turned & allowed.T).T
     for child_node, parent_node in np.argwhere(required & ~allowed).tolist():
         raise _conflict(variables[parent_node], variables[child_node], constraints)
     if constraints.adjust:
@@ -111,7 +120,16 @@ def rules_for(
     )
     order = 4 * (tiers + 1) + 2 * (~upstream & constraints.use_roles) + ~discrete
     order[roles == "outcome"] = order.max() + 1
-    return Rules(allowed, required, most, loci, genotypes, order)
+    return Rules(allowed, required, most, loci, genotypes, order, permitted, demanded)
+
+
+def report_turned(edges: Sequence[Edge]) -> None:
+    if edges:
+        log.warning(
+            "A discrete node cannot follow a continuous one, so these are kept as associations, "
+            "which adjust for each other but which --do does not follow: %s.",
+            listing(f"{parent} - {child}" for parent, child in edges),
+        )
 
 
 def _limit(option: str, limit: int | None, required: Bools, names: Sequence[str]) -> int:

@@ -16,11 +16,12 @@ from traitnet._core.errors import InputError, counted, listing, unknown
 from traitnet._core.frames import text_array
 from traitnet.data.dataset import Variable
 from traitnet.data.display import as_html
-from traitnet.network.graph import Graph, as_set, topological_order
+from traitnet.network.graph import Graph, as_set, nodes_in, topological_order
 from traitnet.network.nodes import Node
 from traitnet.network.structure import Edge, Structure
 
 EnsembleKind = Literal["bootstrap", "mcmc", "pc"]
+BACKGROUND_ROLES = ("genotype", "covariate")
 
 
 class EdgeEffect(NamedTuple):
@@ -59,6 +60,8 @@ class Network:
         twins: For a node, the columns that were set aside because the data cannot tell them apart.
         ensemble: Other plausible networks (`kind` and `members`), or None.
         provenance: The settings, seed and version that made it.
+        causal: The edges into covariates that the user gave as causes. `do` follows no other edge
+            among genotypes and covariates.
     """
 
     nodes: tuple[Node, ...]
@@ -68,6 +71,7 @@ class Network:
     twins: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     ensemble: Ensemble | None = None
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    causal: frozenset[Edge] = frozenset()
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.nodes), 'node')} and {counted(len(self.edges), 'edge')}"
@@ -116,6 +120,21 @@ class Network:
     def outcomes(self) -> int:
         """The set of nodes that have a liability."""
         return as_set(i for i, node in enumerate(self.nodes) if node.has_liability)
+
+    @cached_property
+    def background(self) -> int:
+        """The set of genotypes and covariates, but for those that a trait is or may be above."""
+        outside = {node.name for node in self.nodes if node.role not in BACKGROUND_ROLES}
+        arcs = [*self.edges, *(edge[::-1] for edge in self.undirected)]
+        while below := {b for a, b in arcs if a in outside and b not in outside}:
+            outside |= below
+        return as_set(i for name, i in self.names.items() if name not in outside)
+
+    @cached_property
+    def background_edges(self) -> frozenset[Edge]:
+        """The edges that join two nodes of the background."""
+        inside = (self.nodes[i] for i in nodes_in(self.background))
+        return frozenset((parent, node.name) for node in inside for parent in node.parents)
 
     @cached_property
     def graph(self) -> Graph:

@@ -9,11 +9,12 @@ import numpy as np
 
 from traitnet._core.errors import InputError
 from traitnet.network.checks import checked
+from traitnet.network.equivalence import equivalence_class
 from traitnet.network.network import EdgeEffect, Ensemble, EnsembleKind, Network
 from traitnet.network.nodes import restored_node
 from traitnet.network.nodes.stored import StoredNode
 
-FORMAT = 1
+FORMAT = 2
 
 
 class _Edge(msgspec.Struct, rename={"parent": "from", "child": "to"}, omit_defaults=True):
@@ -21,6 +22,7 @@ class _Edge(msgspec.Struct, rename={"parent": "from", "child": "to"}, omit_defau
     child: str
     directed: bool = True
     strength: float | None = None
+    causal: bool = False
     effect: float | None = None
     se: float | None = None
     per: str = ""
@@ -53,15 +55,18 @@ def parse(content: bytes) -> Network:
     try:
         text = content.decode("utf-8-sig")
         version = msgspec.json.decode(text, type=_Header).format
-        if version != FORMAT:
+        if not 1 <= version <= FORMAT:
             advice = " Please upgrade traitnet." if version > FORMAT else ""
-            raise InputError(f"It uses format {version}; this release reads {FORMAT}.{advice}")
+            raise InputError(
+                f"It uses format {version}; this release reads up to {FORMAT}.{advice}"
+            )
         model = msgspec.json.decode(text, type=_Model)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"It is damaged, or is not a traitnet model: {error}.") from error
     network = checked([restored_node(node) for node in model.nodes])
     edges = {(edge.parent, edge.child): edge for edge in model.edges}
     _check_edges(list(edges), network)
+    network = replace(network, causal=frozenset(p for p, edge in edges.items() if edge.causal))
     return replace(
         network,
         undirected=frozenset(pair for pair, edge in edges.items() if not edge.directed),
@@ -90,13 +95,32 @@ def render(network: Network) -> str:
             *edge,
             edge not in network.undirected,
             network.strengths.get(edge),
+            edge in network.causal,
             *network.effects.get(edge, ()),
         )
         for edge in network.edges
     ]
     nodes = [network.nodes[i].stored() for i in network.order]
-    model = _Model(FORMAT, nodes, edges, dict(network.twins), dict(network.provenance), ensemble)
+    model = _Model(
+        _format_for(network), nodes, edges, dict(network.twins), dict(network.provenance), ensemble
+    )
     return msgspec.json.encode(model, enc_hook=_plain).decode() + "\n"
+
+
+def _format_for(network: Network) -> int:
+    """The lowest format under which no release would misread the model."""
+    members = network.ensemble.members if network.ensemble else ()
+    return 1 if all(map(_is_reversible, (network, *members))) else 2
+
+
+def _is_reversible(network: Network) -> bool:
+    """In format 1, each undirected edge can be turned round without changing the distribution."""
+    names, sizes = list(network.names), network.sizes
+    lines = equivalence_class(
+        network.parents, lambda p, c: (names[p], names[c]) not in network.undirected
+    ).undirected_at
+    arcs = ((network.names[parent], network.names[child]) for parent, child in network.undirected)
+    return all(lines[p] >> c & 1 and bool(sizes[p]) == bool(sizes[c]) for p, c in arcs)
 
 
 def _plain(setting: object) -> object:
@@ -120,5 +144,6 @@ def _to_ensemble(stored: _Ensemble, network: Network) -> Ensemble:
         if {node.name: (type(node), node.states) for node in found.nodes} != states:
             raise InputError(f"Member {number} of its ensemble has other nodes than the model.")
         _check_edges(member.undirected, found)
-        members.append(Network(tuple(found[name] for name in states), frozenset(member.undirected)))
+        nodes = tuple(found[name] for name in states)
+        members.append(Network(nodes, frozenset(member.undirected), causal=network.causal))
     return Ensemble(stored.kind, tuple(members))

@@ -1,0 +1,39 @@
+"""Which arrows of a learned network the data or the user gave."""
+
+from dataclasses import replace
+
+from traitnet.network.constraints import Rules
+from traitnet.network.equivalence import equivalence_class
+from traitnet.network.network import Network
+
+
+def with_directions(network: Network, rules: Rules) -> Network:
+    """The network and its members, whose nodes are in the order of the rules, with edges marked."""
+    nodes, places = network.nodes, network.names
+
+    def known(parent: int, child: int) -> bool:
+        """A direction that only the model's form forces is not known."""
+        if nodes[parent].role == nodes[child].role == "trait":
+            return bool(rules.required[child, parent] or not rules.permitted[parent, child])
+        return rules.settles(parent, child)
+
+    def stated(parent: int, child: int) -> bool:
+        one_way = rules.permitted[child, parent] and not rules.permitted[parent, child]
+        return bool(rules.demanded[child, parent] or one_way)
+
+    def marked(member: Network) -> Network:
+        lines = equivalence_class(member.parents, known).undirected_at
+        undirected = frozenset((a, b) for a, b in member.edges if lines[places[a]] >> places[b] & 1)
+        among = replace(member, undirected=undirected).background_edges
+        undirected |= {(a, b) for a, b in among if not stated(places[a], places[b])}
+        causal = frozenset(
+            (a, b)
+            for a, b in among
+            if rules.demanded[places[b], places[a]] and network[b].role == "covariate"
+        )
+        return replace(member, undirected=undirected, causal=causal)
+
+    ensemble = network.ensemble
+    if ensemble:
+        ensemble = replace(ensemble, members=tuple(map(marked, ensemble.members)))
+    return replace(marked(network), ensemble=ensemble)
