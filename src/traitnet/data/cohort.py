@@ -109,6 +109,8 @@ class Dropped:
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
+    """Cases and controls with their variants and expression. Make one with `from_arrays`."""
+
     genes: Sequence[str]
     samples: Sequence[str]
     status: Bools  # true for a case
@@ -117,6 +119,7 @@ class Cohort:
     expression: NDArray[Any] | None = None  # (first genes, people): log values, NaN for a gap
     dropped: Dropped = field(default_factory=Dropped)
     inputs: dict[str, str] = field(default_factory=dict)  # what was read, and how; no sample ids
+    sex: Floats | None = None  # 0 or 1, or NaN; if a column that is no covariate gives it
 
     def __post_init__(self) -> None:
         check_groups(self.status)
@@ -170,6 +173,14 @@ class Cohort:
         )
 
 
+def is_major(in_controls: Ints, chromosomes: Ints, frequency: Floats) -> Bools:
+    """Whether each allele is the commoner one in controls; or in everyone, if they are split.
+
+    An allele that most cases have and no control has is still the one to count.
+    """
+    return np.where(2 * in_controls == chromosomes, frequency > 0.5, 2 * in_controls > chromosomes)
+
+
 def column_of(covariate: str) -> str:
     """The column behind an indicator such as `site = Oslo`. Its categories may name people."""
     return covariate.partition(" = ")[0]
@@ -206,7 +217,9 @@ def _variants(dosages: Any, genes: Any, consequences: Any, scores: Any, status: 
         effect = np.array([effect_of(str(term)) for term in distinct], dtype=np.int8)[codes]
     carriers = Carriers.of(np.diff(matrix.indptr), matrix.indices, matrix.data)
     frequency = carriers.sums(carriers.copies) / (2 * n)
-    if len(major := np.flatnonzero(frequency > 0.5)):
+    in_controls = carriers.sums(carriers.copies * ~status[carriers.people])
+    flips = is_major(in_controls, 2 * (~status).sum(), frequency)
+    if len(major := np.flatnonzero(flips)):
         other = sparse.csr_array(2 - matrix[major].toarray())
         order = np.arange(count)
         order[major] = count + np.arange(len(major))
@@ -214,7 +227,7 @@ def _variants(dosages: Any, genes: Any, consequences: Any, scores: Any, status: 
         carriers = Carriers.stacked([carriers, flipped]).take(order)
     called = np.broadcast_to(np.bincount(status, minlength=2), (count, 2))
     minor = np.minimum(frequency, 1 - frequency)
-    marks = minor >= MARKER_FREQUENCY, frequency > 0.5
+    marks = minor >= MARKER_FREQUENCY, flips
     return Variants(None, gene.astype(np.int64), effect, score, minor, carriers, called, *marks)
 
 

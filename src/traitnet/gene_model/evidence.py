@@ -9,7 +9,7 @@ from traitnet._core.compiled import kernel
 from traitnet.data.cohort import Carriers, Cohort, Variants
 from traitnet.data.consequences import Consequence
 from traitnet.gene_model.counts import sigmoid
-from traitnet.gene_model.expression import BLANK, OUTLIER, Z_OF_LEVEL, expression_levels
+from traitnet.gene_model.expression import BLANK, OUTLIER, Z_OF_LEVEL, Expression, adjust
 from traitnet.gene_model.messages import GeneEvidence
 
 STRENGTHS = np.array([0.0, 0.5, 0.95])
@@ -25,16 +25,17 @@ class Observed(NamedTuple):
     evidence: GeneEvidence
     variants: Ints  # the cohort's number for each of the evidence's variants
     modes: Floats  # (strengths, profiles): the prior on how a causal gene acts
+    expression: Expression | None
 
 
 def observe(cohort: Cohort, kept: Bools, design: Floats, mean_shifts: bool, seed: int) -> Observed:
     """The model's arrays for the variants that `kept` marks, given a (people, columns) design."""
     genes, n = len(cohort.genes), len(cohort.samples)
-    if cohort.expression is None:
+    expression = None if cohort.expression is None else adjust(cohort.expression, design, seed)
+    if expression is None:
         levels, (up, down) = np.full((1, n), BLANK, dtype=np.uint8), np.zeros((2, 1, BLANK + 1))
     else:
-        levels = expression_levels(cohort.expression, design, seed)
-        up, down = _profiles(mean_shifts)
+        levels, (up, down) = expression.levels, _profiles(mean_shifts)
     order, harm, first_variant = np.arange(0), np.zeros(0), np.zeros(genes + 1, dtype=np.int64)
     carriers = Carriers.of(order, order, order)
     if (variants := cohort.variants) is not None:
@@ -47,7 +48,7 @@ def observe(cohort: Cohort, kept: Bools, design: Floats, mean_shifts: bool, seed
     evidence = GeneEvidence(
         levels, rows, up, down, penetrances(strengths), first_variant, harm, *carriers
     )
-    return Observed(evidence, order, _mode_prior(len(strengths), len(up)))
+    return Observed(evidence, order, _mode_prior(len(strengths), len(up)), expression)
 
 
 def penetrances(strengths: Floats) -> Floats:

@@ -1,12 +1,12 @@
-"""Expression as robust z-scores of one byte each. Status is never used."""
+"""Expression as robust z-scores of one byte each."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from traitnet._core.arrays import Floats, Singles
+from traitnet._core.arrays import Bools, Floats, Singles
 from traitnet._core.streams import random_stream
 from traitnet.stats.linear import fitted
 from traitnet.stats.low_rank import leading_eigenvectors, noise_edge
@@ -23,13 +23,18 @@ _MAD_TO_SD = 1.4826
 _TIED_SD = 0.5  # in log units, for a gene that has one value in most people
 _FEWEST_GENES_FOR_FACTORS, _MOST_FACTORS = 200, 50
 _CELLS_AT_A_TIME = 2**19
+_FARTHEST, _LEAST_SPREAD = 12, 0.3  # in the controls' SDs, before any adjustment
 
 
-def expression_levels(expression: NDArray[Any], design: Floats, seed: int) -> Levels:
-    """(genes + 1, people), free of covariates, hidden factors and each sample's noisiness.
+class Expression(NamedTuple):
+    values: NDArray[Any]  # (genes, people), as given
+    levels: Levels  # (genes + 1, people). The last row is blank, as is a gene without spread
+    factors: Singles  # (factors, people)
+    noisiness: Singles  # of each person
 
-    The last row is blank, as is a gene without spread.
-    """
+
+def adjust(expression: NDArray[Any], design: Floats, seed: int) -> Expression:
+    """With levels that are free of covariates, hidden factors and each sample's noisiness."""
     genes, n = expression.shape
     levels = np.full((genes + 1, n), BLANK, dtype=np.uint8)
     z = np.empty((genes, n), dtype=np.float32)
@@ -48,7 +53,7 @@ def expression_levels(expression: NDArray[Any], design: Floats, seed: int) -> Le
         _project_out(block, basis, known)
     usable = int((levels.min(axis=1) != BLANK).sum())
     many = usable >= _FEWEST_GENES_FOR_FACTORS
-    noisiness = np.ones(n, dtype=np.float32)
+    factors, noisiness = np.zeros((0, n), dtype=np.float32), np.ones(n, dtype=np.float32)
     if many:
         factors = _hidden_factors(z, usable, seed)
         for rows in blocks(genes, n) if factors.size else ():
@@ -61,8 +66,38 @@ def expression_levels(expression: NDArray[Any], design: Floats, seed: int) -> Le
         if many:
             block /= np.maximum(noisiness, 0.1)
             _standardise_known(block, known)
-        np.copyto(levels[rows], np.rint(block * STEPS + ZERO).clip(0, 2 * ZERO), "unsafe", known)
-    return levels
+        np.copyto(levels[rows], level_of(block), "unsafe", known)
+    return Expression(expression, levels, factors, np.maximum(noisiness, 0.1))
+
+
+def level_of(z: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(np.rint(z * STEPS + ZERO).clip(0, 2 * ZERO))
+
+
+def against_controls(
+    values: NDArray[Any], status: Bools, basis: Floats, noisiness: Singles
+) -> Floats:
+    """(genes, people): z-scores by the controls' centre and spread, with NaN for a gap.
+
+    What `basis` spans is removed, except for its last row: the part of status that is its own.
+    """
+    z, known = values.astype(np.float32), np.isfinite(values)
+
+    def spread() -> Singles:
+        z[:] -= _medians(z[:, ~status], known[:, ~status])[:, None]
+        return _MAD_TO_SD * _medians(abs(z[:, ~status]), known[:, ~status])[:, None]
+
+    scale = spread()
+    tied = scale < 1e-6
+    z[:] = (z / np.where(tied, _TIED_SD, scale)).clip(-_FARTHEST, _FARTHEST)
+    for group in (status, ~status):
+        z[:, group] = np.where(
+            known[:, group], z[:, group], _medians(z[:, group], known[:, group])[:, None]
+        )
+    shift = z @ basis[-1] / (status @ basis[-1])
+    z[:] = (z - fitted(z, basis)) / noisiness + shift[:, None] * status
+    scale = np.maximum(spread(), np.where(tied, 1, _LEAST_SPREAD))
+    return np.where(known, z / scale, np.nan)
 
 
 def blocks(count: int, width: int) -> Iterator[slice]:

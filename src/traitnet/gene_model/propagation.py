@@ -119,9 +119,9 @@ class Propagation:
 
         return halves(self.table_without(genes), genes.tolist())
 
-    def belief(self, g: int, table: Floats) -> Belief:
+    def belief(self, g: int, table: Floats, evidence: GeneEvidence | None = None) -> Belief:
         """About a gene whose own hits are not in the table."""
-        evidence, gene = self.model.evidence, self._gene
+        evidence, gene = evidence or self.model.evidence, self._gene
         self._listen(table)
         log_bf = messages.believe(evidence, g, gene, self._log_priors(np.array([g]))[0], np.inf)
         message = np.zeros_like(gene.ratios)

@@ -40,10 +40,19 @@ class StatusModel:
         """The position of no hits among the sums."""
         return MOST_HITS if self.signed else 0
 
+    @property
+    def _baseline(self) -> Floats:
+        return np.asarray(np.clip(self.design @ self.coefficients, -_MOST_LOG_ODDS, _MOST_LOG_ODDS))
+
+    @property
+    def baseline_odds(self) -> Floats:
+        """(people,): the odds of being a case, without a hit."""
+        return np.exp(self._baseline)
+
     def table(self) -> Floats:
         """(sums, people): the probability of each person's own status."""
-        baseline = np.clip(self.design @ self.coefficients, -_MOST_LOG_ODDS, _MOST_LOG_ODDS)
-        return sigmoid((baseline + self.effect * self.sums[:, None]) * (2.0 * self.status - 1))
+        log_odds = self._baseline + self.effect * self.sums[:, None]
+        return sigmoid(log_odds * (2.0 * self.status - 1))
 
     def improved(self, sums: Floats) -> Self:
         """One step of Fisher scoring, given the distribution of each person's sum of hits."""
@@ -73,17 +82,21 @@ def design_of(covariates: Mapping[str, Floats], people: int) -> Floats:
 
 def refuse_separation(covariates: Mapping[str, Floats], status: Bools, advice: str) -> None:
     """Covariates that give the status away leave nothing for genes to explain."""
-    culprits = [name for name, values in covariates.items() if _separates(values, status)]
-    if not culprits and len(covariates) > 1:
-        design = design_of(covariates, len(status))
-        risk = design @ _logistic(status, design, 1e-6)
-        culprits = list(covariates) if _separates(risk, status) else []
-    if culprits:
+    if culprits := separating(covariates, status):
         verb = "separates" if len(culprits) == 1 else "separate"
         raise InputError(
             f"{listing(culprits)} {verb} cases from controls, so no gene's effect can be told "
             f"from it. {advice}"
         )
+
+
+def separating(covariates: Mapping[str, Floats], status: Bools) -> list[str]:
+    """Those that tell cases from controls alone; or all, if they do so together."""
+    culprits = [name for name, values in covariates.items() if _separates(values, status)]
+    if culprits or len(covariates) < 2:
+        return culprits
+    design = design_of(covariates, len(status))
+    return list(covariates) if _separates(design @ _logistic(status, design, 1e-6), status) else []
 
 
 def informative_share(design: Floats, status: Bools) -> float:

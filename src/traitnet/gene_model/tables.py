@@ -53,7 +53,7 @@ def gene_table(cohort: Cohort, observed: Observed, found: Posterior) -> pd.DataF
         "pip": found.shared.pip,
         "q": found.q,
         "log_bf": found.shared.log_bf,
-        "log_bf_alone": found.fit.log_bf_alone,
+        "log_bf_alone": found.log_bf_alone,
         "mechanism": text_array(mechanisms),
         "carriers_cases": cases,
         "carriers_controls": carriers.counts - cases,
@@ -80,7 +80,7 @@ def _mechanisms(found: Posterior, carrying_cases: Ints) -> list[str | None]:
     # Bayes factors. Two mechanisms together can mimic either alone, and so must do clearly better.
     shares = by_mechanism(modes) / np.maximum(by_mechanism(found.fit.modes), 1e-12)
     shares[:, ["+" in name for name in MECHANISMS]] /= _BOTH_MUST_GAIN
-    supported = np.maximum(found.shared.log_bf, found.fit.log_bf_alone) > 1e-9
+    supported = np.maximum(found.shared.log_bf, found.log_bf_alone) > 1e-9
     named = zip(shares.argmax(axis=1), supported & shares.any(axis=1), strict=True)
     return [MECHANISMS[best] if known else None for best, known in named]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Ints
 from traitnet._core.errors import InputError, counted, listing, log
-from traitnet.data.cohort import MARKER_FREQUENCY, Carriers, Dropped, Variants
+from traitnet.data.cohort import MARKER_FREQUENCY, Carriers, Dropped, Variants, is_major
 from traitnet.data.consequences import Consequence
 from traitnet.genetics.chromosomes import NOT_AUTOSOMES
 from traitnet.genetics.genotypes import chromosome_name
@@ -62,7 +62,7 @@ class Gatherer:
             self._dropped.add("variant", reason, (_name(*x) for x in alleles), len(alleles))
         kept = np.array(slots, dtype=np.int64)
         self._carriers.append(counts.carriers(kept))
-        flipped = counts.frequency[kept] > 0.5
+        flipped = counts.major[kept]
         is_marker = np.array(markers, bool)
         self._by_variant.append((counts.minor[kept], counts.called[kept], is_marker, flipped))
         self._uncalled += counts.uncalled
@@ -144,16 +144,19 @@ class _AlleleCounts:
         self._alternative = Carriers.of(sizes, people[order], copies[order])
         totals = self._alternative.sums(self._alternative.copies)
         chromosomes = np.maximum(2 * self.called.sum(axis=1), 1)
-        self.frequency = totals / chromosomes
+        frequency = totals / chromosomes
+        in_controls = self._alternative.copies * ~status[self._alternative.people]
+        self.major = is_major(self._alternative.sums(in_controls), 2 * self.called[:, 0], frequency)
         not_reference = np.bincount(self._site_of, totals, len(alleles))[self._site_of]
-        self.minor = np.where(self.frequency > 0.5, 1 - not_reference / chromosomes, self.frequency)
+        counted_allele = np.where(self.major, 1 - not_reference / chromosomes, frequency)
+        self.minor = np.minimum(counted_allele, 1 - counted_allele)
 
     def carriers(self, slots: Ints) -> Carriers:
         """Of each allele, or of the reference where the allele is the commoner."""
-        major = np.flatnonzero(self.frequency[slots] > 0.5)
+        major = np.flatnonzero(self.major[slots])
         others = [self._of_reference(site) for site in self._site_of[slots[major]]]
         chosen = slots.copy()
-        chosen[major] = len(self.frequency) + np.arange(len(major))
+        chosen[major] = len(self.major) + np.arange(len(major))
         return Carriers.stacked([self._alternative, *others]).take(chosen)
 
     def _of_reference(self, site: int) -> Carriers:

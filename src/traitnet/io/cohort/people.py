@@ -1,6 +1,7 @@
 """The table of samples: who is a case, and the covariates."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
@@ -8,9 +9,10 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, counted, listing, log, unknown
-from traitnet.data.cells import Entry
+from traitnet.data.cells import GAPS, Entry
 from traitnet.data.cohort import Dropped, check_groups, column_of
 from traitnet.genetics.cases import CASES, CONTROLS
+from traitnet.genetics.chromosomes import SEX_COLUMNS
 from traitnet.io.cohort.options import GeneOptions
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.study import roles
@@ -32,6 +34,7 @@ class CasesAndControls(NamedTuple):
     covariates: dict[str, Floats]
     column: str  # of the status
     case_values: list[str]
+    sex: Floats | None
 
 
 def read_people(table: Loaded, options: GeneOptions, dropped: Dropped) -> CasesAndControls:
@@ -40,7 +43,9 @@ def read_people(table: Loaded, options: GeneOptions, dropped: Dropped) -> CasesA
     name = _status_column(list(entries), options.get("status"), table.part.source)
     case, control, values_of_cases = _groups(entries[name], table, reading)
     chosen = roles.named("--covariates", names(reading, "covariates"), entries, {})
-    if unused := [other for other in entries if other != name and other not in chosen]:
+    others = [other for other in entries if other != name and other not in chosen]
+    sex = next((entries[x] for x in others if headings.key(x) in SEX_COLUMNS), None)
+    if unused := [other for other in others if entries[other] is not sex]:
         log.info("%s: not used, as not among --covariates: %s.", table.part.source, listing(unused))
     kinds = ("discrete", "continuous")
     types = roles.decide({x: roles.named(f"--{x}", names(reading, x), entries, {}) for x in kinds})
@@ -55,7 +60,21 @@ def read_people(table: Loaded, options: GeneOptions, dropped: Dropped) -> CasesA
     lost = dropped.reasons("sample")
     check_groups(case[usable], f" Left out: {lost}." if lost else " Check --status and --case.")
     covariates = {x: values[usable] for x, values in covariates.items()}
-    return CasesAndControls(usable, case[usable], covariates, name, values_of_cases)
+    sexes = None if sex is None else _sexes(sex)[usable]
+    return CasesAndControls(usable, case[usable], covariates, name, values_of_cases, sexes)
+
+
+def _sexes(entry: Entry) -> Floats:
+    """0 and 1 for the two commonest values, with M and male as one, and NaN for others."""
+    words = entry.text_cells()
+    labels = ["" if x in {*GAPS, *_UNKNOWN, "-9"} else x.lower() for x in words.labels]
+    initials = np.array([x[:1] if x[:1] in "fm" else x for x in labels])
+    if {"1", "2"} <= set(labels):
+        initials[initials == "0"] = ""  # PLINK's code for unknown
+    sexes, people = np.full(len(words.codes), np.nan), initials[words.codes]
+    for number, (initial, _) in enumerate(Counter(filter(None, people)).most_common(2)):
+        sexes[people == initial] = number
+    return sexes
 
 
 def _status_column(columns: list[str], asked: str | None, source: str) -> str:

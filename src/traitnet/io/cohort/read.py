@@ -57,7 +57,7 @@ def read_cohort(samples: TableSource, options: GeneOptions) -> Cohort:
     dropped = Dropped()
     dropped.add("sample", "not in every input", (), len(parts[0].samples or ()) - len(ids))
     table, *levels = load_rows(tables, rows[: len(tables)], reading)
-    usable, status, covariates, column, case_values = read_people(table, options, dropped)
+    usable, status, covariates, column, case_values, sex = read_people(table, options, dropped)
     inputs = {"status column": column}
     if len(case_values) <= _MOST_CASE_VALUES and not _name_people(case_values, ids):
         inputs["case value"] = ", ".join(case_values)
@@ -74,7 +74,9 @@ def read_cohort(samples: TableSource, options: GeneOptions) -> Cohort:
     if measured and variants is not None:
         _check_shared(genes.names, len(measured), variants)
     people = [one for one, used in zip(ids, usable, strict=True) if used]
-    return Cohort(genes.names, people, status, covariates, variants, expression, dropped, inputs)
+    return Cohort(
+        genes.names, people, status, covariates, variants, expression, dropped, inputs, sex
+    )
 
 
 def _name_people(values: list[str], ids: Sequence[str]) -> bool:
