@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from reading import assert_same, cells, read_text, variable, written
 
+from traitnet import read
 from traitnet._core.errors import InputError
 from traitnet.io import text
-from traitnet.io.study.read import read
 from traitnet.io.tables.table import decode, text_rows
 
 CLEAN = """id,diet,snp,dose,weight,area

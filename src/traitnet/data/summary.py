@@ -20,7 +20,7 @@ def summary_table(
     for variable, column in zip(variables, columns, strict=True):
         known = column[column != MISSING] if variable.discrete else column[~np.isnan(column)]
         kind = "discrete" if variable.discrete else "continuous"
-        note = _note(variable, known, genome.cross is not None)
+        note = _note(variable, known, genome)
         values = len(known), len(column) - len(known), _values(variable, known)
         position = _position(genome.locus(variable.name))
         rows.append((variable.name, variable.role, kind, *values, note, position))
@@ -28,7 +28,9 @@ def summary_table(
     return pd.DataFrame(rows, columns=headings)
 
 
-def _note(variable: Variable, known: Column, in_cross: bool) -> str:
+def _note(variable: Variable, known: Column, genome: Genome) -> str:
+    in_cross = genome.cross is not None
+    hemizygous = "females" if genome.locus(variable.name).chromosome == "Z" else "males"
     partial, haploid = variable.partial_calls, variable.haploid_calls
     clauses = (
         in_cross and variable.role == "genotype" and "marker of a cross",
@@ -39,8 +41,9 @@ def _note(variable: Variable, known: Column, in_cross: bool) -> str:
         partial and f"{counted(partial, 'partly informative call')} left missing",
         haploid and f"{counted(haploid, 'hemizygous call')} {HOMOZYGOUS}",
         variable.allele and f"dosage of {variable.allele}",
+        variable.ploidy != 2 and f"ploidy {variable.ploidy}",
         *variable.remarks,
-        variable.coded_by_sex and f"males {HOMOZYGOUS}",
+        variable.coded_by_sex and f"{hemizygous} {HOMOZYGOUS}",
         variable.case_guessed and "the case is a guess",
         _remark(variable, known),
     )

@@ -1,14 +1,17 @@
 """What is known of one column."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Final, Literal, Self
 
 from numpy.typing import NDArray
 
+from traitnet.data.scores import MarkerScores
 from traitnet.data.transforms import Transform
 
 Role = Literal["genotype", "covariate", "trait", "outcome"]
 Origin = Literal["PLINK's sample file", "haploid calls on X"]
+SAMPLE_FILE: Final = "PLINK's sample file"
+X_CALLS: Final = "haploid calls on X"
 
 # float64 with NaN for a gap, or state numbers (int8 or int16) with MISSING for a gap.
 Column = NDArray[Any]
@@ -34,6 +37,9 @@ class Variable:
     coded_by_sex: bool = False  # males' calls were made homozygous
     ordered: bool = False  # the states run from low to high
     remarks: tuple[str, ...] = ()  # for people to read
+    ploidy: int = 2  # of a dosage: the most copies that an individual can have
+    copies: tuple[float, float, float] | None = None  # of a model's marker: least, mean and most
+    scores: MarkerScores | None = None  # how it is computed from the markers; shared by its like
 
     @property
     def discrete(self) -> bool:

@@ -1,62 +1,31 @@
 """A dataset as a table, with its roles, types and positions in a file beside it."""
 
 import re
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import asdict
 
 from traitnet._core.errors import InputError
 from traitnet._core.files import PathLike, extension, read_bytes, write_bytes
 from traitnet.data.dataset import Dataset
-from traitnet.data.genome import Cross, Genome, Locus, Unit
-from traitnet.data.transforms import Transform
-from traitnet.data.variable import Origin, Role, Variable
-from traitnet.io.results import check_table_path, write_table
-from traitnet.io.tables.positions import combined
+from traitnet.data.genome import Cross, Genome, Locus
+from traitnet.data.scores import MarkerScores
+from traitnet.data.variable import Variable
+from traitnet.genetics.chromosomes import LARGEST_MAP_POSITION
+from traitnet.io.results import check_table_path, roles_path, write_table
 
 FORMAT = 2
-
-
-class _SavedVariable(msgspec.Struct, omit_defaults=True):
-    name: str
-    role: Role
-    states: tuple[str, ...] = ()
-    role_known: bool = False
-    transform: Transform | None = None
-    ancestry: bool = False
-    sex: bool = False
-    x_only: bool = False
-    origin: Origin | None = None
-    case_guessed: bool = False
-    allele: str | None = None
-    other_allele: str | None = None
-    partial_calls: int = 0
-    haploid_calls: int = 0
-    coded_by_sex: bool = False
-    ordered: bool = False
-    remarks: tuple[str, ...] = ()
-
-
-class _SavedLocus(msgspec.Struct, omit_defaults=True):
-    chromosome: str
-    physical: float | None = None
-    unit: Unit | None = None
-    genetic: float | None = None
-    by_cm: bool = False
 
 
 class _RolesFile(msgspec.Struct):
     format: int
     id: str | None  # the column of sample ids
-    variables: list[_SavedVariable]
-    loci: dict[str, _SavedLocus] = {}
+    variables: list[Variable]
+    loci: dict[str, dict[str, Any]] = {}
     cross: Cross | None = None
-
-
-def roles_path(table: PathLike) -> Path:
-    return Path(f"{table}.roles.json")
+    scores: list[MarkerScores] = []  # saved once for all the variables that share them
 
 
 def check_dataset_path(path: PathLike) -> None:
@@ -83,12 +52,22 @@ def write_dataset(data: Dataset, path: PathLike) -> None:
         gap = next(word for word in ("NA", ".", "?") if word not in first.states)
         table[first.name] = table[first.name].astype(object).mask(blank, gap)
     write_table(table, path)
-    loci = {name: x._asdict() for name, x in data.genome.loci.items()}
-    facts = {"format": FORMAT, "id": id_column, "variables": data.variables, "loci": loci}
-    saved = msgspec.convert(facts, _RolesFile, from_attributes=True)
-    saved.cross = data.genome.cross
-    content = msgspec.json.encode(saved)
+    plain = {field.name: field.default for field in fields(Variable)} | {"role": None}
+    facts = {
+        "format": FORMAT,
+        "id": id_column,
+        "variables": [_stated(replace(v, scores=None), plain) for v in data.variables],
+        "loci": {name: _stated(x, Locus._field_defaults) for name, x in data.genome.loci.items()},
+        "cross": data.genome.cross,
+        "scores": list({id(v.scores): v.scores for v in data.variables if v.scores}.values()),
+    }
+    content = msgspec.json.encode(facts)
     write_bytes(roles_path(path), msgspec.json.format(content, indent=1) + b"\n")
+
+
+def _stated(record: Variable | Locus, defaults: dict[str, Any]) -> dict[str, Any]:
+    """The fields that differ from their defaults."""
+    return {key: x for key, default in defaults.items() if (x := getattr(record, key)) != default}
 
 
 def read_roles(path: Path) -> tuple[str | None, dict[str, Variable], Genome]:
@@ -97,17 +76,13 @@ def read_roles(path: Path) -> tuple[str | None, dict[str, Variable], Genome]:
         content = msgspec.json.decode(read_bytes(path), type=dict[str, Any])
         if (number := content.get("format", FORMAT)) not in (1, FORMAT):
             raise InputError(f"{path} uses format {number}; this release reads up to {FORMAT}.")
-        saved = msgspec.convert(content, _RolesFile)
-        if number == 1:
-            saved = msgspec.convert(_from_format_1(content), _RolesFile)
-    except msgspec.DecodeError as error:
+        saved = msgspec.convert(_from_format_1(content) if number == 1 else content, _RolesFile)
+        rows = {name: tuple(Locus(**facts)) for name, facts in saved.loci.items()}
+        loci = msgspec.convert(rows, dict[str, Locus])
+    except (msgspec.DecodeError, TypeError, KeyError) as error:
         raise InputError(f"{path} is damaged: {error}. Delete it, or write it anew.") from error
-    loci = {name: Locus(**asdict(locus)) for name, locus in saved.loci.items()}
-    variables = {variable.name: Variable(**asdict(variable)) for variable in saved.variables}
-    if number == 1:  # markers and genes may have come from files with different units
-        markers = {name for name, variable in variables.items() if variable.role == "genotype"}
-        genes = {name: loci.pop(name) for name in list(loci) if name not in markers}
-        loci = combined([loci, genes])
+    scores = {name: found for found in saved.scores for name in found.weights}
+    variables = {v.name: replace(v, scores=scores.get(v.name)) for v in saved.variables}
     return saved.id, variables, Genome(loci, saved.cross)
 
 
@@ -126,13 +101,21 @@ _CLAUSES = {
 
 def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     """Release 0.1.0 wrote facts as a note in English, and one position without its unit."""
-    loci = content["loci"] = {}
-    for variable in content["variables"]:
+    variables = msgspec.convert(content["variables"], list[dict[str, Any]])
+    loci = {}
+    # Markers and genes may have come from files with different units. A small number may be in
+    # Mb or in cM, so its unit stays unknown.
+    in_base_pairs = {
+        variable["role"] == "genotype"
+        for variable in variables
+        if (variable.get("position") or 0) > LARGEST_MAP_POSITION
+    }
+    for variable in variables:
         if chromosome := variable.get("chromosome"):
-            loci[variable["name"]] = {
-                "chromosome": chromosome,
-                "physical": variable.get("position"),
-            }
+            at = variable.get("position")
+            known = at is not None and (variable["role"] == "genotype") in in_base_pairs
+            unit = "bp" if known else None
+            loci[variable["name"]] = {"chromosome": chromosome, "physical": at, "unit": unit}
         for clause in filter(None, str(variable.get("note", "")).split("; ")):
             for key, pattern in _CLAUSES.items():
                 if match := re.fullmatch(pattern, clause):
@@ -144,4 +127,4 @@ def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
                     content["cross"] = {}
                 else:
                     variable.setdefault("remarks", []).append(clause)
-    return content
+    return content | {"variables": variables, "loci": loci}

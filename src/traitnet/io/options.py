@@ -60,7 +60,7 @@ class ReadOptions(TableOptions, total=False):
     min_maf: float
     """Keep the markers whose minor allele has at least this frequency."""
     pass_only: bool
-    """Leave out the VCF records that failed a filter."""
+    """Leave out a VCF record that failed a filter, even if --markers or a model names it."""
     hard_calls: bool
     """Use the called genotypes of a file that also holds imputed dosages."""
     sex: str

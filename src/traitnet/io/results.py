@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -24,6 +25,11 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
     """Save a table in the format that the extension names, whole or not at all."""
     check_table_path(path)
     write_bytes(path, _WRITERS[extension(path)](table))
+    roles_path(path).unlink(missing_ok=True)  # it described the table that was here before
+
+
+def roles_path(table: PathLike) -> Path:
+    return Path(f"{table}.roles.json")
 
 
 def check_table_path(path: PathLike) -> None:

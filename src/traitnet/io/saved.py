@@ -10,10 +10,10 @@ from traitnet._core.errors import InputError
 from traitnet._core.files import PathLike, extension, read_bytes
 from traitnet.data.dataset import Dataset
 from traitnet.gene_model.ranking import GeneRanking
-from traitnet.io.datasets import roles_path, write_dataset
+from traitnet.io.datasets import write_dataset
 from traitnet.io.extras import require
 from traitnet.io.rankings import holds_ranking, load_ranking, save_ranking
-from traitnet.io.results import unguarded, write_table
+from traitnet.io.results import roles_path, unguarded, write_table
 from traitnet.network.network import Network
 from traitnet.network.structure import Structure
 
@@ -71,6 +71,10 @@ def load_whole(path: PathLike) -> Network | GeneRanking:
     """The model or the gene ranking in a file."""
     from traitnet.io.networks import formats
 
+    if extension(path) in (".dot", ".gv", ".graphml"):
+        raise InputError(
+            f"{path} is a drawing, which cannot be loaded. Give the model's .json file."
+        )
     ranked = extension(path) == ".json" and holds_ranking(path)
     return load_ranking(path) if ranked else formats.load(path)
 

@@ -13,6 +13,7 @@ from traitnet._core.names import matching
 from traitnet.data.cells import Entry, Notation
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.genome import Genome, Locus
+from traitnet.data.variable import SAMPLE_FILE, X_CALLS
 from traitnet.genetics.chromosomes import SEX_COLUMNS
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.plink import main_file
@@ -69,7 +70,7 @@ def load_rows(
         path = None if isinstance(source, pd.DataFrame | Dataset) else Path(source)
         entries = part.load(kept)
         last = entries[-1].variable if entries else Variable("")
-        implied = entries[-1] if last.origin == "haploid calls on X" and not last.sex else None
+        implied = entries[-1] if last.origin == X_CALLS and not last.sex else None
         entries = checked_names(entries[:-1] if implied else entries, part.source)
         inputs.append(Loaded(part, path, entries, _notation(part.notation, kept, options), implied))
     _blank(inputs, [word for word in names(options, "missing") if word])
@@ -114,7 +115,7 @@ def find_sex(inputs: Sequence[Loaded], options: ReadOptions) -> Entry | None:
 
 
 def _from_sample_file(entry: Entry) -> bool:
-    return entry.variable.origin == "PLINK's sample file"
+    return entry.variable.origin == SAMPLE_FILE
 
 
 def _key(entry: Entry) -> str:
@@ -139,7 +140,11 @@ def _blank(inputs: Sequence[Loaded], words: list[str]) -> None:
         for loaded in inputs:
             loaded.entries = [
                 entry.without([value])
-                if (entry.variable.name in named if columns else not entry.settled)
+                if (
+                    entry.variable.name in named
+                    if columns
+                    else not entry.settled or loaded.part.genome.cross
+                )
                 else entry
                 for entry in loaded.entries
             ]
@@ -166,4 +171,12 @@ def _genome(inputs: Sequence[Loaded], options: ReadOptions) -> Genome:
         tables = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
         maps += [read_map(table, known) for table in tables]
     crosses = (loaded.part.genome.cross for loaded in inputs)
-    return Genome(combined(maps), next(filter(None, crosses), None))
+    loci = combined(maps)
+    # A saved position without a unit may be in cM, and is not to be taken for Mb.
+    for saved in (x.part.genome.loci for x in inputs):
+        loci |= {
+            name: locus
+            for name, locus in saved.items()
+            if not locus.unit and loci[name]._replace(unit=None) == locus
+        }
+    return Genome(loci, next(filter(None, crosses), None))

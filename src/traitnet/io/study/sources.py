@@ -13,6 +13,7 @@ from traitnet._core.names import matcher
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.io.archives import Archive
 from traitnet.io.genotypes import plink, rqtl
+from traitnet.io.genotypes.layouts import read_layout
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.vcf import read_vcf
 from traitnet.io.options import ReadOptions, names
@@ -167,14 +168,13 @@ class _Opener:
         return [self._table(parse_table(archive.read(name), f"{path}/{name}", sheet))]
 
     def _table(self, table: Table) -> Part | Unoriented:
+        is_text = self._is_text(table.header[:8])
+        if part := read_layout(table, self._id_options, self._selection, is_text):
+            return part
         if isinstance(table, Delimited):
-            if cross := rqtl.read_cross(table, self._id_options):
-                return cross
             if header := plink_header(table.header, table.head):
                 log.info("%s has no header, so it is read as %s.", table.source, listing(header))
                 table = table.with_header(header)
-            if phenotypes := rqtl.turned_phenotypes(table):
-                return upright(phenotypes, ids.find_id_column(phenotypes, self._id_options))
             person = starts_with_individual(table.header, table.head, 0)
             headless = lacks_header(table.header) or (person and not is_number(table.header[0]))
             if headless and self._options.get("samples_in") is None:
