@@ -16,7 +16,7 @@ from traitnet.api.options import (
     WorkerOptions,
 )
 from traitnet.api.public import public
-from traitnet.api.settings import as_network, budget, dataset, new_individuals, stated, workers
+from traitnet.api.settings import as_network, budget, new_individuals, stated, workers
 from traitnet.learning.options import Local, Method, ModelOptions, ScoreName, SearchOptions
 
 if TYPE_CHECKING:
@@ -66,11 +66,11 @@ def learn(
     (True, 10)
     """
     options = stated(locals())
-    from traitnet.api.recipes import prepared, recipe_from, with_file_names
+    from traitnet.api.recipes import modelled, recipe_from
     from traitnet.learning.learn import learn
 
     recipe, team = recipe_from(options), workers(options)
-    return with_file_names(learn(prepared(dataset(data, options), options), recipe, team), data)
+    return modelled(lambda scaled: learn(scaled, recipe, team), data, options)
 
 
 @public(*READING, ScaleOptions, TransformOptions, ModelOptions)
@@ -87,6 +87,8 @@ def fit(
     **options: Any,
 ) -> "Network":
     """Fit the parameters of a structure that you give.
+
+    Skewed traits and wild values are treated as in `learn`, unless `prior` is 0.
 
     Parameters
     ----------
@@ -105,12 +107,12 @@ def fit(
     [('Gene1', 'Gene2')]
     """
     options = stated(locals())
-    from traitnet.api.recipes import prepared, recipe_from, with_file_names
+    from traitnet.api.recipes import modelled, recipe_from
     from traitnet.io.networks.structures import read_structure
     from traitnet.learning.fit import fit
 
     graph, recipe = read_structure(structure), recipe_from(options)
-    return with_file_names(fit(prepared(dataset([data], options), options), graph, recipe), [data])
+    return modelled(lambda scaled: fit(scaled, graph, recipe), [data], options, recipe.prior > 0)
 
 
 @public()
@@ -221,7 +223,8 @@ def heldout(
     Returns
     -------
     DataFrame
-        One row for each individual, with its `log_likelihood` on the model's scale.
+        One row for each individual, with its `log_likelihood`. That is on the scale of any
+        `log` or `rank_normal`, and `in_own_units` is then the one to compare between models.
 
     Examples
     --------

@@ -53,6 +53,8 @@ class ScaleOptions(TypedDict, total=False):
 class TransformOptions(TypedDict, total=False):
     """Transforms"""
 
+    as_is: Names
+    """Keep these columns as they are, even if they are skewed or have wild values."""
     discretise: int
     """Cut every continuous column into this many quantiles; 3 is a good choice."""
 

@@ -1,7 +1,7 @@
 """From the options of `learn`, `fit` and `recovery` to a Recipe, and to the data that it is for."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,8 @@ import numpy as np
 
 from traitnet._core.errors import InputError, listing
 from traitnet._core.names import as_list
-from traitnet.api.scales import on_named_scales
-from traitnet.api.settings import settings
+from traitnet.api.scales import on_model_scales
+from traitnet.api.settings import dataset, settings
 from traitnet.data.dataset import Dataset
 from traitnet.genetics import cases
 from traitnet.io.networks.structures import read_edge_values, read_structure
@@ -27,8 +27,25 @@ from traitnet.network.structure import Edge
 _LEVELS = 21  # of a range of significance levels
 
 
-def prepared(data: Dataset, options: Mapping[str, Any]) -> Dataset:
-    """The data on the scales that the options ask for."""
+def modelled(
+    make: Callable[[Dataset], Network],
+    sources: Sequence[Sources],
+    options: Mapping[str, Any],
+    automatic: bool = True,
+) -> Network:
+    """The network that `make` gives for the data on their scales, with its limits and sources."""
+    data = dataset(sources, options)
+    _check_options(data, options)
+    data, limits = on_model_scales(data, options, automatic)
+    network = make(data)
+    limits = {n.name: limits[n.name] for n in network.nodes if n.name in limits and not n.states}
+    files = [Path(x).name for x in flattened(sources) if isinstance(x, str | os.PathLike)]
+    provenance = {"data": files, **network.provenance} if files else network.provenance
+    return replace(network, limits=limits, provenance=provenance)
+
+
+def _check_options(data: Dataset, options: Mapping[str, Any]) -> None:
+    """Refuse an option that could do nothing with these data."""
     for variable in data.variables if options.get("prevalence") is not None else ():
         if variable.role == "outcome" and variable.case_guessed:
             raise InputError(
@@ -39,7 +56,20 @@ def prepared(data: Dataset, options: Mapping[str, Any]) -> Dataset:
         raise InputError(
             "--adjust is for covariates, and there is none. Name some in --covariates."
         )
-    return on_named_scales(data, options)
+    for_genotypes = {
+        "--max-genotype-parents": "max_genotype_parents" in options,
+        "--no-genotype-edges": options.get("no_genotype_edges"),
+        "`--local dosage`": options.get("local") == "dosage",
+    }
+    for flag, given in for_genotypes.items():
+        if given and all(v.role != "genotype" for v in data.variables):
+            raise InputError(
+                f"{flag} is for genotypes, and there is none. Name some in --genotypes."
+            )
+    if options.get("local") == "full" and all(
+        v.discrete and v.role != "outcome" for v in data.variables
+    ):
+        raise InputError("--local is for continuous traits, and the data have none.")
 
 
 def recipe_from(options: Mapping[str, Any]) -> Recipe:
@@ -64,12 +94,6 @@ def recipe_from(options: Mapping[str, Any]) -> Recipe:
         edge_odds=odds if isinstance(odds, Mapping) else read_edge_values(odds, "odds"),
         alphas=_levels(options["alpha"]),
     )
-
-
-def with_file_names(network: Network, data: Sequence[Sources]) -> Network:
-    """The network, with the names of its data files in its provenance, without their folders."""
-    files = [Path(x).name for x in flattened(data) if isinstance(x, str | os.PathLike)]
-    return replace(network, provenance={"data": files, **network.provenance}) if files else network
 
 
 def _several(value: Any) -> list[Any]:

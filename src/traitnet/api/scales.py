@@ -6,7 +6,10 @@ from typing import Any
 from traitnet._core.errors import InputError, listing
 from traitnet._core.names import as_list, matching
 from traitnet.data.dataset import Dataset
-from traitnet.learning.rescale import rescaled
+from traitnet.data.transforms import Limits
+from traitnet.learning.scales.automatic import on_suitable_scales
+from traitnet.learning.scales.limits import limits_in
+from traitnet.learning.scales.named import rescaled
 
 
 def on_named_scales(data: Dataset, options: Mapping[str, Any]) -> Dataset:
@@ -14,6 +17,18 @@ def on_named_scales(data: Dataset, options: Mapping[str, Any]) -> Dataset:
     logs, ranks = _named(data, options, "log"), _named(data, options, "rank_normal")
     bins = options.get("discretise")
     return rescaled(data, logs, ranks, bins) if logs or ranks or bins is not None else data
+
+
+def on_model_scales(
+    data: Dataset, options: Mapping[str, Any], automatic: bool
+) -> tuple[Dataset, dict[str, Limits]]:
+    """The data as a network takes them, and what each continuous column can be."""
+    kept, scaled = _named(data, options, "as_is"), on_named_scales(data, options)
+    if both := [data.variables[i].name for i in sorted(kept) if scaled.variables[i].transform]:
+        raise InputError(
+            f"--as-is keeps {listing(both)}, which --log or --rank-normal names too. Choose one."
+        )
+    return on_suitable_scales(scaled, kept) if automatic else scaled, limits_in(data)
 
 
 def _named(data: Dataset, options: Mapping[str, Any], option: str) -> set[int]:

@@ -143,6 +143,9 @@ def _measurement(node: Node, finding: Finding) -> tuple[float, float]:
         )
     if node.transform is None:
         return value, error
+    if node.transform.automatic:  # its slope changes from knot to knot
+        low, middle, high = node.transform.apply(value + error * np.arange(-1.0, 2))
+        return float(middle), float(high - low) / 2
     step = 1e-6 * max(abs(value), error, math.ulp(1.0))
     here, further = on_model_scale(node, np.array([value, value + step]))
     return float(here), float(error * (further - here) / step)

@@ -12,10 +12,16 @@ from traitnet.network.network import Network
 from traitnet.network.nodes import Node, OutcomeNode
 
 
+def shown_scale(node: Node) -> str | None:
+    """The scale of a continuous node's answers, unless that is its own units."""
+    transform = node.transform
+    return transform.kind if transform and not (node.states or transform.automatic) else None
+
+
 def scale_notes(network: Network, shown: int) -> list[str]:
     """What a reader must know about the answers for this set of nodes."""
     nodes, notes = [node for i, node in enumerate(network.nodes) if shown >> i & 1], []
-    if scaled := [f"{n.name} ({n.transform.kind})" for n in nodes if n.transform and not n.states]:
+    if scaled := [f"{node.name} ({scale})" for node in nodes if (scale := shown_scale(node))]:
         notes.append(f"Means and variances are on a transformed scale for {listing(scaled)}.")
     if sampled := [n.name for n in nodes if isinstance(n, OutcomeNode) and n.prevalence is None]:
         notes.append(

@@ -19,6 +19,7 @@ from traitnet.experiments.findings import (
 )
 from traitnet.experiments.respond import respond
 from traitnet.experiments.response import Response, to_table
+from traitnet.experiments.units import own_mixture
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.mixtures import Gaussians, gaussians
@@ -82,7 +83,9 @@ class Effect(Displayed):
         evidence = to_evidence(self.network, self.given, self.do)
         before = gaussians(self.network, Evidence(), node, self.budget)
         acted = intervened(self.network, evidence.cut)
-        return before, gaussians(acted, evidence, node, self.budget)
+        after = gaussians(acted, evidence, node, self.budget)
+        transform, given = self.network[name].transform, bool(evidence.certain >> node & 1)
+        return own_mixture(transform, before, False), own_mixture(transform, after, given)
 
 
 def perturb(network: Network, given: Findings, do: Findings, budget: Budget) -> Effect:

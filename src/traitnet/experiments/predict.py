@@ -11,7 +11,8 @@ from traitnet._core.errors import InputError, listing, log
 from traitnet._core.frames import text_array
 from traitnet.data.dataset import Dataset
 from traitnet.experiments.findings import impossible, on_model_scale
-from traitnet.experiments.notes import sampling_note, scale_notes
+from traitnet.experiments.notes import sampling_note, scale_notes, shown_scale
+from traitnet.experiments.units import log_jacobian, own_beliefs, scaled_nodes
 from traitnet.inference.beliefs import (
     MEAN,
     MEAN_ERROR,
@@ -21,7 +22,7 @@ from traitnet.inference.beliefs import (
 )
 from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
-from traitnet.network.graph import nodes_in
+from traitnet.network.graph import as_set, nodes_in
 from traitnet.network.network import Network
 
 _SLOTS_AT_ONCE = 2**22
@@ -78,17 +79,21 @@ def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.
 
 
 def heldout(network: Network, data: Dataset, budget: Budget) -> pd.DataFrame:
-    """Each individual's log likelihood: of what was observed, on the model's scale."""
+    """Each individual's log likelihood: of what was observed, on the scale of the answers."""
     if not data.variables:
         raise InputError(f"The data have none of the model's nodes: {listing(network.names)}.")
     if absent := [name for name in network.names if name not in data.names]:
         log.warning("Not in the data, and so not counted: %s.", listing(absent))
     beliefs = _for_each_individual(network, data, 0, budget)
+    evidence, automatic = findings_in(network, data), scaled_nodes(network)
     table = {
         "id": text_array(_ids(data)),
         "n": np.count_nonzero(~np.isnan(data.matrix()), axis=0),
-        "log_likelihood": beliefs.log_evidence,
+        "log_likelihood": beliefs.log_evidence + log_jacobian(network, evidence, automatic),
     }
+    if named := as_set(i for i, node in enumerate(network.nodes) if shown_scale(node)):
+        jacobian = log_jacobian(network, evidence, automatic | named)
+        table["in_own_units"] = beliefs.log_evidence + jacobian
     if beliefs.log_evidence_error.any():
         log.warning(sampling_note(beliefs.draws))
         table["se_log_likelihood"] = beliefs.log_evidence_error
@@ -107,6 +112,9 @@ def _for_each_individual(network: Network, data: Dataset, targets: int, budget: 
     step = max(1, _SLOTS_AT_ONCE // network.graph.first_slots[-1])
     for start in range(0, count, step):
         rows = slice(start, start + step)
-        part = Engine.of(network).infer(evidence.take(rows), budget, targets)
+        some = evidence.take(rows)
+        part = Engine.of(network).infer(some, budget, targets)
+        if scaled := targets & scaled_nodes(network):
+            part = own_beliefs(network, some, part, scaled, budget)
         beliefs.put(rows, replace(part, moments=part.moments[:, slots]))
     return beliefs

@@ -10,6 +10,7 @@ from traitnet._core.spelling import spelt
 from traitnet.experiments.notes import borrowing_notes, sampling_note, scale_notes
 from traitnet.experiments.orientations import edge_listing, orientations, unsettled_edges
 from traitnet.experiments.response import STILL, Response
+from traitnet.experiments.units import in_own_units
 from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs
 from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
@@ -93,7 +94,8 @@ def _responses(network: Network, evidence: Evidence, budget: Budget) -> list[Res
         relation = moved.astype(np.intp)
         relation += graph.slots_within(evidence.everything)
         relation += graph.slots_within(evidence.cut)
-        found.append(Response(network, relation, before, after))
+        response = Response(network, relation, before, after)
+        found.append(in_own_units(response, acted, evidence, budget))
     return found
 
 
@@ -132,7 +134,7 @@ def _settled(choices: list[Response]) -> Response:
     same = np.isclose(logs.min(axis=0), logs.max(axis=0), rtol=STILL, atol=STILL + error)
     after = replace(first.after, moments=agreed, log_evidence=np.where(same, logs[0], np.nan))
     relation = np.max([choice.relation for choice in choices], axis=0)
-    return Response(first.network, relation, first.before, after, more)
+    return replace(first, relation=relation, after=after, more=more)
 
 
 def _extremes(choices: Floats, possible: Bools) -> tuple[Floats, Floats]:

@@ -28,6 +28,13 @@ class Response:
     after: Beliefs
     more: dict[str, Floats] = field(default_factory=dict)  # further columns, each (slots, rows)
     notes: list[str] = field(default_factory=list)
+    # Before and after on the model's scale, if the two above were brought back to own units.
+    gaussian: tuple[Beliefs, Beliefs] | None = None
+
+    @property
+    def modelled(self) -> "Response":
+        """The response on the model's scale."""
+        return Response(self.network, self.relation, *self.gaussian) if self.gaussian else self
 
     @property
     def possible(self) -> Bools:
@@ -48,14 +55,19 @@ class Response:
 
     @cached_property
     def jsi(self) -> Floats:
-        """Signed Jeffreys information: half the sum of the two Kullback-Leibler divergences."""
-        (m0, v0), (m1, v1), change = self.before.moments[:2], self.after.moments[:2], self.change
+        """Signed Jeffreys information: half the sum of the two Kullback-Leibler divergences.
+
+        A divergence is the same on any scale, so it is taken on the one where traits are Gaussian.
+        """
+        own, model = self.change, self.modelled
+        (m0, v0), (m1, v1) = model.before.moments[:2], model.after.moments[:2]
+        change = model.change + 0 * self.after.moments[VARIANCE] if self.gaussian else own
         with np.errstate(all="ignore"):
             gaussian = (change**2 * (1 / v0 + 1 / v1) + (v0 - v1) ** 2 / (v0 * v1)) / 4
             discrete = (m1 - m0) * np.log(m1 / m0) / 2
             size = np.where(self.network.graph.state_slots[:, None], discrete, gaussian)
             defined = np.isfinite(size) & (self.relation < GIVEN)[:, None]
-            return np.where(defined, np.sign(change) * size + 0.0, np.nan)
+            return np.where(defined, np.sign(own) * size + 0.0, np.nan)
 
     def columns(self, slots: Ints, rows: Ints) -> dict[str, Any]:
         """Columns of (rows * slots,): these slots for each of these rows in turn, unlabelled."""
@@ -89,6 +101,8 @@ class Response:
 
     def _derived_errors(self) -> dict[str, Floats]:
         """The errors of jsi and fold change: how far the four moments' own errors move them."""
+        if self.gaussian:
+            return self.modelled._derived_errors()
         squares = np.zeros(self.jsi.shape)
         for side in ("before", "after"):
             for moment in (MEAN, VARIANCE):

@@ -7,6 +7,7 @@ from traitnet._core.streams import check_seed
 from traitnet.data.dataset import MISSING, Dataset, Variable
 from traitnet.experiments.findings import Findings, by_name, to_evidence
 from traitnet.experiments.orientations import edge_listing, unsettled_edges
+from traitnet.experiments.units import own_draws
 from traitnet.inference.sampling.ancestral import MOST_CELLS, draw_individuals
 from traitnet.network.background import intervened
 from traitnet.network.network import Network
@@ -30,7 +31,7 @@ def sample(network: Network, count: int, do: Findings, seed: int) -> Dataset:
         if node.states:
             columns.append(column.astype(np.min_scalar_type(MISSING * len(node.states))))
         else:
-            columns.append(node.transform.undo(column) if node.transform else column)
+            columns.append(own_draws(network, node.name, column, interventions))
     width = len(str(count))
     ids = tuple(f"s{number:0{width}}" for number in range(1, count + 1))
     return Dataset(tuple(variables), tuple(columns), ids)

@@ -12,6 +12,7 @@ from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, counted, require_range, require_whole
 from traitnet._core.frames import text_array
 from traitnet.data.display import Displayed
+from traitnet.data.transforms import clipped
 from traitnet.experiments.findings import (
     Finding,
     Findings,
@@ -78,11 +79,11 @@ class Sweep(Displayed):
     @cached_property
     def groups(self) -> dict[str, str]:
         """The label of each continuous trait that responds: those that move together share one."""
-        response, graph = self.response, self.network.graph
+        response, graph = self.response.modelled, self.network.graph
         variances = response.before.moments[VARIANCE]
         change = response.change[:, response.possible]
         traits = (response.relation == CONNECTED) & (variances[:, 0] > 0)
-        traits &= ~np.isnan(change).any(axis=1)
+        traits &= ~np.isnan(self.response.change[:, response.possible]).any(axis=1)
         curves = change[traits] / np.sqrt(variances[traits])
         labels = response_groups(curves, self.points[0, response.possible])
         names = (self.network.nodes[node].name for node in graph.slot_nodes[traits])
@@ -130,19 +131,38 @@ def sweep(
 
 
 def levels(network: Network, node: int, sd: float, points: int, budget: Budget) -> Floats:
-    """Every state of a discrete node; or equal steps within `sd` prior SDs of the prior mean."""
+    """Every state of a discrete node; or equal steps over its `span`. On the model's scale."""
     require_range("--sd", sd, 1e-6, 1000)
     if network.sizes[node]:
         return np.arange(network.sizes[node], dtype=float)
+    low, high = span(network, node, sd, budget)
+    stops = np.linspace(low, high, points)
+    transform = network.nodes[node].transform
+    return transform.apply(stops) if transform and transform.automatic else stops
+
+
+def span(network: Network, node: int, sd: float, budget: Budget) -> Floats:
+    """The two ends, in the units of the answers: `sd` prior SDs from the mean, or a limit."""
     moments = Engine.of(network).prior(budget).moments[:, network.graph.first_slots[node], 0]
-    return np.asarray(moments[MEAN] + np.sqrt(moments[VARIANCE]) * np.linspace(-sd, sd, points))
+    ends = moments[MEAN] + np.sqrt(moments[VARIANCE]) * np.array([-sd, sd])
+    transform = network.nodes[node].transform
+    limits = network.limits.get(network.nodes[node].name, (None, None))
+    if transform is None:
+        return clipped(ends, limits)
+    if transform.automatic:
+        low, high = transform.drawn(ends)
+        # Where nearly everyone is at a limit, both ends would be.
+        return np.array([low, high] if low < high else [transform.knots[0], transform.knots[-1]])
+    values = transform.undo(ends)
+    inside = clipped(values, limits)
+    return np.where(inside == values, ends, transform.apply(inside))
 
 
 def shown_values(node: Node, levels: Floats | Ints) -> Any:
     """Levels as users would give them: states by name, numbers in the original units."""
     if node.states:
         return text_array(node.states).take(levels.astype(np.intp))
-    return node.transform.undo(levels.astype(float)) if node.transform else levels
+    return node.transform.given(levels.astype(float)) if node.transform else levels
 
 
 def check_table_rows(count: int, option: str) -> None:

@@ -16,6 +16,7 @@ from traitnet._core.errors import InputError, counted, listing, unknown
 from traitnet._core.frames import text_array
 from traitnet.data.dataset import Variable
 from traitnet.data.display import as_html
+from traitnet.data.transforms import Limits
 from traitnet.network.graph import Graph, as_set, nodes_in, topological_order
 from traitnet.network.nodes import Node
 from traitnet.network.structure import Edge, Structure
@@ -59,6 +60,7 @@ class Network:
         effects: Each edge's size, standard error, step and counted allele.
         twins: For a node, the columns that were set aside because the data cannot tell them apart.
         ensemble: Other plausible networks (`kind` and `members`), or None.
+        limits: The least and the most that a continuous node can be, in its own units, or None.
         provenance: The settings, seed and version that made it.
         causal: The edges into covariates that the user gave as causes. `do` follows no other edge
             among genotypes and covariates.
@@ -71,6 +73,7 @@ class Network:
     twins: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     ensemble: Ensemble | None = None
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    limits: Mapping[str, Limits] = field(default_factory=dict)
     causal: frozenset[Edge] = frozenset()
 
     def __repr__(self) -> str:

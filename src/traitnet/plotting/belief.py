@@ -4,6 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from traitnet._core.arrays import Floats
+from traitnet.data.transforms import is_automatic
+from traitnet.experiments.notes import shown_scale
 from traitnet.experiments.perturb import Effect
 from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import Canvas
@@ -49,16 +51,19 @@ def density(x: Floats, weights: Floats, means: Floats, variances: Floats) -> Flo
 
 
 def _densities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[legends.LegendEntry]:
-    (row,), transform = changes.lines(name), effect.network[name].transform
-    ax.set(xlabel=f"Value ({transform.kind})" if transform else "Value", ylabel="Density")
+    (row,), scale = changes.lines(name), shown_scale(effect.network[name])
+    ax.set(xlabel=f"Value ({scale})" if scale else "Value", ylabel="Density")
     ax.locator_params(nbins=4)
     if np.isnan(changes.jsi[row, 0]):
         legends.message(ax, UNKNOWN_DIRECTIONS)
         return []
     mixtures = effect.mixtures(name)
-    x = np.unique([np.linspace(*_extent(*mixture), _POINTS) for mixture in mixtures])
+    sliced = is_automatic(effect.network[name].transform)
+    x = np.unique([np.linspace(*_extent(*mixture, sliced), _POINTS) for mixture in mixtures])
     keys: list[legends.LegendEntry] = []
     for (side, colour), (weights, means, variances) in zip(_SIDES.items(), mixtures, strict=True):
+        if sliced:  # the slices of a curve are narrow, but they are not points
+            variances = np.where(variances > 0, variances + (2 * np.ptp(x) / _POINTS) ** 2, 0)
         # A component much narrower than the picture is a point, whose density would dwarf the rest.
         point = variances <= (np.ptp(x) / _POINTS) ** 2
         if not point.all():
@@ -75,13 +80,14 @@ def _densities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[le
     return keys
 
 
-def _extent(weights: Floats, means: Floats, variances: Floats) -> tuple[float, float]:
-    """Where all but the last thousandth lies."""
+def _extent(weights: Floats, means: Floats, variances: Floats, skewed: bool) -> tuple[float, float]:
+    """Where all but the last thousandth lies; or hundredth, as a long tail would fill the panel."""
     limits = []
     for sign in (-1, 1):
-        reach = sign * means + 3.2 * np.sqrt(variances)
+        reach = sign * means + (0 if skewed else 3.2) * np.sqrt(variances)
+        tail = 1e-2 if skewed and variances.any() else 1e-3
         order = np.argsort(-reach)
-        limits.append(sign * reach[order[np.searchsorted(np.cumsum(weights[order]), 1e-3)]])
+        limits.append(sign * reach[order[np.searchsorted(np.cumsum(weights[order]), tail)]])
     return limits[0], limits[1]
 
 

@@ -10,8 +10,9 @@ import pandas as pd
 
 from traitnet._core.errors import counted, log
 from traitnet._core.parallel import Workers
+from traitnet.experiments.notes import shown_scale
+from traitnet.experiments.units import own_prior
 from traitnet.inference.beliefs import MEAN, VARIANCE
-from traitnet.inference.engine import Engine
 from traitnet.io.results import delimited
 from traitnet.network.edges import edge_table
 from traitnet.network.network import Network
@@ -36,7 +37,7 @@ def network_page(network: Network, file: str | None, choices: Choices, workers: 
     sources = chosen_sources(network, choices.sources)
     tasks = [(name, intervene) for name in sources for intervene in (False, True)]
     asked = with_members(network, len(tasks), choices.members)
-    before = Engine.of(asked).prior(choices.budget).moments[:, :, 0]
+    before = own_prior(asked, choices.budget).moments[:, :, 0]
     found = workers.map(slider, (asked, choices), tasks, "Answering for each slider")
     sliders, drawing = dict(zip(tasks, found, strict=True)), PageDiagram(network)
     limits = _limits(network, asked, len(sources))
@@ -101,7 +102,7 @@ def _nodes(drawing: PageDiagram) -> list[dict[str, Any]]:
             "states": node.states,
             "stateLabels": [state_text(state) for state in node.states],
             "outcome": node.has_liability,
-            "scale": node.transform.kind if node.transform and not node.states else None,
+            "scale": shown_scale(node),
             "firstLine": first,
             "note": network.twin_note([node.name]),
         }

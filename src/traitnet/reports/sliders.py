@@ -8,8 +8,10 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, require_range, require_whole
+from traitnet.data.transforms import clipped
 from traitnet.experiments.respond import respond
 from traitnet.experiments.response import SEPARATED
+from traitnet.experiments.sweep import span
 from traitnet.inference.beliefs import MEAN, MEAN_ERROR, VARIANCE, VARIANCE_ERROR
 from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
@@ -80,6 +82,8 @@ def chosen_sources(network: Network, sources: str | Sequence[str] | None) -> lis
 
 def with_members(network: Network, sliders: int, members: int | None) -> Network:
     """The network with part of its ensemble, since each member answers every question again."""
+    if members and network.ensemble is None:
+        raise InputError("--members is for an ensemble, and the model has none. Leave it out.")
     if network.ensemble is None or members == 0:
         return replace(network, ensemble=None)
     everyone = network.ensemble.members
@@ -140,14 +144,19 @@ def _stops(network: Network, source: int, choices: Choices) -> tuple[list[Any], 
         Engine.of(network).prior(choices.budget).moments[:2, network.graph.first_slots[source], 0]
     )
     reach = choices.sd * max(np.sqrt(variance) or 1, abs(mean) * 1e-9)
+    limits = network.limits.get(node.name, (None, None))
     if node.transform:
-        values = node.transform.undo(mean + reach * np.linspace(-1, 1, 2 * _STEPS + 1))
-        values = np.unique(_rounded(values, np.gradient(values), 2))
+        values = node.transform.drawn(mean + reach * np.linspace(-1, 1, 2 * _STEPS + 1))
+        if node.transform.automatic:
+            low, high = span(network, source, choices.sd, choices.budget)
+            values = np.linspace(low, high, len(values))
+            limits = node.transform.limits
+        values = np.unique(clipped(_rounded(values, np.gradient(values), 2), limits))
         return values.tolist(), node.transform.apply(values)
     steps = 10 ** np.floor(np.log10(reach / _STEPS)) * np.array([1, 2, 2.5, 5, 10])
     step = steps[np.abs(np.log(steps * _STEPS / reach)).argmin()]
     counts = np.arange(round((mean - reach) / step), round((mean + reach) / step) + 1)
-    values = _rounded(counts * step, step, 2)
+    values = np.unique(clipped(_rounded(counts * step, step, 2), limits))
     return values.tolist(), values
 
 

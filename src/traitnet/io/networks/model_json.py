@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from traitnet._core.errors import InputError
+from traitnet.data.transforms import Limits, is_automatic
 from traitnet.network.checks import checked
 from traitnet.network.equivalence import equivalence_class
 from traitnet.network.network import EdgeEffect, Ensemble, EnsembleKind, Network
@@ -49,6 +50,7 @@ class _Model(_Header, omit_defaults=True):
     twins: dict[str, tuple[str, ...]] = {}
     provenance: dict[str, Any] = {}
     ensemble: _Ensemble | None = None
+    limits: dict[str, Limits] = {}
 
 
 def parse(content: bytes) -> Network:
@@ -78,6 +80,7 @@ def parse(content: bytes) -> Network:
             if edge.effect is not None
         },
         twins=model.twins,
+        limits=model.limits,
         provenance=model.provenance,
     )
 
@@ -104,11 +107,14 @@ def render(network: Network) -> str:
     model = _Model(
         _format_for(network), nodes, edges, dict(network.twins), dict(network.provenance), ensemble
     )
+    model.limits = dict(network.limits)
     return msgspec.json.encode(model, enc_hook=_plain).decode() + "\n"
 
 
 def _format_for(network: Network) -> int:
     """The lowest format under which no release would misread the model."""
+    if any(is_automatic(node.transform) for node in network.nodes):
+        return 2
     members = network.ensemble.members if network.ensemble else ()
     return 1 if all(map(_is_reversible, (network, *members))) else 2
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Variable
+from traitnet.data.transforms import is_automatic
 from traitnet.genetics.genotypes import state_alleles
 from traitnet.learning.options import Local
 from traitnet.learning.parameters.design import ParentDesign
@@ -22,6 +23,37 @@ def edge_effects(
     An additive node gives its own slopes and shifts. Any other gives those of an additive
     regression: the average effect on a trait, or on the allele count or rank of a discrete node.
     """
+    if not any(is_automatic(variable.transform) for variable in variables):
+        return _effects(variables, rows, weights, node, local, curved=False)
+    own = np.array(
+        [
+            v.transform.undo(row) if v.transform and v.transform.automatic else row
+            for v, row in zip(variables, rows, strict=True)
+        ]
+    )
+    if not isinstance(node, OutcomeNode):
+        return _effects(variables, own, weights, node, local, curved=True)
+    # A liability has no units of its own, so only the step in each parent changes.
+    effects = _effects(variables, rows, weights, node, local, curved=False)
+    for parent, scores, values in zip(variables[:-1], rows, own, strict=False):
+        if is_automatic(parent.transform):
+            products = np.cov(values, scores, aweights=weights)[0]
+            effect, rate = effects[parent.name, node.name], float(products[1] / products[0])
+            effects[parent.name, node.name] = effect._replace(
+                size=effect.size * rate, error=effect.error and effect.error * rate
+            )
+    return effects
+
+
+def _effects(
+    variables: Sequence[Variable],
+    rows: Floats,
+    weights: Floats,
+    node: Node,
+    local: Local,
+    curved: bool,
+) -> dict[Edge, EdgeEffect]:
+    """`curved`: the node is linear on another scale, so here it has only an average slope."""
     *parents, child = variables
     response = rows[-1]
     if child.states:
@@ -39,7 +71,7 @@ def edge_effects(
         information = (columns * weights) @ columns.T
         inverse = _inverse(information)
         coefficients = inverse @ (columns @ (weights * response))
-        additive = isinstance(node, GaussianNode) and not node.discrete_parents
+        additive = isinstance(node, GaussianNode) and not (node.discrete_parents or curved)
         slopes, shifts = (
             _additive_parameters(node) if additive else design.parameters(coefficients)[1:]
         )
@@ -48,7 +80,7 @@ def edge_effects(
         variance = weights @ residuals**2 / spare if spare > 0 else np.nan
         covariance, residuals = inverse * variance, residuals / (variance or 1)
     covariances = covariance[None]
-    if np.ptp(weights):  # weights are not counts, so the information alone could mislead
+    if curved or np.ptp(weights):  # unequal variances or weights make the information mislead
         scores = columns * weights * residuals
         sandwich = covariance @ (scores @ scores.T) @ covariance
         # Under separation the scores vanish. The lightest weight still bounds the error.

@@ -36,14 +36,8 @@ class StoredNode(msgspec.Struct, omit_defaults=True, gc=False):
         """Refuse a transform or a list of borrowed rows that does not fit the rest."""
         name, rows = self.name, len(self.table or self.regressions or ())
         if self.transform is not None:
-            knots, scores = self.transform.knots, self.transform.scores
-            fits = {
-                "log": not self.states,
-                "rank-normal": not self.states and len(knots) == len(scores) > 1,
-                "bins": len(self.states or ()) == len(knots) + 1,
-            }
-            rising = all(list(points) == sorted(set(points)) for points in (knots, scores))
-            if not (fits[self.transform.kind] and rising):
+            bins = len(self.transform.knots) + 1 if self.transform.kind == "bins" else 0
+            if len(self.states or ()) != bins or not self.transform.sound:
                 raise InputError(f"The transform of {name} does not fit that node.")
         if not all(0 <= row < rows for row in self.borrowed):
             raise InputError(f"`borrowed` of {name} must count its rows, from 0 to {rows - 1}.")

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError
+from traitnet.experiments.notes import shown_scale
 from traitnet.experiments.sweep import Sweep
 from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import FONT_SIZE, Canvas
@@ -92,7 +93,7 @@ def _panels(
         groups[label] = colour
         ax.axhline(0, color=FAINT, lw=0.7, zorder=0)
         _curve(ax, sweep, changes, changes.lines(name)[0], 0, colour)
-        scale = f" ({node.transform.kind})" if node.transform else ""
+        scale = f" ({kind})" if (kind := shown_scale(node)) else ""
         ax.set_ylabel(f"Change in mean{scale}", size=FONT_SIZE - (2 if scale else 0))
         legends.panel_title(ax, name)
     keys = group_keys(groups) + band_keys(changes, names)

@@ -1,18 +1,15 @@
-"""Logarithms, normal scores and quantile bins of continuous columns."""
+"""Logarithms, normal scores and quantile bins of the columns that the user names."""
 
 from collections.abc import Collection
 from dataclasses import replace
-from statistics import NormalDist
 
 import numpy as np
 
 from traitnet._core.arrays import Floats
-from traitnet._core.errors import InputError, require_whole
+from traitnet._core.errors import InputError, log, require_whole
 from traitnet.data.dataset import MISSING, Column, Dataset, Variable
 from traitnet.data.transforms import Transform
-
-_MOST_KNOTS = 60
-_ROWS_PER_KNOT = 5  # each knot is an average, so that none is an individual's value
+from traitnet.learning.scales.curves import CROWD, cuts, normal_scores, rank_curve
 
 
 def rescaled(
@@ -30,16 +27,16 @@ def rescaled(
         if variable.discrete or np.isnan(column).all():
             continue
         count = np.count_nonzero(~np.isnan(column))
-        if (bins or i in ranks) and count < _ROWS_PER_KNOT * (bins or 2):
+        if (bins or i in ranks) and count < CROWD * (bins or 2):
             raise InputError(
                 f"{variable.name} has only {count} values. Of its quantiles each needs "
-                f"{_ROWS_PER_KNOT}, or the model would show individuals' values. Ask for fewer."
+                f"{CROWD}, or the model would show individuals' values. Ask for fewer."
             )
         if bins is not None:
             variables[i], columns[i] = _binned(variable, column, bins)
         elif i in logs or i in ranks:
             transform, columns[i] = (
-                _logarithms(variable, column) if i in logs else _normal_scores(column)
+                _logarithms(variable, column) if i in logs else _ranked(variable, column)
             )
             variables[i] = replace(variable, transform=transform)
     return replace(data, variables=tuple(variables), columns=tuple(columns))
@@ -54,34 +51,34 @@ def _logarithms(variable: Variable, values: Floats) -> tuple[Transform, Floats]:
     return Transform("log"), np.log(values)
 
 
-def _normal_scores(values: Floats) -> tuple[Transform | None, Floats]:
-    seen = ~np.isnan(values)
-    distinct, places, ties = np.unique(values[seen], return_inverse=True, return_counts=True)
-    shares = (ties.cumsum() - ties / 2) / seen.sum()
-    scores = np.array([NormalDist().inv_cdf(share) for share in shares])
-    result = values.copy()
-    result[seen] = scores[places]
-    if len(distinct) < 2:
-        return None, result
-    # Knots crowd towards the tails, where the curve bends most.
-    edges = np.linspace(scores[0], scores[-1], _MOST_KNOTS + 1)[1:-1]
-    cuts, rows = [0], np.append(0, ties.cumsum())
-    for cut in np.searchsorted(scores, edges).tolist():
-        if min(rows[cut] - rows[cuts[-1]], rows[-1] - rows[cut]) >= _ROWS_PER_KNOT:
-            cuts.append(cut)
-    cuts = cuts if len(cuts) > 1 else [0, len(distinct) // 2]
-    sizes = np.add.reduceat(ties, cuts)
-    knots, levels = (np.add.reduceat(ties * scale, cuts) / sizes for scale in (distinct, scores))
-    return Transform("rank-normal", tuple(knots.tolist()), tuple(levels.tolist())), result
+def _ranked(variable: Variable, values: Floats) -> tuple[Transform | None, Floats]:
+    seen = values[~np.isnan(values)]
+    if (curve := rank_curve(seen, step=0.1)) is None:
+        return None, _without_exceptions(variable, values)
+    knots, scores = curve[0], normal_scores(values)
+    # A knot that is a value must lead to that value's own score.
+    for end in (0, -1):
+        if (tied := values == knots[end]).sum() >= CROWD:
+            curve[1][end] = scores[tied][0]
+    return Transform("rank-normal", tuple(knots.tolist()), tuple(curve[1].tolist())), scores
+
+
+def _without_exceptions(variable: Variable, values: Floats) -> Floats:
+    """A column whose few exceptions would show in any summary of it, with its usual value alone."""
+    usual = np.nanmedian(values)
+    if count := np.count_nonzero(np.abs(values - usual) > 0):
+        log.warning(
+            "All but %d of the values of %s are the same, so it counts as constant.",
+            count,
+            variable.name,
+        )
+    return np.where(np.isnan(values), np.nan, usual)
 
 
 def _binned(variable: Variable, values: Floats, bins: int) -> tuple[Variable, Column]:
-    """Cuts fall midway between two values. Ties share a bin, which may leave fewer bins."""
-    distinct, ties = np.unique(values[~np.isnan(values)], return_counts=True)
-    below = ties.cumsum()[:-1]
-    wanted = np.arange(1, bins if len(below) else 0) * ties.sum() / bins
-    places = np.unique(np.array([np.abs(below - rows).argmin() for rows in wanted], dtype=np.intp))
-    transform = Transform("bins", tuple(((distinct[places] + distinct[places + 1]) / 2).tolist()))
+    """Ties share a bin, which may leave fewer bins."""
+    places = cuts(values[~np.isnan(values)], np.arange(1, bins) / bins)[0]
+    transform = Transform("bins", tuple(places.tolist()))
     states = tuple(f"q{number + 1}" for number in range(len(places) + 1))
     codes = np.nan_to_num(transform.apply(values), nan=MISSING).astype(np.int8)
     return replace(variable, states=states, transform=transform, role_known=True), codes
