@@ -261,12 +261,15 @@ def test_a_faulty_option_is_refused(options, message):
         read(FRAME, **options)
 
 
-def test_other_missing_values_can_be_named(tmp_path, caplog):
+def test_other_missing_values_can_be_named(tmp_path):
     content = "a,b,region\n1.5,0,NA\n-9,1,EU\n2.5,2,\n3.5,0,EU\n"
-    with pytest.raises(InputError, match="row 3: a holds -9"):
+    with pytest.raises(InputError, match="row 2: region holds 'NA', beside empty cells and EU"):
         read_text(tmp_path, content)
-    assert cells(read_text(tmp_path, content, not_missing=-9), "a") == [1.5, -9, 2.5, 3.5]
-    assert "region has both empty cells and NA" in caplog.text
+    with pytest.raises(InputError, match="row 3: a holds -9"):
+        read_text(tmp_path, content, missing="NA")
+    data = read_text(tmp_path, content, missing="NA", not_missing=-9)
+    assert cells(data, "a") == [1.5, -9, 2.5, 3.5]
+    assert cells(data, "region") == [None, "EU", None, "EU"]
     data = read_text(tmp_path, content, missing=["-9", "b=0", ""])
     assert cells(data, "a") == [1.5, None, 2.5, 3.5]
     assert cells(data, "b") == [None, "1", "2", None]

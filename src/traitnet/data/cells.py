@@ -95,6 +95,7 @@ class Entry(NamedTuple):
     def without(self, values: Collection[str]) -> "Entry":
         """The entry with these values made missing; -9 also stands for -9.0."""
         numbers = [float(value) for value in values if PLAIN_NUMBER.fullmatch(value)]
+        numbers += [float(value) for value in values if value.lower() in ("inf", "-inf")]
         if not isinstance(self.cells, TextCells) and not self.variable.discrete:
             found = np.isin(self.cells, numbers)
             return self._replace(cells=np.where(found, np.nan, self.cells)) if found.any() else self

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from traitnet._core.arrays import Floats
+from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, counted, listing
 from traitnet.data.cells import Notation, number_label
 
 _CELLS_AT_A_TIME = 2**17
 _WIDE = 50  # columns; among more, some will look odd by chance
 _FEWEST_OTHERS = 20  # before a number that is not all nines can stand out
-_NINES = np.array([10.0**digits - less for digits in range(1, 10) for less in (1, 0.1, 0.01)])
+_NINES = np.array([9, *(10**digits - less for digits in range(2, 10) for less in (1, 0.1, 0.01))])
 
 Columns = Sequence[NDArray[Any]] | NDArray[Any]
 
@@ -67,8 +67,10 @@ def _blocks(columns: Columns) -> Iterator[tuple[int, NDArray[Any]]]:
         yield start, np.asarray(columns[start : start + step])
 
 
-def _all_nines(values: Floats) -> NDArray[np.bool_]:
-    return np.isin(abs(values).round(2), _NINES) & ~np.isin(values, (9.9, 9.99))
+def _all_nines(values: Floats) -> Bools:
+    """Whether each is exactly a number such as 9, -99 or 999.9, in either precision."""
+    nines = _NINES.round(2)
+    return np.isin(abs(values), [nines, nines.astype(np.float32)]) | np.isin(values, (-9.9, -9.99))
 
 
 def _outlying(block: NDArray[Any], ends: Floats) -> list[int]:

@@ -77,8 +77,9 @@ def as_outcome(entry: Entry, asked: str | None = None, in_order: bool = False) -
             f"Recode it, or say which value means missing, as in `--missing {name}=0`."
         )
     if asked or not in_order:
-        case = asked or case_among(states)
+        case = asked or case_among(states) or (states[1] if variable.ordered else None)
         if case == states[0]:
+            variable = replace(variable, ordered=False)
             states, column = states[::-1], np.where(column == MISSING, column, 1 - column)
         variable = replace(
             variable, role="outcome", role_known=True, states=states, case_guessed=not case

@@ -1,7 +1,8 @@
 """Match the individuals of several inputs by id, never by position."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,9 @@ import numpy as np
 from traitnet._core.arrays import Ints
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet.io.options import TableSource
-from traitnet.io.tables.ids import first_repeat
+from traitnet.io.tables.dates import are_dates
+from traitnet.io.tables.ids import as_r_name, first_repeat
+from traitnet.io.tables.numbers import is_fraction
 from traitnet.io.tables.part import Part
 from traitnet.io.tables.table import text_rows
 
@@ -28,12 +31,25 @@ def read_id_map(source: TableSource | Mapping[str, str] | None) -> Pairs:
     if isinstance(source, Mapping):
         return [(str(one), str(other)) for one, other in source.items()]
     rows = text_rows(source)
-    if len(rows[0]) != 2:
+    columns = list(zip(*rows, strict=True))
+    for is_remark in _SIGNS_OF_REMARKS:
+        if len(rest := [x for x in columns if not is_remark(x)]) >= 2 and len(columns) > 2:
+            columns = rest
+    if len(columns) != 2:
         raise InputError(
-            f"--id-map needs a table of two columns of ids, but this one has {len(rows[0])}: "
-            f"{listing(rows[0])}."
+            f"--id-map needs a table with two columns of ids, but this one has {len(columns)}: "
+            f"{listing(column[0] for column in columns)}."
         )
-    return list(dict.fromkeys((one, other) for one, other in rows if one and other))
+    return list(dict.fromkeys(pair for pair in zip(*columns, strict=True) if all(pair)))
+
+
+# In the order of their strength. Each sees a column with its heading.
+_SIGNS_OF_REMARKS: tuple[Callable[[Sequence[str]], bool], ...] = (
+    lambda cells: bool(re.search("remark|note|comment|descr", cells[0].lower())),
+    lambda cells: 2 * len(set(cells[1:]) - {""}) < len(cells),
+    lambda cells: are_dates(cells[1:]) or any(map(is_fraction, cells)),
+    lambda cells: any(" " in cell for cell in cells[1:]),
+)
 
 
 def join(parts: Sequence[Part], pairs: Pairs) -> Joined:
@@ -48,7 +64,8 @@ def join(parts: Sequence[Part], pairs: Pairs) -> Joined:
                 "Name the column with --id, or add `--samples-in columns`."
             )
     ids = _translated(parts, pairs)
-    ids = _without_family_prefixes(parts, ids)
+    ids = _as_before_r(parts, _without_family_prefixes(parts, ids))
+    spelt, ids = ids[0], _with_families(parts, ids)
     shared = set(ids[0]).intersection(*ids[1:])
     if not shared:
         shown = "; ".join(f"{part.source} has {listing(part.samples or (), 3)}" for part in parts)
@@ -58,7 +75,8 @@ def join(parts: Sequence[Part], pairs: Pairs) -> Joined:
         )
     samples = tuple(one for one in ids[0] if one in shared)
     _report(parts, ids, shared)
-    return Joined(samples, [_positions(its_ids, samples) for its_ids in ids])
+    written = tuple(name for name, one in zip(spelt, ids[0], strict=True) if one in shared)
+    return Joined(written, [_positions(its_ids, samples) for its_ids in ids])
 
 
 def _positions(its_ids: Sequence[str], samples: tuple[str, ...]) -> Ints | None:
@@ -95,6 +113,35 @@ def _translated(parts: Sequence[Part], pairs: Pairs) -> list[Sequence[str]]:
                 f"{ids[i][repeat[0]]!r}. Keep one for each individual."
             )
     return ids
+
+
+def _with_families(parts: Sequence[Part], ids: list[Sequence[str]]) -> list[Sequence[str]]:
+    """PLINK knows a person by FID and IID together, and other programs as FID_IID."""
+    full = [part.full_ids or its_ids for part, its_ids in zip(parts, ids, strict=True)]
+    plain, by_family = (len(set(x[0]).intersection(*x[1:])) for x in (ids, full))
+    return full if by_family > plain or (by_family and all(x.full_ids for x in parts)) else ids
+
+
+def _as_before_r(parts: Sequence[Part], ids: list[Sequence[str]]) -> list[Sequence[str]]:
+    """R reads Tz-1 in a header as Tz.1 and 700B as X700B. Undo that where only one id fits."""
+    everyone = set[str]().union(*ids)
+    restored = list(ids)
+    for i, (part, its_ids) in enumerate(zip(parts, ids, strict=True)):
+        absent = everyone.difference(its_ids)
+        if not absent or any(as_r_name(one) != one for one in its_ids):
+            continue
+        taken = set[str]().union(*(x for x in ids if not absent.isdisjoint(x)))
+        origins = defaultdict(list)
+        for one in absent:
+            origins[as_r_name(one)].append(one)
+        was = {x: origins[x][0] for x in its_ids if len(origins[x]) == 1 and x not in taken}
+        if was:
+            restored[i] = [was.get(one, one) for one in its_ids]
+            examples = listing((f"{new} is {old}" for new, old in was.items()), 3)
+            log.warning(
+                "%s has %s as R rewrites them: %s.", part.source, counted(len(was), "id"), examples
+            )
+    return restored
 
 
 def _without_family_prefixes(

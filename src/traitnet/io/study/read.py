@@ -17,10 +17,11 @@ from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.options import ReadOptions, check, names
 from traitnet.io.study import roles
 from traitnet.io.study.conform import conformed
+from traitnet.io.study.labels import refuse_unclear_covariates
 from traitnet.io.study.loading import Loaded, find_sex, load, without_repeats
 from traitnet.io.study.sex import as_sex, code_x_by_sex
 from traitnet.io.study.sources import Source, Sources, flattened
-from traitnet.io.study.types import Type, settle
+from traitnet.io.study.types import Type, check_gap_codes, settle
 
 __all__ = ["ReadOptions", "Source", "Sources", "inspect", "read", "read_for"]
 
@@ -72,6 +73,8 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
         found = settle(found, types, loaded.notation)
         narrowed = selection.narrows and not loaded.part.selected
         entries += selection.among(found, genome) if narrowed else found
+    untyped = {e.variable.name for x in inputs for e in x.entries if not e.settled} - types.keys()
+    refuse_unclear_covariates(entries, untyped)
     selection.report([entry.variable for entry in entries])
     if not entries:
         raise InputError(f"No variable is left in {listing(x.part.source for x in inputs)}.")
@@ -112,6 +115,7 @@ def read_for(
             e.variable.name: e for e in entries + code_x_by_sex(on_x, sex, genome)
         }.items():
             found[name] = conformed(entry, wanted[name], loaded.notation)
+        check_gap_codes([found[e.variable.name] for e in entries if not e.settled], loaded.notation)
     return _dataset([found[name] for name in wanted if name in found], samples, genome)
 
 

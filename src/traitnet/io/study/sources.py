@@ -123,6 +123,7 @@ def _distinct(sources: Sequence[Source]) -> Iterator[Source]:
 
 def _possible_ids(item: Part | Unoriented, pairs: Pairs) -> set[str]:
     found = set(item.samples or ()) if isinstance(item, Part) else set().union(*item.possible_ids())
+    found |= set(map(ids.as_r_name, found))
     return found.union(*(pair for pair in pairs if not found.isdisjoint(pair)))
 
 
@@ -171,7 +172,7 @@ class _Opener:
         is_text = self._is_text(table.header[:8])
         if part := read_layout(table, self._id_options, self._selection, is_text):
             return part
-        if isinstance(table, Delimited):
+        if isinstance(table, Delimited) and not any(table.declared):
             if header := plink_header(table.header, table.head):
                 log.info("%s has no header, so it is read as %s.", table.source, listing(header))
                 table = table.with_header(header)

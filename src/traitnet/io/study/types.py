@@ -1,5 +1,6 @@
 """Settle whether each column is discrete or continuous, and find its states."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -21,26 +22,44 @@ from traitnet.data.cells import (
 from traitnet.data.dataset import MISSING, Column, Variable, natural_key
 from traitnet.data.gap_codes import refuse_gap_codes
 from traitnet.genetics.cases import case_among
+from traitnet.io.study.labels import is_label
 from traitnet.io.tables.calls import as_dosage, called, coding, familiar_calls
+from traitnet.io.tables.dates import are_dates
 from traitnet.io.tables.numbers import is_fraction, is_number, is_padded, is_quantity, to_numbers
 
 Type = Literal["discrete", "continuous"]
 
+_DISCRETE: Type = "discrete"
 FEW_VALUES = 5
 MAX_STATES = 1000
 _MANY_STATES = 20
 _CELLS_AT_A_TIME = 2**17  # a block that stays in the processor's cache
 _LARGEST = 1e60  # fourth powers must stay finite
 _PREVIEW = 24
+_SERIAL = re.compile(r"\d{3}")
 
 
 def settle(entries: Sequence[Entry], types: Mapping[str, Type], notation: Notation) -> list[Entry]:
     """Give each entry the type asked for, or else that of its values. Free text is left out."""
-    typed = _typed(entries, types, notation)
+    numbered = [
+        e.variable.name for e in entries if _holds_labels(e) and e.variable.name not in types
+    ]
+    if numbered:
+        log.info("Taken as labels, not as quantities: %s.", listing(numbered))
+    typed = _typed(entries, dict.fromkeys(numbered, _DISCRETE) | dict(types), notation)
     unchecked = {e.variable.name for e in entries if not e.settled}
     unchecked -= {name for name, kind in types.items() if kind == "discrete"}
     check_gap_codes([e for e in typed if e.variable.name in unchecked], notation)
     return typed
+
+
+def _holds_labels(entry: Entry) -> bool:
+    """Whether this is a covariate with a name such as batch, and many whole numbers that repeat."""
+    if entry.settled or entry.variable.role != "covariate" or not is_label(entry.variable.name):
+        return False
+    values = [x for x in entry.text_cells().labels if x not in GAPS_AMONG_NUMBERS]
+    repeated = FEW_VALUES < len(values) <= len(entry.text_cells().codes) / 2
+    return repeated and all(value.removeprefix("-").isdigit() for value in values)
 
 
 def check_gap_codes(entries: Sequence[Entry], notation: Notation) -> None:
@@ -67,7 +86,7 @@ def _typed(entries: Sequence[Entry], types: Mapping[str, Type], notation: Notati
     found = [_from_text(entry, types.get(entry.variable.name), notation) for entry in entries]
     if prose := [e.variable.name for e, kept in zip(entries, found, strict=True) if kept is None]:
         log.warning(
-            "Left out as labels, since most values differ: %s. Keep one with --discrete.",
+            "Left out as dates or labels: %s. Keep one with --discrete.",
             listing(prose),
         )
     kept = [entry for entry in found if entry is not None]
@@ -101,26 +120,40 @@ def _with_borrowed_states(entries: list[Entry]) -> list[Entry]:
 
 def _from_text(entry: Entry, asked: Type | None, notation: Notation) -> Entry | None:
     variable, text = entry.variable, entry.cells
+    unasked = asked is None and not variable.role_known and not entry.settled
     if not isinstance(text, TextCells):
-        return entry
+        compact = unasked and len(text) > FEW_VALUES and 19e6 < text[0] < 21e6  # as 20240131
+        return None if compact and are_dates(entry.text_cells().labels) else entry
     gaps = notation.gaps(text.labels)
     if variable.role == "genotype" and (found := coding(text.labels, gaps)):
         return called(variable, text, found)
     counts = dict(zip(text.labels, text.counts().tolist(), strict=True))
     values = {label: count for label, count in counts.items() if label not in gaps}
-    if asked == "continuous" or not values or _holds_numbers(text, values, asked):
+    dates = are_dates(text.labels)
+    if dates and unasked:
+        return None
+    if asked == "continuous" or not values or (not dates and _holds_numbers(text, values, asked)):
         return Entry(variable, to_numbers(variable.name, text, notation))
     if asked is None:
-        if len(values) > max(_MANY_STATES, sum(values.values()) / 2) and not variable.role_known:
+        if unasked and not text.ordered and _name_individuals(values):
             return None
         _check_spelling(variable.name, text, values, notation)
-    if "" in counts and "NA" in counts and "NA" in gaps:
-        log.warning(
-            "%s has both empty cells and NA. If NA is one of its states, add `--missing ''`.",
-            variable.name,
+    coded = all(len(value) == 2 and value.isupper() for value in values)
+    if coded and "" in counts and "NA" in counts and "NA" in gaps:
+        why = (
+            f"beside empty cells and {listing(values, 3)}. Add `--missing ''` if it is a state "
+            "like those, or `--missing NA` if it is missing."
         )
+        raise notation.bad_cell(variable.name, text, ["NA"], why)
     states = tuple(values) if text.ordered else _in_order(list(values))
     return _discrete(replace(variable, ordered=text.ordered), text, states)
+
+
+def _name_individuals(counts: Mapping[str, int]) -> bool:
+    """Whether these are remarks or names, which mostly differ, or record numbers that repeat."""
+    rows = sum(counts.values())
+    serial = rows < 20 * len(counts) and all(map(_SERIAL.search, counts))
+    return len(counts) > _MANY_STATES and (serial or 2 * len(counts) > rows)
 
 
 def _holds_numbers(text: TextCells, counts: Mapping[str, int], asked: Type | None) -> bool:
@@ -131,6 +164,8 @@ def _holds_numbers(text: TextCells, counts: Mapping[str, int], asked: Type | Non
         coded = asked == "discrete" or (len(values) <= FEW_VALUES and not text.categorical)
         if coded and any(map(is_padded, values)):
             return False
+        if asked == "discrete" and any("%" in value for value in values):
+            return False
         factor = text.ordered or (text.categorical and not any(map(is_fraction, values)))
         return bool(values) and not factor and (asked is None or len(values) == len(counts))
     if asked == "discrete" or text.ordered or (text.categorical and len(values) <= FEW_VALUES):
@@ -138,7 +173,8 @@ def _holds_numbers(text: TextCells, counts: Mapping[str, int], asked: Type | Non
     total = sum(counts[label] for label in values)
     measures = list(filter(is_quantity, values))
     if len(values) > FEW_VALUES:
-        return 2 * sum(counts[label] for label in measures) >= total
+        varied = 2 * sum(map(is_fraction, values)) > len(values)  # however often <LOD occurs
+        return varied or 2 * sum(counts[label] for label in measures) >= total
     share = sum(counts[label] for label in numbers) / total
     graded = measures == values and share < 0.9 and not any(map(is_fraction, values))  # 0, 1, 2+
     return share >= 0.5 and not graded
@@ -190,6 +226,12 @@ def _from_numbers(entries: Sequence[Entry], types: Mapping[str, Type]) -> Iterat
     for some, block in blocks(entries):
         endless, lowest = np.zeros(len(some)), np.fmin.reduce(block, axis=None, initial=0)
         if lowest < -_LARGEST or np.fmax.reduce(block, axis=None, initial=0) > _LARGEST:
+            for i in np.flatnonzero(np.isneginf(block).sum(axis=1) > 1).tolist():
+                raise InputError(
+                    f"{some[i].variable.name} holds -inf several times. If that is the logarithm "
+                    "of 0, these are its lowest values: take logs of the values plus a constant. "
+                    "Otherwise add `--missing=-inf`."
+                )
             endless = np.isinf(block).sum(axis=1)
             block[np.isinf(block)] = np.nan
             for i, row in np.argwhere(np.abs(block) > _LARGEST).tolist():

@@ -4,6 +4,7 @@ import csv
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from io import BytesIO
 from itertools import islice
 from pathlib import Path
@@ -19,7 +20,8 @@ from traitnet.data.cells import GAPS, GAPS_AMONG_NUMBERS, Cells, TextCells, merg
 from traitnet.io import text
 from traitnet.io.extras import reading_as
 from traitnet.io.tables.grid import Grid
-from traitnet.io.tables.header import find_header
+from traitnet.io.tables.layout.declared import unwrapped
+from traitnet.io.tables.layout.header import find_header
 from traitnet.io.tables.numbers import (
     decimal_mark,
     is_fraction,
@@ -48,6 +50,7 @@ class Delimited:
         # On skipping a header that ends in a lone CR, pandas would swallow an empty first cell.
         if next(text.lines(self._content), b"").endswith(b"\r"):
             self._content = self._content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        self._content, self.declared = unwrapped(self._content, source)
         self._path = path if self._content is content else None
         content = self._content
         if len(_CONTROL.findall(content, 0, 2000)) > 4:
@@ -145,7 +148,8 @@ class Delimited:
         seen = set().union(*previews)
         decimal = decimal or self._decimal(seen, previews)
         worded = {x for x in seen - GAPS if not is_number(x) or is_padded(x)}
-        as_text = {
+        labels = {i for i, use in enumerate(self.declared.uses) if use in ("taxa", "factor")}
+        as_text = labels.union(range(min(self.declared.annotations, 1))) | {
             i
             for i, cells in enumerate(previews)
             if is_text(header[i]) or cells <= GAPS or not worded.isdisjoint(cells)
@@ -163,6 +167,7 @@ class Delimited:
         count = len(_is_empty(cells[0]))
         rows = np.arange(count) + self._first_number
         grid = Grid(self.source, [header[i] for i in kept], [cells[i] for i in kept], rows, decimal)
+        grid = replace(grid, declared=self.declared)
         blank = self._blank_rows(np.flatnonzero(_is_empty(cells[kept[-1]])), count, kept[-1] + 1)
         if blank and blank[0] == count - len(blank):
             return grid.take(slice(blank[0]))

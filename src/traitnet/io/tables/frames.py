@@ -41,10 +41,11 @@ def _pandas_column(column: Any) -> Any:
 
     if column.dtype.is_numeric() and not column.dtype.is_decimal():
         return column.to_numpy()
-    if column.dtype in (narwhals.Categorical, narwhals.Enum):
+    if column.dtype == narwhals.Enum:
+        return pd.Categorical(column.to_list(), list(column.dtype.categories), ordered=True)
+    if column.dtype == narwhals.Categorical:
         ordered = narwhals.is_ordered_categorical(column)
-        levels = column.cat.get_categories().to_list() if ordered else None
-        return pd.Categorical(column.to_list(), levels, ordered)
+        return column.to_pandas() if ordered else pd.Categorical(column.to_list())
     return pd.Series(column.to_list(), dtype=object)
 
 

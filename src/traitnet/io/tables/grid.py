@@ -1,8 +1,8 @@
 """A table's cells by column, whatever format held them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,13 @@ from traitnet.io.tables.numbers import decimal_mark
 from traitnet.io.text import tidy
 
 
+class Declared(NamedTuple):
+    """What a format says of a table's columns."""
+
+    annotations: int = 0  # so many first columns describe a variable, and samples have the rest
+    uses: tuple[str, ...] = ()  # TASSEL's word for each column
+
+
 @dataclass(frozen=True)
 class Grid:
     source: str
@@ -21,6 +28,7 @@ class Grid:
     rows: Ints  # the number by which a user finds each row
     decimal: str | None = None
     row_word: str = "row"  # "column" once the table has been turned
+    declared: Declared = field(default_factory=Declared)
 
     def take(self, rows: Ints | slice) -> "Grid":
         columns = [c.take(rows) if isinstance(c, TextCells) else c[rows] for c in self.columns]

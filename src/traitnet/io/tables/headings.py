@@ -10,9 +10,12 @@ ID = re.compile(
     rf"ids?|eid|samples|{SAMPLE.pattern}|(?:ind|indiv|mouse|animal|patient|person|donor)id"
 )
 # These hold ids if their values all differ, and otherwise groups or counts.
+LINE = re.compile(
+    r"taxa|taxon|(?:strain|line|accession|variety|cultivar|entry|clone|ril)(?:id|name|no|nr|number)?"
+)
 PERHAPS_ID = re.compile(
-    r"ind|indiv|taxa|(?:mouse|animal|patient|person|donor|strain|line|accession|plant|rat)"
-    r"(?:id|no|nr|number)?"
+    rf"ind|indiv|mrn|{LINE.pattern}|(?:medical)?record(?:id|no|nr|number)"
+    r"|(?:mouse|animal|patient|person|donor|plant|rat|subject|participant)(?:id|no|nr|number)?"
 )
 PEDIGREE = re.compile(r"fid|pat|mat|sid")
 VARIABLE = re.compile(

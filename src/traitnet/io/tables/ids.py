@@ -1,21 +1,24 @@
 """Find a table's sample ids."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from traitnet._core.errors import InputError
-from traitnet._core.names import matcher
+from traitnet._core.names import matcher, separated
 from traitnet.data.cells import GAPS, TextCells, as_text_cells
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.tables import headings
 from traitnet.io.tables.calls import coding
+from traitnet.io.tables.dates import are_dates
 from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.numbers import is_fraction, is_quantity
 
 # What pandas and R call the column of row names when they read their own files back.
 _ROW_NAMES = re.compile(r"|Unnamed: 0|\.\.\.1|Row\.names")
+_ANY_ID = re.compile(f"{headings.ID.pattern}|{headings.PERHAPS_ID.pattern}")
+_FEWEST_IDS = 10  # fewer strains or donors are groups
 _ABOUT_VARIABLES = ("genotypes", "covariates", "outcome", "traits", "discrete", "continuous")
 
 
@@ -30,13 +33,9 @@ def find_id_column(grid: Grid, options: ReadOptions) -> int | None:
     for name in names(options, "id"):
         if name in grid.header:
             return grid.header.index(name)
-    claimed = {word for option in _ABOUT_VARIABLES for word in names(options, option)}
-    dropped = matcher(names(options, "drop"))
-
-    def free(i: int) -> bool:
-        name = grid.header[i]
-        return name not in claimed and not dropped(name)
-
+    if "taxa" in grid.declared.uses:
+        return grid.declared.uses.index("taxa")
+    free = _unclaimed(grid, options)
     keys = list(map(headings.key, grid.header))
     named = [i for i, key in enumerate(keys) if headings.ID.fullmatch(key) and free(i)]
     if named:
@@ -50,6 +49,39 @@ def find_id_column(grid: Grid, options: ReadOptions) -> int | None:
         return 0
     texts = (i for i, cells in enumerate(grid.columns) if isinstance(cells, TextCells))
     return next((i for i in texts if _looks_like_ids(grid, i) and free(i)), None)
+
+
+def _unclaimed(grid: Grid, options: ReadOptions) -> Callable[[int], bool]:
+    """Tells whether no option speaks of a column."""
+    claimed = set(separated([x for y in _ABOUT_VARIABLES for x in names(options, y)], grid.header))
+    dropped = matcher(names(options, "drop"))
+    return lambda i: grid.header[i] not in claimed and not dropped(grid.header[i])
+
+
+def other_id_columns(grid: Grid, id_column: int | None, options: ReadOptions) -> list[int]:
+    """The further columns that tell individuals or lines apart, perhaps with repeats."""
+    free = _unclaimed(grid, options)
+    found = []
+    for i, name in enumerate(grid.header):
+        key = headings.key(name)
+        if i != id_column and _ANY_ID.fullmatch(key) and free(i):
+            labels = as_text_cells(grid.columns[i]).labels
+            if len(labels) >= _FEWEST_IDS and not any(map(is_fraction, labels[:20])):
+                found.append(i)
+    return found
+
+
+def repeat_error(grid: Grid, column: int, ids: Sequence[str]) -> InputError:
+    name, word = grid.header[column], grid.row_word
+    present = [i for i, one in enumerate(ids) if one]
+    first, second = (present[i] for i in first_repeat([ids[i] for i in present]) or (0, 0))
+    return InputError(
+        f"{grid.source} has the id {ids[first]!r} in both {word} {grid.rows[first]} and {word} "
+        f"{grid.rows[second]}: {name or 'the first column'} is repeated, with {len(set(ids)):,} "
+        f"values in {len(ids):,} {word}s. Replicates are not independent, so average the traits of "
+        f"each, as with groupby({name!r}).mean(numeric_only=True) in pandas, and keep one {word}. "
+        f"If these are not ids, add `--drop {name!r}`, or name another column with --id."
+    )
 
 
 def bookkeeping_columns(grid: Grid, id_column: int | None) -> set[int]:
@@ -67,22 +99,29 @@ def sample_ids(grid: Grid, column: int) -> list[str]:
     """The ids in this column, each present and none repeated."""
     ids = grid.text(column)
     name = grid.header[column]
-    keys = list(map(headings.key, grid.header[:8]))
-    if headings.key(name) == "iid" and "fid" in keys:
-        ids = with_families(grid.text(keys.index("fid")), ids)
+    if "" not in ids and first_repeat(ids):
+        ids = full_ids(grid, column) or ids
     if "" in ids:
         raise InputError(
             f"{grid.source}, {grid.row_word} {grid.rows[ids.index('')]} has no id in "
             f"{name or 'the first column'}. Add one, or delete the row if it holds units or notes."
         )
-    if not _all_differ(grid, column) and (repeat := first_repeat(ids)):
-        first, second = grid.rows[list(repeat)]
-        raise InputError(
-            f"{grid.source} has the id {ids[repeat[0]]!r} in both {grid.row_word} {first} and "
-            f"{grid.row_word} {second}. Keep one for each individual, name another column with "
-            f"--id, or add `--drop {name!r}` if these are not ids."
-        )
+    if not _all_differ(grid, column) and first_repeat(ids):
+        raise repeat_error(grid, column, ids)
     return ids
+
+
+def full_ids(grid: Grid, column: int) -> list[str] | None:
+    """FID_IID, if this column is PLINK's IID and the table has families."""
+    keys = list(map(headings.key, grid.header[:8]))
+    if headings.key(grid.header[column]) != "iid" or "fid" not in keys:
+        return None
+    return list(map("{}_{}".format, grid.text(keys.index("fid")), grid.text(column)))
+
+
+def as_r_name(one: str) -> str:
+    """What R's make.names, and so read.csv, makes of an id in a header."""
+    return re.sub(r"[^\w.]", ".", one if re.match(r"[^\W\d_]|\.(?!\d)", one) else f"X{one}")
 
 
 def with_families(families: Sequence[str], ids: list[str]) -> list[str]:
@@ -110,5 +149,7 @@ def _looks_like_ids(grid: Grid, column: int) -> bool:
         return False
     # Three people can differ in anything; only the first column is then believed.
     if len(text.labels) < (2 if column == 0 else 6) or coding(text.labels[:9], GAPS):
+        return False
+    if are_dates(text.labels):
         return False
     return bool(np.mean(list(map(is_quantity, text.labels[:50]))) < 0.5)

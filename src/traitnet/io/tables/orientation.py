@@ -5,18 +5,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from traitnet._core.errors import InputError, counted, log
+import numpy as np
+
+from traitnet._core.errors import InputError, counted, listing, log
 from traitnet.data.cells import GAPS, Entry, Notation, TextCells, as_text_cells
 from traitnet.data.dataset import Variable
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.tables import headings, ids
 from traitnet.io.tables.calls import coding
 from traitnet.io.tables.grid import Grid
+from traitnet.io.tables.layout.phenotypes import as_declared
+from traitnet.io.tables.layout.summaries import without_summaries
 from traitnet.io.tables.numbers import is_fraction, is_number
 from traitnet.io.tables.part import Part, loader
 from traitnet.io.tables.transposed import turned
 
-_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|mean|average|median|sd|stdev):?", re.IGNORECASE)
 _FEATURE = re.compile(r"ENS[A-Z]*[GTP]\d{6}|rs\d+$|ILMN_|cg\d{8}|\d+(?:_[a-z])?_at$|D\d+Mit\d")
 
 
@@ -35,8 +38,10 @@ class Unoriented:
     def name_column(self) -> int | None:
         """The column whose heading says that it names genes or markers, if its cells agree."""
         keys = list(map(headings.key, self.grid.header[:6]))
-        if keys[:2] == ["name", "description"]:  # GCT
+        if self.grid.declared.annotations or keys[:2] == ["name", "description"]:  # GCT
             return 0
+        if self._is_bed:
+            return 3
         for i, key in enumerate(keys):
             if headings.VARIABLE.fullmatch(key) and self._holds_names(i, numbers="id" in key):
                 return i
@@ -49,23 +54,59 @@ class Unoriented:
         )
         return last if alone and self._holds_names(last, numbers=False) else None
 
+    @cached_property
+    def _is_bed(self) -> bool:
+        """In QTLtools', FastQTL's and tensorQTL's files the fourth column names a phenotype."""
+        keys = list(map(headings.key, self.grid.header[:5]))
+        kinds = headings.CHROMOSOME, headings.START, headings.END
+        placed = len(keys) == 5 and all(map(re.Pattern.fullmatch, kinds, keys))
+        return placed and (keys[3] in ("id", "pid") or self._holds_names(3, numbers=False))
+
     def possible_ids(self) -> list[Sequence[str]]:
         """The ids if the samples are in rows, and if they are in columns."""
         known = self.name_column is not None and self.id_column in (None, self.name_column)
         in_rows = [] if known or self.id_column is None else self.grid.text(self.id_column)
-        return [in_rows, self.grid.header[1:]]
+        return [[] if self._is_bed else in_rows, self.grid.header[1:]]
 
     def part(self, others: Collection[str], wanted: Collection[str]) -> Part:
         """Decide by the ids of the other inputs, or by the variables that a model wants."""
         if not self._samples_in_columns(others, wanted):
-            return upright(self.grid, self.id_column)
+            return self._upright(others, new_individuals=bool(wanted))
         part = turned(self.grid, self.name_column or 0)
         samples = counted(len(part.samples or ()), "sample")
         log.info("%s has its %s in columns.", self.grid.source, samples)
         return part
 
+    def _upright(self, others: Collection[str], new_individuals: bool) -> Part:
+        grid = self.grid
+        id_column = self._matching_column(others)
+        further = [] if new_individuals else ids.other_id_columns(grid, id_column, self.options)
+        asked = not set(names(self.options, "id")).isdisjoint(grid.header)
+        for i in () if asked else further:
+            grid = _independent(grid, i, id_column, alone=not others)
+        if further:
+            labels = listing(grid.header[i] for i in further)
+            log.info("%s: left out as ids: %s.", grid.source, labels)
+        return upright(grid, id_column, further, self.options)
+
+    def _matching_column(self, others: Collection[str]) -> int | None:
+        """The ids. If they match no other input, a column that does; it may well repeat."""
+        grid, found = self.grid, self.id_column
+        if not others or (found is not None and any(x in others for x in grid.text(found))):
+            return found
+        for i, cells in enumerate(grid.columns):
+            if isinstance(cells, TextCells) and ids.may_hold_ids(grid.header[i]):
+                matched = 2 * sum(label in others for label in cells.labels) > len(cells.labels)
+                repeats = len(cells.labels) < len(grid.rows)
+                family = headings.PEDIGREE.fullmatch(headings.key(grid.header[i]))
+                if matched and repeats and not family and not names(self.options, "id"):
+                    return i
+        return found
+
     def _samples_in_columns(self, others: Collection[str], wanted: Collection[str]) -> bool:
         grid = self.grid
+        if grid.declared.annotations or self._is_bed or grid.declared.uses:
+            return not grid.declared.uses
         if wanted and not self.options.get("samples_in"):
             across = sum(name in wanted for name in grid.header)
             down = sum(name in wanted for name in set(grid.text(self.name_column or 0)))
@@ -109,38 +150,62 @@ class Unoriented:
         return coding(some, GAPS) is None
 
 
-def upright(grid: Grid, id_column: int | None) -> Part:
-    """The part whose variables are the grid's columns."""
-    skipped = ids.bookkeeping_columns(grid, id_column)
+def _independent(grid: Grid, column: int, id_column: int | None, alone: bool) -> Grid:
+    """The grid, given a column that names an individual or a line and may do so repeatedly."""
+    text, name = as_text_cells(grid.columns[column]), grid.header[column]
+    named = np.array([label not in GAPS for label in text.labels])
+    if (text.counts()[named] == 1).all():
+        return grid
+    firsts = np.unique(text.codes, return_index=True)[1]
+    variables = (as_text_cells(x).codes for i, x in enumerate(grid.columns) if i != id_column)
+    if alone and named.all() and all((x == x[firsts][text.codes]).all() for x in variables):
+        log.warning("%s: the rows of each %s agree, so one of them is kept.", grid.source, name)
+        return grid.take(np.sort(firsts))
+    if id_column is None or headings.LINE.fullmatch(headings.key(name)):
+        raise ids.repeat_error(grid, column, text.text())
+    log.warning(
+        "%s: %s repeats, but each row has its own %s and counts as an individual. Average the "
+        "rows of each, unless they are independent.",
+        grid.source,
+        name,
+        grid.header[id_column] or "name",
+    )
+    return grid
+
+
+def upright(
+    grid: Grid,
+    id_column: int | None,
+    labels: Collection[int] = (),
+    options: ReadOptions | None = None,
+) -> Part:
+    """The part whose variables are the grid's columns, but for these columns of labels.
+
+    With `options`, PLINK's and TASSEL's tables are read as those programs read them.
+    """
+    skipped = ids.bookkeeping_columns(grid, id_column).union(labels)
     entries = [
         Entry(Variable(name), cells)
         for i, (name, cells) in enumerate(zip(grid.header, grid.columns, strict=True))
         if i not in skipped and name
     ]
+    if options is not None:
+        entries = as_declared(entries, grid, options)
     notation = Notation(grid.placer(), grid.decimal)
     part = Part(
         grid.source, None, loader(entries), notation, None, [grid.header[i] for i in skipped]
     )
     if id_column is None:
         return part
-    return replace(part, samples=ids.sample_ids(grid, id_column), id_column=grid.header[id_column])
+    samples, full_ids = ids.sample_ids(grid, id_column), ids.full_ids(grid, id_column)
+    return replace(part, samples=samples, full_ids=full_ids, id_column=grid.header[id_column])
 
 
 def checked(grid: Grid) -> Grid:
-    """The grid without a row of totals; one with no header or no data is refused."""
+    """The grid without rows of totals; one with no header or no data is refused."""
     if not len(grid.rows) or not grid.header:
         raise InputError(f"{grid.source} has no rows of data. It needs one for each individual.")
-    first = grid.columns[0]
-    if isinstance(first, TextCells):
-        counts, keep = first.counts(), len(grid.rows)
-        while keep > 2 and _TOTAL.fullmatch(label := first.labels[first.codes[keep - 1]]):
-            if counts[first.codes[keep - 1]] > 1:
-                break
-            keep -= 1
-            log.warning("%s: left out row %d, %r.", grid.source, grid.rows[keep], label)
-        if keep < len(grid.rows):
-            return grid.take(slice(keep))
-    return grid
+    return without_summaries(grid)
 
 
 def plink_header(first: Sequence[str], rest: Sequence[Sequence[str]]) -> list[str] | None:

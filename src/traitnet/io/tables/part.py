@@ -10,10 +10,10 @@ from traitnet._core.errors import listing, log
 from traitnet.data.cells import Entry, Notation
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.genome import Genome
+from traitnet.io.tables.dates import MONTH
 
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
 _DATE = re.compile(
-    rf"\d\d?[-. ]?{_MONTH}(?:-\d\d)?|{_MONTH}-\d\d"
+    rf"\d\d?[-. ]?{MONTH}(?:-\d\d)?|{MONTH}-\d\d"
     r"|\d{4}-(?:03|04|09|10|11|12)-[01]\d(?: 00:00:00)?",
     re.IGNORECASE,
 )

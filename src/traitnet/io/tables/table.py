@@ -1,6 +1,5 @@
 """Tables of any format."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +18,6 @@ Table = Delimited | Grid
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 R_FILES = (".rds", ".rda", ".rdata")
-_GEO_TABLE = re.compile(rb"^!series_matrix_table_begin[^\r\n]*", re.MULTILINE)
 
 
 def open_table(source: PathLike | pd.DataFrame, sheet: str | None = None) -> Table:
@@ -42,10 +40,6 @@ def parse_table(content: bytes, name: str, sheet: str | None, path: Path | None 
         return grid_of_frame(frames.read_parquet(content, name), name)
     if kind in R_FILES:
         return grid_of_frame(frames.read_r(content, name, sheet), name)
-    if content.startswith((b"!", b"\xef\xbb\xbf!")) and (begin := _GEO_TABLE.search(content)):
-        # Empty lines stand in for the details of a GEO series, so that rows keep their numbers.
-        above = b"\n" * content.count(b"\n", 0, begin.end())
-        content, path = above + content[begin.end() :].partition(b"!series_matrix")[0], None
     return Delimited(content, name, path=path)
 
 

@@ -59,6 +59,8 @@ def _annotation_columns(grid: Grid, name_column: int) -> set[int]:
     """Columns such as chr, start or description, which say something of each gene."""
     others = [i for i in range(len(grid.header)) if i != name_column]
     found = {i for i in others if headings.ANNOTATION.fullmatch(headings.key(grid.header[i]))}
+    if declared := grid.declared.annotations:
+        return set(range(1, declared))
     texts = {i: cells for i in others if isinstance(cells := grid.columns[i], TextCells)}
     if 2 * len(texts) < len(others):
         for i, text in texts.items():

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from traitnet.io.tables.numbers import is_fraction, is_number
+from traitnet.data.cells import GAPS
+from traitnet.io.tables import headings
+from traitnet.io.tables.numbers import is_fraction, is_number, is_quantity
 
 Row = Sequence[str]
 
@@ -38,11 +40,13 @@ def _is_title(rows: Sequence[Row], i: int, below: int, used: list[int]) -> bool:
     row, count = rows[i], _count(rows[i])
     if row[0].startswith(("# ", "##")):
         return count != len(used) or not any(map(is_number, rows[below]))
-    if count >= len(used):
-        return False
+    if count >= len(used):  # a title may happen to have as many commas
+        return _is_id(rows[below][0]) and not any(map(_is_id, row)) and _heads(rows, below)
     if count == len(used) - 1 and len(row) > used[-1] and not row[used[0]]:
         return False  # only the corner is empty
     if 2 * count <= len(used) or row[0].startswith("#"):
+        return True
+    if _count(rows[below]) == len(used) and _heads(rows, below):
         return True
     # Lines such as "Exported, 3 May" end before the table does, and an empty row follows them.
     for later in rows[i:]:
@@ -51,6 +55,17 @@ def _is_title(rows: Sequence[Row], i: int, below: int, used: list[int]) -> bool:
         if any(later[used[-1] :]):
             break
     return False
+
+
+def _heads(rows: Sequence[Row], i: int) -> bool:
+    """Whether this row is all words, above rows that have numbers in one column."""
+    body = [row for row in rows[i + 1 : i + 6] if len(row) == len(rows[i])]
+    numeric = (all(map(is_number, column)) for column in zip(*body, strict=True))
+    return not any(is_quantity(cell) or cell in GAPS - {""} for cell in rows[i]) and any(numeric)
+
+
+def _is_id(cell: str) -> bool:
+    return bool(headings.ID.fullmatch(headings.key(cell)))
 
 
 def _count(row: Row) -> int:
