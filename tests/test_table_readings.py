@@ -51,7 +51,7 @@ def test_floors_ceilings_outliers_and_counts_are_no_codes():
     random = np.random.default_rng(0)
     z = random.normal(size=200)
     columns = [np.minimum(100 * np.exp(z), 264), np.where(z < 0, 0, 9 + z), [-9.994, *z[1:]]]
-    assert not gap_codes(np.array(columns))
+    assert not gap_codes(np.array([*columns, random.choice([1, 2, 10], 200)]))
     means = random.lognormal(1, 2, (5000, 1))
     reads = random.negative_binomial(0.5, 0.5 / (0.5 + means), (5000, 60)).astype(np.float32)
     assert not gap_codes(reads)
@@ -151,7 +151,7 @@ def test_a_limit_is_never_advised_away_as_missing(limit, copies):
 def test_the_logarithm_of_zero_is_not_silently_missing(tmp_path, run):
     path = written(tmp_path, "t.csv", "a\n-Inf\n1.5\n-Inf\n2.5\n")
     assert "lowest values" in run("inspect", path).error
-    assert run("inspect", path, "--missing=-inf").table["missing"].tolist() == [2]
+    assert run("inspect", path, "--missing", "*=-inf").table["missing"].tolist() == [2]
 
 
 @pytest.mark.parametrize(

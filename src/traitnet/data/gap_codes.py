@@ -101,6 +101,7 @@ def _outlying(block: NDArray[Any], ends: Floats) -> list[int]:
     deviation = np.sqrt(np.maximum(square - mean**2, 0))
     fractional = 2 * (rest & ~whole).sum(axis=1) > count  # then a tie is no accident
     negative = (code < 0) & (gap > 3) & ~(rest & (values < 0)).any(axis=1)
-    apart = negative | np.where(fractional, gap > 3 * deviation, gap > 3 * span)
+    graded = (span < 5) | (code % 5 == 0)  # doses and titres leap, as in 1, 2 and 10
+    apart = negative | np.where(fractional, gap > 3 * deviation, (gap > 3 * span) & ~graded)
     plain = repeated & apart & (nines | (count >= _FEWEST_OTHERS))
     return list(rows[(span > 0) & (plain | (nines & (negative | (gap >= span))))].tolist())

@@ -20,7 +20,7 @@ _QUANTITY = re.compile(
     r"\bage\b|(?:years|yrs|days|weeks|months|hours|count|size)\b|^(?:n|num|number|no) "
     r"|\b(?:dose|weight|height|length|bmi|score|time|duration|parity|education|pc|kg|cm|mg)\b"
 )
-_MOST_TRAITS = 200
+_FEW_LABELS, _MOST_TRAITS = 30, 200
 # A trait follows labels if they explain this much more of it than a smooth curve, at this level.
 _SHARE, _LEVEL = 0.05, 1e-4
 
@@ -50,6 +50,8 @@ def refuse_unclear_covariates(entries: Sequence[Entry], unasked: Collection[str]
         )
         if (levels % 1).any() or not 3 < len(levels) <= known.sum() / 3:
             continue
+        if len(levels) > _FEW_LABELS and np.ptp(levels) > 1.5 * len(levels):
+            continue  # many labels would be numbered one by one
         if (np.diff(levels) == 1).all() and levels[0] in (0, 1) and np.ptp(sizes) <= 1:
             sign = "in groups of one size"
         elif trait := _jumping_trait(entries, known, codes):

@@ -226,11 +226,13 @@ def _from_numbers(entries: Sequence[Entry], types: Mapping[str, Type]) -> Iterat
     for some, block in blocks(entries):
         endless, lowest = np.zeros(len(some)), np.fmin.reduce(block, axis=None, initial=0)
         if lowest < -_LARGEST or np.fmax.reduce(block, axis=None, initial=0) > _LARGEST:
-            for i in np.flatnonzero(np.isneginf(block).sum(axis=1) > 1).tolist():
+            # Among whole numbers, it is rather what R gives as the maximum of nothing.
+            logged = (block > np.floor(block)).any(axis=1)
+            for i in np.flatnonzero(logged & (np.isneginf(block).sum(axis=1) > 1)).tolist():
                 raise InputError(
                     f"{some[i].variable.name} holds -inf several times. If that is the logarithm "
                     "of 0, these are its lowest values: take logs of the values plus a constant. "
-                    "Otherwise add `--missing=-inf`."
+                    "Otherwise add `--missing '*=-inf'`."
                 )
             endless = np.isinf(block).sum(axis=1)
             block[np.isinf(block)] = np.nan
