@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from traitnet._core.errors import InputError, listing
-from traitnet._core.names import as_list, matching, separated
+from traitnet._core.names import as_list, matcher, matching, separated
 from traitnet._core.options import defaults
 from traitnet.api.options import BudgetOptions, Data, Model
 from traitnet.io.options import ReadOptions
@@ -73,11 +73,16 @@ def new_individuals(
     network: "Network", data: Sequence[Data], options: Options, target: str | None = None
 ) -> "Dataset":
     """The model's variables, other than the target, read as the model has them."""
+    from traitnet.genetics.scores import markers_behind, with_scores
     from traitnet.io.study.read import read_for
 
     _check_roles(network.variables, options, target)
     wanted = [variable for variable in network.variables if variable.name != target]
-    return read_for(wanted, *data, **among(options, ReadOptions))
+    markers = markers_behind(network.scores, network.names)
+    found = read_for([*wanted, *markers], *data, **among(options, ReadOptions))
+    dropped = matcher(as_list(options.get("drop")))
+    found = with_scores(found, network.scores, [v for v in wanted if not dropped(v.name)])
+    return found.keep(i for name, i in found.names.items() if name in network.names)
 
 
 def _check_roles(variables: Sequence["Variable"], options: Options, target: str | None) -> None:

@@ -1,7 +1,7 @@
 """Ancestry, as the principal components of the genotypes (Price et al. 2006)."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +12,10 @@ from traitnet._core.errors import InputError, counted, listing, log, require_ran
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.genome import Locus
+from traitnet.data.scores import MarkerScores
 from traitnet.genetics.chromosomes import NOT_AUTOSOMES, locus_of
 from traitnet.genetics.markers import behaves_as_cross, dosages_of, markers_in_order
+from traitnet.genetics.scores import centred_blocks, computed, scored_marker
 from traitnet.stats.linear import basis_of
 from traitnet.stats.low_rank import leading_eigenvectors, noise_edge
 
@@ -28,6 +30,8 @@ _LEAST_CALLED = 0.8
 _LINKAGE_SAMPLE = 800
 _BLOCK = 512
 _NOISE_MARGIN = 1.15
+_DECIMALS = 8  # of a loading, which is about 0.001
+_ADDED_NAME = re.compile(r"g*PC([1-9]\d?)")
 _COMPONENT_NAME = re.compile(r"(?:g|geno_?)?PC_?\d+(?:_AVG)?", re.IGNORECASE)
 
 
@@ -60,7 +64,8 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
         return data
     places = places or markers
     step = -(-len(places) // _MOST_LOOKED_AT) or 1
-    components = principal_components(dosages_of(data, places[::step], np.float32), pcs, seed)
+    places = places[::step]
+    components, used, weights = _decomposed(dosages_of(data, places, np.float32), pcs, seed)
     if given:  # they may be components of something else, such as expression
         basis = basis_of(np.nan_to_num([np.ones(len(data)), *(data.columns[i] for i in given)]))
         components = components[((components @ basis.T) ** 2).sum(axis=1) < 0.9 * len(data)]
@@ -73,7 +78,7 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
         counted(len(components), "principal component"),
         "as --pcs asks" if pcs else "as they show population structure (`--pcs 0` turns this off)",
     )
-    return _with_components(data, components)
+    return _with_components(data, components, [places[i] for i in used], weights)
 
 
 def _with_given_components(data: Dataset) -> tuple[Dataset, list[int]]:
@@ -113,15 +118,41 @@ def _megabases(loci: Sequence[Locus]) -> int:
     return len(set(placed)) + len(loci) - len(placed)
 
 
-def _with_components(data: Dataset, components: Floats) -> Dataset:
+def _with_components(
+    data: Dataset, components: Floats, places: Sequence[int], weights: Floats
+) -> Dataset:
+    """The columns come from the loadings, just as those of new individuals will."""
     prefix, numbers = "PC", range(1, len(components) + 1)
     while any(f"{prefix}{number}" in data.names for number in numbers):
         prefix = f"g{prefix}"
-    added = (
-        Variable(f"{prefix}{number}", "covariate", role_known=True, ancestry=True)
-        for number in numbers
-    )
-    return replace(data, variables=(*data.variables, *added), columns=(*data.columns, *components))
+    names = [f"{prefix}{number}" for number in numbers]
+    markers = tuple(scored_marker(data, place) for place in places)
+    loadings = np.empty((len(names), len(markers)))
+    for some, centred in centred_blocks(markers, data):
+        centred = np.nan_to_num(centred)
+        loadings[:, some] = components @ centred.T * weights[some] / np.vecdot(centred, centred)
+
+    def scaled(spreads: Floats) -> MarkerScores:
+        rows = map(tuple, (loadings / spreads[:, None]).round(_DECIMALS).tolist())
+        return MarkerScores(markers, dict(zip(names, rows, strict=True)))
+
+    unscaled = computed(scaled(np.ones(len(names))), data)
+    scores = scaled(np.nanstd(list(unscaled.values()), axis=1))
+    added = (Variable(n, "covariate", role_known=True, ancestry=True, scores=scores) for n in names)
+    columns = (*data.columns, *computed(scores, data).values())
+    return replace(data, variables=(*data.variables, *added), columns=columns)
+
+
+def with_named_components(data: Dataset, names: Iterable[str], seed: int) -> Dataset:
+    """The data with the components that `learn` would add, if these names ask for some."""
+    absent = {name for name in names if name not in data.names}
+    numbers = [int(found[1]) for name in absent if (found := _ADDED_NAME.fullmatch(name))]
+    if not numbers or not markers_in_order(data):
+        return data
+    found_again = with_ancestry(data, None, seed)
+    if sum(v.scores is not None for v in found_again.variables) == max(numbers):
+        return found_again
+    return with_ancestry(data, max(numbers), seed)
 
 
 def principal_components(dosages: Floats, count: int | None, seed: int) -> Floats:
@@ -130,15 +161,21 @@ def principal_components(dosages: Floats, count: int | None, seed: int) -> Float
     `dosages` is (markers, individuals), best in the order of the genome, with NaN for gaps. With
     no `count`, the components are those that stand out from noise, which may be none.
     """
+    return _decomposed(dosages, count, seed)[0]
+
+
+def _decomposed(dosages: Floats, count: int | None, seed: int) -> tuple[Floats, Ints, Floats]:
+    """The components, the rows of the markers that they come from, and those markers' weights."""
     random, individuals = random_stream(seed, "ancestry"), dosages.shape[1]
+    nothing = np.empty((0, individuals)), np.empty(0, dtype=np.intp), np.empty(0)
     if count == 0:
-        return np.empty((0, individuals))
-    markers = _common_markers(dosages)
+        return nothing
+    markers, used = _common_markers(dosages)
     most = min(len(markers), individuals - 2)
     if count is not None and count > most:
         raise _too_many(count, most)
     if most < 1 or (count is None and len(markers) < 10):
-        return np.empty((0, individuals))
+        return nothing
     weights = _linkage_weights(markers, random)
     markers *= np.sqrt(weights)[:, None]
     wanted = count or min(_MOST_FOUND, most)
@@ -154,7 +191,8 @@ def principal_components(dosages: Floats, count: int | None, seed: int) -> Float
     components = vectors.astype(np.float64)
     components -= components.mean(axis=1, keepdims=True)
     extremes = np.take_along_axis(components, np.abs(components).argmax(axis=1)[:, None], axis=1)
-    return np.asarray(components * np.sign(extremes) / components.std(axis=1, keepdims=True))
+    components *= np.sign(extremes) / components.std(axis=1, keepdims=True)
+    return components, used, weights.astype(np.float64)
 
 
 def _too_many(count: int, most: int) -> InputError:
@@ -164,11 +202,12 @@ def _too_many(count: int, most: int) -> InputError:
     )
 
 
-def _common_markers(dosages: Floats) -> Singles:
-    """Standardised, with gaps at the mean. Rare and poorly called markers mark single people."""
+def _common_markers(dosages: Floats) -> tuple[Singles, Ints]:
+    """Standardised, with gaps at the mean, and their rows. Rare or poor ones mark single people."""
     individuals = dosages.shape[1]
-    looked_at = dosages[:: -(-len(dosages) // _MOST_LOOKED_AT) or 1]
-    kept = [np.empty((0, individuals), dtype=np.float32)]
+    step = -(-len(dosages) // _MOST_LOOKED_AT) or 1
+    looked_at = dosages[::step]
+    kept, rows = [np.empty((0, individuals), dtype=np.float32)], [np.empty(0, dtype=np.intp)]
     for start in range(0, len(looked_at), _BLOCK):
         block = looked_at[start : start + _BLOCK].astype(np.float32)
         gaps = np.isnan(block)
@@ -180,9 +219,12 @@ def _common_markers(dosages: Floats) -> Singles:
         usable = squares >= np.maximum(_LEAST_VARIANCE * called, min(5, individuals / 10))
         usable &= (called >= _LEAST_CALLED * individuals) & (squares > 0)
         kept.append(block[usable] * np.sqrt(individuals / squares[usable])[:, None])
+        rows.append(step * (start + np.flatnonzero(usable)))
     total = sum(map(len, kept))
     share = min(1, _MOST_MARKERS / max(total, 1))
-    return np.concatenate([block[_evenly(len(block), round(share * len(block)))] for block in kept])
+    chosen = [_evenly(len(block), round(share * len(block))) for block in kept]
+    markers = np.concatenate([block[some] for block, some in zip(kept, chosen, strict=True)])
+    return markers, np.concatenate([used[some] for used, some in zip(rows, chosen, strict=True)])
 
 
 def _evenly(total: int, count: int) -> Ints:

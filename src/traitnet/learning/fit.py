@@ -7,10 +7,12 @@ import numpy as np
 
 from traitnet._core.errors import InputError, listing, log, unknown
 from traitnet.data.dataset import Dataset, Variable
+from traitnet.data.rare import without_lone_states
+from traitnet.genetics.ancestry import with_named_components
 from traitnet.learning.confounding import roughly_filled
 from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
-from traitnet.learning.redundancy import redundancy
+from traitnet.learning.redundancy import PERSONAL, redundancy
 from traitnet.learning.scores.score import Score, Scorer, outlier_costs
 from traitnet.network.checks import check_node_count, outcome_parent_error
 from traitnet.network.constraints import report_turned
@@ -23,16 +25,18 @@ from traitnet.network.structure import Edge, Structure
 
 def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
     """Columns that the structure does not name become nodes without edges."""
+    data = with_named_components(data.sorted(), structure.nodes, recipe.seed)
     for name in structure.nodes:
         if name not in data.names:
             raise unknown("column", name, data.names, "the data, but the structure names it")
     check_node_count(len(data.variables))
-    data = data.sorted()
+    data = without_lone_states(data.sorted()) if recipe.prior else data.sorted()
     reasons = redundancy(data.variables, data.matrix(), structure.nodes).reasons
     unfit = [
         name
         for name, why in reasons.items()
         if why == "has no values"
+        or (why in PERSONAL and recipe.prior)
         or (why == "is constant" and _rank(data.variables[data.names[name]])[:2] != (False, False))
     ]
     if named := [f"{name} {reasons[name]}" for name in unfit if name in structure.nodes]:

@@ -9,8 +9,11 @@ from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.parallel import Workers
 from traitnet.data.dataset import Dataset, Variable
+from traitnet.data.rare import without_lone_states
 from traitnet.genetics.ancestry import with_ancestry
+from traitnet.learning.confounding import with_ancestry_links
 from traitnet.learning.ensembles import ensemble_of
+from traitnet.learning.omissions import check_nothing_omitted
 from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import Redundancy, redundancy
@@ -31,10 +34,13 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
             "study down with `traitnet select`, --traits or --region."
         )
     data = with_ancestry(data.sorted(), recipe.pcs, recipe.seed).sorted()
-    variables, matrix, aside = _usable_columns(data, recipe.constraints)
+    variables, matrix, aside = _usable_columns(without_lone_states(data), recipe.constraints)
     recipe = replace(recipe, constraints=_for_kept_columns(recipe.constraints, aside))
     problem = problem_of(variables, matrix, recipe, list(aside.reasons))
     found = find_structure(problem, recipe, workers)
+    check_nothing_omitted(variables, matrix, found.dag, problem.rules)
+    dag, *dags = with_ancestry_links([found.dag, *found.ensemble], problem)
+    found = found._replace(dag=dag, ensemble=dags)
 
     fitting, seed, ensemble = recipe.fitting, recipe.seed, None
     assembly = Assembly(variables, matrix, recipe.score, fitting, seed, problem.log_odds)

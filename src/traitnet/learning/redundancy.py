@@ -10,6 +10,8 @@ from traitnet._core.errors import listing
 from traitnet.data.dataset import Variable
 
 _EXACT = 1e-9  # the share of a column's variance that others may leave and still explain it
+# From the mean and variance of such a column, or a slope on it, an individual's value would follow.
+PERSONAL = "has only two values", "differs in one individual only"
 
 
 class Redundancy(NamedTuple):
@@ -25,6 +27,11 @@ def redundancy(
     low, high = np.fmin.reduce(matrix, axis=1), np.fmax.reduce(matrix, axis=1)
     for i in np.flatnonzero(~(high - low > 1e-13 * np.abs(high) + 1e-60)).tolist():
         found.reasons[variables[i].name] = "has no values" if np.isnan(low[i]) else "is constant"
+    counts = np.count_nonzero(~np.isnan(matrix), axis=1)
+    commonest = np.maximum(*((matrix == end[:, None]).sum(axis=1) for end in (low, high)))
+    for i in np.flatnonzero((counts < 3) | (counts - commonest == 1)).tolist():
+        if variables[i].transform or not variables[i].discrete:
+            found.reasons.setdefault(variables[i].name, PERSONAL[int(counts[i] >= 3)])
     order = sorted(
         (i for i, variable in enumerate(variables) if variable.name not in found.reasons),
         key=lambda i: (variables[i].name not in preferred, variables[i].role == "trait"),

@@ -16,6 +16,7 @@ from traitnet._core.errors import InputError, counted, listing, unknown
 from traitnet._core.frames import text_array
 from traitnet.data.dataset import Variable
 from traitnet.data.display import as_html
+from traitnet.data.scores import MarkerScores
 from traitnet.data.transforms import Limits
 from traitnet.network.graph import Graph, as_set, nodes_in, topological_order
 from traitnet.network.nodes import Node
@@ -64,6 +65,7 @@ class Network:
         provenance: The settings, seed and version that made it.
         causal: The edges into covariates that the user gave as causes. `do` follows no other edge
             among genotypes and covariates.
+        scores: The weights by which nodes such as ancestry components follow from the markers.
     """
 
     nodes: tuple[Node, ...]
@@ -75,6 +77,7 @@ class Network:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     limits: Mapping[str, Limits] = field(default_factory=dict)
     causal: frozenset[Edge] = frozenset()
+    scores: tuple[MarkerScores, ...] = ()
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.nodes), 'node')} and {counted(len(self.edges), 'edge')}"
@@ -172,6 +175,7 @@ class Network:
                 transform=node.transform,
                 allele=node.allele,
                 other_allele=node.other_allele,
+                copies=node.copies,
             )
             for node in self.nodes
         ]

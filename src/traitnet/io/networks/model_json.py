@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from traitnet._core.errors import InputError
+from traitnet.data.scores import MarkerScores
 from traitnet.data.transforms import Limits, is_automatic
 from traitnet.network.checks import checked
 from traitnet.network.equivalence import equivalence_class
@@ -51,6 +52,7 @@ class _Model(_Header, omit_defaults=True):
     provenance: dict[str, Any] = {}
     ensemble: _Ensemble | None = None
     limits: dict[str, Limits] = {}
+    scores: tuple[MarkerScores, ...] = ()
 
 
 def parse(content: bytes) -> Network:
@@ -81,6 +83,7 @@ def parse(content: bytes) -> Network:
         },
         twins=model.twins,
         limits=model.limits,
+        scores=model.scores,
         provenance=model.provenance,
     )
 
@@ -108,6 +111,7 @@ def render(network: Network) -> str:
         _format_for(network), nodes, edges, dict(network.twins), dict(network.provenance), ensemble
     )
     model.limits = dict(network.limits)
+    model.scores = network.scores
     return msgspec.json.encode(model, enc_hook=_plain).decode() + "\n"
 
 
@@ -116,7 +120,7 @@ def _format_for(network: Network) -> int:
     if any(is_automatic(node.transform) for node in network.nodes):
         return 2
     members = network.ensemble.members if network.ensemble else ()
-    return 1 if all(map(_is_reversible, (network, *members))) else 2
+    return 1 if not network.scores and all(map(_is_reversible, (network, *members))) else 2
 
 
 def _is_reversible(network: Network) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from traitnet._core.errors import InputError, counted, listing, log, unknown
+from traitnet.io.tables.numbers import number_in
 from traitnet.network.structure import Edge, Structure
 
 _END_COLUMNS = (
@@ -89,7 +90,7 @@ def table_values(table: EdgeCells, column: str) -> dict[Edge, float]:
     position = table.keys.index(_key(column))
     values: dict[Edge, float] = {}
     for row, edge in _edges(table, *endpoints):
-        value = _number(table.rows[row][position])
+        value = number_in(table.rows[row][position])
         if math.isnan(value):
             raise InputError(f"{table.cell(row, position)} must be a number.")
         if values.setdefault(edge, value) != value:
@@ -101,13 +102,6 @@ def table_values(table: EdgeCells, column: str) -> dict[Edge, float]:
 
 def _key(name: str) -> str:
     return re.sub(r"[\s_.#]", "", name).lower()
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
 
 
 def _truth(table: EdgeCells, row: int, key: str) -> bool:
@@ -162,7 +156,7 @@ def _matrix_nodes(table: EdgeCells) -> list[str]:
 
 def _entry(text: str) -> float:
     word = text.strip().lower()
-    return {"": 0.0, "false": 0.0, "true": 1.0}.get(word, _number(word))
+    return {"": 0.0, "false": 0.0, "true": 1.0}.get(word, number_in(word))
 
 
 def _matrix_links(table: EdgeCells, nodes: Sequence[str], merge_opposites: bool) -> list[_Link]:

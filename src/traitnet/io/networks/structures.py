@@ -12,6 +12,7 @@ from traitnet._core.errors import InputError
 from traitnet._core.files import PathLike, extension, opened, read_bytes
 from traitnet.io.networks.model_files import MODEL_FORMATS, load
 from traitnet.io.networks.structure_tables import EdgeCells, table_structure, table_values
+from traitnet.io.tables.frames import as_pandas
 from traitnet.io.tables.table import decode, text_rows
 from traitnet.network.network import Network
 from traitnet.network.structure import Edge, Structure
@@ -91,7 +92,7 @@ def _model_string(text: str, place: str) -> Structure:
 
 
 def _cells(source: PathLike | pd.DataFrame | Iterable[Sequence[str]]) -> EdgeCells:
-    place = "the table of edges"
+    place, source = "the table of edges", as_pandas(source)
     if isinstance(source, str | os.PathLike):
         place = str(source)
         if extension(source) == ".json":

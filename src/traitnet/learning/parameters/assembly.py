@@ -12,6 +12,7 @@ from traitnet._core.arrays import Floats
 from traitnet._core.errors import counted, listing, log
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
+from traitnet.genetics.markers import copies_of
 from traitnet.learning.parameters.effects import edge_effects
 from traitnet.learning.parameters.estimation import Family, Fitting
 from traitnet.learning.parameters.expectation_maximisation import fit_parameters
@@ -26,7 +27,7 @@ from traitnet.learning.scores.sample import UNFIT
 from traitnet.learning.scores.score import MOST_STATES, Score, Scorer
 from traitnet.network.graph import Parents
 from traitnet.network.network import EdgeEffect, Network
-from traitnet.network.nodes import GaussianNode, Node
+from traitnet.network.nodes import Node
 from traitnet.network.structure import Edge
 from traitnet.version import __version__
 
@@ -69,14 +70,17 @@ class Assembly:
             if not parents or len(weights) < _FEWEST_ROWS:
                 continue
             variables = [self.quantities[i] for i in family]
-            effects |= edge_effects(variables, rows, weights, nodes[child], self.fitting.local)
+            effects |= edge_effects(variables, rows, weights, nodes[child], self.fitting)
             cost = self.score.per_edge(rows.shape[1], count)
             for parent, gain in zip(parents, self._gains(family, rows), strict=False):
                 edge = nodes[parent].name, nodes[child].name
                 strengths[edge] = float(gain + odds[child, parent] - cost) / math.log(10)
         individuals = self.matrix.shape[1]
         provenance = {"version": __version__, "individuals": individuals, "settings": settings}
-        return Network(tuple(nodes), strengths=strengths, effects=effects, provenance=provenance)
+        scores = tuple({id(v.scores): v.scores for v in self.variables if v.scores}.values())
+        return Network(
+            tuple(nodes), strengths=strengths, effects=effects, provenance=provenance, scores=scores
+        )
 
     def _nodes(self, dag: Parents) -> list[Node]:
         random = random_stream(self.seed, "parameters")
@@ -86,9 +90,12 @@ class Assembly:
         nodes = list(linear)
         for i in outcomes_in(self.variables):
             nodes[i] = self._outcome(i, dag[i], Network(linear), random)
-        for i, node in enumerate(nodes):
-            if isinstance(node, GaussianNode) and (allele := self.variables[i].allele):
-                nodes[i] = replace(node, allele=allele, other_allele=self.variables[i].other_allele)
+        for i, variable in enumerate(self.variables):
+            if variable.role == "genotype":  # new data are checked against these
+                values = self.matrix[i][~np.isnan(self.matrix[i])]
+                copies = copies_of(variable, values.astype(np.intp) if variable.states else values)
+                allele, other = variable.allele, variable.other_allele
+                nodes[i] = replace(nodes[i], allele=allele, other_allele=other, copies=copies)
         return nodes
 
     def _outcome(

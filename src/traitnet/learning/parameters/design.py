@@ -15,8 +15,14 @@ class ParentDesign:
     """`columns` is (1 + the parents' columns, rows): centred, and on a unit scale if continuous."""
 
     def __init__(
-        self, variables: Sequence[Variable], matrix: Floats, parents: Sequence[int], local: Local
+        self,
+        variables: Sequence[Variable],
+        matrix: Floats,
+        parents: Sequence[int],
+        local: Local,
+        fewest: float = 0.5,
     ) -> None:
+        """A state needs more than `fewest` rows for a shift of its own."""
         self.variables = variables
         self.places: dict[int, range] = {}
         # For a discrete parent, (states, its columns); for a continuous one, its mean and scale.
@@ -27,11 +33,14 @@ class ParentDesign:
             if variables[parent].states:
                 coding = contrasts(variables[parent], local)
                 states = values.astype(np.intp)
-                shares = np.bincount(states, minlength=len(coding)) / len(states)
-                if not shares[0] and coding.shape[1] == len(coding) - 1:
+                counts = np.bincount(states, minlength=len(coding))
+                shares, unfitted = counts / len(states), counts < fewest
+                if unfitted[0] and coding.shape[1] == len(coding) - 1:
                     coding = np.delete(np.eye(len(coding)), shares.argmax(), axis=1)
-                # A state that nobody has gets the average shift.
-                coding = centred_coding(coding, shares, (shares == 0) & (coding.shape[1] > 1))
+                # A state that too few have gets the average shift, unless by dosage.
+                coding = centred_coding(
+                    coding, shares, unfitted & (coding.shape[1] >= len(coding) - 1)
+                )
                 blocks.append(coding.T[:, states])
             else:
                 mean = values.sum() / len(values)

@@ -8,15 +8,15 @@ from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Variable
 from traitnet.data.transforms import is_automatic
 from traitnet.genetics.genotypes import state_alleles
-from traitnet.learning.options import Local
 from traitnet.learning.parameters.design import ParentDesign
+from traitnet.learning.parameters.estimation import Fitting
 from traitnet.network.network import EdgeEffect
 from traitnet.network.nodes import GaussianNode, Node, OutcomeNode
 from traitnet.network.structure import Edge
 
 
 def edge_effects(
-    variables: Sequence[Variable], rows: Floats, weights: Floats, node: Node, local: Local
+    variables: Sequence[Variable], rows: Floats, weights: Floats, node: Node, fitting: Fitting
 ) -> dict[Edge, EdgeEffect]:
     """For a family's complete rows, with the child last.
 
@@ -61,7 +61,7 @@ def _effects(
         if steps is None:
             return {}
         response = steps[response.astype(np.intp)]
-    design = ParentDesign(variables, rows, range(len(parents)), local)
+    design = ParentDesign(variables, rows, range(len(parents)), fitting.local, fitting.fewest_rows)
     columns = design.columns
     if isinstance(node, OutcomeNode):
         slopes, shifts = _additive_parameters(node)

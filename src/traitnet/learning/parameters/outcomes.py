@@ -68,7 +68,9 @@ class Liability:
     def __init__(self, family: Family, rows: FamilyRows, fitting: Fitting) -> None:
         places = [(family.discrete + family.continuous).index(node) for node in family.scope]
         matrix = np.vstack([rows.states, rows.values])[places]
-        self.design = ParentDesign(family.variables, matrix, range(len(matrix) - 1), fitting.local)
+        self.design = ParentDesign(
+            family.variables, matrix, range(len(matrix) - 1), fitting.local, fitting.fewest_rows
+        )
         self.outcome, self.cases, self.fitting = family.child, matrix[-1], fitting
         self.weights, ridge = rows.weights * rows.seen, _RIDGE_PER_INDIVIDUAL * fitting.prior
         self.ridge = np.full(len(self.design.columns), _LEAST_RIDGE + ridge)

@@ -26,10 +26,11 @@ class DiscreteNode:
     role: Role = "trait"
     transform: Transform | None = None
     borrowed: tuple[int, ...] = ()  # configurations with too few rows for a fit of their own
+    allele: str | None = None
+    other_allele: str | None = None
+    copies: tuple[float, float, float] | None = None  # of a marker: least, mean and most
 
     has_liability: ClassVar[bool] = False
-    allele: ClassVar[None] = None
-    other_allele: ClassVar[None] = None
     borrowed_shifts: ClassVar[Mapping[str, tuple[int, ...]]] = {}
 
     def __post_init__(self) -> None:
@@ -81,12 +82,15 @@ class DiscreteNode:
     def stored(self) -> StoredNode:
         stored = StoredNode(self.name, self.role, self.states, self.parents, self.table.tolist())
         stored.transform, stored.borrowed = self.transform, list(self.borrowed)
+        stored.allele, stored.other_allele = self.allele, self.other_allele
+        stored.copies = self.copies
         return stored
 
     @classmethod
     def restored(cls, node: StoredNode) -> Self:
         table = node.states or (), node.parents or (), node.matrix(node.table or [])
-        return cls(node.name, *table, node.role, node.transform, tuple(node.borrowed))
+        marker = node.allele, node.other_allele, node.copies
+        return cls(node.name, *table, node.role, node.transform, tuple(node.borrowed), *marker)
 
 
 def safe_log(values: Floats) -> Floats:

@@ -36,6 +36,7 @@ class GaussianNode:
     borrowed_shifts: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     allele: str | None = None  # the one that a dosage counts
     other_allele: str | None = None
+    copies: tuple[float, float, float] | None = None  # of a marker: least, mean and most
     states: tuple[str, ...] = field(default=(), init=False)
 
     has_liability: ClassVar[bool] = False
@@ -121,6 +122,7 @@ class GaussianNode:
             borrowed_shifts=dict(self.borrowed_shifts),
             allele=self.allele,
             other_allele=self.other_allele,
+            copies=self.copies,
         )
 
     @classmethod
@@ -140,4 +142,5 @@ class GaussianNode:
             node.borrowed_shifts,
             node.allele,
             node.other_allele,
+            node.copies,
         )

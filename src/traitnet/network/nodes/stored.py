@@ -31,6 +31,7 @@ class StoredNode(msgspec.Struct, omit_defaults=True, gc=False):
     prevalence: float | None = None
     allele: str | None = None
     other_allele: str | None = None
+    copies: tuple[float, float, float] | None = None
 
     def check(self) -> None:
         """Refuse a transform or a list of borrowed rows that does not fit the rest."""
