@@ -38,6 +38,7 @@ def test_new_people_are_projected(codes, options, tmp_path):
     assert saved["format"] == 2
     assert len(saved["scores"][0]["weights"]["PC1"]) <= 300
     assert error(path, new) < 1.35
+    assert set(old.columns[1:]) < set(network.names)
     needed = {*network["y"].parents, "y", "id"}
     half = [name for i, name in enumerate(new) if i % 2 or name in needed]
     assert error(path, new[half]) < 1.45

@@ -36,10 +36,10 @@ def redundancy(
         (i for i, variable in enumerate(variables) if variable.name not in found.reasons),
         key=lambda i: (variables[i].name not in preferred, variables[i].role == "trait"),
     )
+    # A component is a sum of markers by design, and none of them can stand in for another.
+    order = [i for i in order if variables[i].role != "outcome" and not variables[i].scores]
     for discrete, find in ((True, _same_groups), (False, _linear_functions)):
-        chosen = [
-            i for i in order if variables[i].discrete == discrete and variables[i].role != "outcome"
-        ]
+        chosen = [i for i in order if variables[i].discrete == discrete]
         for place, others in find(matrix[chosen]).items():
             name, names = variables[chosen[place]].name, [variables[chosen[i]].name for i in others]
             if len(names) == 1:

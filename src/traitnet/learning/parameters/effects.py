@@ -24,7 +24,7 @@ def edge_effects(
     regression: the average effect on a trait, or on the allele count or rank of a discrete node.
     """
     if not any(is_automatic(variable.transform) for variable in variables):
-        return _effects(variables, rows, weights, node, local, curved=False)
+        return _effects(variables, rows, weights, node, fitting, curved=False)
     own = np.array(
         [
             v.transform.undo(row) if v.transform and v.transform.automatic else row
@@ -32,9 +32,9 @@ def edge_effects(
         ]
     )
     if not isinstance(node, OutcomeNode):
-        return _effects(variables, own, weights, node, local, curved=True)
+        return _effects(variables, own, weights, node, fitting, curved=True)
     # A liability has no units of its own, so only the step in each parent changes.
-    effects = _effects(variables, rows, weights, node, local, curved=False)
+    effects = _effects(variables, rows, weights, node, fitting, curved=False)
     for parent, scores, values in zip(variables[:-1], rows, own, strict=False):
         if is_automatic(parent.transform):
             products = np.cov(values, scores, aweights=weights)[0]
@@ -50,7 +50,7 @@ def _effects(
     rows: Floats,
     weights: Floats,
     node: Node,
-    local: Local,
+    fitting: Fitting,
     curved: bool,
 ) -> dict[Edge, EdgeEffect]:
     """`curved`: the node is linear on another scale, so here it has only an average slope."""
