@@ -37,6 +37,8 @@ def spelt(message: str) -> str:
 def _in_python(found: re.Match[str]) -> str:
     if found[2]:
         keyword = found[2].replace("-", "_")
+        if keyword not in KEYWORDS and keyword.removeprefix("no_") in KEYWORDS:
+            return f"`{keyword.removeprefix('no_')}=False`"
         return f"`{keyword}`" if keyword in KEYWORDS else found[0]
     if not found[1].startswith(("--", "traitnet ")):
         return found[0]

@@ -20,6 +20,7 @@ _OF_LISTS: dict[str, dict[str, Any]] = {
     **{name: {"allow_leading_hyphen": True} for name in ("missing", "case", "control")},
     **{name: {"consume_multiple": True} for name in ("variants", "samples")},
 }
+_THREE_WAY = ("kinship",)  # on, off, or as the data suggest
 _TEXTS = {"output": "Save the table: .tsv, .csv, .json, .parquet, .xlsx."}
 
 
@@ -86,6 +87,7 @@ def _flag(option: Option, kind: Any = inspect.Parameter.KEYWORD_ONLY) -> inspect
         group=option.heading or ("Parameters" if is_flag else "Arguments"),
         alias="-o" if option.name == "output" else (),
         show_default=has_default,
+        negative=f"--no-{option.name}" if option.name in _THREE_WAY else (),
         **(_OF_LISTS.get(option.name, {}) if several else {}),
     )
     return inspect.Parameter(
