@@ -63,7 +63,7 @@ def test_a_binary_matrix_holds_markers_if_nothing_else_does():
 
 
 @pytest.mark.parametrize("line", ["s{0} s{0} {1}", "0 s{0} {1}", "f{0}\ts{0}\t{1}\t-0.5"])
-@pytest.mark.parametrize("values", [(1.5, 2.5, 0.5), (1, 2, 1)])
+@pytest.mark.parametrize("values", [(1.5, 2.5, 0.5), (1, 3, 1)])
 def test_a_plink_phenotype_file_needs_no_header(tmp_path, line, values):
     data = read_text(tmp_path, "\n".join(line.format(*pair) for pair in enumerate(values)))
     assert data.samples == ("s0", "s1", "s2")

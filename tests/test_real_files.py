@@ -170,12 +170,13 @@ def test_geuvadis_is_joined_through_its_id_map(within, facts):
 )
 def test_human_variant_files(reference, facts, path, snps):
     folder, name = path.split("/")
-    data, expected = read(reference / "data" / path), facts[folder].get(name, facts[folder])
+    data = read(reference / "data" / path, markers="*")
+    expected = facts[folder].get(name, facts[folder])
     assert (len(data), len(data.variables)) == (expected["samples"], expected["records"])
     assert missing_calls(data) == expected.get("missing_calls", 0)
     biallelic = sum("has frequency" in note for note in notes(data).values())
     assert len(data.variables) - biallelic == expected["multiallelic_records"]
-    passed = read(reference / "data" / path, pass_only=True)
+    passed = read(reference / "data" / path)
     assert len(passed.variables) == expected.get("PASS_records", expected["records"])
     for snp in snps:
         ref, alt, *calls = expected[snp].values()
@@ -185,7 +186,9 @@ def test_human_variant_files(reference, facts, path, snps):
             i for i, v in enumerate(data.variables) if abs(locus(data, v.name).position - at) <= 100
         ]
         overlapping = [f"chr{on}:{at - 100}-{at}", f"{on}:{at - 50}-{at + 100}"]
-        assert_same(read(reference / "data" / path, region=overlapping), data.keep(near))
+        assert_same(
+            read(reference / "data" / path, region=overlapping, markers="*"), data.keep(near)
+        )
 
 
 def test_vcf_bed_and_pgen_give_one_dataset(within):
@@ -209,10 +212,11 @@ def test_every_file_of_the_vcf_specification_is_read_or_refused(within, facts):
             with pytest.raises(InputError, match=refused[name]):
                 read(name)
             continue
-        data = read(name)
-        without_calls = 2 if name == "passed_body_samples.vcf" else 0
+        data = read(name, markers="*")
+        # Two records without calls, and a reference block.
+        left_out = {"passed_body_samples.vcf": 2, "passed_body_alt.vcf": 1}.get(name, 0)
         assert len(data) == expected["samples"]
-        assert len(data.variables) == expected["records"] - without_calls
+        assert len(data.variables) == expected["records"] - left_out
     assert cells(read("simple.vcf"), "rs6040355") == ["GT", "GT", "TT"]
 
 

@@ -71,6 +71,8 @@ def copies_of(variable: Variable, column: Column) -> tuple[float, float, float] 
     low, high = float(values.min()), float(values.max())
     least = 1.0 if (low, high) == (1, 3) else float(min(0, np.floor(round(low, 1))))
     most = float(max(np.ceil(round(high, 1)), least + 2))
+    if variable.ploidy != 2:
+        least, most = 0.0, float(variable.ploidy)
     return least, round(float(values.mean()), 3), most
 
 

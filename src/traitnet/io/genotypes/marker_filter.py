@@ -12,7 +12,7 @@ from traitnet._core.names import is_pattern, matcher, separated
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Variable
 from traitnet.data.genome import Genome
-from traitnet.genetics.chromosomes import PLINK_NUMBERS
+from traitnet.genetics.chromosomes import PLINK_NUMBERS, may_be_plink_numbers
 from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.tables.calls import minor_frequency
@@ -38,6 +38,10 @@ class Selection:
 
     def __init__(self, options: ReadOptions, model: Sequence[Variable] | None = None) -> None:
         self.regions = [_region(word) for word in names(options, "region")]
+        self._as_typed = {
+            chromosome_name(x.partition(":")[0].strip()) for x in names(options, "region")
+        }
+        self._chromosomes: set[str] = set()  # as the files write them
         self.min_maf = options.get("min_maf") or 0.0
         self.pass_only = bool(options.get("pass_only"))
         self.for_model = model is not None
@@ -59,11 +63,20 @@ class Selection:
     def covers(self, chromosome: str | None, position: float | None) -> bool:
         if not self.regions or chromosome is None:
             return not self.regions
+        self._chromosomes.add(chromosome)
         key = region_key(chromosome)
         return any(
             key == on and (start <= position <= end if position is not None else end == inf)
             for on, start, end in self.regions
         )
+
+    def mistaken(self) -> set[str]:
+        """Chromosomes that `covers` took for others, as 23 for X, before all had been seen."""
+        seen = set(map(chromosome_name, self._chromosomes))
+        found = {region_key(name) for name in self._as_typed & seen}
+        human = may_be_plink_numbers(seen)
+        others = seen - self._as_typed
+        return {x for x in others if region_key(x) in found or (x.isdecimal() and not human)}
 
     def chosen_name(self, aliases: Sequence[str]) -> str | None:
         """The name under which to keep a marker that has these, or None to leave it out."""
@@ -83,12 +96,19 @@ class Selection:
         def keeps(entry: Entry) -> bool:
             locus = genome.locus(entry.variable.name)
             return (
-                self.chosen_name([entry.variable.name]) is not None
-                and self.covers(locus.chromosome, locus.position)
+                self.covers(locus.chromosome, locus.position)
+                and self.chosen_name([entry.variable.name]) is not None
                 and (not self.min_maf or minor_frequency(entry, codes) >= self.min_maf)
             )
 
-        return [entry for entry in entries if entry.variable.role != "genotype" or keeps(entry)]
+        kept = [entry for entry in entries if entry.variable.role != "genotype" or keeps(entry)]
+        wrong = self.mistaken()
+        return [
+            entry
+            for entry in kept
+            if entry.variable.role != "genotype"
+            or genome.locus(entry.variable.name).chromosome not in wrong
+        ]
 
     def report(self, kept: Collection[Variable]) -> None:
         """Refuse a choice that leaves no marker, and name the markers that were not found."""

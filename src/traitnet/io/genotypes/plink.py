@@ -12,7 +12,7 @@ from traitnet._core.arrays import Ints
 from traitnet._core.errors import InputError, counted, log
 from traitnet._core.files import opened, protect
 from traitnet.data.cells import GAPS, PLAIN_NUMBER, Entry, merged
-from traitnet.data.dataset import Variable
+from traitnet.data.variable import SAMPLE_FILE, Variable
 from traitnet.io import text
 from traitnet.io.extras import reading_as, require
 from traitnet.io.genotypes.marker_filter import Selection
@@ -28,6 +28,8 @@ _CALLS_AT_A_TIME = 2**24
 
 def main_file(path: Path) -> Path | None:
     """The bed or pgen file of the set that this path names, by any member or by their prefix."""
+    if path.name.lower().endswith(".pvar.zst"):
+        path = path.with_suffix("")
     kind = path.suffix.lower()
     if kind in _MAIN_FILE:
         main = path.with_suffix(_MAIN_FILE[kind])
@@ -50,8 +52,13 @@ def read_plink(path: Path, selection: Selection) -> Part:
         collect(path, len(people.samples or ()), rows, collector)
         return collector.entries() + people.load(rows)
 
-    notation = by_individual(str(path), people.samples)
-    return Part(str(path), people.samples, load, notation, selected=True)
+    return replace(
+        people,
+        source=str(path),
+        load=load,
+        notation=by_individual(str(path), people.samples),
+        selected=True,
+    )
 
 
 def sample_file(path: Path) -> Path:
@@ -62,8 +69,9 @@ def sample_file(path: Path) -> Path:
 
 def read_people(path: Path) -> Part:
     """A .fam or .psam file alone."""
-    samples, columns = _read_samples(path)
-    return Part(str(path), samples, loader(columns), by_individual(str(path), samples))
+    samples, full_ids, columns = _read_samples(path)
+    notation = by_individual(str(path), samples)
+    return Part(str(path), samples, loader(columns), notation, full_ids=full_ids)
 
 
 def collect(path: Path, n_samples: int, rows: Ints | None, collector: Collector) -> None:
@@ -84,7 +92,8 @@ def _companion(path: Path, *endings: str) -> Path:
     raise InputError(f"{path} needs {path.with_suffix(endings[0]).name} in the same folder.")
 
 
-def _read_samples(path: Path) -> tuple[list[str], list[Entry]]:
+def _read_samples(path: Path) -> tuple[list[str], list[str] | None, list[Entry]]:
+    """The ids, the same as FID_IID if there are families, and the other columns."""
     lines = text.as_utf8(text.read_limited(path), str(path)).decode().splitlines()
     header, rows = _FAM_HEADER, []
     for number, line in enumerate(lines, 1):
@@ -103,25 +112,33 @@ def _read_samples(path: Path) -> tuple[list[str], list[Entry]]:
         raise InputError(f"{path} lists no samples.")
     columns = dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
     samples = columns.pop("IID")
-    samples = with_families(columns["FID"], samples) if "FID" in columns else samples
+    full_ids = None
+    if "FID" in columns:
+        full_ids = list(map("{}_{}".format, columns["FID"], samples))
+        samples = with_families(columns["FID"], samples)
     if repeat := first_repeat(samples):
         raise InputError(f"{path} lists the sample {samples[repeat[0]]!r} twice. Rename one.")
-    described = (item for item in columns.items() if item[0] not in ("FID", "PAT", "MAT", "SID"))
-    entries = (_sample_column(path, *item) for item in described)
-    return samples, [entry for entry in entries if entry.text_cells().labels != ("",)]
+    described = {key: x for key, x in columns.items() if key not in ("FID", "PAT", "MAT", "SID")}
+    return samples, full_ids, sample_columns(path, described)
 
 
-def _sample_column(path: Path, name: str, cells: list[str]) -> Entry:
-    variable = Variable(name, origin="PLINK's sample file")
-    cells = ["" if cell in GAPS or cell in ("-9", "NONE") else cell for cell in cells]
+def sample_columns(path: object, columns: dict[str, list[str]]) -> list[Entry]:
+    """Those of a sample file's columns that hold anything, with PLINK's codes understood."""
+    entries = (_sample_column(path, *item) for item in columns.items())
+    return [entry for entry in entries if entry.text_cells().labels != ("",)]
+
+
+def _sample_column(path: object, name: str, cells: list[str]) -> Entry:
+    variable = Variable(name, origin=SAMPLE_FILE)
+    cells = ["" if cell in GAPS or cell in ("-9", "-9.0", "NONE") else cell for cell in cells]
     values = set(cells) - {""}
-    if name == "SEX":
+    if name.upper() == "SEX":
         variable = replace(variable, name="sex", role="covariate", role_known=True)
         sexes = {"1": "male", "M": "male", "2": "female", "F": "female"}
         cells = [sexes.get(cell[:1].upper(), "") for cell in cells]
     elif name.lower().startswith("pheno") and values == {"0", "1"}:
         log.warning("%s: %s is 0 or 1, and is kept so; PLINK takes 0 for missing.", path, name)
-    elif name.lower().startswith("pheno") and values <= {"0", "1", "2"}:
+    elif values <= {"0", "1", "2"} and (name.lower().startswith("pheno") or values >= {"1", "2"}):
         cells = [{"1": "control", "2": "case"}.get(cell, "") for cell in cells]
         if values >= {"1", "2"}:
             variable = replace(variable, role="outcome", role_known=True)
@@ -133,10 +150,12 @@ def _bim_sites(path: Path) -> Iterator[Site]:
         for number, line in enumerate(stream, 1):
             if not (fields := line.decode("utf-8-sig" if number == 1 else "utf-8").split()):
                 continue
+            if len(fields) == 5:
+                fields.insert(2, "0")
             if len(fields) != 6 or not fields[3].lstrip("-").isdigit():
                 raise InputError(
-                    f"{path}, line {number} must have a chromosome, name, cM, position and two "
-                    f"alleles, but is {' '.join(fields)[:80]!r}."
+                    f"{path}, line {number} must have a chromosome, name, perhaps cM, position "
+                    f"and two alleles, but is {' '.join(fields)[:80]!r}."
                 )
             chromosome, name, cm, position, second, reference = fields
             alleles = (reference,) if second in ("0", ".") else (reference, second)

@@ -1,6 +1,7 @@
 """R/qtl crosses: csv and csvr, and both files of csvs and csvsr."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -21,8 +22,10 @@ from traitnet.io.tables.positions import loci_of, positioned
 CONTROL_FILES = (".yaml", ".yml", ".json")  # of R/qtl2
 
 _CHROMOSOME = re.compile(r"(?:chr|lg)?[\w.]{1,12}", re.IGNORECASE)
-_MOST_CODES = 12
+_MOST_CODES = 14  # of a four-way cross
 _PARTIAL = {"D": "not B", "C": "not A", "4": "not 3", "5": "not 1"}
+_FOUR_WAY = frozenset(map(str, range(1, 15)))
+_PARTIAL_IN_FOUR_WAY = {code: f"not full ({code})" for code in _FOUR_WAY.difference("1234")}
 
 
 def read_cross(table: Delimited, options: ReadOptions) -> Part | None:
@@ -95,13 +98,29 @@ def _cross(grid: Grid, first: int, height: int, options: ReadOptions) -> Part:
     body = np.arange(height, len(grid.rows))
     columns = [text.take(body) for text in columns]
     codes = {label for text in columns for label in text.labels} - GAPS
+    kind = "4way" if _is_four_way(codes, columns) else None
     intercross = set("AH") <= codes <= set("AHBCD") or set("123") <= codes <= set("12345")
-    partial = _PARTIAL if intercross else {}
-    markers = [
-        marker(name, text._replace(labels=tuple(partial.get(x, x) for x in text.labels)))
-        for name, text in zip(names, columns, strict=True)
-    ]
+    partial = _PARTIAL_IN_FOUR_WAY if kind else _PARTIAL if intercross else {}
+    markers = []
+    for name, text in zip(names, columns, strict=True):
+        # A four-way marker at which only one parent is heterozygous has two genotypes, as 5 and 6.
+        meant = {} if kind and set(text.labels).isdisjoint("1234") else partial
+        markers.append(
+            marker(name, text._replace(labels=tuple(meant.get(x, x) for x in text.labels)))
+        )
     traits = replace(grid, header=grid.header[:first], columns=grid.columns[:first]).take(body)
     part = upright(traits, ids.find_id_column(traits, options))
     entries = part.load(None) + positioned(markers, loci_of(names, chromosomes, None, positions))
-    return replace(part, load=loader(entries), genome=Genome(cross=Cross()))
+    return replace(part, load=loader(entries), genome=Genome(cross=Cross(kind)))
+
+
+def _is_four_way(codes: set[str], columns: Sequence[TextCells]) -> bool:
+    """Whether 4 is a genotype. In an intercross it is rare beside 1 and 2."""
+    if not codes <= _FOUR_WAY or codes <= set("123"):
+        return False
+    full: Counter[str] = Counter()
+    for text in columns:
+        if "1" in text.labels and "2" in text.labels:
+            full.update(dict(zip(text.labels, text.counts().tolist(), strict=True)))
+    as_common = full["4"] > (full["1"] + full["2"] + full["3"]) / 6  # a third is expected
+    return as_common or ("4" in codes and not codes <= set("12345"))

@@ -14,6 +14,7 @@ from traitnet.data.cells import Entry
 from traitnet.data.dataset import MISSING, Column, Variable
 from traitnet.data.genome import Locus
 from traitnet.data.summary import HOMOZYGOUS
+from traitnet.data.variable import X_CALLS
 from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.genotypes.marker_filter import Selection, region_key
 from traitnet.io.tables.calls import call_label
@@ -21,6 +22,7 @@ from traitnet.io.tables.calls import call_label
 MAX_MARKERS = 2_000_000
 MAX_GENOTYPE_BYTES = 4 * 2**30  # a call takes one byte and a dosage eight
 ABSENT = -2  # the second allele of a haploid call
+_UNPLACED = "0"
 
 
 class Site(NamedTuple):
@@ -47,12 +49,13 @@ class Collector:
         self._sites: list[Site] = []
         self._columns: list[tuple[Variable, Column]] = []
         self._bytes = 0
-        self._haploid_on_x: Ints | None = None
+        self._haploid: dict[str, Ints] = {}  # each individual's haploid calls, on X or on Z
         self.faults: Counter[str] = Counter()
 
     def chosen(self, site: Site) -> Site | None:
         """The site under its name, if it is wanted. One without an id is named by position."""
-        if not self.selection.covers(site.chromosome, site.position):
+        # A negative position is PLINK's way to leave a variant out.
+        if site.position < 0 or not self.selection.covers(site.chromosome, site.position):
             return None
         if site.name not in (".", "") and not self.selection.by_name:
             return site
@@ -96,20 +99,19 @@ class Collector:
         """(individuals, ploidy) allele numbers: -1 or less for a gap, ABSENT past the last."""
         if calls.max(initial=0) >= len(site.alleles):
             strange = calls.max(axis=1) >= len(site.alleles)
-            site = self._tallied(site, "unlisted-allele call", strange)
-            calls = np.where(strange[:, None] & (calls != ABSENT), -1, calls)
+            site, calls = self.without(site, "unlisted-allele call", strange, calls)
+        if calls.shape[1] > 2 and (calls[:, 2] != ABSENT).any():
+            site = self._tallied(
+                site, "half call", (calls == -1).any(axis=1) & (calls >= 0).any(axis=1)
+            )
+            self.add_dosages(site, *scaled(copies_in(calls), calls), imputed=False)
+            return
         first = calls[:, 0]
         second = calls[:, 1] if calls.shape[1] > 1 else np.full_like(first, ABSENT)
         haploid = (second == ABSENT) & (first >= 0)
         second = np.where(second == ABSENT, first, second)
         low, high = np.minimum(first, second), np.maximum(first, second)
         site = self._tallied(site, "half call", (low < 0) & (high >= 0))
-        if calls.shape[1] > 2:
-            polyploid = calls[:, 2] != ABSENT
-            site, low = (
-                self._tallied(site, "polyploid call", polyploid),
-                np.where(polyploid, -1, low),
-            )
         if haploid.any():
             site = self.hemizygous(site, haploid)
         if len(site.alleles) <= 2:
@@ -125,16 +127,24 @@ class Collector:
         states = tuple(call_label(*pair, site.alleles) for pair in pairs)
         self._add(site, column, states, 1 - copies.max() / copies.sum() if known.any() else 0)
 
-    def add_dosages(self, site: Site, dosages: Floats) -> None:
+    def add_dosages(
+        self, site: Site, dosages: Floats, ploidy: int = 2, imputed: bool = True
+    ) -> None:
+        """Copies of any allele but the first, NaN for a gap."""
         known = dosages[~np.isnan(dosages)]
-        self.faults["dosage"] += 1
-        self._add(site, dosages, (), float(known.mean() / 2) if len(known) else 0.0)
+        self.faults["dosage" if imputed else "polyploid"] += 1
+        site = site._replace(alleles=(site.alleles[0], ",".join(site.alleles[1:]) or "."))
+        self._add(site, dosages, (), float(known.mean() / ploidy) if len(known) else 0.0, ploidy)
+
+    def without(self, site: Site, fault: str, found: Bools, calls: Ints) -> tuple[Site, Ints]:
+        """The calls with these individuals' made missing, and the site with a remark on that."""
+        blanked = np.where(found[:, None] & (calls != ABSENT), -1, calls)
+        return self._tallied(site, fault, found & (calls >= 0).any(axis=1)), blanked
 
     def hemizygous(self, site: Site, haploid: Bools) -> Site:
         self.faults["haploid call"] += int(haploid.sum())
-        if region_key(site.chromosome) == "X":
-            before = 0 if self._haploid_on_x is None else self._haploid_on_x
-            self._haploid_on_x = haploid.astype(np.intp) + before
+        if (on := region_key(site.chromosome)) in ("X", "Z"):
+            self._haploid[on] = haploid.astype(np.intp) + self._haploid.get(on, 0)
         return site._replace(haploid_calls=int(haploid.sum()))
 
     def entries(self) -> list[Entry]:
@@ -146,23 +156,28 @@ class Collector:
                     self._source,
                     counted(count, "marker"),
                 )
+            elif fault == "polyploid":
+                markers = counted(count, "polyploid marker")
+                log.info("%s: the alternative allele is counted at %s.", self._source, markers)
             elif fault == "haploid call":
                 log.info("%s: %s %s.", self._source, counted(count, fault), HOMOZYGOUS)
             else:
                 log.warning("%s: %s left missing.", self._source, counted(count, fault))
         uses = Counter(site.name for site in self._sites)
         mapped = {site.chromosome for site in self._sites if site.cm}
-        entries = []
+        entries, unwanted = [], self.selection.mistaken()
         for site, (variable, column) in zip(self._sites, self._columns, strict=True):
             if uses[site.name] > 1:
                 variable = replace(variable, name=site.by_position)
             cm = float(site.cm) if site.chromosome in mapped else None
-            locus = Locus(chromosome_name(site.chromosome), float(site.position), "bp", cm)
-            entries.append(Entry(variable, column, True, locus))
-        if (haploid := self._haploid_on_x) is not None:
-            male = haploid > haploid.max() / 5  # a few haploid calls may be deletions
-            sex = Variable("sex", states=("female", "male"), origin="haploid calls on X")
-            entries.append(Entry(sex, male.astype(np.int8), True))
+            if (on := chromosome_name(site.chromosome)) not in unwanted:
+                locus = None if on == _UNPLACED else Locus(on, float(site.position), "bp", cm)
+                entries.append(Entry(variable, column, True, locus))
+        if self._haploid:
+            on, haploid = min(self._haploid.items(), key=lambda item: item[0])
+            single = haploid > haploid.max() / 5  # a few haploid calls may be deletions
+            sex = Variable("sex", states=("female", "male"), origin=X_CALLS)
+            entries.append(Entry(sex, (single ^ (on == "Z")).astype(np.int8), True))
         return entries
 
     def _tallied(self, site: Site, fault: str, found: Bools) -> Site:
@@ -171,7 +186,9 @@ class Collector:
         self.faults[fault] += count
         return site._replace(findings=(*site.findings, f"{counted(count, fault)} left missing"))
 
-    def _add(self, site: Site, column: Column, states: tuple[str, ...], frequency: float) -> None:
+    def _add(
+        self, site: Site, column: Column, states: tuple[str, ...], frequency: float, ploidy: int = 2
+    ) -> None:
         minor = frequency if len(site.alleles) > 2 else min(frequency, 1 - frequency)
         if self.selection.min_maf and minor < self.selection.min_maf - 1e-12:
             return
@@ -184,9 +201,26 @@ class Collector:
             site.name, "genotype", states, True, haploid_calls=site.haploid_calls, remarks=remarks
         )
         if not states:
-            variable = replace(variable, allele=site.alleles[1], other_allele=site.alleles[0])
+            variable = replace(
+                variable, allele=site.alleles[1], other_allele=site.alleles[0], ploidy=ploidy
+            )
         self._sites.append(site)
         self._columns.append((variable, column))
+
+
+def copies_in(calls: Ints) -> Floats:
+    """Each individual's copies of any allele but the first; NaN unless the call is whole."""
+    whole = (calls != -1).all(axis=1) & (calls[:, 0] >= 0)
+    return np.where(whole, (calls > 0).sum(axis=1), np.nan)
+
+
+def scaled(copies: Floats, calls: Ints) -> tuple[Floats, int]:
+    """The copies as if everyone had the commonest ploidy, and that ploidy."""
+    own = np.maximum((calls != ABSENT).sum(axis=1), 1)
+    told = own > 1  # a lone `.` says nothing
+    ploidy = max(2, int(np.bincount(own[told], minlength=1).argmax()))
+    told |= calls[:, 0] >= 0
+    return np.where(told, copies * ploidy / own, copies), ploidy
 
 
 @lru_cache(maxsize=256)

@@ -1,8 +1,10 @@
 """VCF and BCF, through htslib."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +16,23 @@ from traitnet._core.files import opened
 from traitnet.data.cells import Entry
 from traitnet.io.extras import reading_as
 from traitnet.io.genotypes.marker_filter import Selection, region_key
-from traitnet.io.genotypes.variants import ABSENT, Collector, Site
+from traitnet.io.genotypes.variants import ABSENT, Collector, Site, copies_in, scaled
 from traitnet.io.tables.part import Part, by_individual
 
 _CONTIG = re.compile(rb"\w[\w.:*|+-]*")
 _LAST_POSITION = 2**31 - 1
+_LEADING_PHASE = re.compile(rb"\t[/|][\d.]")
+_ANY_OTHER = ("<NON_REF>", "<*>")  # a gVCF's stand-ins for an allele that was not seen
+# Minimac uses FILTER to say where a variant came from.
+_NO_FAILURES = frozenset({"PASS", ".", "", "GENOTYPED", "GENOTYPED_ONLY", "IMPUTED"})
 
 
 def read_vcf(path: Path, selection: Selection) -> Part:
     with open_vcf(path) as reader:
         samples = list(reader.samples)
+        if selection.regions and _index(path):  # the other chromosomes will not be read
+            for name in reader.seqnames:
+                selection.covers(name, None)
     if not samples:
         raise InputError(f"{path} has no samples, and so no genotypes. Give a VCF file that does.")
 
@@ -36,7 +45,10 @@ def read_vcf(path: Path, selection: Selection) -> Part:
         _collect(path, rows, collector, selection)
         entries = collector.entries()
         if not entries and not selection.narrows:
-            raise InputError(f"{path} has no records with genotypes (GT) or dosages (DS).")
+            raise InputError(
+                f"{path} has no records with genotypes (GT) or dosages (DS) that passed their "
+                "filters. `--markers '*'` keeps those that failed."
+            )
         return entries
 
     return Part(str(path), samples, load, by_individual(str(path), samples), selected=True)
@@ -99,11 +111,25 @@ def stream_records(
         except (InputError, MemoryError):
             raise
         except Exception as error:  # cyvcf2 raises a bare Exception, which names no record
+            _refuse_leading_phase(path)
             where = site and f"the record after {site.chromosome}:{site.position}"
             raise InputError(
                 f"{path} is damaged or cut short at {where or 'its first record'}. Check that "
                 "each line is a record, with tabs between its fields and a call for every sample."
             ) from error
+
+
+def _refuse_leading_phase(path: Path) -> None:
+    with opened(path) as stream:
+        if not re.match(rb"##fileformat=VCFv4\.[4-9]", stream.readline(100)):
+            return
+        for number, line in enumerate(stream, 2):
+            if not line.startswith(b"#") and _LEADING_PHASE.search(line):
+                raise InputError(
+                    f"{path}, line {number} has a call with a leading phase indicator, such as "
+                    "|0|1. VCF 4.4 allows that, but the installed cyvcf2 cannot read it. Remove "
+                    "the / or | at the start of each call; phase is not used."
+                )
 
 
 def _index(path: Path) -> bool:
@@ -140,35 +166,53 @@ def _declare_contigs(reader: Any, path: Path) -> None:
 
 def _collect(path: Path, rows: Ints | None, collector: Collector, choice: Selection) -> None:
     kept = slice(None) if rows is None else rows
-    failed = uncalled = 0
+    left_out: Counter[str] = Counter()
+    failed = 0
 
     def add(site: Site, record: Any) -> None:
-        nonlocal failed, uncalled
-        if verdict := record.FILTER:
-            site = site._replace(remark=f"failed {verdict}")
-        if (verdict and choice.pass_only) or (wanted := collector.chosen(site)) is None:
+        nonlocal failed
+        if site.alleles[-1] in _ANY_OTHER:
+            site = site._replace(alleles=site.alleles[:-1])
+        if (wanted := collector.chosen(site)) is None:
             return
+        if len(site.alleles) == 1 and (record.ALT or record.end >= record.POS + len(record.REF)):
+            left_out["of reference blocks"] += 1
+            return
+        if (verdict := record.FILTER) and is_failure(verdict):
+            if choice.pass_only or not choice.by_name:
+                left_out["that failed a filter"] += 1
+                return
+            wanted = wanted._replace(remark=f"failed {verdict}")
+            failed += 1
         fields = record.FORMAT
         calls = record.genotype.array()[kept, :-1] if "GT" in fields else None
         imputed = "DS" in fields and len(site.alleles) == 2 and not choice.wants_calls(wanted.name)
-        dosages = _dosages(record, path)[kept] if imputed else None
+        dosages = _dosages(record)[kept] if imputed else None
+        if calls is not None and "FT" in fields:
+            bad = np.array(list(map(is_failure, record.format("FT").astype(str)[kept])), dtype=bool)
+            wanted, calls = collector.without(wanted, "filtered call", bad, calls)
+            dosages = None if dosages is None else np.where(bad, np.nan, dosages)
         if dosages is not None and not np.isnan(dosages).all():
-            _add_dosages(collector, wanted, dosages, calls)
+            _add_dosages(collector, wanted, dosages, calls, path)
         elif calls is not None:
             collector.add_alleles(wanted, calls)
         else:
-            uncalled += 1
-        failed += bool(verdict)
+            left_out["without genotypes"] += 1
 
     stream_records(path, add, regions=choice.regions, upper_case=True)
     if failed:
-        kept_anyway = counted(failed, "record")
-        log.warning("%s: kept %s that failed a filter; see --pass-only.", path, kept_anyway)
-    if uncalled:
-        log.warning("%s: left out %s without genotypes.", path, counted(uncalled, "record"))
+        log.warning("%s: kept %s that failed a filter, as named.", path, counted(failed, "record"))
+    for reason, count in left_out.items():
+        log.warning("%s: left out %s %s.", path, counted(count, "record"), reason)
 
 
-def _dosages(record: Any, path: Path) -> Floats:
+@lru_cache(maxsize=256)
+def is_failure(filters: str) -> bool:
+    """Whether a FILTER or FT field names a filter that was failed."""
+    return not _NO_FAILURES.issuperset(filters.split(";"))
+
+
+def _dosages(record: Any) -> Floats:
     written = record.format("DS")
     if written.dtype.kind in "SU":  # the header does not declare the field
         values = np.where(np.isin(written, [".", ""]), "nan", written).astype(np.float64)
@@ -177,22 +221,29 @@ def _dosages(record: Any, path: Path) -> Floats:
         with np.errstate(invalid="ignore"):
             values = written[:, 0].astype(np.float64).round(6)
         values[values < -(2**30)] = np.nan  # its gap among whole numbers
-    if (outside := values[(values < 0) | (values > 2.01)]).size:
-        raise InputError(
-            f"{path}: a dosage at {record.CHROM}:{record.POS} is {outside[0]:g}, but must lie "
-            "between 0 and 2. Correct it, or add --hard-calls."
-        )
     return np.asarray(values)
 
 
-def _add_dosages(collector: Collector, site: Site, dosages: Floats, calls: Ints | None) -> None:
+def _add_dosages(
+    collector: Collector, site: Site, dosages: Floats, calls: Ints | None, path: Path
+) -> None:
+    ploidy = 2
     if calls is not None:
-        haploid: Bools = (calls[:, 1:] == ABSENT).all(axis=1) & (calls[:, 0] >= 0)
-        called = (calls != -1).all(axis=1) & (calls[:, 0] >= 0) & np.isnan(dosages)
-        dosages = np.where(called, np.maximum(calls, 0).sum(axis=1), dosages)
-        if haploid.any():
+        dosages = np.where(np.isnan(dosages), copies_in(calls), dosages)
+        single: Bools = (calls[:, 1:] == ABSENT).all(axis=1)
+        if calls.shape[1] > 2:
+            dosages, ploidy = scaled(dosages, calls)
+        elif (called := single & (calls[:, 0] >= 0)).any():
+            # A lone `.` is haploid too, though some programs write it for any missing call.
+            haploid = called | (single & (dosages <= 1))
             site = collector.hemizygous(site, haploid)
             # Some programs already write a haploid dosage on the scale of 0 to 2.
-            if dosages[haploid].max() <= 1:
+            if dosages[called].max() <= 1:
                 dosages = np.where(haploid, 2 * dosages, dosages)
-    collector.add_dosages(site, dosages)
+    if (outside := dosages[(dosages < 0) | (dosages > ploidy + 0.01)]).size:
+        raise InputError(
+            f"{path}: a dosage at {site.chromosome}:{site.position} is {outside[0]:g}, but must "
+            f"lie between 0 and {ploidy}, unless the calls (GT) show a higher ploidy. Correct it, "
+            "or add --hard-calls."
+        )
+    collector.add_dosages(site, dosages, ploidy)

@@ -15,6 +15,12 @@ from traitnet.genetics.genotypes import PARENTAL, PARTIAL, alleles_of, parental_
 
 NUCLEOTIDES = frozenset("ACGT")
 _NO_CALLS = frozenset({"NN", "N/N", "00", "0 0", "NC", "NoCall", "??", "?/?", "N", "U"})
+# JoinMap's codes for a full-sib family, and those of a dominant marker in it.
+_OUTCROSS = [
+    frozenset(codes.split())
+    for codes in ("ll lm", "nn np", "hh hk kk", "ac ad bc bd", "ee ef eg fg")
+]
+_DOMINANT = ("h-", "k-")
 
 
 class Coding(NamedTuple):
@@ -32,8 +38,9 @@ def familiar_calls(labels: Collection[str]) -> list[str]:
 
 
 def call_label(first: str, second: str, alleles: Collection[str]) -> str:
-    """AG where every allele is one letter, and otherwise such as A/AT."""
+    """AG where every allele is one letter, +- for an indel, and otherwise such as A/AT."""
     letters = all(len(allele) == 1 and allele.isalpha() for allele in alleles)
+    letters = letters or set(alleles) <= {"+", "-"}
     return f"{first}{'' if letters else '/'}{second}"
 
 
@@ -42,17 +49,20 @@ def is_no_call(label: str, states: Collection[str] = ()) -> bool:
     partial = label.startswith("not ") or (
         label in PARTIAL and "H" in states and not parental_codes(states)
     )
-    return partial or label in _NO_CALLS or label == "-9"
+    return partial or label in _NO_CALLS or label in _DOMINANT or label == "-9"
 
 
 @lru_cache(maxsize=4096)
 def coding(labels: tuple[str, ...], gaps: frozenset[str]) -> Coding | None:
     """Read labels as genotypes, homozygote, heterozygote, homozygote; None if they are not."""
-    calls = [label for label in labels if label not in gaps]
+    indel = "+-" in labels or "-+" in labels
+    if "++" in labels and (not indel or "+" in labels):  # a grade
+        return None
+    calls = [label for label in labels if label not in gaps or (indel and label == "--")]
     # NN is a failed call, unless N is an allele, as for the NZB mouse.
     n_is_allele = any(len(set(p)) == 2 and "N" in p for p in map(alleles_of, calls) if p)
     calls = [call for call in calls if call not in _NO_CALLS or (n_is_allele and call == "NN")]
-    partial = [call for call in calls if call.startswith("not ")]
+    partial = [call for call in calls if call.startswith("not ") or call in _DOMINANT]
     letters = str.lower if "h" in calls or calls in (["a", "b"], ["b", "a"]) else str.upper
     parental = list(map(letters, PARENTAL))
     if parents := parental_codes([call.upper() for call in calls]):
@@ -66,6 +76,7 @@ def coding(labels: tuple[str, ...], gaps: frozenset[str]) -> Coding | None:
         evident = letters("H") in calls and len(calls) > 1
     elif paired := _paired(calls):
         states, state_of, evident = paired
+        evident = evident or (len(calls) > 1 and any(map(frozenset(calls).issubset, _OUTCROSS)))
     elif calls and (partial or set(calls) <= NUCLEOTIDES):  # such as 1/2/3, or inbred A and G
         states, state_of, evident = tuple(sorted(calls)), {call: call for call in calls}, False
     else:
@@ -122,6 +133,8 @@ def as_dosage(entry: Entry, allele: str | None = None) -> Entry:
     """Called genotypes as copies of an allele, by default that of the last homozygote."""
     variable = entry.variable
     pairs = state_alleles(variable.states)
+    if pairs is None and len(variable.states) <= 2 and all(len(x) == 1 for x in variable.states):
+        pairs = tuple((state, state) for state in variable.states)  # inbred lines, such as B and D
     if pairs is None or len({one for pair in pairs for one in pair}) > 2:
         raise InputError(
             f"{variable.name} cannot be continuous: its states {', '.join(variable.states)} are "
@@ -142,7 +155,7 @@ def minor_frequency(entry: Entry, codes: tuple[str, ...]) -> float:
     states, column = entry.variable.states, entry.column
     if not states:
         known = column[~np.isnan(column)]
-        return float(0.5 - abs(known.mean() / 2 - 0.5)) if len(known) else 0.0
+        return float(0.5 - abs(known.mean() / entry.variable.ploidy - 0.5)) if len(known) else 0.0
     counts = np.bincount(column[column != MISSING], minlength=len(states)).tolist()
     known_states = codes if state_alleles(codes) else states
     alleles = dict(zip(known_states, state_alleles(known_states) or (), strict=False))

@@ -1,30 +1,61 @@
 """Tables of marker and gene positions."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing
+from traitnet._core.files import extension
 from traitnet.data.cells import GAPS, Entry, Notation, TextCells, merged
 from traitnet.data.genome import Locus, Unit
 from traitnet.genetics.chromosomes import LARGEST_MAP_POSITION
 from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.options import TableSource
 from traitnet.io.tables import headings
+from traitnet.io.tables.delimited import Delimited
 from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.numbers import is_number, to_numbers
 from traitnet.io.tables.table import grid_of, open_table
 
+_BUILD = r"(?:(?:hg|mm|rn|b|build|grc[hmz]|tair|agpv|v)\d+)?"
+_PLACE = r"(?:pos|position|location|coord|coordinate)"
+_UNIT = r"(?:in)?(?P<unit>bp|basepairs?|kbp?|mbp?)"
+_PHYSICAL = re.compile(
+    rf"(?:physical|phys|genomic|chrom|chr|snp|marker|map)?{_BUILD}"
+    rf"(?:{_PLACE}|tss|(?={_BUILD}(?:bp|basepair|kb|mb))){_BUILD}(?:{_UNIT}{_PLACE}?)?{_BUILD}"
+)
+_GENETIC = re.compile(
+    rf"(?:genetic|map)?(?:{_PLACE}|distance)?(?:in)?(?:cm|centimorgans?){_PLACE}?"
+    rf"|genetic(?:{_PLACE}|distance)"
+)
+_UNIT_AT_END = re.compile(rf"{_UNIT}$")
+_PLINK_HEADER = ["chr", "marker", "cM", "bp", "A1", "A2"]
+_LONGEST_CHROMOSOME_NAME = 5  # longer ones are patches and scaffolds
+
+
+def is_position(key: str) -> bool:
+    """Whether a heading, as `headings.key` gives it, is that of a position on either map."""
+    return bool(_PHYSICAL.fullmatch(key) or _GENETIC.fullmatch(key))
+
 
 def read_map(source: TableSource, names: Collection[str]) -> dict[str, Locus]:
     """The loci that a table gives for any of these names; for a gene, its midpoint."""
-    grid = grid_of(open_table(source), lambda name: False)
+    table = open_table(source)
+    if isinstance(table, Delimited) and extension(table.source) in (".map", ".bim"):
+        width = len(table.header)  # odd without the column of cM
+        if 2 < width <= len(_PLINK_HEADER) and is_number(table.header[2]):
+            header = [name for name in _PLINK_HEADER if name != "cM" or width % 2 == 0]
+            table = table.with_header(header[:width])
+    grid = grid_of(table, lambda name: name in ("chr", "marker"))
     columns = range(len(grid.header))
-    if headings.find(headings.CHROMOSOME, list(map(headings.key, grid.header))) is None:
+    keys = list(map(headings.key, grid.header))
+    chromosome = headings.find(headings.CHROMOSOME, keys)
+    if chromosome is None or _position_columns(keys) == ([], None):
         raise InputError(
-            f"{grid.source} needs a header with a name, chr, and pos or else start and end. "
-            f"It has {listing(grid.header)}."
+            f"{grid.source} needs a header with a name, chr, and pos, cM or else start and end. "
+            f"It has {listing(grid.header)}. Rename the columns."
         )
     texts = [i for i in columns if i == 0 or isinstance(grid.columns[i], TextCells)]
     hits = {i: sum(name in names for name in grid.text(i)) for i in texts}
@@ -34,7 +65,37 @@ def read_map(source: TableSource, names: Collection[str]) -> dict[str, Locus]:
             f"No name in {grid.source} ({listing(grid.text(best), 3)}) is a marker or trait of "
             f"the data ({listing(names, 3)}). Use the same kind of name in both."
         )
+    grid = _on_one_chromosome(grid, best, chromosome, names)
     return loci_in(grid, best, [i for i in columns if i != best])
+
+
+def _on_one_chromosome(grid: Grid, name: int, chromosome: int, names: Collection[str]) -> Grid:
+    """The grid without a name's copies on Y or a scaffold. Other repeats must agree."""
+    written = grid.text(name)
+    if len(set(written)) == len(written):
+        return grid
+    homes = [chromosome_name(home) for home in grid.text(chromosome)]
+    spare = [x in GAPS or x in ("Y", "W") or len(x) > _LONGEST_CHROMOSOME_NAME for x in homes]
+    order = np.argsort(spare, kind="stable")
+    first: dict[str, int] = {}
+    for row in order.tolist():
+        other = first.setdefault(written[row], row)
+        clash = homes[row] != homes[other] and homes[row] not in GAPS and spare[row] == spare[other]
+        if clash and written[row] in names:
+            raise InputError(
+                f"{grid.source} puts {written[row]} on both chromosome {homes[other]} (row "
+                f"{grid.rows[other]}) and {homes[row]} (row {grid.rows[row]}). Keep one of them."
+            )
+    return grid.take(order)
+
+
+def _position_columns(keys: Sequence[str]) -> tuple[list[int], int | None]:
+    """The column of the physical position, or else its bounds; and that of the genetic one."""
+    bare = [_UNIT_AT_END.sub("", key) for key in keys]
+    bounds = (headings.find(kind, bare) for kind in (headings.START, headings.END))
+    single = headings.find(_PHYSICAL, keys)
+    physical = [i for i in bounds if i is not None] if single is None else [single]
+    return physical, headings.find(_GENETIC, keys)
 
 
 def loci_in(
@@ -48,16 +109,20 @@ def loci_in(
     chromosome = headings.find(headings.CHROMOSOME, keys)
     if chromosome is None:
         return {}
-    kinds = headings.POSITION, headings.START, headings.END, headings.GENETIC_POSITION
-    single, *bounds, cm = (headings.find(kind, keys) for kind in kinds)
-    found = [i for i in bounds if i is not None] if single is None else [single]
+    found, cm = _position_columns(keys)
     values = [_numbers(grid, columns[i], strict) for i in found]
     physical = np.mean(values, axis=0) if values else None
     genetic = None if cm is None else _numbers(grid, columns[cm], strict and not found)
     # featureCounts lists the chromosome of each exon.
     listed = (set(cell.split(";")) for cell in grid.text(columns[chromosome]))
     homes = [some.pop() if len(some) == 1 else "" for some in listed]
-    unit = headings.unit(keys[found[0]]) if found else None
+    stated = found and (_PHYSICAL.fullmatch(keys[found[0]]) or _UNIT_AT_END.search(keys[found[0]]))
+    prefix = (stated["unit"] or "")[:1] if stated else ""
+    if prefix == "k" and physical is not None:
+        physical = (1000 * physical).round(3)
+    if physical is not None and genetic is not None and not genetic.any():
+        genetic = None  # as PLINK writes the lack of a genetic map
+    unit: Unit | None = "Mb" if prefix == "m" else "bp" if prefix else None
     return loci_of(grid.text(name_column), homes, physical, genetic, unit)
 
 
