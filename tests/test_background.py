@@ -148,3 +148,15 @@ def test_quitting_smoking_has_its_adjusted_effect_on_death(reference):
     assert risks == pytest.approx([frame["death"].mean()] * 2, abs=0.015)
     drawn = tn.sample(network, 20_000).to_frame()[frame.columns].astype(float)
     assert (drawn.corr() - frame.corr()).abs().to_numpy().max() < 0.15
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("m.net", {}), ("m.net", {"log": "*"}), ("m.bif", {"discretise": 3})]
+)
+def test_other_formats_keep_scales_and_open_directions(name, options, tmp_path):
+    x, noise = np.random.default_rng(5).normal(size=(2, 500))
+    network = tn.learn(pd.DataFrame({"x": np.exp(x), "y z": np.exp(x + noise)}), **options)
+    tn.save(network, tmp_path / name)
+    for question in ({"given": {"x": 3}}, {"do": {"y z": 3}}):
+        tables = (tn.perturb(model, **question).table for model in (network, tmp_path / name))
+        pd.testing.assert_frame_equal(*tables)

@@ -6,9 +6,14 @@ from dataclasses import replace
 from typing import cast, get_args
 from urllib.parse import quote, unquote
 
-from traitnet._core.errors import require_choice
+import msgspec
+
+from traitnet._core.errors import InputError, require_choice
 from traitnet.data.dataset import Role
+from traitnet.data.transforms import Transform
+from traitnet.network.network import Network
 from traitnet.network.nodes import DiscreteNode, Node
+from traitnet.network.structure import Edge
 
 _KEYWORDS = re.compile(
     "network|variable|probability|property|type|discrete|default|table"
@@ -36,7 +41,9 @@ def aliases(names: Iterable[str], fits: Callable[[str], bool] = is_identifier) -
     return found
 
 
-def own_attributes(node: Node, alias: str, states: Mapping[str, str]) -> dict[str, str]:
+def own_attributes(
+    network: Network, node: Node, alias: str, states: Mapping[str, str]
+) -> dict[str, str]:
     """What `restored` needs, percent-encoded since other tools disagree about backslashes."""
     attributes = {}
     if alias != node.name:
@@ -45,7 +52,18 @@ def own_attributes(node: Node, alias: str, states: Mapping[str, str]) -> dict[st
         attributes["traitnet_states"] = " ".join(changed)
     if node.role != "trait":
         attributes["traitnet_role"] = node.role
+    if node.transform:
+        attributes["traitnet_transform"] = quote(msgspec.json.encode(node.transform))
+    for key, edges in (("undirected", network.undirected), ("causal", network.causal)):
+        if parents := [quote(parent) for parent in node.parents if (parent, node.name) in edges]:
+            attributes[f"traitnet_{key}"] = " ".join(parents)
     return attributes
+
+
+def marked_edges(node: Node, attributes: Mapping[str, str], key: str) -> set[Edge]:
+    """The restored node's edges that are `undirected`, or that are `causal`."""
+    named = map(unquote, attributes.get(f"traitnet_{key}", "").split())
+    return {(parent, node.name) for parent in named if parent in node.parents}
 
 
 def original_name(alias: str, attributes: Mapping[str, str]) -> str:
@@ -53,11 +71,20 @@ def original_name(alias: str, attributes: Mapping[str, str]) -> str:
 
 
 def restored(node: Node, attributes: Mapping[str, str], names: Mapping[str, str]) -> Node:
-    """The node with its role, and with the names that its aliases stand for."""
+    """The node with its role and transform, and with the names that its aliases stand for."""
     require_choice("role", attributes.get("traitnet_role", "trait"), get_args(Role))
     role = cast(Role, attributes.get("traitnet_role", "trait"))
     if isinstance(node, DiscreteNode):
         pairs = (pair.partition("=") for pair in attributes.get("traitnet_states", "").split())
         originals = {alias: unquote(state) for alias, _, state in pairs}
         node = replace(node, states=tuple(originals.get(state, state) for state in node.states))
+    if "traitnet_transform" in attributes:
+        try:
+            transform = msgspec.json.decode(
+                unquote(attributes["traitnet_transform"]), type=Transform
+            )
+        except msgspec.DecodeError as error:
+            raise InputError(f"The transform of {node.name} is damaged: {error}.") from error
+        node = replace(node, transform=transform)
+        node.stored().check()
     return replace(node.renamed(names), role=role)

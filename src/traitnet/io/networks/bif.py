@@ -124,14 +124,14 @@ def render(network: Network) -> str:
     if len(nodes) < len(network.nodes):
         continuous = listing(node.name for node in network.nodes if not node.states)
         raise InputError(f"BIF cannot hold continuous nodes ({continuous}). Use .json or .net.")
-    return "\n".join(_lines(nodes)) + "\n"
+    return "\n".join(_lines(network, nodes)) + "\n"
 
 
 def _is_state(text: str) -> bool:
     return is_identifier(text) or bool(_WHOLE_NUMBER.fullmatch(text))
 
 
-def _lines(nodes: Sequence[DiscreteNode]) -> Iterator[str]:
+def _lines(network: Network, nodes: Sequence[DiscreteNode]) -> Iterator[str]:
     names = aliases(node.name for node in nodes)
     states = {node.name: aliases(node.states, _is_state) for node in nodes}
     yield "network unknown {\n}"
@@ -139,7 +139,7 @@ def _lines(nodes: Sequence[DiscreteNode]) -> Iterator[str]:
         labels = states[node.name]
         yield f"variable {names[node.name]} {{"
         yield f"  type discrete [ {len(labels)} ] {{ {', '.join(labels.values())} }};"
-        for key, value in own_attributes(node, names[node.name], labels).items():
+        for key, value in own_attributes(network, node, names[node.name], labels).items():
             yield f'  property {key} = "{value}";'
         yield "}"
     for node in nodes:

@@ -3,19 +3,20 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lark import Token
 
 from traitnet._core.errors import InputError, unknown
-from traitnet.io.networks.aliases import original_name, restored
+from traitnet.io.networks.aliases import marked_edges, original_name, restored
 from traitnet.io.networks.syntax import error_at, located
 from traitnet.network import checks
 from traitnet.network.network import Network
 from traitnet.network.nodes import Node
 from traitnet.network.nodes.configurations import MAX_TABLE_CELLS, check_table_size
 from traitnet.network.nodes.discrete import continuous_parent_error
+from traitnet.network.structure import Edge
 
 # A few lines can ask for any number of tables that each pass the limit for one.
 MAX_TOTAL_CELLS = 2 * MAX_TABLE_CELLS
@@ -67,8 +68,15 @@ def assemble(
             nodes.append(restored(node, declaration.attributes, names))
         places[names[name]] = given[name].place
     ordered = [nodes[i] for i in Network(tuple(nodes)).order]
+
+    def marked(key: str) -> frozenset[Edge]:
+        pairs = zip(nodes, declared.values(), strict=True)
+        return frozenset(e for node, own in pairs for e in marked_edges(node, own.attributes, key))
+
     try:
-        return checks.checked(ordered)
+        return replace(
+            checks.checked(ordered), undirected=marked("undirected"), causal=marked("causal")
+        )
     except InputError as error:
         if not ordered:
             raise

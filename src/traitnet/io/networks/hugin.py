@@ -204,7 +204,7 @@ def _lines(network: Network) -> Iterator[str]:
         yield f'  label = "{_UNQUOTABLE.sub("_", node.name)}";\n  position = ({x} {y});'
         if states:
             yield '  states = ("' + '" "'.join(states.values()) + '");'
-        for key, value in own_attributes(node, names[node.name], states).items():
+        for key, value in own_attributes(network, node, names[node.name], states).items():
             yield f'  {key} = "{value}";'
         yield "}"
     for node in network.nodes:

@@ -66,10 +66,9 @@ def _json_only(network: Network) -> list[str]:
         f"that the direction of {counted(len(network.undirected), 'edge')} is arbitrary": (
             network.undirected
         ),
-        f"the transform of {counted(transformed, 'node')}, so evidence must be given on the "
+        f"the transform of {counted(transformed, 'node')}, for other programs, which see the "
         "transformed scale": transformed,
         "the loadings of the ancestry components": network.scores,
-        "which edges into covariates are causes": network.causal,
         "the edges' strengths and effects": network.strengths,
         "which parent combinations had too few rows": any(node.borrowed for node in network.nodes),
     }
