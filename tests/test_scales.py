@@ -94,6 +94,18 @@ def test_linear_traits_with_skewed_noise_stay_as_they_are():
     assert links(network.edges) == links((f"x{i}", f"x{i + 1}") for i in range(7))
 
 
+@pytest.mark.parametrize("noise", ["skewed", "unequal"])
+def test_an_additive_treatment_keeps_its_size(noise):
+    random = np.random.default_rng(0)
+    treated = random.random(4000) < 0.4
+    y = random.lognormal(size=4000) if noise == "skewed" else random.normal(0, 1 + 3 * treated)
+    y += 0.5 * treated
+    frame = pd.DataFrame({"t": np.where(treated, "yes", "no"), "y": y})
+    table = tn.sweep(tn.fit(frame, [("t", "y")], covariates="t"), "t").table.query("node == 'y'")
+    means = frame.groupby("t")["y"].mean()[table["value"]]
+    assert table["after"].tolist() == pytest.approx(means.tolist(), abs=0.02)
+
+
 def test_fit_repeats_learn_unless_it_is_plain_least_squares():
     frame, z, _ = cross(0)
     frame = frame.assign(**np.exp(z))
@@ -218,7 +230,7 @@ def test_intervals_and_ranges_are_in_the_traits_units(study):
 
 def test_quitting_adds_the_weight_that_a_regression_finds(reference):
     frame = pd.read_csv(reference / "data/nhefs/nhefs.csv")
-    frame = frame.drop(columns=["death", "seqn"], errors="ignore")
+    frame = frame.drop(columns=["death", "id"])
     network = tn.learn(frame, covariates=list(frame.columns.drop("wt82_71")), adjust=True)
     table = tn.sweep(network, "qsmk", intervene=True).table.query("node == 'wt82_71'")
     assert table["after"].diff().iloc[-1] == pytest.approx(3.38, abs=0.25)

@@ -1,7 +1,7 @@
 """Changes of scale that a model remembers, so that evidence can be given in the original units."""
 
-import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -59,7 +59,9 @@ class Transform:
         found = self.undo(values)
         if self.kind == "log":
             return found
-        return np.round(found, 12 - math.floor(math.log10(np.abs(self.knots).max()))) + 0.0
+        sizes = np.maximum(np.abs(found), min(abs(knot) for knot in self.knots if knot))
+        unit = 10 ** (12 - np.floor(np.log10(sizes)))
+        return np.asarray(np.round(found * unit) / unit + 0.0)
 
     def drawn(self, values: Floats) -> Floats:
         """The trait, in its original units, for draws of its Gaussian node."""
@@ -75,6 +77,7 @@ class Transform:
         slopes = np.r_[below, np.diff(self.scores) / np.diff(self.knots), above]
         return np.where(np.isnan(values), np.nan, slopes[np.searchsorted(self.knots, values)])
 
+    @cached_property
     def pieces(self) -> tuple[Floats, Floats, Floats]:
         """Where `drawn` bends, (bends,); and its intercept and slope between, (bends + 1,)."""
         levels = self.levels or self.scores

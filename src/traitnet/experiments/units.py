@@ -188,7 +188,7 @@ def _own_moments(
     weights, places, shares = _merged(parts)
     means = mean[:, None] + np.sqrt(variance)[:, None] * places
     spreads = np.maximum(np.sqrt(variance[:, None] * shares), 1e-100)[..., None]
-    bends, intercepts, slopes = transform.pieces()
+    bends, intercepts, slopes = transform.pieces
     z = np.clip((np.r_[-np.inf, bends, np.inf] - means[..., None]) / spreads, -40, 40)
     density = np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
     chance, first = np.diff(ndtr(z)), -np.diff(density)

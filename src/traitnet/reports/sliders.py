@@ -12,6 +12,7 @@ from traitnet.data.transforms import clipped
 from traitnet.experiments.respond import respond
 from traitnet.experiments.response import SEPARATED
 from traitnet.experiments.sweep import span
+from traitnet.experiments.units import scaled_nodes
 from traitnet.inference.beliefs import MEAN, MEAN_ERROR, VARIANCE, VARIANCE_ERROR
 from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
@@ -28,6 +29,7 @@ _BUSIEST = 50
 _STEPS = 10  # about this many on each side of the mean
 _DIGITS = 7  # short numbers pack well
 _ENSEMBLE_WORK = 500_000  # sliders times members times nodes: under a minute
+_SCALED_WORK = 6  # a node with an automatic scale takes as long as this many more
 _FEWEST_MEMBERS = 40  # for a 95% interval to lie within them
 
 
@@ -87,7 +89,8 @@ def with_members(network: Network, sliders: int, members: int | None) -> Network
     if network.ensemble is None or members == 0:
         return replace(network, ensemble=None)
     everyone = network.ensemble.members
-    count = members or max(_ENSEMBLE_WORK // (sliders * len(network.nodes)), _FEWEST_MEMBERS)
+    work = len(network.nodes) + _SCALED_WORK * scaled_nodes(network).bit_count()
+    count = members or max(_ENSEMBLE_WORK // (sliders * work), _FEWEST_MEMBERS)
     if count >= len(everyone):
         return network
     kept = tuple(everyone[i * len(everyone) // count] for i in range(count))

@@ -17,8 +17,9 @@ from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.transforms import Transform
 from traitnet.learning.scales.curves import CROWD, by_logarithms, by_ranks, normal_scores, piles
 from traitnet.learning.scales.limits import limits_of
+from traitnet.learning.scales.linearity import Candidate, linear_as_they_are
 from traitnet.stats.design import covariate_design
-from traitnet.stats.linear import basis_of, fitted, mean_filled, unit_residuals
+from traitnet.stats.linear import basis_of, fitted
 
 _FEWEST = 20  # values, to judge a shape by
 _MOST_CAUSES = 6
@@ -28,7 +29,6 @@ _SKEW, _KURTOSIS = 0.4, 1.0  # less does no harm, however sure
 _FENCE = 5.0  # robust SDs
 _LEAP = 3.0  # a wild value is this many times as far out as the next
 _SPOILT = 0.25  # an individual with this share of wild values is left out
-_CLEARLY, _RELATED = 2.5, 5.0  # standard errors
 
 
 def on_suitable_scales(data: Dataset, as_is: Collection[int]) -> Dataset:
@@ -51,6 +51,7 @@ def on_suitable_scales(data: Dataset, as_is: Collection[int]) -> Dataset:
         return data
     background, variables, columns = _Background(data), list(data.variables), list(data.columns)
     bent: dict[int, tuple[Transform, Floats]] = {}
+    candidates = {}
     for i in odd:
         seen, columns[i] = ~data.gaps(i), columns[i].copy()
         values = columns[i][seen]
@@ -59,7 +60,8 @@ def on_suitable_scales(data: Dataset, as_is: Collection[int]) -> Dataset:
         if transform and variables[i].role != "covariate":
             bent[i] = transform, columns[i].copy()
             bent[i][1][seen] = tamed
-    for i in _better_bent(data, columns, bent):
+            candidates[i] = Candidate(transform.apply(bent[i][1]), basis)
+    for i in candidates.keys() - linear_as_they_are(data, columns, candidates):
         variables[i], columns[i] = replace(variables[i], transform=bent[i][0]), bent[i][1]
     wild = np.array([np.abs(columns[i] - data.columns[i]) > 0 for i in odd])
     spoilt = wild.sum(axis=0) >= max(3, _SPOILT * len(free))
@@ -90,6 +92,10 @@ def _scale(values: Floats, basis: Floats) -> tuple[Floats, Transform | None, Flo
             return plain, by_logarithms(kept), kept
     if _is_gaussian(_residuals(tamed := _without_strays(values, basis), basis)):
         return tamed, None, tamed
+    left = _residuals(plain, basis)
+    spreads = fitted(np.abs(left), basis)
+    if not piled and spreads.min() > 0 and _is_gaussian(left / spreads):
+        return plain, None, plain  # groups differ in their variances, and in nothing worse
     return plain, by_ranks(plain, limits_of(plain)), plain
 
 
@@ -126,7 +132,7 @@ def _few(values: Floats | Bools) -> int:
 def _without_strays(values: Floats, basis: Floats) -> Floats:
     """With a few values that no Gaussian would give pulled in."""
     distances = np.abs(values - np.median(values))
-    wild = distances > _FENCE * 1.4826 * np.median(distances)
+    wild = distances > _FENCE * 1.4826 * (np.median(distances) or np.inf)
     return _pulled_in(values, wild, basis) if wild.sum() <= _few(values) else values
 
 
@@ -186,72 +192,6 @@ class _Background:
             design = np.vstack([design, self.designs[names[gains.argmax()]][:, seen]])
             basis = basis_of(design)
         return basis
-
-
-def _better_bent(
-    data: Dataset, columns: list[Floats], bent: dict[int, tuple[Transform, Floats]]
-) -> list[int]:
-    """Those of the traits that are not more nearly linear in their closest partner as they are.
-
-    Where only the noise is skewed, a change of scale would bend relations that were straight.
-    """
-    from scipy.sparse.csgraph import connected_components
-
-    pool = [
-        i
-        for i, v in enumerate(data.variables)
-        if not (v.discrete or v.role == "genotype" or data.gaps(i).all())
-    ]
-    if not bent or len(pool) < 2:
-        return list(bent)
-    level = basis_of(np.ones((1, len(data))))
-    plain, scores = (
-        unit_residuals(mean_filled(np.array(rows)), level)
-        for rows in (
-            [columns[i] for i in pool],
-            [bent[i][0].apply(bent[i][1]) if i in bent else columns[i] for i in pool],
-        )
-    )
-    own = np.flatnonzero(np.isin(pool, list(bent)))
-    closeness = np.abs(scores[own] @ scores.T)
-    closeness[np.arange(len(own)), own] = -1
-    partners = closeness.argmax(axis=1)
-    before, after = (
-        np.array([_curvature(rows[i], rows[j]) for i, j in zip(own, partners, strict=True)])
-        for rows in (plain, scores)
-    )
-    # Related traits are judged together, as a mix of scales would bend the relations among them.
-    related = closeness > _RELATED / math.sqrt(len(data))
-    groups = connected_components(related[:, own], directed=False)[1]
-    totals = np.array([np.bincount(groups, each) for each in (before, after)], dtype=np.float64)
-    together = _clearly_less(totals[0], totals[1], 1.5)
-    linear = together[groups] & ~_clearly_less(after, before, 30)
-    return [pool[place] for place in own[~linear]]
-
-
-def _clearly_less(one: Floats, other: Floats, times: float) -> Bools:
-    """For chi-squares."""
-    return (other - one > _CLEARLY * np.sqrt(4 * (one + other) + 16)) & (other > times * one)
-
-
-def _curvature(one: Floats, other: Floats) -> float:
-    """For rows of length 1: a chi-square for residuals whose level or spread follows the cause.
-
-    Either may be the cause. Ranks keep the shape of the noise out of it.
-    """
-    slope = one @ other
-    return min(
-        len(one) * float(((_rank_terms(x) @ _rank_terms(y - slope * x).T) ** 2).sum())
-        for x, y in ((one, other), (other, one))
-    )
-
-
-def _rank_terms(values: Floats) -> Floats:
-    """(2, values): the ranks and their squares, centred and of length 1."""
-    _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = ((ties.cumsum() - ties / 2) / len(values) - 0.5)[places]
-    terms = np.array([ranks, ranks**2 - np.mean(ranks**2)])
-    return np.asarray(terms / np.maximum(np.linalg.norm(terms, axis=1, keepdims=True), 1e-9))
 
 
 def _without(data: Dataset, spoilt: Bools) -> Dataset:

@@ -59,6 +59,8 @@ def rank_curve(values: Floats, step: float) -> tuple[Floats, Floats] | None:
     ends = []
     for side, tail in ((0, values[values < knots[0]]), (-1, values[values > knots[-1]])):
         # A tail goes on straight through its own mean, which is blurred unless all of it is tied.
+        if len(np.unique(tail)) == 2:  # its mean would tell the odd one out
+            tail = np.full(len(tail), np.sort(tail)[len(tail) // 2])
         excess, sign = float(tail.mean() - knots[side]), 1 if side else -1
         knot = knots[side] + _rounded(excess, 2) if np.ptp(tail) else tail[0]
         ends.append((knot, sign * _NORMAL.pdf(scores[side]) * len(values) / len(tail)))
