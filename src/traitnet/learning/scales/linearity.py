@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats
+from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Dataset
 from traitnet.stats.linear import basis_of, fitted, mean_filled, unit_residuals
 
 # These were tuned on simulated networks, with skewed noise and with exponentiated traits.
-_CLEARLY, _RELATED = 2.5, 5.0  # standard errors
-_FOR_A_GROUP, _FOR_AN_EXCEPTION = 1.5, 30  # how many times straighter a scale must be
+_RELATED = 5.0  # standard errors of a correlation
+_CHANCE = 8.0  # a chi-square that means nothing
+_CLEARLY, _ON_AVERAGE, _EXCEPTION = 1.0, 0.25, 3.0  # logs of how much straighter a scale must be
 _SLOPE_STEPS = 4
 
 
@@ -61,15 +62,11 @@ def linear_as_they_are(
     # Related traits are judged together, as a mix of scales would bend the relations among them.
     related = closeness[:, own] > _RELATED / math.sqrt(len(data))
     groups = connected_components(related, directed=False)[1]
-    totals = np.array([np.bincount(groups, side) for side in bends], dtype=np.float64)
-    linear = _clearly_less(totals[0], totals[1], _FOR_A_GROUP)[groups]
-    linear &= ~_clearly_less(bends[1], bends[0], _FOR_AN_EXCEPTION)
-    return {pool[place] for place in own[linear]}
-
-
-def _clearly_less(one: Floats, other: Floats, times: float) -> Bools:
-    """For chi-squares."""
-    return (other - one > _CLEARLY * np.sqrt(4 * (one + other) + 16)) & (other > times * one)
+    # Logarithms, as a pair with a common cause can look very bent on both scales.
+    leads = np.log((bends[1] + _CHANCE) / (bends[0] + _CHANCE))
+    sizes = np.bincount(groups)
+    linear = np.bincount(groups, leads) > np.maximum(_CLEARLY * np.sqrt(sizes), _ON_AVERAGE * sizes)
+    return {pool[place] for place in own[linear[groups] & (leads > -_EXCEPTION)]}
 
 
 def _curvature(cause: Floats, effect: Floats) -> float:
