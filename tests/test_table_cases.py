@@ -80,6 +80,10 @@ def test_a_code_for_missing_stops_the_run(case, run, name, code):
 def test_numbered_batches_are_labels(case):
     case("numbered-batches")
     assert best(tn.scan("panel.vcf", "traits.csv", covariates="batch")) == ("mk18", 14.366, 160)
+    assert_same(
+        tn.read(tn.read("traits.csv"), covariates="batch"),
+        tn.read("traits.csv", covariates="batch"),
+    )
     renamed = pd.read_csv("traits.csv").rename(columns={"batch": "tanda"})
     for frame in renamed, renamed[7:]:
         with pytest.raises(tn.InputError, match=r"discrete='tanda'.*continuous='tanda'"):

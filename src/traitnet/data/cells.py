@@ -77,7 +77,7 @@ class Entry(NamedTuple):
         return Entry(self.variable, self.cells.take(rows), self.settled, self.locus)
 
     def with_role(self, role: Role) -> "Entry":
-        return self._replace(variable=replace(self.variable, role=role, role_known=True))
+        return Entry(self.variable.changed(role=role, role_known=True), *self[1:])
 
     @property
     def column(self) -> Column:

@@ -1,6 +1,7 @@
 """What is known of one column."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, Final, Literal, Self
 
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ Column = NDArray[Any]
 MISSING = -1
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Variable:
     name: str
     role: Role = "trait"
@@ -45,5 +46,17 @@ class Variable:
     def discrete(self) -> bool:
         return bool(self.states)
 
+    def changed(self, **fields: Any) -> Self:
+        """As `dataclasses.replace`, which would take most of the time of reading a wide table."""
+        new = object.__new__(type(self))
+        vars(new).update(vars(self), **fields)
+        return new
+
     def remarked(self, remark: str) -> Self:
-        return replace(self, remarks=(*self.remarks, remark))
+        return self.changed(remarks=(*self.remarks, remark))
+
+
+def plain_variables(names: Iterable[str]) -> list[Variable]:
+    """Variables of which only the names are known."""
+    blank = Variable("")
+    return [blank.changed(name=name) for name in names]

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Unpack, cast
 
+import numpy as np
 import pandas as pd
 
 from traitnet._core.errors import InputError, counted, listing, log
@@ -21,7 +22,7 @@ from traitnet.io.study.labels import refuse_unclear_covariates
 from traitnet.io.study.loading import Loaded, find_sex, load, without_repeats
 from traitnet.io.study.sex import as_sex, code_x_by_sex
 from traitnet.io.study.sources import Source, Sources, flattened
-from traitnet.io.study.types import Type, check_gap_codes, settle
+from traitnet.io.study.types import FEW_VALUES, Type, check_gap_codes, settle
 
 __all__ = ["ReadOptions", "Source", "Sources", "inspect", "read", "read_for"]
 
@@ -184,8 +185,18 @@ def _with_roles(
             )
         if name in chosen and entry.variable.x_only:
             entry = entry._replace(variable=replace(entry.variable, x_only=False))
+        if chosen.get(name) == "covariate" and _may_be_labels(entry):
+            entry = entry._replace(settled=False)
         entries.append(entry.with_role(chosen[name]) if name in chosen else entry)
     return roles.find_genotypes(entries, loaded.notation, loaded.part.source, beside_others)
+
+
+def _may_be_labels(entry: Entry) -> bool:
+    """Whether a dataset holds this as a quantity only because it was no covariate when read."""
+    if not entry.settled or entry.variable.discrete or entry.variable.role_known:
+        return False
+    known = entry.column[~np.isnan(entry.column)]
+    return not (known % 1).any() and len(np.unique(known)) > FEW_VALUES
 
 
 def _as_saved(entry: Entry, saved: Variable, loaded: Loaded, retyped: bool) -> Entry:

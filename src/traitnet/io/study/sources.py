@@ -123,7 +123,7 @@ def _distinct(sources: Sequence[Source]) -> Iterator[Source]:
 
 def _possible_ids(item: Part | Unoriented, pairs: Pairs) -> set[str]:
     found = set(item.samples or ()) if isinstance(item, Part) else set().union(*item.possible_ids())
-    found |= set(map(ids.as_r_name, found))
+    found |= {ids.as_r_name(one) for one in found if not one.isidentifier()}
     return found.union(*(pair for pair in pairs if not found.isdisjoint(pair)))
 
 

@@ -122,7 +122,7 @@ def _from_text(entry: Entry, asked: Type | None, notation: Notation) -> Entry | 
     variable, text = entry.variable, entry.cells
     unasked = asked is None and not variable.role_known and not entry.settled
     if not isinstance(text, TextCells):
-        compact = unasked and len(text) > FEW_VALUES and 19e6 < text[0] < 21e6  # as 20240131
+        compact = unasked and len(text) > FEW_VALUES and 19e6 < text.item(0) < 21e6  # as 20240131
         return None if compact and are_dates(entry.text_cells().labels) else entry
     gaps = notation.gaps(text.labels)
     if variable.role == "genotype" and (found := coding(text.labels, gaps)):
@@ -146,7 +146,7 @@ def _from_text(entry: Entry, asked: Type | None, notation: Notation) -> Entry | 
         )
         raise notation.bad_cell(variable.name, text, ["NA"], why)
     states = tuple(values) if text.ordered else _in_order(list(values))
-    return _discrete(replace(variable, ordered=text.ordered), text, states)
+    return _discrete(variable.changed(ordered=text.ordered), text, states)
 
 
 def _name_individuals(counts: Mapping[str, int]) -> bool:
@@ -218,7 +218,7 @@ def _discrete(variable: Variable, text: TextCells, states: tuple[str, ...]) -> E
         )
     number = {state: i for i, state in enumerate(states)}
     column = text.recode([number.get(label, MISSING) for label in text.labels])
-    return Entry(replace(variable, states=states), column, True)
+    return Entry(variable.changed(states=states), column, True)
 
 
 def _from_numbers(entries: Sequence[Entry], types: Mapping[str, Type]) -> Iterator[Entry]:
@@ -249,7 +249,7 @@ def _from_numbers(entries: Sequence[Entry], types: Mapping[str, Type]) -> Iterat
                 variable = variable.remarked(f"{lost} left missing")
             if i in coded and types.get(variable.name) != "continuous":
                 states, column = coded[i]
-                yield Entry(replace(variable, states=states), column, True)
+                yield Entry(variable.changed(states=states), column, True)
             else:
                 values = block[i] if endless[i] else np.asarray(cells, dtype=np.float64)
                 yield Entry(variable, values, True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet.data.cells import GAPS, Entry, Notation, TextCells, as_text_cells
-from traitnet.data.dataset import Variable
+from traitnet.data.variable import plain_variables
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.tables import headings, ids
 from traitnet.io.tables.calls import coding
@@ -185,9 +185,9 @@ def upright(
     """
     skipped = ids.bookkeeping_columns(grid, id_column).union(labels)
     entries = [
-        Entry(Variable(name), cells)
-        for i, (name, cells) in enumerate(zip(grid.header, grid.columns, strict=True))
-        if i not in skipped and name
+        Entry(variable, grid.columns[i])
+        for i, variable in enumerate(plain_variables(grid.header))
+        if i not in skipped and variable.name
     ]
     if options is not None:
         entries = as_declared(entries, grid, options)

@@ -16,7 +16,7 @@ from traitnet.data.cells import (
     TextCells,
     as_text_cells,
 )
-from traitnet.data.dataset import Variable
+from traitnet.data.variable import plain_variables
 from traitnet.io.tables import headings
 from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.ids import first_repeat
@@ -46,8 +46,9 @@ def turned(grid: Grid, name_column: int) -> Part:
             f"{grid.source} has two columns for the sample {samples[repeat[0]]!r}. Keep one."
         )
     rows = _rows([grid.columns[i] for i in kept], grid.decimal)
-    entries = [Entry(Variable(name), cells) for name, cells in zip(names, rows, strict=True)]
-    entries = positioned(entries, loci_in(grid, name_column, sorted(annotating), strict=False))
+    entries = list(map(Entry, plain_variables(names), rows))
+    if loci := loci_in(grid, name_column, sorted(annotating), strict=False):
+        entries = positioned(entries, loci)
     notation = replace(by_individual(grid.source, samples), decimal=grid.decimal)
     annotations = [grid.header[i] for i in sorted(annotating)]
     return Part(

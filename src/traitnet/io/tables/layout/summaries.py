@@ -69,10 +69,11 @@ def _sums_up(values: Floats, labels: list[str], oddness: list[float]) -> bool:
     declared = any(map(_TOTAL.fullmatch, labels))
     if all(named) and _TOTAL.fullmatch(labels[0]):
         return True
-    usable = np.isfinite(above).sum(axis=1) >= _FEWEST_ABOVE
+    usable = np.isfinite(above[:, :1000]).sum(axis=1) >= _FEWEST_ABOVE
     if not usable.any():
         return False
-    above, last = above[usable], last[:, usable]
+    if not usable.all():
+        above, last = above[usable], last[:, usable]
     # One column rules out most rows, which spares a long table the work on the others.
     probe = int((last > np.floor(last)).sum(axis=0).argmax())
     if not _near(last[:, probe, None], _moments(above[probe])).any():
@@ -93,12 +94,13 @@ def _sums_up(values: Floats, labels: list[str], oddness: list[float]) -> bool:
 
 def _moments(column: Floats) -> Floats:
     """Mean, count, sum, variance, SD, standard error and coefficient of variation."""
-    column = column[np.isfinite(column)]
-    size, mean = len(column), column.mean()
+    known = np.isfinite(column)
+    column = column if known.all() else column[known]
     with np.errstate(all="ignore"):
-        variances = column.var() * np.array([1, size / (size - 1)])
+        size, mean = len(column), column.mean()
+        variances = (column @ column / size - mean**2) * np.array([1, size / (size - 1)])
         scaled = np.outer(np.sqrt(variances), [1, size**-0.5, 1 / mean, 100 / mean])
-    return np.array([mean, size, mean * size, *variances, *scaled.ravel()])
+        return np.array([mean, size, mean * size, *variances, *scaled.ravel()])
 
 
 def _near(written: Floats, exact: Floats) -> Bools:
