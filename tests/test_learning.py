@@ -70,6 +70,16 @@ def test_gaps_cost_little_accuracy(workload):
     assert np.mean(incomplete_rows) < np.mean(whole) + 4
 
 
+def test_a_fifth_of_the_cells_costs_no_more_than_the_rows_that_a_pair_loses(workload):
+    blank, fewer = [], []
+    for seed in range(4):
+        frame, truth = workload("eqtl", seed)
+        gaps = np.random.default_rng(seed).random(frame.shape) < 0.2
+        for figures, rows in ((blank, frame.mask(gaps)), (fewer, frame[:320])):
+            figures.append(tn.compare(tn.learn(rows, genotypes="snp*"), truth)["shd"].item())
+    assert np.mean(blank) < np.mean(fewer) + 4  # twice the standard error
+
+
 def test_output_depends_on_neither_column_order_nor_threads(cross, tmp_path):
     frame = cross.data.to_frame()
     frame.iloc[::17, 3], frame.iloc[::13, -1] = np.nan, np.nan

@@ -102,7 +102,9 @@ class Dataset:
     def to_frame(self) -> pd.DataFrame:
         """A copy with categorical columns for discrete variables, indexed by sample id."""
         cells = {
-            variable.name: pd.Categorical.from_codes(column, pd.Index(variable.states))
+            variable.name: pd.Categorical.from_codes(
+                column, pd.Index(variable.states), variable.ordered
+            )
             if variable.discrete
             else column
             for variable, column in zip(self.variables, self.columns, strict=True)

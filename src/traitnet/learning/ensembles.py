@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,9 @@ from traitnet._core.arrays import Floats, Ints
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
+from traitnet.learning.overlap import OverlapCheck
 from traitnet.learning.parameters.estimation import Fitting
-from traitnet.learning.parameters.expectation_maximisation import fit_complete
+from traitnet.learning.parameters.expectation_maximisation import fit_complete, informative
 from traitnet.learning.problem import Problem
 from traitnet.network.constraints import Rules
 from traitnet.network.equivalence import Pattern, equivalence_class
@@ -25,6 +27,7 @@ Learner = Callable[[Problem], Callable[[Ints, np.random.Generator], Parents]]
 
 _TASK_CELLS = 2**19  # of data, times resamples: enough that setting up a task does not count
 _REPEATS = 0.5  # per parameter: what rows that occur twice add to a fit by chance
+_FEWEST_USED = 3  # rows with a node, in a resample; with fewer, its imputed rows count too
 _MEMBER_WEIGHTS = 2**21  # members times rows in memory
 
 
@@ -37,21 +40,40 @@ class _Resampling(NamedTuple):
 def bootstrap_dags(
     problem: Problem, learner: Learner, count: int, seed: int, workers: Workers
 ) -> list[Parents]:
+    """With gaps, the resamples take the problem's copies in turn."""
     if problem.score.name == "ebic":
         problem = replace(problem, score=replace(problem.score, extra=_REPEATS))
-    step = min(max(_TASK_CELLS // problem.matrix.size, 1), 25)
-    tasks = [range(start, min(start + step, count)) for start in range(0, count, step)]
+    tasks = _batches(count, problem.copies, min(max(_TASK_CELLS // problem.observed.size, 1), 25))
     found = workers.map(_learn_resamples, _Resampling(problem, learner, seed), tasks, "Resampling")
-    return [dag for dags in found for dag in dags]
+    dags = dict(zip(chain(*tasks), chain(*found), strict=True))
+    return [dags[number] for number in range(count)]
+
+
+def _batches(count: int, copies: int, size: int) -> list[range]:
+    """Numbers of members that share an imputed copy: that of the remainder by `copies`."""
+    shares = (range(copy, count, copies) for copy in range(copies))
+    return [share[start : start + size] for share in shares for start in range(0, len(share), size)]
 
 
 def _learn_resamples(job: _Resampling, numbers: range) -> list[Parents]:
-    learn, dags = job.learner(job.problem), []
-    copies = job.problem.individuals * np.arange(job.problem.copies)[:, None]
+    problem = job.problem.only_copy(numbers[0] % job.problem.copies)
+    learn, dags = job.learner(problem), []
     for number in numbers:
         random = random_stream(job.seed, "member", number)
-        dags.append(learn((_resample(job.problem, random) + copies).ravel(), random))
+        dags.append(learn(_resample(problem, random), random))
     return dags
+
+
+def with_thin_edges_resampled(
+    dags: Sequence[Parents], problem: Problem, seed: int
+) -> list[Parents]:
+    """A posterior on imputed values is too sure of thin edges, so resamples decide those."""
+    check = OverlapCheck(problem)
+    streams = (random_stream(seed, "thin edges", number) for number in range(len(dags)))
+    return [
+        check.improved(check.without_echoes(dag), _resample(problem, random), random)
+        for dag, random in zip(dags, streams, strict=True)
+    ]
 
 
 def _resample(problem: Problem, random: np.random.Generator) -> Ints:
@@ -67,34 +89,35 @@ def ensemble_of(
     seed: int,
 ) -> Ensemble:
     """Each resample's own estimates; for MCMC, draws by the Bayesian bootstrap (Rubin 1981)."""
-    names, found = [variable.name for variable in problem.variables], []
-    seen = np.tile(problem.observed, problem.copies)
-    step = max(1, _MEMBER_WEIGHTS // problem.matrix.shape[1])
-    for start in range(0, len(dags), step):
-        some = dags[start : start + step]
-        weights = np.array(
-            [member_weights(kind, problem, seed, start + i) for i in range(len(some))]
-        )
-        weights *= np.tile(problem.weights, problem.copies)
-        fitted = fit_complete(variables, problem.matrix, some, weights, fitting, seen)
-        for dag, nodes in zip(some, fitted, strict=True):
-            found.append(Network(tuple(nodes), undirected_edges(dag, problem.rules.settles, names)))
-    return Ensemble(kind, tuple(found))
+    names, found = [variable.name for variable in problem.variables], {}
+    copies = 1 if kind == "pc" else problem.copies
+    step = max(1, _MEMBER_WEIGHTS * copies // problem.matrix.shape[1])
+    for numbers in _batches(len(dags), copies, step):
+        part = problem if kind == "pc" else problem.only_copy(numbers[0] % copies)
+        some, seen = [dags[number] for number in numbers], np.tile(part.observed, part.copies)
+        weights = np.array([member_weights(kind, part, seed, number) for number in numbers])
+        used = [] if seen.all() else [informative(seen, dag) for dag in some]
+        for rows, own in zip(used, weights, strict=False):
+            rows[rows @ own < _FEWEST_USED] = True
+        weights *= np.tile(part.weights, part.copies)
+        fitted = fit_complete(variables, part.matrix, some, weights, fitting, seen, used)
+        for number, dag, nodes in zip(numbers, some, fitted, strict=True):
+            found[number] = Network(
+                tuple(nodes), undirected_edges(dag, problem.rules.settles, names)
+            )
+    return Ensemble(kind, tuple(found[number] for number in range(len(dags))))
 
 
 def member_weights(kind: EnsembleKind, problem: Problem, seed: int, number: int) -> Floats:
+    """For each row. An individual's weight is shared among the copies."""
     count, random = problem.individuals, random_stream(seed, "member", number)
     if kind == "pc":
-        return np.full(count * problem.copies, 1 / problem.copies)
-    if kind == "bootstrap":
+        weights = np.ones(count)
+    elif kind == "bootstrap":
         weights = np.bincount(_resample(problem, random), minlength=count).astype(float)
     else:
         weights = count * random.dirichlet(np.ones(count))
-    if problem.copies == 1:
-        return weights
-    # Each individual comes from one imputed copy, so that members differ by what is missing too.
-    chosen = random.integers(problem.copies, size=count) == np.arange(problem.copies)[:, None]
-    return np.asarray((weights * chosen).ravel())
+    return np.tile(weights / problem.copies, problem.copies)
 
 
 def undirected_edges(

@@ -1,13 +1,15 @@
 """What a search works on: complete or completed data, a score and constraints."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats
+from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.data.dataset import Variable
-from traitnet.learning.scores.score import Score, Scorer
+from traitnet.learning.scores.score import Score, Scorer, overlaps_of
 from traitnet.learning.search.space import Space
 from traitnet.network.constraints import Rules
 
@@ -22,6 +24,7 @@ class Problem:
     observed: Bools  # (variables, individuals)
     weights: Floats  # of the individuals, for parameters that hold in the population
     copies: int = 1  # imputed copies of the individuals, one after the other
+    recovered: Floats | float = 0.0  # [child, parent]: the share of a parent's gaps that is known
 
     @property
     def individuals(self) -> int:
@@ -31,7 +34,39 @@ class Problem:
         """For each row, whether this node's value was observed rather than imputed."""
         return np.tile(self.observed[node], self.copies)
 
+    def rows_of(self, individuals: Ints) -> Ints:
+        """Their rows in each copy in turn."""
+        return (individuals + self.individuals * np.arange(self.copies)[:, None]).ravel()
+
+    def only_copy(self, number: int) -> Self:
+        if self.copies == 1:
+            return self
+        rows = slice(number * self.individuals, (number + 1) * self.individuals)
+        return replace(self, matrix=np.ascontiguousarray(self.matrix[:, rows]), copies=1)
+
+    @cached_property
+    def overlaps(self) -> Floats:
+        """(variables, variables): the individuals who have both."""
+        return overlaps_of(self.observed)
+
+    def edge_costs(self, rows: Floats | float) -> Floats:
+        """[child, parent]: about what the score charges for a lone parent, on so many rows."""
+        columns = np.array([max(len(variable.states) - 1, 1) for variable in self.variables])
+        return self.score.edge_costs(rows, len(columns), np.outer(columns, columns))
+
+    def imputed_odds(self, rows: Floats | float) -> Floats | float:
+        """[child, parent]: the log odds for a score of so many rows, imputed ones among them.
+
+        Imputed values vouch for an edge, so it pays for their share too.
+        """
+        if self.observed.all():
+            return self.log_odds
+        both = self.overlaps
+        shared = np.maximum(both + self.recovered * (both.diagonal()[:, None] - both), 2)
+        return self.edge_costs(rows) - (self.edge_costs(shared) - self.log_odds) * (rows / shared)
+
+    def scorer(self) -> Scorer:
+        return Scorer(self.variables, self.matrix, self.score, self.copies)
+
     def space(self) -> Space:
-        return Space(
-            Scorer(self.variables, self.matrix, self.score, self.copies), self.rules, self.log_odds
-        )
+        return Space(self.scorer(), self.rules, self.imputed_odds(self.individuals))

@@ -14,13 +14,15 @@ from traitnet._core.names import matching
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
-from traitnet.learning.completion import completed
+from traitnet.learning.completion import completed, redrawn
 from traitnet.learning.confounding import linked_by_ancestry_alone
 from traitnet.learning.ensembles import (
     averaged_dag,
     bootstrap_dags,
     member_weights,
+    with_thin_edges_resampled,
 )
+from traitnet.learning.overlap import OverlapCheck
 from traitnet.learning.parameters.outcomes import (
     ParentCheck,
     as_population,
@@ -43,7 +45,7 @@ class Found(NamedTuple):
     dag: Parents
     ensemble: Sequence[Parents]
     diagnostics: Diagnostics | None
-    problem: Problem  # with its gaps filled
+    problem: Problem  # with its gaps filled, as the ensemble saw them
 
 
 def problem_of(
@@ -60,24 +62,29 @@ def problem_of(
 
 
 def find_structure(problem: Problem, recipe: Recipe, workers: Workers) -> Found:
-    start, seed, kind = None, recipe.seed, recipe.kind
+    start, seed, kind, drawn = None, recipe.seed, recipe.kind, problem
     if not problem.observed.all():
         problem, start = completed(problem, recipe.fitting, random_stream(seed, "completion"))
-    searched = (
-        as_population(problem, random_stream(seed, "population")) if recipe.prevalence else problem
+        drawn = problem
+        if kind in ("bootstrap", "mcmc"):
+            drawn = redrawn(problem, start, recipe.fitting, random_stream(seed, "imputations"))
+    searched, resampled = (
+        as_population(each, random_stream(seed, "population")) if recipe.prevalence else each
+        for each in (problem, drawn)
     )
-    checks = [ParentCheck(problem, node, recipe.fitting) for node in outcomes_in(problem.variables)]
+    checks = [_parent_check(problem, node, recipe) for node in outcomes_in(problem.variables)]
 
     dags, diagnostics = list[Parents](), None
     if kind == "mcmc":
         dags, diagnostics = posterior_dags(
             searched, recipe.members, recipe.chains, recipe.steps, seed, workers
         )
+        dags = with_thin_edges_resampled(dags, searched, seed)
     elif kind == "pc":
         dags = workers.map(_pc_at_level, (searched, recipe), sorted(recipe.alphas), "Testing")
     elif kind == "bootstrap":
         dags = bootstrap_dags(
-            searched, partial(_resample_learner, recipe), recipe.bootstrap, seed, workers
+            resampled, partial(_resample_learner, recipe), recipe.bootstrap, seed, workers
         )
     if kind and recipe.prevalence:  # the search saw too few cases to find the outcome's parents
         weights = (member_weights(kind, problem, seed, number) for number in range(len(dags)))
@@ -92,7 +99,13 @@ def find_structure(problem: Problem, recipe: Recipe, workers: Workers) -> Found:
         dag = find_dag(searched, recipe, start)
         for check in checks if recipe.prevalence or recipe.search.method != "pc" else ():
             dag = check.improved(dag, np.full(problem.matrix.shape[1], 1 / problem.copies))
-    return Found(dag, dags, diagnostics, problem)
+    return Found(dag, dags, diagnostics, drawn)
+
+
+def _parent_check(problem: Problem, node: int, recipe: Recipe) -> ParentCheck:
+    """It reads only the rows that have the outcome."""
+    odds = problem.imputed_odds(float(problem.observed[node].sum()))
+    return ParentCheck(replace(problem, log_odds=odds), node, recipe.fitting)
 
 
 def find_dag(problem: Problem, recipe: Recipe, start: Parents | None = None) -> Parents:
@@ -100,15 +113,17 @@ def find_dag(problem: Problem, recipe: Recipe, start: Parents | None = None) -> 
         return _pc_at_level((problem, recipe), recipe.alphas[0])
     space = problem.space()
     run(space, recipe.search, random_stream(recipe.seed, "search"), start)
-    return space.dag
+    check = OverlapCheck(problem)
+    return check.improved(check.without_echoes(space.dag))
 
 
 def _pc_at_level(job: tuple[Problem, Recipe], alpha: float) -> Parents:
     from traitnet.learning.search.independence import Tester
 
     problem, recipe = job
+    shares = 1.0 if problem.observed.all() else problem.overlaps / problem.individuals
     tester = Tester(
-        problem.variables, problem.matrix, recipe.test, problem.score.local, problem.copies
+        problem.variables, problem.matrix, recipe.test, problem.score.local, problem.copies, shares
     )
     return pc_dag(lambda *sets: tester(*sets).p_values, tester.sizes > 0, problem.rules, alpha)
 
@@ -119,7 +134,7 @@ def _resample_learner(
     """By default a resample gets a lighter search: hundreds average out what each misses."""
     if recipe.search.method == "pc":
         return lambda rows, _: find_dag(replace(problem, matrix=problem.matrix[:, rows]), recipe)
-    search, space = recipe.search, problem.space()
+    search, space, check = recipe.search, problem.space(), OverlapCheck(problem)
     if search.restarts is None and search.method in ("order", "hc"):
         restarts = default_restarts(space.nodes) // 25 if search.method == "order" else 0
         search = replace(search, restarts=restarts)
@@ -127,7 +142,7 @@ def _resample_learner(
     def learn_from(rows: Ints, random: np.random.Generator) -> Parents:
         space.resample(rows)
         run(space, search, random)
-        return space.dag
+        return check.improved(check.without_echoes(space.dag), rows, random)
 
     return learn_from
 

@@ -16,7 +16,7 @@ from traitnet.inference.exact.solver import Mixture
 from traitnet.learning.parameters.estimation import Family, FamilyRows, Fitting
 from traitnet.learning.parameters.estimators import estimate
 from traitnet.learning.parameters.imputation import Imputer
-from traitnet.network.graph import Parents, as_set
+from traitnet.network.graph import Parents, as_set, topological_order
 from traitnet.network.network import Network
 from traitnet.network.nodes import Node
 
@@ -28,7 +28,7 @@ _ROWS_TO_START = (
     3  # per node of a family; with fewer complete rows, a family starts from random fillings
 )
 _SAMPLED_ROWS = 40_000
-_SAMPLED_STEPS = 12
+_SAMPLED_STEPS = 12, 100  # the fewest and the most
 _WEIGHTS_AT_ONCE = 2**21
 
 
@@ -39,10 +39,12 @@ def fit_complete(
     weights: Floats,
     fitting: Fitting,
     seen: Bools | None = None,
+    used: Sequence[Bools] = (),
 ) -> list[list[Node]]:
     """The nodes of each graph under its own row of weights. Graphs share the work on a family.
 
-    `seen` is like `matrix`, and false where a value was imputed.
+    `seen` is like `matrix`, and false where a value was imputed. So is each graph's entry of
+    `used`, where a row is left out of that node's fit.
     """
     users = defaultdict(list)
     for number, dag in enumerate(dags):
@@ -54,18 +56,24 @@ def fit_complete(
         step = max(1, _WEIGHTS_AT_ONCE // (matrix.shape[1] * len(family.scope)))
         for start in range(0, len(numbers), step):
             some = numbers[start : start + step]
-            rows = family.rows(matrix, weights[some], None if seen is None else seen[child])
+            own = (
+                weights[some] * [used[number][child] for number in some] if used else weights[some]
+            )
+            rows = family.rows(matrix, own, None if seen is None else seen[child])
             for number, node in zip(some, estimate(family, rows, fitting), strict=True):
                 found[number][child] = node
     return [[nodes[i] for i in range(len(variables))] for nodes in found]
 
 
-def fit_imputed(
-    variables: Sequence[Variable], imputer: Imputer, dag: Parents, fitting: Fitting
-) -> Network:
-    matrix = imputer.matrix
-    weights = np.full((1, matrix.shape[1]), 1 / imputer.copies)
-    return Network(tuple(fit_complete(variables, matrix, [dag], weights, fitting)[0]))
+def informative(observed: Bools, dag: Parents) -> Bools:
+    """Like `observed`: where a node or one of its descendants has a value.
+
+    Any other row leaves the node's family out of the likelihood, and could only slow EM down.
+    """
+    found = observed.copy()
+    for node in reversed(topological_order(dag, [""] * len(dag))):
+        found[list(dag[node])] |= found[node]
+    return found
 
 
 def fit_parameters(
@@ -101,6 +109,7 @@ class Em:
         incomplete = gaps.any(axis=0)
         self.whole, self.incomplete_rows = matrix[:, ~incomplete], matrix[:, incomplete]
         self.whole_weights, self.incomplete_weights = weights[~incomplete], weights[incomplete]
+        self.informative = informative(~gaps[:, incomplete], dag)
         whole = np.count_nonzero(gaps, axis=1) == 0
         families = [Family(variables, child, parents) for child, parents in enumerate(dag)]
         self.families = [family for family in families if not whole[family.scope].all()]
@@ -155,17 +164,18 @@ class Em:
             )
             if solver is None or work > _EXACT_WORK:
                 return False
-            batches.append((self.incomplete_weights[rows], part, solver))
+            batches.append((rows, part, solver))
 
         parts = [[family.rows(self.whole, self.whole_weights[None])] for family in self.families]
         self.log_likelihood = 0.0
-        for weights, part, solver in batches:
-            calibrated = solver.calibrate(part)
+        for rows, part, solver in batches:
+            weights, calibrated = self.incomplete_weights[rows], solver.calibrate(part)
             self.log_likelihood += float(calibrated.log_evidence @ weights)
             for family, pieces, mixture in zip(
                 self.families, parts, solver.mixtures(calibrated, part), strict=True
             ):
-                pieces.append(_expected_rows(family, mixture, part, weights))
+                own = weights * self.informative[family.node, rows]
+                pieces.append(_expected_rows(family, mixture, part, own))
         self.rows = {
             family.node: _joined(pieces)
             for family, pieces in zip(self.families, parts, strict=True)
@@ -180,14 +190,25 @@ class Em:
         imputer = Imputer(self.incomplete_rows, copies, random, self.matrix)
         weights = np.append(self.whole_weights, np.tile(self.incomplete_weights / copies, copies))
         seen = ~np.isnan(np.hstack([self.whole, np.tile(self.incomplete_rows, copies)]))
-        for step in range(_SAMPLED_STEPS):
+        used = np.hstack([np.ones_like(self.whole, dtype=bool), np.tile(self.informative, copies)])
+        for step in range(_steps_needed(seen, used * weights, self.dag)):
             imputer.update(Network(tuple(self.nodes)), sweeps=2 if step else 6)
             matrix = np.hstack([self.whole, imputer.matrix])
             self.rows = {
-                family.node: family.rows(matrix, weights[None], seen[family.node])
+                family.node: family.rows(matrix, weights * used[[family.node]], seen[family.node])
                 for family in self.families
             }
             yield self._maximise(ml=True)
+
+
+def _steps_needed(seen: Bools, weights: Floats, dag: Parents) -> int:
+    """A step closes about the observed share of the distance left; 2% of it may remain."""
+    shares = [
+        weights[child] @ (seen[child] & seen[other]) / weights[child].sum()
+        for child, parents in enumerate(dag)
+        for other in (*parents, child)
+    ]
+    return int(np.clip(4 / max(min(shares), 1e-9), *_SAMPLED_STEPS))
 
 
 def _expected_rows(

@@ -44,6 +44,12 @@ class Imputer:
         """(variables, the rows of each copy in turn)."""
         return np.ascontiguousarray(self._values.T)
 
+    def repeat(self, times: int) -> None:
+        """Make so many of each copy, which the next update sets apart."""
+        starts = len(self._values) * np.arange(times)
+        self._gaps = np.vstack([self._gaps + np.array([start, 0]) for start in starts])
+        self._values, self.copies = np.tile(self._values, (times, 1)), self.copies * times
+
     def update(self, network: Network, sweeps: int) -> None:
         flat, count = _flatten(network), len(self._gaps)
         odds = np.empty(max(network.sizes) + 1)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from traitnet._core.arrays import Floats, Ints
+from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.compiled import address_of, call_address, kernel
 from traitnet._core.errors import InputError, listing, require_choice, require_range
 from traitnet.data.dataset import Variable
@@ -89,6 +89,19 @@ class Score:
             return 0.0
         return self.penalty * 1.25 * math.log(nodes) * (1 + 4 * math.log(nodes) / rows)
 
+    def edge_costs(self, rows: Floats | float, nodes: int, parameters: Ints | int = 1) -> Floats:
+        """What an edge with so many parameters costs, for each number of rows."""
+        counts, places = np.unique(rows, return_inverse=True)
+        edge = np.array([self.per_edge(count, nodes) for count in counts])[places]
+        each = np.array([self.per_coefficient(count) for count in counts])[places]
+        return np.asarray(edge + each * parameters)
+
+
+def overlaps_of(observed: Bools) -> Floats:
+    """(variables, variables): how many individuals have both."""
+    seen = observed.astype(np.float32)
+    return np.asarray(seen @ seen.T, dtype=float)
+
 
 def outlier_costs(variables: Sequence[Variable], matrix: Floats, score: Score) -> Floats | float:
     """(nodes, nodes), or 0: what `ebic` adds for an edge between two traits with outliers.
@@ -96,19 +109,26 @@ def outlier_costs(variables: Sequence[Variable], matrix: Floats, score: Score) -
     One time in n their outliers fall on one individual by chance, far more often than the normal
     tail allows. The edge must then beat what that coincidence, with ordinary chance, would give.
     """
-    count, rows = matrix.shape
-    usual = score.per_edge(rows, count) + score.per_parameter(rows)
-    uniform = usual - math.log(rows)
+    count = len(matrix)
     traits = [i for i, v in enumerate(variables) if not v.states and v.role != "outcome"]
-    if not score.formula.extended or uniform <= 0 or len(traits) < 2:
+    if not score.formula.extended or len(traits) < 2:
         return 0.0
-    squares = np.nan_to_num(matrix[traits] - np.nanmean(matrix[traits], axis=1, keepdims=True)) ** 2
-    leverage = squares.max(axis=1) / np.maximum(squares.sum(axis=1), 1e-300)
+    squares = (matrix[traits] - np.nanmean(matrix[traits], axis=1, keepdims=True)) ** 2
+    seen = ~np.isnan(squares)
+    rows = np.full((1, 1), float(seen.shape[1])) if seen.all() else np.maximum(overlaps_of(seen), 2)
+    usual = score.edge_costs(rows, count)
+    uniform = np.maximum(usual - np.log(rows), 0)
+    if not uniform.any():
+        return 0.0
+    # The outlier's share of a trait's squares, among the individuals who have the other trait too.
+    largest = np.nanmax(squares, axis=1, keepdims=True)
+    others = np.nansum(squares, axis=1, keepdims=True) - largest
+    leverage = largest / np.maximum(largest + others * rows / rows.diagonal()[:, None], 1e-300)
     outlier, rest = np.sqrt(leverage), np.sqrt(1 - leverage)
-    ordinary = math.sqrt(-math.expm1(-2 * uniform / rows))
-    chance = np.outer(outlier, outlier) + np.outer(rest, rest) * ordinary
+    chance = outlier * outlier.T + rest * rest.T * np.sqrt(-np.expm1(-2 * uniform / rows))
+    gain = -rows / 2 * np.log1p(-np.minimum(chance**2, 1 - 1e-16))
     costs = np.zeros((count, count))
-    costs[np.ix_(traits, traits)] = np.maximum(-rows / 2 * np.log1p(-(chance**2)) - usual, 0)
+    costs[np.ix_(traits, traits)] = np.maximum(gain - usual, 0) * (uniform > 0)
     return costs
 
 

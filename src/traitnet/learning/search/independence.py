@@ -32,12 +32,15 @@ class Tester:
         test: TestName,
         local: Local,
         copies: int = 1,
+        shares: Floats | float = 1.0,
     ) -> None:
+        """`shares` of the individuals have both nodes of each pair; the rest were imputed."""
         require_choice("test", test, get_args(TestName))
         kinds = {variable.discrete for variable in variables}
         if test != "mi" and kinds != {test == "x2"}:
             kind = "discrete" if test == "x2" else "continuous"
             raise InputError(f"The test {test} needs data that are all {kind}. Use the test mi.")
+        self.shares = np.broadcast_to(shares, (len(variables),) * 2)
         self.test, self.local, self.matrix = test, local, matrix
         self.scorer = Scorer(variables, matrix, Score("bic", 0, local=local), copies)
         self.sizes, self.roles = self.scorer.sizes, [variable.role for variable in variables]
@@ -56,6 +59,7 @@ class Tester:
             gains[others] = 0
             self.scorer.row(node, given, gains)
             statistics = np.where(gains[others] > -1e6, 2 * np.maximum(gains[others], 0), np.inf)
+        statistics = statistics * self.shares[node, others]
         return Verdicts(statistics, chdtrc(self.freedom(node, others, given), statistics))
 
     def freedom(self, node: int, others: Sequence[int], given: Sequence[int]) -> Floats:
@@ -73,9 +77,9 @@ class Tester:
         explained = links.T @ np.linalg.solve(gram[np.ix_(given, given)], links)
         left = gram[np.ix_(both, both)] - explained
         rho = np.clip(left[0, 1:] / np.sqrt(left[0, 0] * left.diagonal()[1:]), 1e-15 - 1, 1 - 1e-15)
-        freedom = max(self.scorer.rows - len(given) - 2, 1)
+        freedom = np.maximum(self.scorer.rows * self.shares[node, others] - len(given) - 2, 1)
         if self.test == "zf":
-            z = np.arctanh(rho) * math.sqrt(freedom - 1)
+            z = np.arctanh(rho) * np.sqrt(freedom - 1)
             return Verdicts(z, 2 * ndtr(-np.abs(z)))
         return Verdicts(rho, 2 * stdtr(freedom, -np.abs(rho) * np.sqrt(freedom / (1 - rho**2))))
 
