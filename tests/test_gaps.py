@@ -108,7 +108,6 @@ def test_the_members_effects_vary_as_in_a_bootstrap_of_the_observed_values(spars
         resamples = frame.to_numpy()[random.integers(400, size=(200, 400))]
         expected = np.std([likeliest_slope(*rows.T) for rows in resamples])
         ratios.append(np.std([m.nodes[1].coefficients[0, 0] for m in members]) / expected)
-    print(ratios)
     assert np.mean(ratios) == pytest.approx(1, abs=0.2)
 
 

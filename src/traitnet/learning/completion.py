@@ -7,7 +7,11 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats
 from traitnet.learning.overlap import FEWEST_SHARED, OverlapCheck, thin_pairs
 from traitnet.learning.parameters.estimation import Fitting
-from traitnet.learning.parameters.expectation_maximisation import fit_complete, informative
+from traitnet.learning.parameters.expectation_maximisation import (
+    fit_complete,
+    informative,
+    steps_needed,
+)
 from traitnet.learning.parameters.imputation import Imputer
 from traitnet.learning.problem import Problem
 from traitnet.learning.scores.score import Score
@@ -26,6 +30,7 @@ _LEAST_PENALTY = 0.3
 _SHORTCUT_DISCOUNT = 0.7
 _MOST_REPEATS, _LAST_CELLS = 4, 2**21  # more copies at the end, as their noise passes for evidence
 _DRAWS = 20  # imputations for an ensemble
+_MOST_STEPS_APART = 6  # of two of those
 _ROWS_TO_START = 3  # per node of a family
 
 
@@ -78,8 +83,9 @@ def redrawn(
     """
     one, used = problem.only_copy(0), informative(problem.observed, dag)
     imputer, draws = Imputer(np.where(one.observed, one.matrix, np.nan), 1, random), []
+    steps = min(steps_needed(one.observed, used, dag) // 5, _MOST_STEPS_APART)
     for _ in range(_DRAWS):
-        for _ in range(_EM_STEPS):
+        for _ in range(steps):
             weights = one.individuals * random.dirichlet(np.ones(one.individuals))
             imputer.update(_fitted(one, dag, fitting, used, weights), 2 * _SWEEPS)
             one = replace(one, matrix=imputer.matrix)
@@ -114,7 +120,7 @@ def _lenient(
 
 
 def _shortcut_odds(problem: Problem, thin: Bools, dag: Parents | None) -> Floats | float:
-    """A discount for thin edges that close a triangle, without which a chain's order would stick."""
+    """A discount for thin edges that close a triangle, or else a chain's order would stick."""
     if dag is None or not thin.any():
         return 0.0
     near = np.zeros_like(thin)

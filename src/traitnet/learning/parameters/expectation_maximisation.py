@@ -191,7 +191,7 @@ class Em:
         weights = np.append(self.whole_weights, np.tile(self.incomplete_weights / copies, copies))
         seen = ~np.isnan(np.hstack([self.whole, np.tile(self.incomplete_rows, copies)]))
         used = np.hstack([np.ones_like(self.whole, dtype=bool), np.tile(self.informative, copies)])
-        for step in range(_steps_needed(seen, used * weights, self.dag)):
+        for step in range(steps_needed(seen, used * weights, self.dag)):
             imputer.update(Network(tuple(self.nodes)), sweeps=2 if step else 6)
             matrix = np.hstack([self.whole, imputer.matrix])
             self.rows = {
@@ -201,10 +201,10 @@ class Em:
             yield self._maximise(ml=True)
 
 
-def _steps_needed(seen: Bools, weights: Floats, dag: Parents) -> int:
+def steps_needed(seen: Bools, weights: Floats | Bools, dag: Parents) -> int:
     """A step closes about the observed share of the distance left; 2% of it may remain."""
     shares = [
-        weights[child] @ (seen[child] & seen[other]) / weights[child].sum()
+        weights[child, seen[child] & seen[other]].sum() / weights[child].sum()
         for child, parents in enumerate(dag)
         for other in (*parents, child)
     ]

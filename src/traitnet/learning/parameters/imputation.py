@@ -33,7 +33,7 @@ class Imputer:
     ) -> None:
         """Gaps start as draws from their variable's values in `pool`, by default the same data."""
         self.copies, self.random = copies, random
-        self._values = np.tile(matrix.T, (copies, 1))
+        self._values = np.ascontiguousarray(np.tile(matrix.T, (copies, 1)))
         self._gaps = np.argwhere(np.isnan(self._values))
         for column, observed in zip(self._values.T, matrix if pool is None else pool, strict=True):
             gaps = np.isnan(column)
@@ -42,7 +42,7 @@ class Imputer:
     @property
     def matrix(self) -> Floats:
         """(variables, the rows of each copy in turn)."""
-        return np.ascontiguousarray(self._values.T)
+        return self._values.T.copy()
 
     def repeat(self, times: int) -> None:
         """Make so many of each copy, which the next update sets apart."""
