@@ -178,3 +178,16 @@ def test_real_groups_that_differ_in_sex_give_no_call(leukaemia, columns):
     ranking = tn.rank_genes(people[columns], expression=expression)
     assert ranking.summary.covariates == ["sex"]
     assert ranking.calls.empty
+
+
+@pytest.mark.parametrize("ratio", [1, 2.5])
+def test_a_higher_load_of_variants_in_cases_makes_no_call(ratio):
+    random, status = np.random.default_rng(0), np.arange(600) < 300
+    length = np.repeat(random.lognormal(0, 1, 400), 10)[:, None]
+    rates = 0.0004 * length * np.where(status, ratio, 1) * random.lognormal(0, 0.4, 600)
+    dosages = (random.random((4000, 600)) < rates).astype(int)
+    dosages[np.arange(60) % 10, np.arange(60)] = 1
+    cohort = tn.Cohort.from_arrays(status, dosages=dosages, variant_genes=np.arange(4000) // 10)
+    ranking = tn.rank_genes(cohort, pcs=0)
+    assert ranking.table.query("pip > 0.5")["gene"].tolist() == ["0"]
+    assert len(ranking.summary.covariates) == (ratio > 1)

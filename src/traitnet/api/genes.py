@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from traitnet.gene_model.ranking import GeneRanking
 
 _FILES = ("samples", "variants", "annotations", "expression", "weights", "network")
+_TABLES = ("causal_genes", "sequenced")
 
 
 @public(GeneOptions, TableOptions, WorkerOptions)
@@ -91,11 +93,14 @@ def rank_genes(
     from traitnet.gene_model.rank import Settings, rank
     from traitnet.io.cohort.priors import read_causal_genes, read_links, read_weights
     from traitnet.io.cohort.read import read_cohort
+    from traitnet.io.tables.frames import as_pandas
 
+    options |= {x: as_pandas(options[x]) for x in (*_FILES[1:], *_TABLES) if x in options}
+    samples, decimal = as_pandas(samples), options.get("decimal")
     readers: dict[str, Any] = {
-        "weights": read_weights,
+        "weights": partial(read_weights, decimal=decimal),
         "network": read_links,
-        "causal_genes": read_causal_genes,
+        "causal_genes": partial(read_causal_genes, decimal=decimal),
     }
     priors = {name: read(options[name]) for name, read in readers.items() if name in options}
     choices, reading = settings(Settings, options, **priors), among(options, GeneOptions)

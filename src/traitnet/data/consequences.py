@@ -29,7 +29,7 @@ _TERMS = {
     Consequence.MISSENSE: re.compile(
         r"moderate|(?:damaging|deleterious)?missense\w*|nonsynonymous\w*|nonframeshift\w*"
         r"|(?:conservative|disruptive)?inframe\w*|proteinaltering|stoplos[st](?:snv)?"
-        r"|nonstop(?:mutation)?|initiatorcodon|rareaminoacid|codon(?:change|insertion|deletion)\w*"
+        r"|nonstop(?:mutation)?|initiatorcodon|startgain|rareaminoacid|codon(?:change|insertion|deletion)\w*"
         r"|transcriptamplification|feature(?:elongation|truncation)|proteinproteincontact"
         r"|structuralinteraction|denovostart\w+|startcodon(?:snp|ins|del)|stopcodon(?:ins|del)"
         r"|(?:(?:internal)?tandem)?duplication|itd|inversion|rearrangedatdnalevel"
@@ -49,15 +49,18 @@ _TERMS = {
         r"|splicepolypyrimidinetract|splice(?:site)?branch(?:u12)?|incompleteterminalcodon"
         r"|(?:nmd|coding)?transcript|regulatory(?:region(?:ablation|amplification)?)?"
         r"|tfbindingsite|tfbs(?:ablation|amplification)?|sequence(?:feature)?|gene|exon(?:region)?"
-        r"|targetedregion|custom|startgained|motif|nextprot|chromosome"
+        r"|targetedregion|custom|startgained|motif(?:deleted)?|nextprot|chromosome|featurefusion"
+        r"|noncanonicalstartcodon"
     ),
 }
+_NON_CODING = {"noncodingtranscript", "nctranscript", "noncodingtranscriptexon", "noncodingexon"}
+_RESIZED = {"featuretruncation", "featureelongation"}
 
 
 @lru_cache(maxsize=4096)
 def effect_of(consequence: str) -> Consequence:
     """The most severe of the terms. An unknown one is an error, as a guess could hide a gene."""
-    effects = []
+    effects = {}
     for term in re.split(r"[&,;+|]|\\x3b", consequence):
         key = re.sub(r"[\W_]+", "", term).lower().removesuffix("variant")
         known = (effect for effect, words in _TERMS.items() if words.fullmatch(key))
@@ -66,6 +69,13 @@ def effect_of(consequence: str) -> Consequence:
                 f"The consequence {term.strip()[:60]!r} is not known. Use Sequence Ontology terms "
                 "such as stop_gained, missense_variant and synonymous_variant."
             )
-        effects.append(effect)
-    specific = [effect for effect in effects if effect != Consequence.UNSPECIFIED]
+        effects[key] = effect
+    # Some terms say where the others apply: a lost exon may be a UTR, a splice site non-coding.
+    if not _NON_CODING.isdisjoint(effects):
+        effects = {key: x for key, x in effects.items() if not key.startswith("splice")}
+    if any(key.endswith("utrtruncation") for key in effects) and "exonloss" in effects:
+        effects["exonloss"] = Consequence.MISSENSE
+    if Consequence.SILENT in effects.values() and "codingsequence" not in effects:
+        effects = {key: x for key, x in effects.items() if key not in _RESIZED}
+    specific = [effect for effect in effects.values() if effect != Consequence.UNSPECIFIED]
     return max(specific, default=Consequence.UNSPECIFIED)

@@ -1,14 +1,15 @@
-"""What a cohort is adjusted for unasked: ancestry and sex."""
+"""What a cohort is adjusted for unasked: ancestry, sex and the load of variants."""
 
 import re
 from collections.abc import Mapping
 
 import numpy as np
 
-from traitnet._core.arrays import Floats
+from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, counted, log, require_whole
-from traitnet.data.cohort import Cohort
-from traitnet.gene_model.status import design_of, separating
+from traitnet.data.cohort import MARKER_FREQUENCY, Cohort
+from traitnet.gene_model.evidence import rarity
+from traitnet.gene_model.status import design_of, refuse_separation, separating
 from traitnet.genetics.ancestry import FEWEST_MARKERS, MOST_COMPONENTS, principal_components
 
 _MOST_MARKERS, _MOST_CELLS = 4000, 50_000_000
@@ -21,6 +22,8 @@ _MALE = re.compile(
 )
 _TWO_GROUPS = 0.8  # of the variance; halving a normal distribution explains 0.64
 _SAME = 0.8  # a squared correlation, as when 1 in 20 is mislabelled
+_FEWEST_GENES_FOR_LOAD, _STANDS_OUT = 200, 3  # the last in standard errors
+_UNEVEN_LOAD, _LOAD_RATIO = 4, 1.2  # in standard errors, and between the groups
 
 
 def ancestry_of(cohort: Cohort, pcs: int | None, seed: int) -> dict[str, Floats]:
@@ -51,6 +54,38 @@ def ancestry_of(cohort: Cohort, pcs: int | None, seed: int) -> dict[str, Floats]
     else:
         log.info("Ancestry: not adjusted, as no component of the genotypes stands out from noise.")
     return {f"ancestry PC{i}": component for i, component in enumerate(components, 1)}
+
+
+def load_of(cohort: Cohort, kept: Bools, covariates: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Each person's log number of rare variants, if one group has clearly more across the genome.
+
+    Genes that stand out are not counted, so that causal ones do not make the difference.
+    """
+    variants, status, n = cohort.variants, cohort.status, len(cohort.status)
+    if variants is None or len(np.unique(variants.gene[kept])) < _FEWEST_GENES_FOR_LOAD:
+        return {}
+    kept = kept & (variants.somatic | (rarity(variants) < MARKER_FREQUENCY))
+    carriers, design = variants.carriers, design_of(covariates, n)
+    in_cases = carriers.sums(status[carriers.people])
+    cases, everyone = (np.bincount(variants.gene, x * kept) for x in (in_cases, carriers.counts))
+    usual = cases.sum() / max(everyone.sum(), 1)
+    ordinary = (cases - usual * everyone) ** 2 <= _STANDS_OUT**2 * everyone * status.var()
+    counted_people = carriers.people[np.repeat(kept & ordinary[variants.gene], carriers.counts)]
+    load = np.log1p(np.bincount(counted_people, minlength=n))
+    left, contrast = (x - design @ (x @ design) / n for x in (load, status))
+    slope = left @ contrast / (contrast @ contrast)
+    if abs(slope) < np.log(_LOAD_RATIO) or (
+        n * slope**2 * (contrast @ contrast) < _UNEVEN_LOAD**2 * (left @ left)
+    ):
+        return {}
+    column = {"the load of rare variants": load}
+    refuse_separation(
+        column, status, "Call both groups in one way, on the regions that both cover."
+    )
+    log.info(
+        "Load: adjusting for it, as cases have %.2g times as many rare variants.", np.exp(slope)
+    )
+    return column
 
 
 def sex_of(cohort: Cohort, covariates: Mapping[str, Floats]) -> dict[str, Floats]:

@@ -20,7 +20,7 @@ from traitnet._core.streams import check_seed
 from traitnet.data.cohort import Cohort, Dropped, column_of
 from traitnet.data.consequences import Consequence
 from traitnet.gene_model import tables
-from traitnet.gene_model.confounders import ancestry_of, sex_of
+from traitnet.gene_model.confounders import ancestry_of, load_of, sex_of
 from traitnet.gene_model.evidence import observe, rarity
 from traitnet.gene_model.posterior import RankingProblem, solve, solve_shuffled
 from traitnet.gene_model.priors import Links, numbered_links, weights_of
@@ -69,6 +69,7 @@ def rank(cohort: Cohort, settings: Settings, workers: Workers) -> GeneRanking:
     if len(covariates) > len(cohort.covariates):
         refuse_separation(covariates, status, "Match the groups, or accept that with `--pcs 0`.")
     covariates |= sex_of(cohort, covariates)
+    covariates |= load_of(cohort, kept, covariates)
     columns = list(dict.fromkeys(map(column_of, covariates)))
     design = design_of(covariates, len(status))
     if (share := informative_share(design, status)) < _FEW_INFORMATIVE:

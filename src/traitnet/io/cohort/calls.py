@@ -1,12 +1,15 @@
 """Genotype files as a stream of blocks that hold only the calls with something to say."""
 
 from collections.abc import Callable, Sequence
+from enum import Enum
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from traitnet._core.arrays import Bools, Ints
+from traitnet._core.errors import InputError
 from traitnet.io.genotypes import plink
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.variants import ABSENT, Collector, Site
@@ -15,14 +18,23 @@ from traitnet.io.genotypes.vcf import open_vcf, stream_records
 _CALLS_IN_A_BLOCK, _SITES_IN_A_BLOCK = 2**20, 2**13
 
 
+class Fault(Enum):
+    """Why a record cannot be used."""
+
+    FAILED = "failed a filter"
+    UNCALLED = "no called genotypes"
+
+
 class CallBlock(NamedTuple):
     """Calls other than two reference alleles, in the order of their sites.
 
-    A haploid call has its allele twice. Any call that is not whole has -1 twice.
+    A haploid call has its allele twice, and a polyploid one its two highest distinct alleles. Any
+    call that is not whole, or failed its own filter, has -1 twice.
     """
 
-    sites: list[Site]  # with a remark if the record cannot be used
+    sites: list[Site]
     infos: list[str]
+    faults: list[Fault | None]
     site: Ints  # (calls,), as are the rest: an index into `sites`
     person: Ints
     first: Ints  # the number of each allele
@@ -40,7 +52,20 @@ class GenotypeFile(NamedTuple):
     knows_reference: bool = True
 
 
-FAILED_FILTER, NO_GENOTYPES = "failed a filter", "no called genotypes"
+@lru_cache(maxsize=256)
+def is_failure(filters: str) -> bool:
+    """Minimac uses FILTER to say where a variant came from."""
+    return not {"PASS", ".", "", "GENOTYPED", "GENOTYPED_ONLY", "IMPUTED"} >= {*filters.split(";")}
+
+
+def check_alleles(block: CallBlock, source: str) -> None:
+    alleles = np.array([len(site.alleles) for site in block.sites], dtype=np.int64)
+    if (strange := np.maximum(block.first, block.second) >= alleles[block.site]).any():
+        site = block.sites[block.site[strange.argmax()]]
+        raise InputError(
+            f"{source}: a call at {site.by_position} has an allele that is not listed. Correct "
+            "the variant's alleles."
+        )
 
 
 def open_plink(path: Path) -> GenotypeFile:
@@ -63,10 +88,13 @@ def open_bcf(path: Path) -> GenotypeFile:
 
         def add(site: Site, record: Any) -> None:
             called = "GT" in record.FORMAT
-            remark = NO_GENOTYPES if len(rows) and not called else record.FILTER and FAILED_FILTER
+            failed = Fault.FAILED if is_failure(record.FILTER or "") else None
+            blocks.fault = Fault.UNCALLED if len(rows) and not called else failed
             blocks.info = ";".join(f"{key}={_text(value)}" for key, value in record.INFO)
             calls = record.genotype.array()[rows, :-1] if called else np.zeros((0, 2), int)
-            blocks.add_alleles(site._replace(remark=remark) if remark else site, calls)
+            if called and "FT" in record.FORMAT:
+                calls[list(map(is_failure, record.format("FT").astype(str)[rows]))] = -1
+            blocks.add_alleles(site, calls)
 
         stream_records(path, add, sites_only=True)
         blocks.flush()
@@ -84,7 +112,8 @@ class _Blocks(Collector):
     def __init__(self, source: str, consume: Consumer) -> None:
         super().__init__(source, Selection({"hard_calls": True}))
         self._consume, self.info, self._count = consume, "", 0
-        self._held: list[tuple[Site, str, Ints, Ints, Ints]] = []
+        self.fault: Fault | None = None
+        self._held: list[tuple[Site, str, Fault | None, Ints, Ints, Ints]] = []
 
     def check_size(self, markers: int, size: int) -> None:
         pass
@@ -98,22 +127,23 @@ class _Blocks(Collector):
         self._hold(site, people, np.where(known < 0, -1, known - 1), np.where(known < 0, -1, 1))
 
     def add_alleles(self, site: Site, calls: Ints) -> None:
-        first = calls[:, 0]
-        second = calls[:, min(1, calls.shape[1] - 1)]
-        second = np.where(second == ABSENT, first, second)
-        broken = (first < 0) | (second < 0) | (calls[:, 2:] != ABSENT).any(axis=1)
+        second = calls.max(axis=1)
+        first = np.where(calls < second[:, None], calls, ABSENT).max(axis=1)
+        first = np.where(first == ABSENT, second, first)
+        broken = (calls == -1).any(axis=1) | (second < 0)
         people = np.flatnonzero(broken | (first > 0) | (second > 0))
         self._hold(site, people, *(np.where(broken, -1, x)[people] for x in (first, second)))
 
     def _hold(self, site: Site, people: Ints, first: Ints, second: Ints) -> None:
-        self._held.append((site, self.info, people, first, second))
+        self._held.append((site, self.info, self.fault, people, first, second))
         self._count += len(people)
         if self._count > _CALLS_IN_A_BLOCK or len(self._held) > _SITES_IN_A_BLOCK:
             self.flush()
 
     def flush(self) -> None:
         if self._held:
-            sites, infos, *calls = zip(*self._held, strict=True)
+            sites, infos, faults, *calls = zip(*self._held, strict=True)
             numbers = np.repeat(np.arange(len(sites)), list(map(len, calls[0])))
-            self._consume(CallBlock(list(sites), list(infos), numbers, *map(np.concatenate, calls)))
+            records = list(sites), list(infos), list(faults)
+            self._consume(CallBlock(*records, numbers, *map(np.concatenate, calls)))
         self._held, self._count = [], 0

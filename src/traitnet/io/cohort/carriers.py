@@ -12,8 +12,9 @@ from traitnet.data.cohort import MARKER_FREQUENCY, Carriers, Dropped, Variants, 
 from traitnet.data.consequences import Consequence
 from traitnet.genetics.chromosomes import NOT_AUTOSOMES
 from traitnet.genetics.genotypes import chromosome_name
-from traitnet.io.cohort.annotations.alleles import Annotator, Note, as_probabilities
-from traitnet.io.cohort.calls import FAILED_FILTER, CallBlock
+from traitnet.io.cohort.annotations.alleles import Annotator, Note
+from traitnet.io.cohort.annotations.scores import as_probabilities
+from traitnet.io.cohort.calls import CallBlock, Fault, check_alleles
 from traitnet.io.cohort.merged import MergedGaps
 from traitnet.io.genotypes.variants import Site
 
@@ -27,7 +28,7 @@ class Gatherer:
 
     def __init__(self, status: Bools, dropped: Dropped, keep_failed: bool) -> None:
         self._status, self._dropped = status, dropped
-        self._tolerated = ("", FAILED_FILTER) if keep_failed else ("",)
+        self._tolerated = Fault.FAILED if keep_failed else None
         self._marked: set[str] = set()
         self._names: list[str] = []
         self._notes: list[Note] = []
@@ -38,16 +39,17 @@ class Gatherer:
 
     def add(self, block: CallBlock, annotator: Annotator, source: str) -> None:
         gaps = self._gaps.setdefault(source, MergedGaps(source, len(self._status)))
-        counts = _AlleleCounts(gaps.filled(block), self._status, source)
+        check_alleles(block, source)
+        counts = _AlleleCounts(gaps.filled(block), self._status)
         common = (counts.minor >= MARKER_FREQUENCY) & counts.well_called
         slots, markers, lost = [], [], defaultdict(list)
         fit, first_slots = common.tolist(), counts.first_slot.tolist()
-        for site, info, first in zip(block.sites, block.infos, first_slots, strict=False):
+        for site, info, fault, first in zip(*block[:3], first_slots, strict=False):
             for allele, notes in enumerate(annotator.notes(site, info), 1):
                 if site.alleles[allele] in _NOT_ALLELES:
                     continue
-                if site.remark not in self._tolerated or not notes:
-                    lost[site.remark if notes else NO_GENE].append((site, allele))
+                if not notes or fault not in (None, self._tolerated):
+                    lost[fault.value if fault and notes else NO_GENE].append((site, allele))
                     continue
                 marker = fit[first + allele] and self._takes_marker(site, notes[0].gene)
                 altering = [note for note in notes if note.effect != Consequence.SILENT]
@@ -79,7 +81,7 @@ class Gatherer:
             return None
         if self._uncalled:
             calls = counted(self._uncalled, "call")
-            log.info("%s missing, half called or polyploid: none is a carrier.", calls)
+            log.info("%s missing, half called or filtered: none is a carrier.", calls)
         minor, called, marker, flipped = map(np.concatenate, zip(*self._by_variant, strict=True))
         turned = (i for i in np.flatnonzero(flipped) if self._notes[i].effect != Consequence.SILENT)
         if names := listing([self._names[i] for i in turned], 5):
@@ -116,17 +118,11 @@ def _name(site: Site, allele: int) -> str:
 class _AlleleCounts:
     """Counts for each slot: the alleles of a block, site by site, with the reference first."""
 
-    def __init__(self, block: CallBlock, status: Bools, source: str) -> None:
+    def __init__(self, block: CallBlock, status: Bools) -> None:
         self._block, self._people = block, len(status)
         alleles = np.array([len(site.alleles) for site in block.sites], dtype=np.int64)
         self.first_slot = np.concatenate([[0], np.cumsum(alleles)])
         self._site_of = np.repeat(np.arange(len(alleles)), alleles)
-        if (strange := np.maximum(block.first, block.second) >= alleles[block.site]).any():
-            site = block.sites[block.site[strange.argmax()]]
-            raise InputError(
-                f"{source}: a call at {site.by_position} has an allele that is not listed. Correct "
-                "the variant's alleles."
-            )
         gap = block.first < 0
         groups = 2 * block.site[gap] + status[block.person[gap]]
         gaps = np.bincount(groups, minlength=2 * len(alleles)).reshape(-1, 2)

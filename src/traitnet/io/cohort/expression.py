@@ -11,6 +11,7 @@ from traitnet._core.errors import InputError, listing, log, require_choice
 from traitnet._core.names import matcher
 from traitnet.data.cells import TextCells
 from traitnet.data.cohort import Dropped
+from traitnet.data.gap_codes import refuse_gap_codes
 from traitnet.gene_model.read_counts import take_logs
 from traitnet.io.study.loading import Loaded
 from traitnet.io.tables.numbers import to_numbers
@@ -40,8 +41,9 @@ def read_expression(
         )
     with np.errstate(over="ignore"):
         values = np.array(rows, dtype=np.float32).reshape(len(rows), len(usable))
-    values = values if usable.all() else values[:, usable]
     values[np.isinf(values)] = np.nan
+    refuse_gap_codes(genes, values, table.notation)
+    values = values if usable.all() else values[:, usable]
     if np.isnan(values).all():
         raise InputError(f"{table.part.source} holds no expression values for these people.")
     low, high = np.nanmin(values), np.nanmax(values)

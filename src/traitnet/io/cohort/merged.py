@@ -1,7 +1,7 @@
 """Files merged from lists of each person's variants, where a gap means the reference."""
 
 from traitnet._core.errors import log
-from traitnet.io.cohort.calls import NO_GENOTYPES, CallBlock
+from traitnet.io.cohort.calls import CallBlock, Fault
 
 _GAPS_FOR_EACH_REFERENCE = 10
 
@@ -16,7 +16,7 @@ class MergedGaps:
 
     def filled(self, block: CallBlock) -> CallBlock:
         called = block.first >= 0
-        sites = sum(site.remark != NO_GENOTYPES for site in block.sites)
+        sites = len(block.sites) - block.faults.count(Fault.UNCALLED)
         self._gaps += int((~called).sum())
         self._references += sites * self._people - len(called)
         if self._gaps <= _GAPS_FOR_EACH_REFERENCE * self._references or called.all():
@@ -27,4 +27,4 @@ class MergedGaps:
                 "%s has hardly any 0/0 calls, as after `bcftools merge`, so ./. is taken for 0/0.",
                 self._source,
             )
-        return CallBlock(block.sites, block.infos, *(x[called] for x in block[2:]))
+        return CallBlock(block.sites, block.infos, block.faults, *(x[called] for x in block[3:]))

@@ -8,12 +8,14 @@ import pandas as pd
 
 from traitnet._core.arrays import Bools, Ints
 from traitnet._core.errors import InputError, listing, log
+from traitnet.data.cells import GAPS
 from traitnet.data.cohort import Carriers, Dropped, Variants
 from traitnet.io import text
 from traitnet.io.cohort.annotations import tables as columns
 from traitnet.io.cohort.annotations.alleles import Note, worst_by_gene
 from traitnet.io.cohort.annotations.tables import VariantTable
 from traitnet.io.cohort.barcodes import patient_of
+from traitnet.io.cohort.calls import Fault, is_failure
 from traitnet.io.cohort.carriers import NO_GENE, noted_variants
 from traitnet.io.cohort.options import GeneOptions
 from traitnet.io.options import TableSource
@@ -24,7 +26,7 @@ class Mutations:
 
     def __init__(self, source: TableSource, options: GeneOptions) -> None:
         self.table = table = VariantTable(source, options)
-        self.source = table.grid.source
+        self.source, self._keep_failed = table.grid.source, options.get("keep_failed", False)
         if (owners := table.text(columns.SAMPLE)) is None:
             way_out = "--variants takes VCF, BCF, PLINK, or a MAF file with Tumor_Sample_Barcode."
             raise table.lacks("samples", way_out)
@@ -55,9 +57,11 @@ class Mutations:
         """Among these of `samples`. Rows with one place and change are one variant."""
         person_of = {self.samples[row]: i for i, row in enumerate(rows.tolist())}
         found: dict[tuple[str, str], tuple[list[Note], set[int]]] = {}
-        for name, owner, notes in zip(self._names(), self._owners, self.table.notes, strict=True):
-            if not notes:
-                dropped.add("variant", NO_GENE, [name], 1)
+        listed = self._names(), self._owners, self.table.notes, self._failed()
+        for name, owner, notes, failed in zip(*listed, strict=True):
+            if failed or not notes:
+                dropped.add("variant", Fault.FAILED.value if notes else NO_GENE, [name], 1)
+                continue
             for note in notes:
                 seen, people = found.setdefault((name, note.gene), ([], set()))
                 seen.append(note)
@@ -79,12 +83,26 @@ class Mutations:
             somatic=True,
         )
 
+    def _failed(self) -> Bools:
+        """(rows,): those that a filter, or a later check of the call, turned down."""
+        failed = np.zeros(len(self._owners), dtype=np.bool_)
+        if not self._keep_failed:
+            if verdicts := self.table.text(["filter"]):
+                failed |= [x not in GAPS and is_failure(x.upper()) for x in verdicts]
+            for heading in ("validationstatus", "mutationstatus"):
+                if verdicts := self.table.text([heading]):
+                    failed |= [x.lower() in ("invalid", "wildtype") for x in verdicts]
+        return failed
+
     def _names(self) -> list[str]:
         table = self.table
         place = [table.text(columns.CHROMOSOME), table.positions()]
         if not all(place):
             return table.text(columns.VARIANT[:1]) or [f"row {row}" for row in table.grid.rows]
-        change = [table.text(columns.REFERENCE), table.text(columns.ALTERNATIVE)]
+        old, new = table.text(columns.REFERENCE), table.text(columns.ALTERNATIVE)
+        if old and new and (first := table.text(["tumorseqallele1"])):  # either may be the change
+            new = [b if b not in (x, "") else a for x, a, b in zip(old, first, new, strict=True)]
+        change = [old, new]
         parts = [*place, *(change if all(change) else [table.text(columns.CONSEQUENCE)])]
         return [":".join(map(str, row)) for row in zip(*filter(None, parts), strict=True)]
 

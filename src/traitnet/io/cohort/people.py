@@ -9,6 +9,7 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, counted, listing, log, unknown
+from traitnet._core.names import separated
 from traitnet.data.cells import GAPS, Entry
 from traitnet.data.cohort import Dropped, check_groups, column_of
 from traitnet.genetics.cases import CASES, CONTROLS
@@ -125,8 +126,7 @@ def _groups(entry: Entry, table: Loaded, options: ReadOptions) -> tuple[Bools, B
 
 
 def _chosen(options: ReadOptions, option: str, values: list[str], column: str) -> list[str]:
-    words = names(options, option)
-    found = [x for word in words for x in ([word] if word in values else word.split(","))]
+    found = separated(names(options, option), values)
     for word in found:
         if word not in values:
             raise unknown("value", word, values, f"{column}, as --{option} asks")

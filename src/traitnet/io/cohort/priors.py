@@ -27,8 +27,8 @@ _LINKED_GENE = re.compile(
 )
 
 
-def read_weights(source: object) -> dict[str, float]:
-    weights = _pairs(source, "--weights", "gene and weight")
+def read_weights(source: object, decimal: str | None = None) -> dict[str, float]:
+    weights = _pairs(source, "--weights", "gene and weight", decimal)
     for gene, weight in weights.items():
         if not 0 < weight < np.inf and weight == weight:
             raise InputError(
@@ -37,7 +37,7 @@ def read_weights(source: object) -> dict[str, float]:
     return weights
 
 
-def read_causal_genes(source: object) -> dict[int, float]:
+def read_causal_genes(source: object, decimal: str | None = None) -> dict[int, float]:
     """From a number, a range such as 5-30, or a table of numbers and their probabilities."""
     if isinstance(source, range) and source:
         require_range("--causal-genes", max(source[0], source[-1]), 1, _MOST_CAUSAL)
@@ -48,7 +48,7 @@ def read_causal_genes(source: object) -> dict[int, float]:
         return dict.fromkeys(range(low, high + 1), 1.0)
     if isinstance(source, Real):
         raise InputError(f"--causal-genes is {source}, but must be a whole number from 1 up.")
-    given = _pairs(source, "--causal-genes", "count and probability")
+    given = _pairs(source, "--causal-genes", "count and probability", decimal)
     for count, probability in given.items():
         if not count.isdecimal() or not 0 <= probability < np.inf:
             raise InputError(
@@ -97,7 +97,7 @@ def _number(value: object, key: object, option: str) -> float:
         raise InputError(f"{option} gives {key} {value!r:.60}, but needs a number.") from None
 
 
-def _pairs(source: object, option: str, what: str) -> dict[str, float]:
+def _pairs(source: object, option: str, what: str, decimal: str | None) -> dict[str, float]:
     if isinstance(source, Mapping | pd.Series):
         keys = [str(key) for key, _ in source.items()]
         if repeat := first_repeat(keys):
@@ -107,7 +107,7 @@ def _pairs(source: object, option: str, what: str) -> dict[str, float]:
         raise InputError(
             f"{option} is {source!r:.60}, but needs a table, dict or series of {what}."
         )
-    grid = checked(grid_of(open_table(source), lambda name: False))
+    grid = checked(grid_of(open_table(source), lambda name: False, decimal))
     at = _pair_columns(grid)
     if len(at) != 2 or is_number(grid.header[at[1]]):
         raise InputError(

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import cast
 
@@ -12,9 +13,11 @@ import pandas as pd
 
 from traitnet._core.arrays import Bools, Ints
 from traitnet._core.errors import InputError, counted, listing, log
+from traitnet._core.files import extension
 from traitnet.data.cohort import Cohort, Dropped, Variants
 from traitnet.io.cohort.annotations.info_fields import InfoFields
 from traitnet.io.cohort.annotations.lookup import read_annotations
+from traitnet.io.cohort.annotations.scores import Score, asked_score
 from traitnet.io.cohort.barcodes import by_patient
 from traitnet.io.cohort.calls import GenotypeFile
 from traitnet.io.cohort.carriers import NO_GENE, Gatherer
@@ -22,19 +25,38 @@ from traitnet.io.cohort.expression import read_expression, unversioned
 from traitnet.io.cohort.mutations import Mutations
 from traitnet.io.cohort.options import GeneOptions
 from traitnet.io.cohort.people import read_people
+from traitnet.io.cohort.pooled import Pool, pooled_samples
 from traitnet.io.cohort.vcf_text import open_genotypes
 from traitnet.io.genotypes import plink
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.options import ReadOptions, TableSource, check, names
 from traitnet.io.study.join import Pairs, join, read_id_map
 from traitnet.io.study.loading import load_rows
-from traitnet.io.study.sources import Source, flattened, open_sources
+from traitnet.io.study.sources import Source, flattened, open_sources, refuse_idle_options
 from traitnet.io.tables.part import Part, by_individual, loader
+from traitnet.io.tables.table import R_FILES, WORKBOOKS
 
-_TABLE_OPTIONS = ("id", "missing", "discrete", "sheet", "samples_in", "decimal", "covariates")
+_TABLE_OPTIONS = (
+    "id",
+    "missing",
+    "not_missing",
+    "discrete",
+    "sheet",
+    "samples_in",
+    "decimal",
+    "covariates",
+)
 _MOST_CASE_VALUES, _GENES_IN_A_GENOME = 5, 20_000
 _NEEDS = {
-    "variants": ("annotations", "sequenced", "gene_column", "score", "frequency", "keep_failed"),
+    "variants": (
+        "annotations",
+        "sequenced",
+        "gene_column",
+        "score",
+        "worse",
+        "frequency",
+        "keep_failed",
+    ),
     "expression": ("expression_scale", "drop"),
 }
 
@@ -47,10 +69,13 @@ def read_cohort(samples: TableSource, options: GeneOptions) -> Cohort:
     given = {name: value for name, value in options.items() if name in _TABLE_OPTIONS}
     reading, pairs = cast(ReadOptions, given), read_id_map(options.get("id_map"))
     check(reading)
+    options = _with_sheet_settled(samples, options)
     files = _open_variants(options)
+    pooled = pooled_samples([file for file in files if isinstance(file, GenotypeFile)])
     tables = _open_tables(samples, options.get("expression"), reading, pairs)
     parts = [part for _, part in tables]
-    parts += [Part(x.source, x.samples, loader([]), by_individual(x.source, ())) for x in files]
+    listed = [("the variant files", pooled)] if pooled else [(x.source, x.samples) for x in files]
+    parts += [Part(x, its_ids, loader([]), by_individual(x, ())) for x, its_ids in listed]
     ids, rows = join(parts if pairs else by_patient(parts), pairs)
     assert ids is not None
 
@@ -70,13 +95,29 @@ def read_cohort(samples: TableSource, options: GeneOptions) -> Cohort:
         inputs["expression scale"] = found
     genes = _Numbering(measured)
     kept = [(np.arange(len(ids)) if x is None else x)[usable] for x in rows[len(tables) :]]
-    variants = _read_variants(files, kept, status, genes, dropped, options) if files else None
+    pool = Pool([pooled[row] for row in kept[0]]) if pooled else None
+    variants = (
+        _read_variants(files, pool or kept, status, genes, dropped, options) if files else None
+    )
     if measured and variants is not None:
         _check_shared(genes.names, len(measured), variants)
     people = [one for one, used in zip(ids, usable, strict=True) if used]
     return Cohort(
         genes.names, people, status, covariates, variants, expression, dropped, inputs, sex
     )
+
+
+def _with_sheet_settled(samples: TableSource, options: GeneOptions) -> GeneOptions:
+    """--sheet is for the samples and expression, or else for a table of variants."""
+    if "sheet" not in options:
+        return options
+    given = [options.get(name) for name in ("expression", "variants", "annotations")]
+    sources = flattened([samples, *(cast(Source, x) for x in given if x is not None)])
+    refuse_idle_options(sources, {"sheet": options["sheet"]})
+    paths = (x for x in (samples, given[0]) if isinstance(x, str | PathLike))
+    if any(extension(path) in (*WORKBOOKS, *R_FILES) for path in paths):
+        return cast(GeneOptions, {x: value for x, value in options.items() if x != "sheet"})
+    return options
 
 
 def _name_people(values: list[str], ids: Sequence[str]) -> bool:
@@ -180,13 +221,14 @@ def _without_garbage_collection() -> Iterator[None]:
 @_without_garbage_collection()
 def _read_variants(
     files: list[VariantFile],
-    rows: list[Ints],
+    rows: list[Ints] | Pool,
     status: Bools,
     genes: dict[str, int],
     dropped: Dropped,
     options: GeneOptions,
 ) -> Variants:
     if isinstance(files[0], Mutations):
+        assert not isinstance(rows, Pool)
         variants = files[0].variants(rows[0], status, genes, dropped)
     else:
         genotypes = cast(list[GenotypeFile], files)
@@ -194,9 +236,17 @@ def _read_variants(
         if "annotations" in options:
             any_order = not all(file.knows_reference for file in genotypes)
             shared = read_annotations(options["annotations"], options, any_order)
-        annotators = [shared or InfoFields(x.header, x.source, options) for x in genotypes]
-        for file, annotator, people in zip(genotypes, annotators, rows, strict=True):
-            file.stream(people, partial(gatherer.add, annotator=annotator, source=file.source))
+        score = Score(options)
+        annotators = [shared or InfoFields(x.header, x.source, options, score) for x in genotypes]
+        for i, (file, annotator) in enumerate(zip(genotypes, annotators, strict=True)):
+            if isinstance(rows, Pool):
+                rows.read(file, annotator)
+            else:
+                file.stream(rows[i], partial(gatherer.add, annotator=annotator, source=file.source))
+        if isinstance(rows, Pool):
+            for block in rows.blocks():
+                gatherer.add(block, rows, "the variant files")
+        score.check()
         variants = gatherer.variants(genes)
     if variants is None:
         raise InputError(
@@ -204,7 +254,7 @@ def _read_variants(
             f"({dropped.reasons('variant') or 'there are none'}). Check that the annotations have "
             "the same genome build, chromosome names and variant ids."
         )
-    if "score" in options and np.isnan(variants.score).all():
+    if asked_score(options) and np.isnan(variants.score).all():
         raise InputError(f"No missense variant has a {options['score']}. Name another --score.")
     if dropped.count("variant", NO_GENE) > 10 * len(variants.gene):
         log.warning("Few variants are in a gene. Check that the annotations have the same build.")

@@ -19,7 +19,7 @@ from traitnet._core.compiled import kernel
 from traitnet._core.errors import InputError, counted
 from traitnet._core.files import extension, opened
 from traitnet.io.cohort import calls
-from traitnet.io.cohort.calls import CallBlock, Consumer, GenotypeFile
+from traitnet.io.cohort.calls import CallBlock, Consumer, Fault, GenotypeFile, is_failure
 from traitnet.io.genotypes import plink
 from traitnet.io.genotypes.variants import Site
 from traitnet.io.tables.ids import first_repeat
@@ -80,25 +80,28 @@ def _header(stream: IO[bytes], path: Path) -> list[str]:
 
 
 def _block(lines: list[bytes], person_of: Ints, path: Path, first_number: int) -> CallBlock:
-    sites, infos, texts, numbers = [], [], [], []
+    sites, infos, faults, texts, numbers = [], [], [], [], []
     called = len(person_of) > 0
     for number, line in enumerate(lines, first_number):
         rest = line.split(b"\t", 9)[-1] if called else b""
         try:
             fields = line[: len(line) - len(rest)].decode(errors="replace").split("\t", 9)
             chromosome, position, name, reference, others, _, verdict, info = fields[:8]
-            remark = "" if verdict in ("PASS", ".") else calls.FAILED_FILTER
+            fault = Fault.FAILED if is_failure(verdict) else None
             if called and (len(fields) < 10 or not rest):
                 raise ValueError
             if called and fields[8][:3] not in ("GT", "GT:"):
-                remark, rest = calls.NO_GENOTYPES, b""
+                fault, rest = Fault.UNCALLED, b""
+            elif called and ":FT" in fields[8]:
+                rest = _without_failed(rest, fields[8].split(":"))
             alleles = (reference, *others.split(",")) if others != "." else (reference,)
-            sites.append(Site(name, chromosome, int(position), alleles, remark))
+            sites.append(Site(name, chromosome, int(position), alleles))
         except (ValueError, IndexError):
             if not line.strip():
                 continue
             raise _damaged(path, number, len(person_of)) from None
         infos.append(info.rstrip())
+        faults.append(fault)
         texts.append(rest)
         numbers.append(number)
     text = np.frombuffer(b"".join([*texts, b"\n\n\n\n"]), dtype=np.uint8)
@@ -106,7 +109,15 @@ def _block(lines: list[bytes], person_of: Ints, path: Path, first_number: int) -
     count = _scan(text, np.cumsum([0, *map(len, texts)]), person_of, found)
     if count < 0:
         raise _damaged(path, numbers[~count], len(person_of))
-    return CallBlock(sites, infos, *found[:, :count])
+    return CallBlock(sites, infos, faults, *found[:, :count])
+
+
+def _without_failed(text: bytes, keys: list[str]) -> bytes:
+    """A record's calls, with a gap for each that failed its own filter."""
+    at = keys.index("FT") if "FT" in keys else len(keys)
+    cells = [cell.split(b":") for cell in text.rstrip().split(b"\t")]
+    kept = (b"." if x[at:] and is_failure(x[at].decode(errors="replace")) else x[0] for x in cells)
+    return b"\t".join(kept) + b"\n"
 
 
 def _damaged(path: Path, number: int, samples: int) -> InputError:
@@ -129,23 +140,26 @@ def _scan(text: NDArray[np.uint8], starts: Ints, person_of: Ints, found: Ints) -
             if usual & ((call[1] == _SLASH) | (call[1] == _BAR)) & (sample < last):
                 at, sample = at + 4, sample + 1
                 continue
-            first = second = ploidy = 0
-            while ploidy == 0 or text[at] in (_SLASH, _BAR):
+            first, second, broken = -1, -1, False
+            while (second < 0 and not broken) or text[at] in (_SLASH, _BAR):
                 at += text[at] in (_SLASH, _BAR)
-                begun, second = at, 0
+                begun, allele = at, 0
                 if text[at] == _DOT:
-                    at, second = at + 1, -1
-                while second >= 0 and _ZERO <= text[at] <= _ZERO + 9 and at < begun + 6:
-                    at, second = at + 1, 10 * second + text[at] - _ZERO
+                    at, allele, broken = at + 1, -1, True
+                while allele >= 0 and _ZERO <= text[at] <= _ZERO + 9 and at < begun + 6:
+                    at, allele = at + 1, 10 * allele + text[at] - _ZERO
                 if at == begun:
                     return ~site
-                first, ploidy = (first if ploidy else second), ploidy + 1
+                if allele != second:
+                    first, second = max(first, min(allele, second)), max(allele, second)
             if text[at] not in (_TAB, _COLON, _NEWLINE, _RETURN):
                 return ~site
             while text[at] != _TAB and text[at] != _NEWLINE:
                 at += 1
-            if ploidy > 2 or first < 0 or second < 0:
+            if broken:
                 first = second = -1
+            elif first < 0:
+                first = second
             if (first or second) and person_of[sample] >= 0:
                 found[0, count], found[1, count] = site, person_of[sample]
                 found[2, count], found[3, count] = first, second

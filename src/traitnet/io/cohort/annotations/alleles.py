@@ -1,16 +1,10 @@
 """What an annotation says of an allele, and the spellings under which to look it up."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-import numpy as np
-import pandas as pd
-
-from traitnet._core.arrays import Floats
-from traitnet._core.errors import InputError, log
-from traitnet.data.cells import GAPS_AMONG_NUMBERS, PLAIN_NUMBER
+from traitnet._core.errors import log
 from traitnet.data.consequences import Consequence
 from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.genotypes.variants import Site
@@ -31,7 +25,6 @@ class Annotator(Protocol):
 # Human chromosomes as PLINK numbers them, and the two names of the mitochondrion.
 _ALIASES = ({"23", "X"}, {"24", "Y"}, {"26", "M", "MT"})
 _SINGLE = frozenset("ACGT")
-_WRAPPED = re.compile(rf"(?:[^()]*\(|[^:]*:)?({PLAIN_NUMBER.pattern})\)?")
 
 
 class Chromosomes(dict[str, str]):
@@ -51,6 +44,10 @@ class Chromosomes(dict[str, str]):
             log.info("Chromosome %s is taken for %s of %s.", written, theirs, self._source)
         self[written] = name
         return name
+
+
+def info_value(info: str, key: str) -> str:
+    return f";{info}".partition(f";{key}=")[2].partition(";")[0]
 
 
 def trimmed(position: int, reference: str, other: str) -> tuple[int, str, str]:
@@ -78,34 +75,3 @@ def worst_by_gene(notes: Sequence[Note]) -> Sequence[Note]:
     for note in ranked:
         worst.setdefault(note.gene, note)
     return list(worst.values())
-
-
-def number_in(text: str, name: str, place: str = "") -> float:
-    """The worst score, or highest frequency, in `0.2`, `0.1&0.2`, `benign(0.2)` or `A:0.2`."""
-    values = []
-    for piece in re.split("[&;,]", text):
-        if match := _WRAPPED.fullmatch(piece):
-            values.append(float(match[1]))
-        elif piece not in GAPS_AMONG_NUMBERS:
-            raise InputError(
-                f"{place}{name} holds {text[:60]!r}, which is not a number. Name another."
-            )
-    return (min if _lower_is_worse(name) else max)(values, default=math.nan)
-
-
-def oriented(scores: Floats | float, name: str) -> Floats | float:
-    """Higher is worse, but for SIFT."""
-    return 1 - scores if _lower_is_worse(name) else scores
-
-
-def _lower_is_worse(name: str) -> bool:
-    return bool(re.fullmatch(r"(dbnsfp\W?_?)?sift(4g)?(\W|_)?(score)?", name.lower()))
-
-
-def as_probabilities(scores: Floats) -> Floats:
-    """Scores on another scale than 0 to 1, such as CADD's, become ranks."""
-    if not ((scores < 0) | (scores > 1)).any():
-        return scores
-    log.info("The scores do not lie between 0 and 1, so their ranks are used. Higher is worse.")
-    ranks = pd.Series(scores).rank().to_numpy()
-    return np.asarray((ranks - 0.5) / np.isfinite(ranks).sum())

@@ -8,11 +8,12 @@ from traitnet._core.errors import InputError
 from traitnet.data.consequences import Consequence
 from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io import text
-from traitnet.io.cohort.annotations.alleles import Chromosomes, Note
+from traitnet.io.cohort.annotations.alleles import Chromosomes, Note, info_value
 from traitnet.io.genotypes.variants import Site
 
 _BIN_BITS, _LAST_POSITION = 17, 2**32
-_NOT_REGIONS = (b"#", b"track ", b"browser ")
+_NOT_REGIONS = (b"#", b"track ", b"browser ", b"track\t", b"browser\t")
+_SPANNING = ("<DEL", "<DUP", "<INV", "<CN")
 
 
 class GeneRegions:
@@ -31,16 +32,33 @@ class GeneRegions:
         self._chromosomes = Chromosomes(sorted(written), str(path))
 
     def notes(self, site: Site, info: str) -> Sequence[Sequence[Note]]:
-        # BED counts from 0 and leaves its end out; a variant's position counts from 1.
-        first, last = site.position - 1, site.position + len(site.alleles[0]) - 2
         chromosome = self._chromosomes[site.chromosome]
+        spans = (_span(site, info, allele) for allele in range(1, len(site.alleles)))
+        return [self._overlapping(chromosome, *span) for span in spans]
+
+    def _overlapping(self, chromosome: str, first: int, last: int) -> list[Note]:
         found = {
             note.gene: note
             for number in range(first >> _BIN_BITS, (last >> _BIN_BITS) + 1)
             for start, end, note in self._bins.get((chromosome, number), ())
             if start <= last and first < end
         }
-        return [list(found.values())] * (len(site.alleles) - 1)
+        return list(found.values())
+
+
+def _span(site: Site, info: str, allele: int) -> tuple[int, int]:
+    """The first and last base that an allele changes, counted from 0 as in BED."""
+    if not site.alleles[allele].startswith(_SPANNING):
+        return site.position - 1, site.position + len(site.alleles[0]) - 2
+    lengths = info_value(info, "SVLEN").split(",")
+    length, end = lengths[min(allele, len(lengths)) - 1].lstrip("-"), info_value(info, "END")
+    if length.isdecimal() and (len(lengths) > 1 or not end.isdecimal()):
+        end = str(site.position + int(length))
+    if not end.isdecimal() or int(end) >= _LAST_POSITION:
+        raise InputError(
+            f"{site.by_position} has no usable END or SVLEN, so its genes are not known. Add one."
+        )
+    return site.position, max(int(end) - 1, site.position)  # its position is the base before it
 
 
 def _regions(path: Path) -> Iterator[tuple[str, int, int, str]]:
@@ -55,8 +73,8 @@ def _regions(path: Path) -> Iterator[tuple[str, int, int, str]]:
             if not 0 <= start <= end < _LAST_POSITION or gene in ("", "."):
                 raise ValueError
             exons = [(0, end - start)]
-            if len(cells) == 12 and cells[9].isdigit():
-                sizes, offsets = (map(int, x.rstrip(",").split(",")) for x in cells[10:])
+            if len(cells) >= 12 and cells[9].isdigit() and cells[5] in ("+", "-", "."):
+                sizes, offsets = (map(int, x.rstrip(",").split(",")) for x in cells[10:12])
                 exons = list(zip(offsets, sizes, strict=True))
         except (ValueError, IndexError):
             raise InputError(

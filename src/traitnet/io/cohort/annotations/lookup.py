@@ -22,6 +22,7 @@ from traitnet.io.cohort.annotations.alleles import (
 )
 from traitnet.io.cohort.annotations.gene_regions import GeneRegions
 from traitnet.io.cohort.annotations.info_fields import InfoFields
+from traitnet.io.cohort.annotations.scores import Score
 from traitnet.io.cohort.annotations.tables import VariantTable
 from traitnet.io.cohort.calls import CallBlock
 from traitnet.io.cohort.options import GeneOptions
@@ -38,12 +39,15 @@ def read_annotations(source: TableSource, options: GeneOptions, any_order: bool)
     if not isinstance(source, pd.DataFrame):
         path = Path(source).expanduser()
         if extension(path) == ".bed":
-            if given := [x for x in ("score", "frequency", "gene_column") if options.get(x)]:
+            if given := [
+                x for x in ("score", "worse", "frequency", "gene_column") if options.get(x)
+            ]:
                 flag = "--" + given[0].replace("_", "-")
                 raise InputError(f"{flag} needs annotations by variant, but {path} has regions.")
             return GeneRegions(path)
         if sites := open_genotypes(path):
-            fields, lookup = InfoFields(sites.header, sites.source, options), _Lookup(any_order)
+            score, lookup = Score(options), _Lookup(any_order)
+            fields = InfoFields(sites.header, sites.source, options, score)
 
             def add(block: CallBlock) -> None:
                 for site, info in zip(block.sites, block.infos, strict=True):
@@ -52,6 +56,7 @@ def read_annotations(source: TableSource, options: GeneOptions, any_order: bool)
                         lookup.add(site.chromosome, *change, notes)
 
             sites.stream(np.arange(0), add)
+            score.check()
             return lookup.finished(sites.source)
     return _from_table(VariantTable(source, options), _Lookup(any_order))
 

@@ -1,21 +1,22 @@
 """Tables with a row for each variant: plain ones, ANNOVAR's, VEP's and MAF files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing, log, unknown
-from traitnet.data.cells import GAPS, Notation, TextCells, as_text_cells
+from traitnet.data.cells import GAPS, Cells, Notation, TextCells, as_text_cells
 from traitnet.data.consequences import Consequence, effect_of
-from traitnet.io.cohort.annotations.alleles import Note, number_in, oriented
+from traitnet.io.cohort.annotations.alleles import Note
+from traitnet.io.cohort.annotations.scores import NO_SCORE, Score, asked_score, number_in, worse_end
 from traitnet.io.cohort.options import GeneOptions
 from traitnet.io.options import TableSource
 from traitnet.io.tables import headings
 from traitnet.io.tables.grid import Grid
-from traitnet.io.tables.numbers import to_numbers
+from traitnet.io.tables.numbers import is_number, to_numbers
 from traitnet.io.tables.orientation import checked
 from traitnet.io.tables.table import grid_of, open_table
 
@@ -29,12 +30,17 @@ CONSEQUENCE = (
 )
 VARIANT = (r"(?:uploaded)?varia(?:nt|tion)(?:id|name)?", r"id|snp(?:id)?|rsid|marker(?:id)?|name")
 CHROMOSOME = (headings.CHROMOSOME.pattern,)
-POSITION = (r"pos|position|bp", headings.START.pattern)
+_BUILD = r"(?:bp|1based|(?:hg|grch|mm|b|build)\d+)*"
+POSITION = (rf"(?:pos|position|bp){_BUILD}", rf"(?:{headings.START.pattern}|startpos){_BUILD}")
 REFERENCE = (r"ref|ref(?:erence)?allele|reference",)
 ALTERNATIVE = (r"alt|alt(?:ernat(?:iv)?e)?allele|tumorseqallele2", r"allele")
 SAMPLE = (r"tumorsamplebarcode", headings.SAMPLE.pattern, r"patient(?:id)?")
-_SCORE, _FREQUENCY = ("score",), (r"frequency|freq|m?af|gnomad[eg]?af",)
+_SCORE, _FREQUENCY = ("score",), (r"(?:allele)?freq(?:uency)?|m?af|gnomad[eg]?af", r"frequency\w+")
+_POINT = re.compile(r"\.\d")
 _WRAPPED = re.compile(r"\d[);&]|:\d")  # as in benign(0.2), 0.1;0.2 or A:0.2
+# The tables of VEP, ANNOVAR and MAF writers hold whatever scores the program had, unasked.
+_BY_ANNOTATOR = (r"uploadedvariation|exonicfunc\w*|variantclassification",)
+_PLAIN_TERM = re.compile(r"missense|synonymous|stop.?gain|nonsense|frame.?shift", re.IGNORECASE)
 _NO_GENE = frozenset(("", ".", "-", "Unknown", "NONE", "UNKNOWN"))
 
 
@@ -49,13 +55,15 @@ def numbers_of(grid: Grid, column: int) -> Floats:
 
 class VariantTable:
     def __init__(self, source: TableSource, options: GeneOptions) -> None:
-        numeric = re.compile("|".join([*_SCORE, *_FREQUENCY, *POSITION]))
+        numeric = re.compile("|".join([*_FREQUENCY, *POSITION]))
         asked = options.get("score"), options.get("frequency")
 
         def is_text(name: str) -> bool:
-            return name not in asked and not numeric.fullmatch(headings.key(name))
+            return not (name in asked or _is_score(name) or numeric.fullmatch(headings.key(name)))
 
-        self.grid = checked(grid_of(open_table(source), is_text, options.get("decimal")))
+        self.grid = checked(
+            grid_of(open_table(source, options.get("sheet")), is_text, options.get("decimal"))
+        )
         self._keys, self._options = list(map(headings.key, self.grid.header)), options
         self._place = self.grid.placer()
 
@@ -70,6 +78,8 @@ class VariantTable:
 
     def text(self, patterns: Sequence[str]) -> list[str] | None:
         at = self.find(patterns)
+        if at is not None and patterns == CHROMOSOME:  # pandas writes 1 as 1.0 beside a gap
+            return [name.removesuffix(".0") for name in self.grid.text(at)]
         return None if at is None else self.grid.text(at)
 
     def lacks(self, what: str, way_out: str) -> InputError:
@@ -78,6 +88,8 @@ class VariantTable:
 
     def positions(self) -> list[int] | None:
         if (at := self.find(POSITION)) is None:
+            if self.find(CHROMOSOME) is not None and self.find(VARIANT) is None:
+                raise self.lacks("positions", "Head it 'pos'.")
             return None
         values, name = numbers_of(self.grid, at), self.grid.header[at]
         if not (whole := values == np.round(values)).all():
@@ -91,30 +103,41 @@ class VariantTable:
         if (at := self.find(GENE, self._options.get("gene_column"))) is None:
             raise self.lacks("genes", "Head it 'gene', or name it with --gene-column.")
         words = as_text_cells(self.grid.columns[at])
-        split = (dict.fromkeys(re.split(r" *[;,] *|\\x3b", label)) for label in words.labels)
-        genes = [[gene for gene in some if gene not in _NO_GENE] for some in split]
-        scores = self._numbers(_SCORE, self._options.get("score"), "scores")
-        frequencies = self._numbers(_FREQUENCY, self._options.get("frequency"), "frequencies")
-        scores = np.asarray(oriented(scores, self._options.get("score", "")))
-        columns = words.codes.tolist(), self._effects(), scores.tolist(), frequencies.tolist()
-        return [
-            [Note(gene, effect, score, frequency) for gene in genes[code]]
-            for code, effect, score, frequency in zip(*columns, strict=True)
+        genes = [re.split(r" *[;,] *|\\x3b", label) for label in words.labels]
+        distinct = [[x for x in dict.fromkeys(some) if x not in _NO_GENE] for some in genes]
+        score, scores = self._scores()
+        codes, effects = words.codes.tolist(), self._effects()
+        columns = codes, effects, map(score.oriented, scores, effects), self._frequencies()
+        notes = [
+            [Note(gene, effect, value, frequency) for gene in distinct[code]]
+            for code, effect, value, frequency in zip(*columns, strict=True)
         ]
+        score.check()
+        # ANNOVAR's `exonic;splicing` beside `A;B` is exonic in A and at a splice site of B.
+        for row, region in enumerate(self.text([self._region()]) or ()):
+            if region == "exonic;splicing" and len(notes[row]) == len(genes[codes[row]]) == 2:
+                notes[row][1] = notes[row][1]._replace(effect=Consequence.LOSS)
+        return notes
+
+    def _region(self) -> str:
+        """The key of ANNOVAR's Func column, which is all that a variant outside exons has."""
+        key = "" if (at := self.find(CONSEQUENCE)) is None else self._keys[at]
+        return key.removeprefix("exonic") if key.startswith("exonic") else "func"
 
     def _effects(self) -> list[Consequence]:
-        if (at := self.find(CONSEQUENCE)) is None:
-            log.warning(
-                "%s has no column called consequence, so all its variants count as missense.",
-                self.grid.source,
-            )
+        at = self.find(CONSEQUENCE)
+        if at is None:
+            at = next((i for i, x in enumerate(self.grid.columns) if _holds_terms(x)), None)
+        if at is None:
+            log.info("%s has no consequences, so its variants count as missense.", self.grid.source)
             return [Consequence.UNSPECIFIED] * len(self.grid.rows)
         effects = self._effects_in(at)
-        # ANNOVAR leaves ExonicFunc empty outside exons, and says in Func where the variant is.
-        region = self._keys[at].removeprefix("exonic")
-        if region == self._keys[at] or region not in self._keys:
+        if (
+            not self._keys[at].startswith("exonic")
+            or (region := self.find([self._region()])) is None
+        ):
             return effects
-        pairs = zip(effects, self._effects_in(self._keys.index(region)), strict=True)
+        pairs = zip(effects, self._effects_in(region), strict=True)
         return [place if effect == Consequence.UNSPECIFIED else effect for effect, place in pairs]
 
     def _effects_in(self, column: int) -> list[Consequence]:
@@ -127,12 +150,64 @@ class VariantTable:
                 raise InputError(f"{place}: {error}") from error
         return [effects[code] for code in words.codes.tolist()]
 
-    def _numbers(self, patterns: Sequence[str], name: str | None, what: str) -> Floats:
-        if (at := self.find(patterns, name)) is None:
-            return np.full(len(self.grid.rows), np.nan)
+    def _score_column(self) -> int | None:
+        if self._options.get("score"):
+            return self.find((), asked_score(self._options))
+        # The MAF format has a column called Score, which is about the call.
+        at = None if "sequencesource" in self._keys else self.find(_SCORE)
+        found = [i for i, name in enumerate(self.grid.header) if _is_score(name)]
+        found = [i for i in found if _holds_numbers(self.grid.columns[i])]
+        if at is not None or not found:
+            return at
+        names = listing(self.grid.header[i] for i in found)
+        if self.find(_BY_ANNOTATOR) is not None:
+            log.info("%s: to use one of %s, name it with --score.", self.grid.source, names)
+            return None
+        if len(found) > 1:
+            raise InputError(
+                f"{self.grid.source} has several scores: {names}. Name one with --score, or add "
+                f"`--score {NO_SCORE}`."
+            )
+        return found[0]
+
+    def _scores(self) -> tuple[Score, list[float]]:
+        at = self._score_column()
+        score = Score(self._options, "" if at is None else self.grid.header[at])
+        return score, self._numbers(at, "scores", score.worst_in)
+
+    def _frequencies(self) -> list[float]:
+        at = self.find(_FREQUENCY, self._options.get("frequency"))
+        name = "" if at is None else self.grid.header[at]
+        return self._numbers(at, "frequencies", lambda text, place: number_in(text, name, place))
+
+    def _numbers(self, at: int | None, what: str, read: Callable[[str, str], float]) -> list[float]:
+        if at is None:
+            return [np.nan] * len(self.grid.rows)
         cells, name = self.grid.columns[at], self.grid.header[at]
         log.info("%s: variant %s come from the column %s.", self.grid.source, what, name)
-        if not isinstance(cells, TextCells) or not any(map(_WRAPPED.search, cells.labels)):
-            return numbers_of(self.grid, at)
-        place = f"In {self.grid.source}, "
-        return np.array([number_in(label, name, place) for label in cells.labels])[cells.codes]
+        labels = cells.labels if isinstance(cells, TextCells) else ()
+        if not isinstance(cells, TextCells) or not any(map(_WRAPPED.search, labels)):
+            percent = "%" in name and not any(label.endswith("%") for label in labels)
+            return list((numbers_of(self.grid, at) / (100 if percent else 1)).tolist())
+        if not any(map(_POINT.search, labels)):
+            labels = tuple(label.replace(",", ".") for label in labels)
+        values = [read(label, f"In {self.grid.source}, ") for label in labels]
+        return [values[code] for code in cells.codes.tolist()]
+
+
+def _is_score(heading: str) -> bool:
+    return "score" in heading.lower() or worse_end(heading) is not None
+
+
+def _holds_numbers(cells: Cells) -> bool:
+    if isinstance(cells, TextCells):
+        return any(is_number(x) or _WRAPPED.search(x) for x in cells.labels)
+    return bool(np.isfinite(cells).any())
+
+
+def _holds_terms(cells: Cells) -> bool:
+    """Whether these are consequences, whatever their heading."""
+    if not isinstance(cells, TextCells):
+        return False
+    plain = np.array([bool(_PLAIN_TERM.search(label)) for label in cells.labels])
+    return bool(plain[cells.codes].mean() > 0.1)
