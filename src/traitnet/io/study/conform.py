@@ -8,6 +8,7 @@ from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing, log
 from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Notation, TextCells, as_text_cells
 from traitnet.data.dataset import MISSING, Column, Variable
+from traitnet.data.rare import RARE
 from traitnet.genetics.genotypes import state_alleles, state_numbers
 from traitnet.genetics.markers import copies_of
 from traitnet.io.study.dosages import NO_CALL_CODES, ROUNDING
@@ -16,7 +17,6 @@ from traitnet.io.tables.calls import as_dosage, called, coding, is_no_call
 from traitnet.io.tables.numbers import is_number
 
 _SAME_ON_BOTH_STRANDS = ({"A", "T"}, {"C", "G"})
-RARE = "(rare)"
 _NEAR_HALF = 0.1  # closer to one half, a frequency cannot tell the strand
 _FEWEST_FOR_STRAND = 10  # individuals
 _LOG_ODDS_OF_A_FLIP = 14  # about a million to one, since a model may have thousands of markers
