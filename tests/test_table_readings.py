@@ -275,3 +275,26 @@ def test_a_position_from_format_1_gets_no_unit_by_guess(tmp_path):
 def test_a_drawing_is_not_called_a_damaged_model(tmp_path):
     with pytest.raises(tn.InputError, match="is a drawing"):
         tn.load(written(tmp_path, "n.dot", "digraph {}"))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_header_that_starts_with_a_hash_survives_any_line_end(tmp_path, end):
+    data = read_text(tmp_path, end.join(["## by lot", "#IID\tbmi", "a\t21.5", "b\t-9", ""]))
+    assert (data.samples, cells(data, "bmi")) == (("a", "b"), [21.5, None])
+
+
+def test_a_summary_is_found_wherever_the_ids_are(tmp_path):
+    frame = people()
+    table = pd.concat([frame, frame.agg(["mean", "std"]).round(1)]).reset_index(names="id")
+    assert len(read_text(tmp_path, table.iloc[:, ::-1].to_csv(index=False))) == 200
+
+
+def test_a_code_is_known_however_it_is_typed(tmp_path):
+    content = "id;a\nw;1,5\nx;\N{MINUS SIGN}9\ny;-9,0\nz;2,5\n"
+    assert cells(read_text(tmp_path, content, missing=-9), "a") == [1.5, None, None, 2.5]
+
+
+def test_a_spreadsheets_day_numbers_are_dates_only_under_such_a_heading():
+    days = 44000 + np.arange(200)
+    data = tn.read(people().assign(visit_date=days, platelets=days))
+    assert list(data.names) == [*people(), "platelets"]

@@ -17,6 +17,7 @@ from traitnet.data.genome import Locus
 
 PLAIN_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 
+_SHORT_COMMA = re.compile(r",(?=\d\d?$)")  # which can only be decimal
 _DASHES = ("-", "--", "---", "\N{EN DASH}", "\N{EM DASH}")
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!")
 _WORDS = ("NA", "na", "N/A", "n/a", "N.A.", "n.a.", "<NA>", "NaN", "nan", "NAN", "NULL")
@@ -100,9 +101,10 @@ class Entry(NamedTuple):
             found = np.isin(self.cells, numbers)
             return self._replace(cells=np.where(found, np.nan, self.cells)) if found.any() else self
         text = self.text_cells()
+        plain = (_SHORT_COMMA.sub(".", x.replace("\N{MINUS SIGN}", "-")) for x in text.labels)
         labels = [
-            "" if x in values or (PLAIN_NUMBER.fullmatch(x) and float(x) in numbers) else x
-            for x in text.labels
+            "" if label in values or (PLAIN_NUMBER.fullmatch(x) and float(x) in numbers) else label
+            for label, x in zip(text.labels, plain, strict=True)
         ]
         if tuple(labels) == text.labels:
             return self

@@ -8,7 +8,7 @@ import pandas as pd
 from traitnet._core.errors import counted, listing
 from traitnet._core.spelling import spelt
 from traitnet.data.genome import Genome, Locus
-from traitnet.data.variable import MISSING, Column, Variable
+from traitnet.data.variable import MISSING, ORIGINS, Column, Variable
 
 HOMOZYGOUS = "coded as homozygous (0/2)"
 
@@ -34,7 +34,7 @@ def _note(variable: Variable, known: Column, genome: Genome) -> str:
     partial, haploid = variable.partial_calls, variable.haploid_calls
     clauses = (
         in_cross and variable.role == "genotype" and "marker of a cross",
-        variable.origin and f"from {variable.origin}",
+        variable.origin and f"from {ORIGINS[variable.origin]}",
         variable.x_only and ("design of the cross" if in_cross else "adjusted for on X"),
         variable.ordered and "ordered",
         variable.ancestry and "ancestry",

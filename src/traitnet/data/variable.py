@@ -10,9 +10,10 @@ from traitnet.data.scores import MarkerScores
 from traitnet.data.transforms import Transform
 
 Role = Literal["genotype", "covariate", "trait", "outcome"]
-Origin = Literal["PLINK's sample file", "haploid calls on X"]
-SAMPLE_FILE: Final = "PLINK's sample file"
-X_CALLS: Final = "haploid calls on X"
+Origin = Literal["plink", "x_calls"]
+SAMPLE_FILE: Final = "plink"
+X_CALLS: Final = "x_calls"
+ORIGINS = {SAMPLE_FILE: "PLINK's sample file", X_CALLS: "haploid calls on X"}
 
 # float64 with NaN for a gap, or state numbers (int8 or int16) with MISSING for a gap.
 Column = NDArray[Any]

@@ -12,7 +12,7 @@ from traitnet._core.files import PathLike, extension, read_bytes, write_bytes
 from traitnet.data.dataset import Dataset
 from traitnet.data.genome import Cross, Genome, Locus
 from traitnet.data.scores import MarkerScores
-from traitnet.data.variable import Variable
+from traitnet.data.variable import SAMPLE_FILE, X_CALLS, Variable
 from traitnet.genetics.chromosomes import LARGEST_MAP_POSITION
 from traitnet.io.results import check_table_path, roles_path, write_table
 
@@ -90,13 +90,13 @@ def read_roles(path: Path) -> tuple[str | None, dict[str, Variable], Genome]:
 _CLAUSES = {
     "x_only": r"design of the cross|adjusted for on X",
     "ancestry": r"ancestry",
-    "origin": r"from (PLINK's sample file|haploid calls on X)",
     "case_guessed": r"the case is a guess",
     "allele": r"dosage of (\S+)",
     "partial_calls": r"([\d,]+) partly informative calls? left missing",
     "haploid_calls": r"([\d,]+) hemizygous calls? coded as homozygous \(0/2\)",
     "coded_by_sex": r"males coded as homozygous \(0/2\)",
 }
+_ORIGINS = {"from PLINK's sample file": SAMPLE_FILE, "from haploid calls on X": X_CALLS}
 
 
 def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
@@ -125,6 +125,8 @@ def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
             else:
                 if clause == "marker of a cross":
                     content["cross"] = {}
+                elif clause in _ORIGINS:
+                    variable["origin"] = _ORIGINS[clause]
                 else:
                     variable.setdefault("remarks", []).append(clause)
     return content | {"variables": variables, "loci": loci}

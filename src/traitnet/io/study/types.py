@@ -24,7 +24,7 @@ from traitnet.data.gap_codes import refuse_gap_codes
 from traitnet.genetics.cases import case_among
 from traitnet.io.study.labels import is_label
 from traitnet.io.tables.calls import as_dosage, called, coding, familiar_calls
-from traitnet.io.tables.dates import are_dates
+from traitnet.io.tables.dates import are_dates, are_numbered_dates
 from traitnet.io.tables.numbers import is_fraction, is_number, is_padded, is_quantity, to_numbers
 
 Type = Literal["discrete", "continuous"]
@@ -122,8 +122,7 @@ def _from_text(entry: Entry, asked: Type | None, notation: Notation) -> Entry | 
     variable, text = entry.variable, entry.cells
     unasked = asked is None and not variable.role_known and not entry.settled
     if not isinstance(text, TextCells):
-        compact = unasked and len(text) > FEW_VALUES and 19e6 < text.item(0) < 21e6  # as 20240131
-        return None if compact and are_dates(entry.text_cells().labels) else entry
+        return None if unasked and are_numbered_dates(variable.name, text) else entry
     gaps = notation.gaps(text.labels)
     if variable.role == "genotype" and (found := coding(text.labels, gaps)):
         return called(variable, text, found)

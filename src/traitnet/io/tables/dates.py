@@ -3,7 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from traitnet.data.cells import GAPS_AMONG_NUMBERS
+import numpy as np
+
+from traitnet._core.arrays import Floats
+from traitnet.data.cells import GAPS_AMONG_NUMBERS, as_text_cells
 
 MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
 _NAMED = (
@@ -19,6 +22,7 @@ _SPELLINGS = (
     rf"{_NAMED} {_DAY}(?:st|nd|rd|th)?,? {_YEAR}|{_NAMED}[- ]{_YEAR}|{_YEAR}-{_NAMED}-{_DAY}",
     rf"{_YEAR}(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])",
 )
+_HEADING = re.compile(r"(?<![a-z])(?:(?:birth)?date|dob|born)(?![a-z])")
 _TIME = r"(?:(?:T|,? )\d\d?:\d\d[\d:.]*(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT|[+-][\d:]+))?)?"
 _DATE = rf"(?i)(?:[a-z]{{3,9}},? )?(?:{'|'.join(_SPELLINGS)}){_TIME}"
 
@@ -29,3 +33,15 @@ def are_dates(labels: Sequence[str]) -> bool:
     if not any(len(label) > 4 for label in some[:3]):
         return False
     return sum(bool(re.fullmatch(_DATE, label)) for label in some) > 0.8 * len(some)
+
+
+def are_numbered_dates(name: str, numbers: Floats) -> bool:
+    """Whether these are dates such as 20240131, or a spreadsheet's days under a date's heading."""
+    if len(numbers) < 6 or 0 < abs(numbers.item(0)) < 1e4:
+        return False
+    if _HEADING.search(name.lower()):
+        known = numbers[~np.isnan(numbers)]
+        if len(known) and 1e4 < known.min() <= known.max() < 6e4:
+            return True
+    compact = 19e6 < numbers.item(0) < 21e6
+    return compact and are_dates(as_text_cells(numbers).labels)

@@ -34,7 +34,7 @@ MAX_COLUMNS = 1_000_000
 _HEAD_ROWS, _HEAD_BYTES, _FEWEST_HEAD_ROWS = 60, 2**18, 8
 _WIDE = 1000
 # All but the last of the comment lines at the top; the last may be a header such as #IID.
-_COMMENTS = re.compile(rb"(?:(?:#[^\r\n]*)?(?:\r\n|\r|\n)(?=[#\r\n]))*")
+_COMMENTS = re.compile(rb"(?:(?:#[^\r\n]*)?(?>\r\n|\r|\n)(?=[#\r\n]))*")
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x19]")
 
 

@@ -22,7 +22,7 @@ from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.ids import first_repeat
 from traitnet.io.tables.numbers import is_number
 from traitnet.io.tables.part import Part, by_individual, loader
-from traitnet.io.tables.positions import loci_in, positioned
+from traitnet.io.tables.positions import is_position, loci_in, positioned
 
 
 def turned(grid: Grid, name_column: int) -> Part:
@@ -59,9 +59,10 @@ def turned(grid: Grid, name_column: int) -> Part:
 def _annotation_columns(grid: Grid, name_column: int) -> set[int]:
     """Columns such as chr, start or description, which say something of each gene."""
     others = [i for i in range(len(grid.header)) if i != name_column]
-    found = {i for i in others if headings.ANNOTATION.fullmatch(headings.key(grid.header[i]))}
     if declared := grid.declared.annotations:
         return set(range(1, declared))
+    keys = {i: headings.key(grid.header[i]) for i in others}
+    found = {i for i, key in keys.items() if headings.ANNOTATION.fullmatch(key) or is_position(key)}
     texts = {i: cells for i in others if isinstance(cells := grid.columns[i], TextCells)}
     if 2 * len(texts) < len(others):
         for i, text in texts.items():

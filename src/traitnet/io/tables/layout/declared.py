@@ -8,8 +8,10 @@ from traitnet.io import text
 from traitnet.io.tables.grid import Declared
 
 _GEO_TABLE = re.compile(rb"^!series_matrix_table_begin[^\r\n]*", re.MULTILINE)
-_GCT = re.compile(rb"#1\.[23][\s,;]")
-_TASSEL = re.compile(rb'\s*"?<(?:Trait|Phenotype|Covariate|Factor|Data)>', re.IGNORECASE)
+_OPENING = re.compile(
+    rb'^(?:(#1\.[23])[\t,;]*\r?$|"?<(?:Trait|Phenotype|Covariate|Factor|Data)>)',
+    re.IGNORECASE | re.MULTILINE,
+)
 _TASSEL_USES = ("taxa", "data", "covariate", "factor")
 
 
@@ -18,9 +20,10 @@ def unwrapped(content: bytes, source: str) -> tuple[bytes, Declared]:
     if content.startswith(b"!") and (begin := _GEO_TABLE.search(content)):
         above = b"\n" * content.count(b"\n", 0, begin.end())
         return above + content[begin.end() :].partition(b"!series_matrix")[0], Declared()
-    if _GCT.match(content):
-        return _gct(content, source)
-    return _tassel(content, source) if _TASSEL.match(content) else (content, Declared())
+    if not (opening := _OPENING.search(content, 0, 2000)):
+        return content, Declared()
+    table, declared = (_gct if opening[1] else _tassel)(content[opening.start() :], source)
+    return b"\n" * content.count(b"\n", 0, opening.start()) + table, declared
 
 
 def _gct(content: bytes, source: str) -> tuple[bytes, Declared]:

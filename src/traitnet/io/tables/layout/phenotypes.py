@@ -17,7 +17,7 @@ def as_declared(entries: list[Entry], grid: Grid, options: ReadOptions) -> list[
     if grid.declared.uses:
         uses = dict(zip(grid.header, grid.declared.uses, strict=False))
         return [_tassel(entry, uses.get(entry.variable.name, "data")) for entry in entries]
-    if list(map(headings.key, grid.header[:2])) != ["fid", "iid"] and grid.header[0] != "#IID":
+    if not {"fid", "iid"} <= set(map(headings.key, grid.header[:8])) and grid.header[0] != "#IID":
         return entries
     if -9 not in measured(options):
         entries = [entry.without(["-9"]) for entry in entries]

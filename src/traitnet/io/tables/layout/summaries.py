@@ -8,8 +8,9 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import listing, log
-from traitnet.data.cells import TextCells, number_label
+from traitnet.data.cells import Cells, TextCells, number_label
 from traitnet.io.tables.grid import Grid
+from traitnet.io.tables.ids import may_hold_ids
 
 _MOST_ROWS, _MOST_COLUMNS, _FEWEST_ABOVE = 12, 6, 3
 _TOTAL = re.compile(
@@ -27,7 +28,7 @@ _CHANCE = 1e-4
 def without_summaries(grid: Grid) -> Grid:
     """The grid without its last rows, if their labels or their values show that they sum it up."""
     count = len(grid.rows)
-    first = grid.columns[0]
+    first = _label_column(grid)
     labels = first.take(slice(-_MOST_ROWS, None)).text() if isinstance(first, TextCells) else []
     oddness = _oddness(first, labels) if isinstance(first, TextCells) else [1.0] * _MOST_ROWS
     oddness = oddness[max(0, len(oddness) - count + 2) :] if count > 2 else []
@@ -43,6 +44,26 @@ def without_summaries(grid: Grid) -> Grid:
     return grid
 
 
+def _label_column(grid: Grid) -> Cells:
+    """Where a summary would have its name: among the ids, and otherwise in the first column."""
+    texts = (
+        (x, y) for x, y in zip(grid.header, grid.columns, strict=True) if isinstance(y, TextCells)
+    )
+    named = (
+        cells
+        for name, cells in texts
+        if may_hold_ids(name) and cells.counts()[cells.codes[-1]] == 1
+    )
+    first = grid.columns[0]
+    if isinstance(first, TextCells) and _is_worded(first.labels[first.codes[-1]]):
+        return first
+    return next(named, first)
+
+
+def _is_worded(label: str) -> bool:
+    return bool(_TOTAL.fullmatch(label) or _LATER.fullmatch(label))
+
+
 def _oddness(first: TextCells, last: list[str]) -> list[float]:
     """For the last rows whose labels are unlike the others, how common such labels are."""
     counts = first.counts()
@@ -51,8 +72,7 @@ def _oddness(first: TextCells, last: list[str]) -> list[float]:
     lone = (sum(count == 1 for count in shapes.values()) + 1) / (shapes.total() + 1)
     found: list[float] = []
     for label, code in zip(reversed(last), first.codes[::-1], strict=False):
-        worded = _TOTAL.fullmatch(label) or _LATER.fullmatch(label)
-        if label and (counts[code] > 1 or (shapes[_shape(label)] > 1 and not worded)):
+        if label and (counts[code] > 1 or (shapes[_shape(label)] > 1 and not _is_worded(label))):
             break
         found.insert(0, 1.0 if not label and "" in shapes else lone)
     return found
@@ -65,7 +85,7 @@ def _shape(label: str) -> str:
 def _sums_up(values: Floats, labels: list[str], oddness: list[float]) -> bool:
     """Whether all the last rows of these (columns, rows) values are statistics of those above."""
     above, last = values[:, : -len(labels)], values[:, -len(labels) :].T
-    named = [bool(_TOTAL.fullmatch(x) or _LATER.fullmatch(x)) for x in labels]
+    named = list(map(_is_worded, labels))
     declared = any(map(_TOTAL.fullmatch, labels))
     if all(named) and _TOTAL.fullmatch(labels[0]):
         return True
