@@ -1,6 +1,7 @@
 """HapMap files, as TASSEL and GAPIT write them: eleven columns on each marker, then its calls."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -39,17 +40,26 @@ def read_hapmap(table: Table, selection: Selection) -> Part | None:
     )
     pairs = [_pair(label, matrix) for label in matrix.labels]
 
+    @cache
+    def coding(alleles: str) -> tuple[Ints, Ints, set[int]]:
+        """Each label's allele numbers and copies of the second, and which are half calls."""
+        numbers = np.array([list(map(alleles.find, pair)) for pair in pairs], dtype=np.int8)
+        gaps = (numbers < 0).sum(axis=1)
+        return numbers, numbers.sum(axis=1, dtype=np.int8), set(np.flatnonzero(gaps == 1).tolist())
+
     def load(rows: Ints | None) -> list[Entry]:
-        collector = Collector(grid.source, selection)
-        for (name, listed, chromosome, position), cells in zip(
-            described, matrix.cells, strict=True
-        ):
+        collector, by_marker = Collector(grid.source, selection), np.ascontiguousarray(matrix.cells)
+        for (name, listed, chromosome, position), cells in zip(described, by_marker, strict=True):
             seen = np.flatnonzero(np.bincount(cells, minlength=len(pairs))).tolist()
             alleles = _alleles(listed, [pairs[i] for i in seen])
             on = "0" if chromosome in GAPS else chromosome
             if site := collector.chosen(Site(name, on, round(position), tuple(alleles))):
-                numbers = np.array([list(map(alleles.find, pair)) for pair in pairs], dtype=np.int8)
-                collector.add_alleles(site, numbers[cells if rows is None else cells[rows]])
+                numbers, copies, halves = coding(alleles)
+                calls = cells if rows is None else cells[rows]
+                if len(alleles) == 2 and halves.isdisjoint(seen):  # the usual case, and quicker
+                    collector.add_counts(site, copies.take(calls))
+                else:
+                    collector.add_alleles(site, numbers[calls])
         return collector.entries()
 
     notation = by_individual(grid.source, matrix.samples)

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from traitnet._core.errors import log
-from traitnet.data.cells import GAPS, Entry, TextCells, merged
-from traitnet.data.dataset import Variable
+from traitnet.data.cells import GAPS, Cells, Entry, TextCells, merged
+from traitnet.data.dataset import MISSING, Variable
 from traitnet.io.genotypes import hapmap, plink, rqtl
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.options import ReadOptions
@@ -53,10 +53,20 @@ def _plink_export(grid: Grid) -> Part:
             entries.append(Entry(Variable(heading), cells))
         elif match[2] != "HET":  # which only repeats the column before it
             name, allele, other = match.groups()
-            variable = Variable(name, allele=allele, other_allele=other)
-            entries.append(Entry(variable, cells).with_role("genotype"))
+            variable = Variable(name, "genotype", (), True, allele=allele, other_allele=other)
+            entries.append(_counted(variable, cells))
     described = {"SEX": grid.text(4), "phenotype": grid.text(5)}
     return replace(part, load=loader(entries + plink.sample_columns(grid.source, described)))
+
+
+def _counted(marker: Variable, cells: Cells) -> Entry:
+    """Calls get all three states, seen or not, as in a .bed file. Dosages stay as they are."""
+    if isinstance(cells, TextCells):
+        return Entry(marker, cells)
+    numbers = np.nan_to_num(cells, nan=MISSING)
+    if not (np.isnan(cells) | (cells == 0) | (cells == 1) | (cells == 2)).all():
+        return Entry(marker, cells)
+    return Entry(replace(marker, states=("0", "1", "2")), numbers.astype(np.int8), True)
 
 
 def _tassel_markers(grid: Grid) -> Part:

@@ -1,5 +1,6 @@
 """PLINK's bed and pgen files, each with its two text files of variants and samples."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from os import fsencode
@@ -17,6 +18,7 @@ from traitnet.io import text
 from traitnet.io.extras import reading_as, require
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.variants import Collector, Site
+from traitnet.io.genotypes.vcf import is_failure
 from traitnet.io.tables.ids import first_repeat, with_families
 from traitnet.io.tables.part import Part, by_individual, loader
 
@@ -183,14 +185,28 @@ def _read_bed(path: Path, n_samples: int, rows: Ints, collector: Collector) -> N
                 collector.add_counts(site, copies)
 
 
-def _pvar_sites(pvar: Any) -> Iterator[Site]:
-    for i in range(pvar.get_variant_ct()):
+def _failed_filters(path: Path) -> Iterator[str]:
+    """For each variant of a plain .pvar file, the filters that it failed. pgenlib omits them."""
+    if path.suffix.lower() == ".pvar":
+        with opened(path) as stream:
+            header = next((line for line in stream if not line.startswith(b"##")), b"").split()
+            if b"FILTER" in header:
+                column = header.index(b"FILTER")
+                for line in filter(bytes.strip, stream):
+                    verdict = line.split(None, column + 1)[column].decode()
+                    yield verdict if is_failure(verdict) else ""
+    yield from itertools.repeat("")
+
+
+def _pvar_sites(pvar: Any, path: Path) -> Iterator[Site]:
+    for i, failed in zip(range(pvar.get_variant_ct()), _failed_filters(path), strict=False):
         codes = [pvar.get_allele_code(i, k).decode() for k in range(pvar.get_allele_ct(i))]
         yield Site(
             pvar.get_variant_id(i).decode(),
             pvar.get_variant_chrom(i).decode(),
             pvar.get_variant_pos(i),
             (codes[0], *(code for code in codes[1:] if code not in ("0", "."))),
+            failed=failed,
         )
 
 
@@ -204,7 +220,7 @@ def _read_pgen(path: Path, n_samples: int, rows: Ints, collector: Collector) -> 
         pgenlib.PvarReader(fsencode(variants)) as pvar,
         pgenlib.PgenReader(fsencode(path), n_samples, pvar=pvar) as reader,
     ):
-        for i, site in collector.choose(_pvar_sites(pvar), len(rows))[1]:
+        for i, site in collector.choose(_pvar_sites(pvar, variants), len(rows))[1]:
             if len(site.alleles) > 2:
                 reader.read_alleles(i, alleles)
                 collector.add_alleles(site, np.maximum(alleles.reshape(-1, 2)[rows], -1))

@@ -34,6 +34,7 @@ class Site(NamedTuple):
     cm: float = 0  # also 0 where there is no genetic map
     haploid_calls: int = 0
     findings: tuple[str, ...] = ()  # remarks on the calls
+    failed: str = ""  # the filters that the record did not pass
 
     @property
     def by_position(self) -> str:
@@ -51,11 +52,15 @@ class Collector:
         self._bytes = 0
         self._haploid: dict[str, Ints] = {}  # each individual's haploid calls, on X or on Z
         self.faults: Counter[str] = Counter()
+        self.left_out: Counter[str] = Counter()  # records, by the reason
 
     def chosen(self, site: Site) -> Site | None:
         """The site under its name, if it is wanted. One without an id is named by position."""
         # A negative position is PLINK's way to leave a variant out.
         if site.position < 0 or not self.selection.covers(site.chromosome, site.position):
+            return None
+        if site.failed and (self.selection.pass_only or not self.selection.by_name):
+            self.left_out["that failed a filter"] += 1
             return None
         if site.name not in (".", "") and not self.selection.by_name:
             return site
@@ -163,6 +168,12 @@ class Collector:
                 log.info("%s: %s %s.", self._source, counted(count, fault), HOMOZYGOUS)
             else:
                 log.warning("%s: %s left missing.", self._source, counted(count, fault))
+        for reason, count in self.left_out.items():
+            log.warning("%s: left out %s %s.", self._source, counted(count, "record"), reason)
+        if failed := sum(bool(site.failed) for site in self._sites):
+            log.warning(
+                "%s: kept %s that failed a filter.", self._source, counted(failed, "record")
+            )
         uses = Counter(site.name for site in self._sites)
         mapped = {site.chromosome for site in self._sites if site.cm}
         entries, unwanted = [], self.selection.mistaken()
@@ -192,7 +203,7 @@ class Collector:
         minor = frequency if len(site.alleles) > 2 else min(frequency, 1 - frequency)
         if self.selection.min_maf and minor < self.selection.min_maf - 1e-12:
             return
-        remarks = (site.remark, *site.findings) if site.remark else site.findings
+        remarks = (f"failed {site.failed}", *site.findings) if site.failed else site.findings
         if len(site.alleles) == 2:
             remarks += (f"{site.alleles[1]} has frequency {frequency:.4g}",)
         self._bytes += column.nbytes

@@ -1,7 +1,6 @@
 """VCF and BCF, through htslib."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet._core.errors import InputError, counted, log
+from traitnet._core.errors import InputError
 from traitnet._core.files import opened
 from traitnet.data.cells import Entry
 from traitnet.io.extras import reading_as
@@ -166,24 +165,18 @@ def _declare_contigs(reader: Any, path: Path) -> None:
 
 def _collect(path: Path, rows: Ints | None, collector: Collector, choice: Selection) -> None:
     kept = slice(None) if rows is None else rows
-    left_out: Counter[str] = Counter()
-    failed = 0
+    left_out = collector.left_out
 
     def add(site: Site, record: Any) -> None:
-        nonlocal failed
         if site.alleles[-1] in _ANY_OTHER:
             site = site._replace(alleles=site.alleles[:-1])
+        if (verdict := record.FILTER) and is_failure(verdict):
+            site = site._replace(failed=verdict)
         if (wanted := collector.chosen(site)) is None:
             return
         if len(site.alleles) == 1 and (record.ALT or record.end >= record.POS + len(record.REF)):
             left_out["of reference blocks"] += 1
             return
-        if (verdict := record.FILTER) and is_failure(verdict):
-            if choice.pass_only or not choice.by_name:
-                left_out["that failed a filter"] += 1
-                return
-            wanted = wanted._replace(remark=f"failed {verdict}")
-            failed += 1
         fields = record.FORMAT
         calls = record.genotype.array()[kept, :-1] if "GT" in fields else None
         imputed = "DS" in fields and len(site.alleles) == 2 and not choice.wants_calls(wanted.name)
@@ -200,10 +193,6 @@ def _collect(path: Path, rows: Ints | None, collector: Collector, choice: Select
             left_out["without genotypes"] += 1
 
     stream_records(path, add, regions=choice.regions, upper_case=True)
-    if failed:
-        log.warning("%s: kept %s that failed a filter, as named.", path, counted(failed, "record"))
-    for reason, count in left_out.items():
-        log.warning("%s: left out %s %s.", path, counted(count, "record"), reason)
 
 
 @lru_cache(maxsize=256)
