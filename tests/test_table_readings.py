@@ -298,3 +298,8 @@ def test_a_spreadsheets_day_numbers_are_dates_only_under_such_a_heading():
     days = 44000 + np.arange(200)
     data = tn.read(people().assign(visit_date=days, platelets=days))
     assert list(data.names) == [*people(), "platelets"]
+
+
+def test_a_gct_must_have_the_samples_that_it_declares(tmp_path):
+    with pytest.raises(tn.InputError, match=r"declares 3 samples.*has 2"):
+        read_text(tmp_path, "#1.2\n1\t3\nName\tDescription\ta\tb\ng\tx\t1.5\t2.5\n")

@@ -12,6 +12,7 @@ from traitnet._core.errors import InputError, counted, listing
 from traitnet.data.cells import Notation, number_label
 
 _CELLS_AT_A_TIME = 2**17
+_PREVIEW = 24
 _WIDE = 50  # columns; among more, some will look odd by chance
 _FEWEST_OTHERS = 20  # before a number that is not all nines can stand out
 _NINES = np.array([9, *(10**digits - less for digits in range(2, 10) for less in (1, 0.1, 0.01))])
@@ -81,6 +82,11 @@ def _outlying(block: NDArray[Any], ends: Floats) -> list[int]:
     """
     nines = _all_nines(ends)
     rows = np.flatnonzero(np.isfinite(ends) & (ends != 0) & (nines | (ends == np.floor(ends))))
+    # The first few individuals show most ends to be no distance from the rest.
+    early = abs(block[rows, :_PREVIEW] - ends[rows, None])
+    nearest = np.fmin.reduce(early, axis=1, where=early > 0, initial=np.inf)
+    close = 5 * nearest < np.fmax.reduce(early, axis=1, initial=0)
+    rows = rows[~close | nines[rows] | (ends[rows] < 0)]
     values = block[rows]
     copies = np.count_nonzero(values == ends[rows, None], axis=1)
     kept = (copies > 1) | (nines[rows] & (ends[rows] != 9))

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from traitnet.data.genome import Unit
-
 SAMPLE = re.compile(r"iid|(?:sample|individual|subject|participant)(?:id|name)?|\w{3,}sampleid")
 ID = re.compile(
     rf"ids?|eid|samples|{SAMPLE.pattern}|(?:ind|indiv|mouse|animal|patient|person|donor)id"
@@ -24,8 +22,6 @@ VARIABLE = re.compile(
     r"(?:s|id|ids|name|names|symbol)?|symbol|idref"
 )
 CHROMOSOME = re.compile(r"chr|chrom|chromosome|chromosomename|chrsnp|seqnames?|contig")
-POSITION = re.compile(r"pos|position|bp|posbp|positionbp|basepair|mb|mbp|posmb|tss")
-GENETIC_POSITION = re.compile(r"cm|poscm|positioncm")
 START = re.compile(r"start|left|s1|begin|(?:chrom|tx|gene)start(?:bp)?|startposition")
 END = re.compile(r"end|right|s2|stop|(?:chrom|tx|gene)end(?:bp)?|endposition")
 ANNOTATION = re.compile(
@@ -37,11 +33,6 @@ ANNOTATION = re.compile(
 def key(heading: str) -> str:
     """The heading without case or punctuation: `Sample ID` and `sample_id` are one."""
     return _PUNCTUATION.sub("", heading).lower()
-
-
-def unit(key: str) -> Unit | None:
-    """The unit that a heading of physical positions states."""
-    return "Mb" if key.endswith(("mb", "mbp")) else "bp" if key.endswith(("bp", "pair")) else None
 
 
 def find(kind: re.Pattern[str], keys: Sequence[str]) -> int | None:

@@ -37,6 +37,12 @@ def _gct(content: bytes, source: str) -> tuple[bytes, Declared]:
         )
     on_genes, on_samples = sizes[2:] or (1, 0)
     top = list(islice(text.lines(content), 3 + on_samples))
+    header = next(text.records(top[2:3], text.find_separator(top[2:])), [])
+    if (found := sum(map(bool, header[1 + on_genes :]))) != sizes[1]:
+        raise InputError(
+            f"{source} declares {counted(sizes[1], 'sample')}, but its header, which must follow "
+            f"at once, has {found:,}. Correct the line of counts, or the header."
+        )
     if on_samples:
         log.info("%s: left out %s about the samples.", source, counted(on_samples, "row"))
     head = b"\n\n" + b"".join(top[2:3]) + b"\n" * on_samples
