@@ -26,6 +26,11 @@ def study():
     return pd.DataFrame({"x": x, "y": x + noise})
 
 
+def test_record_numbers(reference, tmp_path):
+    network = tn.learn(reference / "cases" / "patient-numbers" / "discrete.csv")
+    assert "MRN70" not in published(network, tmp_path)
+
+
 @pytest.mark.parametrize("options", [{}, {"rank_normal": "viral"}, {"discretise": 3}])
 def test_a_value_that_one_person_has(reference, options, tmp_path):
     network = tn.learn(reference / "cases" / "patient-numbers" / "ranks.csv", **options)
@@ -49,6 +54,7 @@ def test_a_state_that_one_person_has_is_not_named(lone, tmp_path):
     ):
         assert network["home"].states == ("north", "south", "(rare)")
         assert not re.search("Orkney|Tiree", published(network, tmp_path))
+        assert len(tn.predict(network, frame, target="y")) == 200
 
 
 @pytest.mark.parametrize(

@@ -75,3 +75,12 @@ def test_wheat_has_the_variances_of_its_data(reference):
     network = tn.learn(markers, folder / "yields.csv", genotypes=str(markers), restarts=0)
     drawn = tn.sample(network, 5000).to_frame().filter(like="yield")
     assert drawn.var().to_numpy() == pytest.approx(1, abs=0.2)
+
+
+def test_tetraploid_lines_are_projected():
+    dosages, group = pooled(6, 400, 200)
+    dosages += np.roll(dosages, 2, axis=1)  # two more copies, from the same population
+    frame = pd.DataFrame(dosages.T).add_prefix("rs")
+    frame["y"] = 3 * group + np.random.default_rng(0).normal(size=400)
+    kept = tn.select(frame[:300], target="y", genotypes="rs*", permutations=100)
+    assert error(tn.learn(kept), frame[300:]) < 1.5

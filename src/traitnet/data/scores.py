@@ -15,6 +15,7 @@ class ScoredMarker:
     allele: str | None = None
     other_allele: str | None = None
     states: tuple[str, ...] = ()
+    ploidy: int = 2
 
 
 @dataclass(frozen=True, repr=False)

@@ -13,7 +13,7 @@ from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.genome import Locus
 from traitnet.data.scores import MarkerScores
-from traitnet.genetics.chromosomes import NOT_AUTOSOMES, locus_of
+from traitnet.genetics.chromosomes import locus_of, not_autosomes
 from traitnet.genetics.markers import behaves_as_cross, dosages_of, markers_in_order
 from traitnet.genetics.scores import centred_blocks, computed, scored_marker
 from traitnet.stats.linear import basis_of
@@ -57,7 +57,8 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
         return data
     data, given = _with_given_components(data) if pcs is None else (data, [])
     loci = {i: locus_of(data.variables[i].name, data.genome) for i in markers}
-    places = [i for i in markers if loci[i].chromosome not in NOT_AUTOSOMES]
+    others = not_autosomes(data.variables, data.genome)
+    places = [i for i in markers if loci[i].chromosome not in others]
     if reason := _reason_to_leave(data, [loci[i] for i in places], pcs):
         if not given:
             log.info("Ancestry: not adjusted, as %s.", reason)

@@ -20,7 +20,9 @@ _BLOCK = 256
 def scored_marker(data: Dataset, place: int) -> ScoredMarker:
     """The marker as a count of one allele if it can be, so that new calls have a value too."""
     variable = data.variables[place]
-    marker = ScoredMarker(variable.name, 0, variable.allele, variable.other_allele)
+    marker = ScoredMarker(
+        variable.name, 0, variable.allele, variable.other_allele, (), variable.ploidy
+    )
     if not _are_numbers(variable.states):
         pairs = list(map(alleles_of, variable.states))
         alleles = list(dict.fromkeys(allele for pair in pairs for allele in pair or ()))
@@ -35,7 +37,15 @@ def markers_behind(scores: Iterable[MarkerScores], known: Collection[str]) -> li
     """The variables to read, beyond those that are `known`, in order to compute these scores."""
     markers = {m.name: m for found in scores for m in found.markers if m.name not in known}
     return [
-        Variable(m.name, "genotype", m.states, True, allele=m.allele, other_allele=m.other_allele)
+        Variable(
+            m.name,
+            "genotype",
+            m.states,
+            True,
+            allele=m.allele,
+            other_allele=m.other_allele,
+            ploidy=m.ploidy,
+        )
         for m in markers.values()
     ]
 
@@ -90,7 +100,7 @@ def _dosages(data: Dataset, marker: ScoredMarker) -> Floats:
             np.array([*map(float, variable.states), np.nan])[column] if variable.states else column
         )
         swapped = marker.other_allele and variable.allele == marker.other_allele
-        return 2 - values if swapped else values
+        return marker.ploidy - values if swapped else values
     if not marker.allele:
         return np.asarray(dosages_of(data, [place])[0])
     pairs = (alleles_of(state) for state in variable.states)

@@ -11,7 +11,7 @@ from traitnet.data.dataset import Variable
 
 _EXACT = 1e-9  # the share of a column's variance that others may leave and still explain it
 # From the mean and variance of such a column, or a slope on it, an individual's value would follow.
-PERSONAL = "has only two values", "differs in one individual only"
+PERSONAL = "has fewer than three values", "differs in one individual only"
 
 
 class Redundancy(NamedTuple):
