@@ -58,7 +58,9 @@ def linear_as_they_are(
                 bends[side, k] = min(_curvature(one, other), _curvature(other, one))
             if len(basis) > 1:
                 values = rows[place, seen]
-                bends[side, k] += _curvature(fitted(values, basis).round(9), values)
+                bends[side, k] += _curvature(
+                    np.asarray(fitted(values, basis).round(9), np.float64), values
+                )
     # Related traits are judged together, as a mix of scales would bend the relations among them.
     related = closeness[:, own] > _RELATED / math.sqrt(len(data))
     groups = connected_components(related, directed=False)[1]
