@@ -20,7 +20,7 @@ from traitnet.learning.search.space import Space
 from traitnet.network.graph import Parents, children_of
 from traitnet.network.network import Network
 
-# Tuned on eqtl, sim and gauss200 with a fifth of the cells blank, seeds 0 to 19.
+# Tuned on eqtl with a fifth of the cells blank, seeds 0 to 7, and checked on sim and on noise.
 _ROUNDS = 6
 _COPIES = 5
 _EM_STEPS = 2
