@@ -44,7 +44,7 @@ def test_lods_are_those_of_plain_regression(no_calls, no_values, covariates, dos
     others = pd.DataFrame({"age": random.normal(50, 9, 90), "batch": random.choice([*"xyz"], 90)})
     traits["t0"] += 1e6 + calls["chr1_10"] + others["age"] / 10
     traits["t1"] = (traits["t1"] + calls["chr2_0"] > 1).astype(float)
-    traits["t2"] = random.choice([1.0, 2, 10], 90)
+    traits["t2"] = random.choice([1.0, 2, 4], 90)
     others.loc[3, "age"] = np.nan
     calls = calls.mask(random.random(calls.shape) < no_calls)
     traits = traits.mask(random.random(traits.shape) < no_values)

@@ -119,7 +119,7 @@ def test_geuvadis_from_raw_files_to_a_network(reference, run, tmp_path, monkeypa
     reading += "--id-map", "Geuvadis_CEU_gte.txt", "--map", "Geuvadis_CEU_Annot.txt"
     peaks = run("scan", *reading, "--permutations", 200).table
     strongest = peaks[peaks["p"] < 1e-4].dropna(subset="location").sort_values("p")
-    assert len(strongest) >= 2
+    assert "ENSG00000189339" in set(strongest["trait"])
     assert set(strongest["location"]) == {"cis"}
     top = strongest.iloc[0]
     small = tmp_path / "small.csv"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from traitnet._core.errors import InputError, require_choice, unknown
 from traitnet._core.files import PathLike, filling
 from traitnet._core.names import Names
-from traitnet.api.options import READING, Data, WorkerOptions
+from traitnet.api.options import READING, Data, ScaleOptions, WorkerOptions
 from traitnet.api.public import public
 from traitnet.api.settings import among, dataset, settings, stated, workers
 from traitnet.io.options import ReadOptions
@@ -74,7 +74,7 @@ def inspect(
     return inspect(*data, **among(options, ReadOptions))
 
 
-@public(*READING, WorkerOptions)
+@public(*READING, ScaleOptions, WorkerOptions)
 def scan(
     *data: Data,
     genotypes: Names | None = None,
@@ -82,19 +82,25 @@ def scan(
     traits: Names | None = None,
     permutations: int = _PERMUTATIONS,
     alpha: float = _SCAN_ALPHA,
+    all_markers: bool = False,
     cis_window: float | None = None,
     pcs: int | None = None,
+    kinship: bool | None = None,
     seed: int = 0,
     **options: Any,
 ) -> "Scan":
-    """Test every marker against every trait, and list each trait's peak on each chromosome.
+    """Test every marker against every trait, and list each trait's peaks on each chromosome.
 
     Parameters
     ----------
     alpha
         The chance that a trait without a QTL has a significant peak anywhere in the genome.
+    all_markers
+        List every marker's effect, standard error and p, instead of the peaks.
     cis_window
         How near its gene a cis peak lies, in the units of the map.
+    kinship
+        Use a mixed model, or do not. By default it is used if the genotypes show relatives.
 
     Returns
     -------
@@ -109,14 +115,16 @@ def scan(
     ['Gene1']
     """
     options = stated(locals())
+    from traitnet.api.scales import on_named_scales
     from traitnet.mapping.scan import Scanning, scan
 
     if permutations == 0 and alpha != _SCAN_ALPHA:
         raise InputError("--alpha sets the thresholds, and `--permutations 0` gives none.")
-    return scan(dataset(data, options), settings(Scanning, options), workers(options))
+    scanning = settings(Scanning, options)
+    return scan(on_named_scales(dataset(data, options), options), scanning, workers(options))
 
 
-@public(*READING, WorkerOptions)
+@public(*READING, ScaleOptions, WorkerOptions)
 def select(
     *data: Data,
     target: str,
@@ -127,6 +135,7 @@ def select(
     linkage: float = 0.7,
     permutations: int = _PERMUTATIONS,
     pcs: int | None = None,
+    kinship: bool | None = None,
     seed: int = 0,
     **options: Any,
 ) -> "Dataset":
@@ -142,6 +151,8 @@ def select(
         The false discovery rate among the traits that are taken to have a QTL.
     linkage
         The r² from which one marker stands for another.
+    kinship
+        Use a mixed model, or do not. By default it is used if the genotypes show relatives.
 
     Returns
     -------
@@ -156,10 +167,11 @@ def select(
     3
     """
     options = stated(locals())
+    from traitnet.api.scales import on_named_scales
     from traitnet.mapping.select import Selecting, select
 
-    choice = settings(Selecting, options)
-    return select(dataset(data, options), target, choice, workers(options))
+    choice, study = settings(Selecting, options), dataset(data, options)
+    return select(study, on_named_scales(study, options), target, choice, workers(options))
 
 
 class Study(NamedTuple):

@@ -16,7 +16,7 @@ def scan(
     result = tn.scan(data, **options)
     figure.emit(result, result.table, output)
     if options.get("permutations") != 0:
-        peaks = result.table[result.table["significant"]]
+        peaks = result.peaks[result.peaks["significant"]]
         log.info(
             "%s, for %s of %s.",
             counted(len(peaks), "significant peak"),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Reals
+from traitnet._core.arrays import Bools, Floats, Ints, Reals
 from traitnet.stats.design import indicators
 from traitnet.stats.linear import inverse_root, squares
 
@@ -17,6 +17,16 @@ _FEW_GAPS = 0.05
 _CELLS = 2**18  # of one result, so that it stays in the processor's cache
 
 
+class Estimates(NamedTuple):
+    """Arrays of one shape. The LOD is negative where nothing could be tested."""
+
+    lod: Floats
+    n: Floats
+    effect: Floats  # the slope on the marker's first column, fitted without its others
+    se: Floats
+    residual_df: Floats  # of that fit
+
+
 class MarkerFit(NamedTuple):
     """Arrays that broadcast to (traits, markers)."""
 
@@ -24,9 +34,32 @@ class MarkerFit(NamedTuple):
     n: Reals
     df: Reals  # the marker's parameters
     residual_df: Reals
+    along: Reals  # the trait's product with the first column's residuals, taken at length 1
+    null: Reals  # RSS0
+    unit: Reals  # 1 over the length of those residuals
+    size: Reals = np.ones((1, 1))  # what the trait was divided by
 
     def lod(self) -> Reals:
         return lod_of(self.share, self.n)
+
+    def best(self) -> Ints:
+        """(traits,): the marker with the highest LOD."""
+        same_n = self.n.shape[1] == 1 or (self.n == self.n[:, :1]).all()
+        return np.asarray((self.share if same_n else self.lod()).argmax(axis=1))
+
+    def at(self, markers: Ints) -> "MarkerFit":
+        """For each trait at one marker, as arrays of (traits,)."""
+        cells = np.arange(len(markers)), markers
+        return MarkerFit(*(np.broadcast_to(part, self.share.shape)[cells] for part in self))
+
+    def estimates(self) -> Estimates:
+        tested = self.share >= 0
+        scale = np.where(tested & (self.unit > 0), self.unit * self.size, np.nan)
+        free = np.maximum(self.residual_df + self.df - 1, 1)
+        left = np.maximum(self.null - self.along**2, 1e-13 * np.abs(self.null))
+        lod = np.where(tested, self.lod(), UNTESTED)
+        parts = lod, self.n, self.along * scale, np.sqrt(left / free) * scale, free
+        return Estimates(*(np.broadcast_to(part, lod.shape).astype(np.float64) for part in parts))
 
 
 def lod_of(share: Reals, n: Reals) -> Reals:
@@ -50,7 +83,7 @@ class Markers:
         self.fewest = min(_FEWEST_CALLS, individuals // 2)
         self.n = called.sum(axis=1).astype(self.precision)
         gapped = self.n < individuals
-        self.directions, self.df, rank = self._orthogonal(gapped)
+        self.directions, self.unit, self.df, rank = self._orthogonal(gapped)
         self.residual_df = self.n - rank - self.df
         self.untested = (self.df == 0) | (self.residual_df < 1) | (self.n < self.fewest)
         self.redone = ~self.untested & (self.n < individuals * (1 - _FEW_GAPS * rough))
@@ -62,13 +95,16 @@ class Markers:
         self.whitening = _whitening(self.weights, basis)
         self.rows_at_once = max(64, _CELLS // len(called))
 
-    def _orthogonal(self, gapped: Bools) -> tuple[Reals, Floats, Floats]:
-        """Each marker's columns made orthonormal to each other and to the covariates."""
+    def _orthogonal(self, gapped: Bools) -> tuple[Reals, Floats, Floats, Floats]:
+        """Each marker's columns made orthonormal to each other and to the covariates.
+
+        Also the first one's scale, how many of them count, and the rank of the covariates.
+        """
         basis, weights = self.basis, self.called[gapped].astype(np.float64)
         whitening = _whitening(weights, basis)
         rank = np.full(len(gapped), float(len(basis)))
         rank[gapped] = whitening.any(axis=2).sum(axis=1)
-        directions, df = np.empty_like(self.columns), np.zeros(len(gapped))
+        directions, scales = np.empty_like(self.columns), np.empty(self.columns.shape[:2])
         for k, column in enumerate(self.columns):
             slopes = column @ basis.T
             whitened = np.einsum("mab,mb->ma", whitening, slopes[gapped])
@@ -78,16 +114,15 @@ class Markers:
                 left *= self.called
             for earlier in directions[:k]:
                 left -= earlier * np.einsum("mi,mi->m", earlier, left)[:, None]
-            scale = inverse_root(squares(left), squares(column))
-            np.multiply(left, scale[:, None], out=directions[k])
-            df += scale > 0
-        return directions, df, rank
+            scales[k] = inverse_root(squares(left), squares(column))
+            np.multiply(left, scales[k, :, None], out=directions[k])
+        return directions, scales[0], (scales > 0).sum(axis=0, dtype=np.float64), rank
 
     def fit(self, traits: Reals) -> MarkerFit:
         """For traits without gaps, as `unit_residuals` gives them."""
         values = traits.astype(self.precision, copy=False)
-        share = values @ self.directions[0].T
-        share *= share
+        along = values @ self.directions[0].T
+        share, null = along * along, np.ones((1, 1), self.precision)
         for direction in self.directions[1:]:
             product = values @ direction.T
             share += np.square(product, out=product)
@@ -99,9 +134,12 @@ class Markers:
             varies = left > 1000 * np.finfo(self.precision).eps
             ratio = share[:, self.redone] / np.where(varies, left, 1)
             share[:, self.redone] = np.where(varies, ratio, UNTESTED)
+            null = np.ones_like(share)
+            null[:, self.redone] = left
         share[:, self.untested] = UNTESTED
         share[~values.any(axis=1)] = UNTESTED
-        return MarkerFit(share, self.n[None], self.df[None], self.residual_df[None])
+        counts = self.n[None], self.df[None], self.residual_df[None]
+        return MarkerFit(share, *counts, along, null, self.unit[None])
 
     def fit_with_gaps(self, traits: Floats, observed: Bools) -> MarkerFit:
         """For traits that are 0 where not `observed`: every pair has its own normal equations."""
@@ -115,11 +153,12 @@ class Markers:
             [(left * other) @ (right * another).T for other, another in terms[: i + 1]]
             for i, (left, right) in enumerate(terms)
         ]
-        wholes, ranks, null = [row[-1] for row in sums], [], sums[-1][-1]
+        wholes, ranks = [row[-1] for row in sums], []
         for pivot in range(len(terms) - 1):
+            root = inverse_root(sums[pivot][pivot], wholes[pivot] + 1e-12)
             if pivot == len(self.basis):
-                null = sums[-1][-1]
-            inverse = inverse_root(sums[pivot][pivot], wholes[pivot] + 1e-12) ** 2
+                along, null, unit = sums[-1][pivot] * root, sums[-1][-1], root
+            inverse = root * root
             ranks.append(inverse > 0)
             for i in range(pivot + 1, len(terms)):
                 factor = sums[i][pivot] * inverse
@@ -131,16 +170,31 @@ class Markers:
         fewest = np.minimum(_FEWEST_CALLS, observed.sum(axis=1, keepdims=True) // 2)
         tested = (df > 0) & (residual_df >= 1) & (n >= fewest) & (null > 1e-12)
         share = np.where(tested, 1 - sums[-1][-1] / np.where(tested, null, 1), UNTESTED)
-        return MarkerFit(np.where(tested, np.maximum(share, 0), share), n, df, residual_df)
+        share = np.where(tested, np.maximum(share, 0), share)
+        return MarkerFit(share, n, df, residual_df, along, null, unit)
 
 
 def columns_of(genotypes: Floats, count: int) -> tuple[Floats, Bools]:
-    """Indicators of the states from 1 to `count`, or with a count of 0 the dosages themselves."""
+    """`count` columns for each marker, and where it is called.
+
+    The first is the genotype as a number, whose slope is the additive effect. With indicators of
+    the values from 1 up, it spans a factor of `count` + 1 states.
+    """
     called = ~np.isnan(genotypes)
-    if count:
-        return indicators(genotypes, range(1, count + 1)), called
+    columns = np.zeros((count, *genotypes.shape))
     # From its least value, a constant dosage is exactly 0.
-    return np.where(called, genotypes - np.fmin.reduce(genotypes, axis=1)[:, None], 0)[None], called
+    np.subtract(genotypes, np.fmin.reduce(genotypes, axis=1)[:, None], out=columns[0], where=called)
+    columns[1:] = indicators(genotypes, range(1, count))
+    return columns, called
+
+
+def with_gaps_at_the_mean(columns: Floats, called: Bools) -> tuple[Floats, Bools]:
+    """Centred columns, called everywhere. A marker with too few calls becomes constant."""
+    calls = called.sum(axis=1)
+    columns = columns - (columns.sum(axis=2) / np.maximum(calls, 1))[:, :, None]
+    if not called.all():
+        columns *= called & (calls >= min(_FEWEST_CALLS, called.shape[1] // 2))[:, None]
+    return columns, np.ones_like(called)
 
 
 def _whitening(weights: Floats, basis: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """A study laid out for a scan: its individuals, covariates, traits and blocks of markers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -11,8 +12,11 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet.data.dataset import Dataset, Variable, natural_key
 from traitnet.data.genome import Genome, Locus
-from traitnet.genetics.chromosomes import SEX_COLUMNS, locus_of, x_among, x_markers
-from traitnet.genetics.markers import markers_in_order
+from traitnet.genetics.chromosomes import SEX_COLUMNS, locus_of, x_chromosome, x_markers
+from traitnet.genetics.genotypes import state_alleles
+from traitnet.genetics.kinship import Kinship
+from traitnet.genetics.markers import behaves_as_cross, dosages_of, markers_in_order
+from traitnet.mapping.association import columns_of
 from traitnet.stats.design import covariate_design
 from traitnet.stats.linear import basis_of
 
@@ -21,14 +25,24 @@ MOST_COVARIATE_COLUMNS = 200
 _DIRECTIONS = ("pgm", "cross_direction")
 _SPARE_INDIVIDUALS = 4  # beyond one for each column of the covariates
 _BLOCK_CELLS, _BLOCK_MARKERS = 2**20, 512
+_TELLING_MARKERS = 20  # so many on X tell who has one copy of it
+_MISCALLED = 0.03  # the share of heterozygous calls that one copy may show
 
 
 class MarkerBlock(NamedTuple):
-    """Distinct markers of one chromosome, with equally many states."""
+    """Distinct markers of one chromosome, with equally many columns."""
 
     chromosome: int
     markers: Ints  # places in `Panel.markers`
-    columns: int  # states after the first; 0 for dosages
+    columns: int
+
+
+class Polygenic(NamedTuple):
+    """The mixed model's random effect. The arrays are of (traits,)."""
+
+    kinship: Kinship
+    heritability: Floats
+    se: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,23 +57,51 @@ class Panel:
     design: Floats  # (columns, individuals), the intercept first
     x: str | None  # the name of the X chromosome
     x_design: Floats  # more columns, for the X chromosome only
+    additive: bool  # whether a called marker with two alleles has one slope, as a dosage has
+    polygenic: Polygenic | None = None
 
     def names(self, places: Sequence[int]) -> list[str]:
-        return [self.data.variables[i].name for i in places]
+        return _names(self.data, places)
 
     def loci(self, places: Sequence[int]) -> list[Locus]:
         return list(map(self.data.genome.locus, self.names(places)))
 
-    def genotypes(self, block: MarkerBlock, rows: Bools) -> Floats:
-        """(markers, rows): state numbers or dosages, NaN for a gap."""
-        return self.data.keep(self.markers[i] for i in block.markers.tolist()).matrix()[:, rows]
+    def alleles(self, markers: Ints) -> list[str | None]:
+        """The allele whose copies each marker counts, if it is known."""
+        variables = (self.data.variables[self.markers[i]] for i in markers.tolist())
+        return [_coding(v.states)[1] if v.states else v.allele for v in variables]
+
+    def have_effects(self, markers: Ints) -> Bools:
+        """Whether each marker is a dosage, or has two alleles."""
+        return np.array([_counted(self.data.variables[self.markers[i]]) for i in markers], bool)
+
+    def genotypes(self, markers: Ints, rows: Bools) -> Floats:
+        """(markers, rows): copies of an allele, or else state numbers; NaN for a gap."""
+        genotypes = np.empty((len(markers), len(rows)))
+        for row, marker in zip(genotypes, markers.tolist(), strict=True):
+            place = self.markers[marker]
+            states, column = self.data.variables[place].states, self.data.columns[place]
+            row[:] = _coding(states)[0].take(column) if states else column
+        return genotypes if rows.all() else genotypes.compress(rows, axis=1)
+
+    def columns(self, block: MarkerBlock, rows: Bools) -> tuple[Floats, Bools]:
+        """The regressors (columns, markers, rows), and the calls (markers, rows).
+
+        The tests know a marker by these alone, so they may be any numbers.
+        """
+        return columns_of(self.genotypes(block.markers, rows), block.columns)
+
+    def block_of(self, marker: int) -> MarkerBlock:
+        """One marker by itself."""
+        columns = _width(self.data.variables[self.markers[marker]], self.additive)
+        return MarkerBlock(int(self.chromosome_of[marker]), np.array([marker]), columns)
 
     def values(self, traits: Sequence[int]) -> Floats:
         """(traits, individuals), given places in `self.traits`; NaN for gaps."""
         return trait_values(self.data, [self.traits[i] for i in traits])
 
 
-def panel_of(data: Dataset) -> Panel:
+def panel_of(data: Dataset, additive: bool = False) -> Panel:
     """The study laid out for a scan. One without markers or traits is refused."""
     markers, traits = markers_in_order(data), _traits(data)
     if not markers:
@@ -78,35 +120,88 @@ def panel_of(data: Dataset) -> Panel:
     if on_x_only:
         names = listing(data.variables[i].name for i in on_x_only)
         log.info("Not adjusting the autosomes for %s. To do so, add `--covariates NAME`.", names)
+    x = x_chromosome(data.variables, data.genome)
+    x_design = np.empty((0, len(data)))
+    if x is not None:
+        x_design, unsafe = _x_design(data, x, on_x_only)
+        if not (markers := [i for i in markers if i not in unsafe]):
+            raise InputError(f"All markers are on {x}, which needs sex. Name its column in --sex.")
     written = _chromosomes([data.variables[i] for i in markers], data.genome)
     chromosomes = sorted(set(written), key=lambda name: (name is None, natural_key(name or "")))
     numbers = {name: number for number, name in enumerate(chromosomes)}
     order = sorted(range(len(markers)), key=lambda i: numbers[written[i]])
     markers, chromosome_of = [markers[i] for i in order], [numbers[written[i]] for i in order]
     twin = _twins(data, markers, chromosome_of)
-    # Sex and the direction of a cross decide which X genotypes an individual can have.
-    x = x_among(chromosomes)
-    sexes = [i for i, variable in enumerate(data.variables) if _is_sex(variable)]
-    directions = [i for i in on_x_only if data.variables[i].name.lower() in _DIRECTIONS]
-    x_design = covariate_design(data.keep(sexes + directions).columns, len(data))
-    if x and not sexes:
-        log.warning(
-            "Chromosome %s is scanned without sex, so any trait that differs by sex will have a "
-            "false QTL there. Add a column called sex, or name it with --sex.",
-            x,
-        )
     return Panel(
         data,
         tuple(markers),
         twin,
         tuple(chromosomes),
         np.array(chromosome_of),
-        tuple(_blocks(data, markers, chromosome_of, twin)),
+        tuple(_blocks(data, markers, chromosome_of, twin, additive)),
         tuple(traits),
         design,
         x,
-        x_design[1:],
+        x_design,
+        additive,
     )
+
+
+def _x_design(data: Dataset, x: str, on_x_only: Sequence[int]) -> tuple[Floats, set[int]]:
+    """The covariates of X, and the markers there that cannot be tested for want of sex."""
+    # Sex and the direction of a cross decide which X genotypes an individual can have.
+    cross = data.genome.cross
+    direction = cross.direction if cross else None
+    sexes = [i for i, variable in enumerate(data.variables) if _is_sex(variable)]
+    directions = [
+        i
+        for i in on_x_only
+        if (name := data.variables[i].name) == direction or name.lower() in _DIRECTIONS
+    ]
+    columns, unsafe = list(data.keep(sexes + directions).columns), set[int]()
+    if not sexes and not (cross and cross.inbred):
+        markers = sorted(map(data.index, x_markers(data.variables, data.genome)))
+        # With two states, a marker cannot show both kinds of homozygote beside the heterozygote.
+        markers = [i for i in markers if len(data.variables[i].states) not in (1, 2)]
+        dosages = dosages_of(data, markers[:: -(-len(markers) // _BLOCK_MARKERS) or 1])
+        heterozygous = (np.abs(dosages - 1) < 0.5).sum(axis=0)
+        columns.append((heterozygous <= _MISCALLED * np.isfinite(dosages).sum(axis=0)).astype(int))
+        # In a cross the sexes differ in their alleles too, so a rough stand-in is not enough.
+        if len(markers) < _TELLING_MARKERS and heterozygous.any() and behaves_as_cross(data):
+            unsafe = set(markers)
+        log.warning(
+            "Chromosome %s is scanned without sex, so %s. Add a column called sex, or name it "
+            "with --sex.",
+            x,
+            f"markers whose genotypes go with sex are left out: {listing(_names(data, markers))}"
+            if unsafe
+            else "individuals with no heterozygous call there are taken to have one copy",
+        )
+    return covariate_design(columns, len(data))[1:], unsafe
+
+
+def _names(data: Dataset, places: Sequence[int]) -> list[str]:
+    return [data.variables[i].name for i in places]
+
+
+@lru_cache(maxsize=4096)
+def _coding(states: tuple[str, ...]) -> tuple[Floats, str | None]:
+    """Each state as a number, then NaN for a gap; and the allele that those count, if one."""
+    pairs = state_alleles(states) or ()
+    alleles = list(dict.fromkeys(allele for pair in pairs for allele in pair))
+    copies = [pair.count(alleles[-1]) for pair in pairs]
+    if len(alleles) == 2 and len(set(copies)) == len(states):
+        numbered = states[-1].isdigit()  # then the allele goes by the code of its homozygote
+        return np.array([*copies, np.nan]), states[-1] if numbered else alleles[-1]
+    return np.array([*range(len(states)), np.nan]), states[-1] if len(states) <= 2 else None
+
+
+def _counted(marker: Variable) -> bool:
+    return not marker.states or _coding(marker.states)[1] is not None
+
+
+def _width(marker: Variable, additive: bool) -> int:
+    return 1 if additive and _counted(marker) else max(len(marker.states) - 1, 1)
 
 
 def _is_sex(variable: Variable) -> bool:
@@ -164,7 +259,7 @@ def _with_all_of(data: Dataset, covariates: Sequence[int]) -> Dataset:
     if not kept.any():
         raise InputError(f"No individual has all of {names}. Leave some out with --drop.")
     log.warning("Left out %s without %s.", counted(int((~kept).sum()), "individual"), names)
-    return replace(data, columns=tuple(column[kept] for column in data.columns), samples=None)
+    return data.take(np.flatnonzero(kept))
 
 
 def _check_design(design: Floats, data: Dataset, covariates: Sequence[int]) -> None:
@@ -206,21 +301,22 @@ def _twins(data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int]) 
         return min(column.tobytes(), mirrored.tobytes())
 
     twin = np.arange(len(markers))
-    first: dict[tuple[int, int], int] = {}
+    first: dict[tuple[int, bool, int], int] = {}
     for place, i in enumerate(markers):
         pattern = calls(i)
-        other = first.setdefault((chromosome_of[place], hash(pattern)), place)
+        other = first.setdefault(
+            (chromosome_of[place], _counted(data.variables[i]), hash(pattern)), place
+        )
         if other != place and calls(markers[other]) == pattern:
             twin[place] = other
     return twin
 
 
 def _blocks(
-    data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int], twin: Ints
+    data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int], twin: Ints, additive: bool
 ) -> Iterator[MarkerBlock]:
     def kind(place: int) -> tuple[int, int]:
-        states = len(data.variables[markers[place]].states)
-        return chromosome_of[place], max(states - 1, 1) if states else 0
+        return chromosome_of[place], _width(data.variables[markers[place]], additive)
 
     distinct = sorted(np.flatnonzero(twin == np.arange(len(twin))).tolist(), key=kind)
     for (chromosome, columns), alike in groupby(distinct, key=kind):
@@ -230,6 +326,6 @@ def _blocks(
                 f"{data.variables[markers[places[0]]].name} has {columns + 1} genotypes, and a "
                 f"scan takes up to {MOST_STATES}. Leave it out with --drop."
             )
-        most = min(_BLOCK_MARKERS, max(16, _BLOCK_CELLS // (len(data) * max(columns, 1))))
+        most = min(_BLOCK_MARKERS, max(16, _BLOCK_CELLS // (len(data) * columns)))
         for some in np.array_split(places, -(-len(places) // most)):
             yield MarkerBlock(chromosome, some, columns)

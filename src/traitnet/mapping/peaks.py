@@ -1,169 +1,156 @@
-"""Batches of traits against a panel's blocks of markers: peaks, whole curves and inflation."""
+"""One pass over the genome: each trait's peak and its interval on every chromosome."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.arrays import Bools, Floats, Ints, Reals
 from traitnet._core.parallel import Workers
-from traitnet.mapping.association import MarkerFit, Markers, columns_of, lod_of
+from traitnet.mapping.association import UNTESTED, Estimates, MarkerFit, lod_of
+from traitnet.mapping.batches import Batch, batch_of, fits, groups_of
 from traitnet.mapping.panel import MarkerBlock, Panel
-from traitnet.stats.linear import basis_of, unit_residuals
 
-_BATCH_CELLS, _BATCH_TRAITS = 2**22, 4096
-_SPAN = 16  # blocks in one task
-_FEW_PATTERNS = 8  # so many sets of gaps each get a batch, as does any that many traits share
-_SHARED_BY_MANY = 64
-_GAPPED_CELLS = 2**22  # of all the sums that a fit with gaps holds
+LOD_DROP = 1.5
+SPAN = 16  # blocks in one task
 _INFLATION_TRAITS, _INFLATION_BLOCKS = 64, 64
 _MEDIANS_OF_CHI_SQUARED = 0.454936, 1.386294
 
 
-class Batch(NamedTuple):
-    """Traits on the same individuals."""
-
-    rows: Bools
-    values: Floats  # (traits, rows), as `unit_residuals` gives them, and 0 for a gap
-    observed: Bools | None = None  # if the traits differ in their gaps
-
-
 class Peaks(NamedTuple):
-    """Arrays of (traits, chromosomes). The LOD is negative where nothing could be tested."""
+    """Arrays of (peaks,). Traits and markers are places in the panel's."""
 
-    lod: Floats
+    trait: Ints
     marker: Ints
-    n: Ints
+    low: Ints  # the markers at the ends of the interval
+    high: Ints
+    lod: Floats
+    n: Floats
+    effect: Floats
+    se: Floats
+    share: Floats  # of the trait's residual variance
+    lod_given: Floats  # the trait's other peaks on the chromosome; NaN if it has none
+
+    def take(self, rows: Ints | Bools) -> "Peaks":
+        return Peaks._make(part[rows] for part in self)
 
 
-def spans_of(panel: Panel) -> list[Sequence[MarkerBlock]]:
-    """The blocks of markers, in runs that each make one task."""
-    return [panel.blocks[i : i + _SPAN] for i in range(0, len(panel.blocks), _SPAN)]
+class Survey(NamedTuple):
+    peaks: Peaks
+    ratios: Floats  # of a sample of test statistics to their null medians
+    estimates: list[Floats]  # if wanted, `Estimates` as one array of (5, traits, markers)
 
 
-def batch_size(panel: Panel) -> int:
-    """How many traits to test at a time."""
-    return max(1, min(_BATCH_TRAITS, _BATCH_CELLS // len(panel.data)))
+def joined(parts: Iterable[Peaks]) -> Peaks:
+    none = [np.empty(0, np.intp)] * 4 + [np.empty(0)] * 6
+    return Peaks._make(map(np.concatenate, zip(none, *parts, strict=True)))
 
 
-def groups_of(panel: Panel, traits: Sequence[int]) -> list[list[int]]:
-    """The traits in batches: those with the same gaps together, and then the rest."""
-    alike: dict[bytes, list[int]] = {}
-    for trait in traits:
-        alike.setdefault(panel.data.gaps(panel.traits[trait]).tobytes(), []).append(trait)
-    least = 1 if len(alike) <= _FEW_PATTERNS else _SHARED_BY_MANY
-    groups = [group for group in alike.values() if len(group) >= least]
-    groups.append([trait for group in alike.values() if len(group) < least for trait in group])
-    size = batch_size(panel)
-    return [group[i : i + size] for group in groups for i in range(0, len(group), size)]
+def by_chromosome(blocks: Sequence[MarkerBlock]) -> list[list[MarkerBlock]]:
+    return [list(some) for _, some in groupby(blocks, lambda block: block.chromosome)]
 
 
-def batch_of(panel: Panel, traits: Sequence[int]) -> Batch:
-    """These traits free of the covariates, on the individuals who have any of them."""
-    values = panel.values(traits)
-    observed = np.isfinite(values)
-    rows = np.asarray(observed.any(axis=0))
-    if not rows.any():
-        return Batch(~rows, np.zeros_like(values))
-    if not rows.all():
-        values, observed = values[:, rows], observed[:, rows]
-    design = panel.design[:, rows]
-    if observed.all():
-        return Batch(rows, unit_residuals(values, basis_of(design)))
-    residuals = np.zeros_like(values)
-    for trait, known in enumerate(observed):
-        if known.any():
-            left = unit_residuals(values[trait, known][None], basis_of(design[:, known]))
-            residuals[trait, known] = left[0]
-    return Batch(rows, residuals, observed)
+def survey(panel: Panel, all_markers: bool, workers: Workers) -> Survey:
+    """Every trait at every marker."""
+    spans: list[list[MarkerBlock]] = []
+    for blocks in by_chromosome(panel.blocks):
+        if not spans or len(spans[-1]) >= SPAN:
+            spans.append([])
+        spans[-1] += blocks
+    tasks = [(g, span) for g in groups_of(panel, range(len(panel.traits))) for span in spans]
+    found = workers.map(_survey_span, (panel, all_markers), tasks, "Scanning")
+    estimates = []
+    if all_markers:
+        whole = np.empty((len(Estimates._fields), len(panel.traits), len(panel.markers)))
+        for (group, span), part in zip(tasks, found, strict=True):
+            markers = np.concatenate([block.markers for block in span])
+            whole[:, np.array(group)[:, None], markers] = np.concatenate(part.estimates, axis=2)
+        estimates.append(whole)
+    ratios = np.concatenate([part.ratios for part in found])
+    return Survey(joined(part.peaks for part in found), ratios, estimates)
 
 
-def fits(
-    panel: Panel, batch: Batch, blocks: Sequence[MarkerBlock], rough: bool = False
-) -> Iterator[tuple[MarkerBlock, slice, MarkerFit]]:
-    """Each block against the batch, some traits at a time."""
-    design = panel.design[:, batch.rows]
-    usual, usual_values = basis_of(design), batch.values.astype(np.float32) if rough else None
-    for block in blocks:
-        basis, values = usual, batch.values if usual_values is None else usual_values
-        if len(panel.x_design) and panel.chromosomes[block.chromosome] == panel.x:
-            basis = basis_of(np.vstack([design, panel.x_design[:, batch.rows]]))
-            if batch.observed is None:
-                values = unit_residuals(batch.values, basis)
-        columns, called = columns_of(panel.genotypes(block, batch.rows), block.columns)
-        markers = Markers(columns, called, basis, rough)
-        step = markers.rows_at_once
-        if batch.observed is not None:
-            step = max(1, _GAPPED_CELLS // ((len(basis) + len(columns) + 1) ** 2 * len(called)))
-        for start in range(0, len(values), step):
-            some = slice(start, start + step)
-            if batch.observed is None:
-                yield block, some, markers.fit(values[some])
-            else:
-                yield block, some, markers.fit_with_gaps(batch.values[some], batch.observed[some])
+def _survey_span(
+    job: tuple[Panel, bool], task: tuple[Sequence[int], Sequence[MarkerBlock]]
+) -> Survey:
+    (panel, all_markers), (group, span) = job, task
+    batch, traits = batch_of(panel, group), np.array(group)
+    found = [survey_chromosome(panel, traits, batch, x, all_markers) for x in by_chromosome(span)]
+    ratios = np.concatenate([part.ratios for part in found])
+    estimates = [block for part in found for block in part.estimates]
+    return Survey(joined(part.peaks for part in found), ratios, estimates)
 
 
-def best_of(fit: MarkerFit) -> tuple[Floats, Ints, Ints]:
-    """Each trait's highest LOD, the marker that has it, and its number of individuals."""
-    same_n = fit.n.shape[1] == 1 or (fit.n == fit.n[:, :1]).all()
-    best = (fit.share if same_n else fit.lod()).argmax(axis=1)
-    cells = np.arange(len(best)), best
-    n = np.broadcast_to(fit.n, fit.share.shape)[cells]
-    lod = np.where(fit.share[cells] < 0, -1.0, lod_of(fit.share[cells], n))
-    return lod.astype(np.float64), best, n.astype(np.int32)
+def survey_chromosome(
+    panel: Panel, traits: Ints, batch: Batch, blocks: Sequence[MarkerBlock], all_markers: bool
+) -> Survey:
+    """Of the blocks of one chromosome. Any estimates are by block."""
+    distinct = np.sort(np.concatenate([block.markers for block in blocks]))
+    curves = np.empty((len(traits), len(distinct)), dtype=np.float32)
+    top, marker = np.full((len(Estimates._fields), len(traits)), UNTESTED), np.zeros_like(traits)
+    sampled = traits % -(-len(panel.traits) // _INFLATION_TRAITS) == 0
+    sampled_blocks = panel.blocks[:: -(-len(panel.blocks) // _INFLATION_BLOCKS)]
+    firsts = {int(block.markers[0]) for block in sampled_blocks}
+    ratios, estimates = [np.empty(0)], []
+    for block, _, some, fit in fits(panel, batch, blocks):
+        best = fit.best()
+        found = np.array(fit.at(best).estimates())
+        higher = found[0] > top[0, some]
+        top[:, some] = np.where(higher, found, top[:, some])
+        marker[some] = np.where(higher, block.markers[best], marker[some])
+        lods = lod_of(fit.share, fit.n)
+        curves[some, slice(None) if len(blocks) == 1 else distinct.searchsorted(block.markers)] = (
+            lods
+        )
+        if block.markers[0] in firsts and sampled[some].any():
+            ratios.append(_ratios(fit, sampled[some]))
+        if all_markers:
+            if not some.start:
+                estimates.append(np.empty((len(top), len(traits), len(block.markers))))
+            estimates[-1][:, some] = fit.estimates()
+    low, high = intervals(panel, distinct, curves)
+    peaks = peaks_at(traits, marker, low, high, Estimates(*top))
+    return Survey(peaks.take(top[0] >= 0), np.concatenate(ratios), estimates)
 
 
-def find_peaks(panel: Panel, workers: Workers) -> Peaks:
-    """Each trait's highest LOD on each chromosome."""
-    groups = groups_of(panel, range(len(panel.traits)))
-    tasks = [(group, span) for group in groups for span in spans_of(panel)]
-    peaks = _no_peaks(len(panel.traits), len(panel.chromosomes))
-    found = workers.map(_peaks_in_span, panel, tasks, "Scanning")
-    for (group, span), in_span in zip(tasks, found, strict=True):
-        chromosomes = np.arange(span[0].chromosome, span[-1].chromosome + 1)
-        _keep_higher(peaks, np.ix_(np.array(group), chromosomes), in_span)
-    return peaks
+def peaks_at(traits: Ints, markers: Ints, low: Ints, high: Ints, found: Estimates) -> Peaks:
+    share = -np.expm1(-2 * np.log(10) * found.lod / np.maximum(found.n, 1))
+    alone = np.full(len(traits), np.nan)
+    return Peaks(traits, markers, low, high, *found[:4], share, alone)
 
 
-def _peaks_in_span(panel: Panel, task: tuple[Sequence[int], Sequence[MarkerBlock]]) -> Peaks:
-    group, span = task
-    first = span[0].chromosome
-    peaks = _no_peaks(len(group), span[-1].chromosome - first + 1)
-    for block, some, fit in fits(panel, batch_of(panel, group), span):
-        lod, best, n = best_of(fit)
-        _keep_higher(peaks, (some, block.chromosome - first), Peaks(lod, block.markers[best], n))
-    return peaks
+def intervals(panel: Panel, distinct: Ints, curves: Reals) -> tuple[Ints, Ints]:
+    """For LODs (traits, distinct) on one chromosome, the markers at the ends of each interval.
+
+    They are the next ones outside all that come within LOD_DROP of the highest, as a QTL may
+    lie anywhere up to the first marker that speaks against it.
+    """
+    on = np.flatnonzero(panel.chromosome_of == panel.chromosome_of[distinct[0]])
+    place, last = distinct.searchsorted(panel.twin[on]), distinct.astype(np.int32)
+    np.maximum.at(last, place, on.astype(np.int32))
+    near = curves >= np.maximum(curves.max(axis=1, keepdims=True) - LOD_DROP, 0)
+    if not len(tested := on[(curves.max(axis=0) >= 0)[place]]):
+        tested = on
+    low = tested.searchsorted(distinct[near.argmax(axis=1)]) - 1
+    high = tested.searchsorted((near * last).max(axis=1)) + 1
+    return tested.take(low, mode="clip"), tested.take(high, mode="clip")
 
 
-def _no_peaks(*shape: int) -> Peaks:
-    return Peaks(np.full(shape, -1.0), np.zeros(shape, np.int32), np.zeros(shape, np.int32))
+def lod_curve(panel: Panel, trait: int) -> Floats:
+    """(markers,), NaN where nothing could be tested."""
+    lods = np.full(len(panel.markers), np.nan)
+    for block, _, _, fit in fits(panel, batch_of(panel, [trait]), panel.blocks):
+        lods[block.markers] = np.where(fit.share < 0, np.nan, fit.lod())[0]
+    return lods[panel.twin]
 
 
-def _keep_higher(peaks: Peaks, cells: tuple[Ints | slice | int, ...], found: Peaks) -> None:
-    higher = found.lod > peaks.lod[cells]
-    for kept, new in zip(peaks, found, strict=True):
-        kept[cells] = np.where(higher, new, kept[cells])
-
-
-def lod_curves(panel: Panel, traits: Sequence[int]) -> Floats:
-    """(traits, markers) for traits of one batch; NaN where nothing could be tested."""
-    lods = np.full((len(traits), len(panel.markers)), np.nan)
-    for block, some, fit in fits(panel, batch_of(panel, traits), panel.blocks):
-        lods[some, block.markers] = np.where(fit.share < 0, np.nan, fit.lod())
-    return lods[:, panel.twin]
-
-
-def genomic_inflation(panel: Panel) -> float:
-    """The median ratio of a test statistic to the median of its null distribution."""
-    traits = range(0, len(panel.traits), -(-len(panel.traits) // _INFLATION_TRAITS))
-    blocks = panel.blocks[:: -(-len(panel.blocks) // _INFLATION_BLOCKS)]
-    ratios = [np.empty(0)]
-    for group in groups_of(panel, traits):
-        for _, _, fit in fits(panel, batch_of(panel, group), blocks):
-            df = np.maximum(fit.df, 1)
-            # With Bartlett's factor, the likelihood ratio is chi-squared in small samples too.
-            statistics = 2 * np.log(10) * lod_of(fit.share, fit.residual_df + df / 2 - 1)
-            medians = np.select([df == 1, df == 2], _MEDIANS_OF_CHI_SQUARED, df - 2 / 3 + 0.08 / df)
-            ratios.append((statistics / medians)[fit.share >= 0])
-    tested = np.concatenate(ratios)
-    return float(np.median(tested)) if len(tested) else np.nan
+def _ratios(fit: MarkerFit, traits: Bools) -> Floats:
+    """Of test statistics to the medians of their null distributions."""
+    parts = fit.share, fit.df, fit.residual_df
+    share, df, residual_df = (x[traits] if len(x) == len(traits) else x for x in parts)
+    df = np.maximum(df, 1)
+    # With Bartlett's factor, the likelihood ratio is chi-squared in small samples too.
+    statistics = 2 * np.log(10) * lod_of(share, residual_df + df / 2 - 1)
+    medians = np.select([df == 1, df == 2], _MEDIANS_OF_CHI_SQUARED, df - 2 / 3 + 0.08 / df)
+    return np.asarray((statistics / medians)[share >= 0])

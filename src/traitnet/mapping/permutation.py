@@ -1,55 +1,73 @@
 """The highest LOD that chance gives across the genome, from permuted residuals.
 
 Permuting what the covariates leave of a trait keeps its skew and its outliers (Freedman and Lane
-1983). The result depends on a trait only through the shape of those values. So among many traits,
-those of one shape pool their permutations, each giving an equal part.
+1983). Relatives are not exchangeable, so their residuals are whitened first. The result depends on
+a trait only through the shape of those values. So among many traits, those of one shape pool their
+permutations, each giving an equal part.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.arrays import Floats, Ints
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
-from traitnet.data.dataset import Variable
-from traitnet.mapping.panel import MarkerBlock, Panel
-from traitnet.mapping.peaks import (
-    Batch,
+from traitnet.mapping.batches import (
     batch_of,
     batch_size,
-    best_of,
-    find_peaks,
     fits,
     groups_of,
-    spans_of,
+    heritability_levels,
+    weighed,
 )
+from traitnet.mapping.panel import MarkerBlock, Panel
+from traitnet.mapping.peaks import SPAN
+from traitnet.mapping.tails import kinds_of, tail_of
 from traitnet.stats.linear import basis_of, unit_residuals
 
 MOST_UNPOOLED = 20
 # Pooled traits agree this closely in the logarithms of their size, largest residual and kurtosis.
 _STEPS = np.array([0.05, 0.1, 0.2])
-_RELIABLE = 10  # with fewer permutations above a LOD, theory may give it a smaller p
+_HERITABILITY_STEP = 0.25
+_RELIABLE = 10  # so many permutations above a LOD tell its p well enough to check theory by
+_MARGIN = 4  # theory may stay this far above them: linkage matters less further out
 _ROBUST_STEPS = 10
+_KIND_SHAPE = 256, 64, 64
 
 
 class Null(NamedTuple):
     traits: Ints
     maxima: Floats  # in rising order
+    errors: Floats  # of the most skewed of the traits
+    rank: int  # of the covariates
+    kinds: Ints  # of markers, as `kinds_of` gives them
+    counts: Ints  # how many there are of each
 
     def threshold(self, alpha: float) -> float:
         """The LOD that a peak must pass for its permutation p to be at most `alpha`."""
         return float(self.maxima[-int(alpha * (len(self.maxima) + 1) + 1e-9)])
 
     def p_values(self, lods: Floats) -> Floats:
+        """The share of permutations that reach each LOD; past them all, by `tail`."""
         count = len(self.maxima)
-        return np.asarray((count + 1 - np.searchsorted(self.maxima, lods)) / (count + 1))
+        found = np.asarray((count + 1 - np.searchsorted(self.maxima, lods)) / (count + 1))
+        if (beyond := lods > self.maxima[-1]).any() and len(self.kinds):
+            found[beyond] = np.minimum(found[beyond], self.tail(lods[beyond]))
+        return found
 
-    def outrun_by(self, lods: Floats, alpha: float) -> Bools:
-        """Which significant LODs are so high that the permutations cannot tell their p."""
-        return lods > max(self.threshold(alpha), self.maxima[-_RELIABLE])
+    def tail(self, lods: Floats) -> Floats:
+        """Theory's chance of each LOD, scaled to agree with the highest permutations."""
+        asked = np.append(self.maxima[-_RELIABLE], lods)
+        theory = tail_of(self.errors, self.rank, self.kinds, self.counts, asked)
+        ratio = _RELIABLE / (len(self.maxima) + 1) / theory[0]
+        return np.asarray(theory[1:] * np.clip(1, ratio, _MARGIN * ratio))
+
+
+class Pools(NamedTuple):
+    errors: Floats  # (traits, individuals): centred and of length 1, with NaN for a gap
+    traits: list[list[int]]  # that share their permutations, the one with the fewest values first
 
 
 class _Task(NamedTuple):
@@ -60,116 +78,100 @@ class _Task(NamedTuple):
     blocks: Sequence[MarkerBlock]
 
 
+class _Found(NamedTuple):
+    highest: Floats
+    kinds: Ints  # in a pool's first tasks, the markers' kinds as single numbers
+    counts: Ints
+
+
 def null_distributions(
-    panel: Panel, pools: Sequence[Sequence[int]], permutations: int, seed: int, workers: Workers
+    panel: Panel, pools: Pools, permutations: int, seed: int, workers: Workers
 ) -> list[Null]:
     tasks, maxima, size = [], [], min(batch_size(panel), 1000)
-    for number, pool in enumerate(pools):
+    for number, pool in enumerate(pools.traits):
         sources = np.resize(pool, max(permutations, len(pool))).tolist()
         maxima.append(np.zeros(len(sources)))
         tasks += [
-            _Task(number, start, sources[start : start + size], pool[0], span)
+            _Task(number, start, sources[start : start + size], pool[0], panel.blocks[i : i + SPAN])
             for start in range(0, len(sources), size)
-            for span in spans_of(panel)
+            for i in range(0, len(panel.blocks), SPAN)
         ]
-    found = workers.map(_highest_lods, (panel, seed), tasks, "Permuting")
-    for task, highest in zip(tasks, found, strict=True):
-        so_far = maxima[task.pool][task.start : task.start + len(highest)]
-        np.maximum(so_far, highest, out=so_far)
-    # Single precision must not let a LOD pass a permutation that equals it.
-    return [
-        Null(np.array(pool), np.sort(lods) * (1 + 1e-4))
-        for pool, lods in zip(pools, maxima, strict=True)
-    ]
+    found = workers.map(_highest_lods, (panel, pools.errors, seed), tasks, "Permuting")
+    parts: list[list[_Found]] = [[] for _ in maxima]
+    for task, part in zip(tasks, found, strict=True):
+        so_far = maxima[task.pool][task.start : task.start + len(part.highest)]
+        np.maximum(so_far, part.highest, out=so_far)
+        parts[task.pool].append(part)
+    nulls = []
+    for pool, lods, some in zip(pools.traits, maxima, parts, strict=True):
+        errors = pools.errors[pool[np.abs(np.nansum(pools.errors[pool] ** 3, axis=1)).argmax()]]
+        codes, places = np.unique(np.concatenate([x.kinds for x in some]), return_inverse=True)
+        counts = np.bincount(places, np.concatenate([x.counts for x in some])).astype(np.int64)
+        kinds = np.transpose(np.unravel_index(codes, _KIND_SHAPE))
+        # Single precision must not let a LOD pass a permutation that equals it.
+        lods = np.sort(lods) * (1 + 1e-4)
+        known = errors[~np.isnan(errors)]
+        nulls.append(Null(np.array(pool), lods, known, len(panel.design), kinds, counts))
+    return nulls
 
 
-def pools_of(panel: Panel) -> list[list[int]]:
-    """The traits that share their permutations, the one with the fewest values first."""
-    traits = range(len(panel.traits))
-    if len(traits) <= MOST_UNPOOLED:
-        return [[trait] for trait in traits if batch_of(panel, [trait]).values.any()]
-    pools: dict[tuple[float, ...], list[tuple[int, int]]] = {}
-    for group in groups_of(panel, traits):
-        _, values, observed = _errors(panel, group)
-        sizes = np.full(len(group), values.shape[1]) if observed is None else observed.sum(axis=1)
-        squares = values * values
-        # The LOD of a genotype that only the most extreme individual has goes with this.
-        extreme = -np.log1p(-np.minimum(squares.max(axis=1), 1 - 1e-12))
-        measures = [sizes, np.sqrt(extreme), (squares * squares).sum(axis=1)]
-        shapes = np.floor(np.log(np.transpose(measures) + 1e-300) / _STEPS).tolist()
-        for i in np.flatnonzero(squares.any(axis=1)):
-            pools.setdefault(tuple(shapes[i]), []).append((int(sizes[i]), group[i]))
-    return [[trait for _, trait in sorted(pools[shape])] for shape in sorted(pools)]
+def pools_of(panel: Panel) -> Pools:
+    errors = np.full((len(panel.traits), len(panel.data)), np.nan)
+    for group in groups_of(panel, range(len(panel.traits))):
+        errors[group] = _errors(panel, group)
+    sizes, squares = np.isfinite(errors).sum(axis=1), np.nan_to_num(errors * errors)
+    varying = np.flatnonzero(squares.any(axis=1)).tolist()
+    if len(panel.traits) <= MOST_UNPOOLED:
+        return Pools(errors, [[trait] for trait in varying])
+    # The LOD of a genotype that only the most extreme individual has goes with this.
+    extreme = -np.log1p(-np.minimum(squares.max(axis=1), 1 - 1e-12))
+    measures = np.transpose([sizes, np.sqrt(extreme), (squares * squares).sum(axis=1)])
+    levels = heritability_levels(panel) / _HERITABILITY_STEP
+    shapes = np.floor(np.column_stack([np.log(measures + 1e-300) / _STEPS, levels])).tolist()
+    pools: dict[tuple[float, ...], list[int]] = {}
+    for trait in sorted(varying, key=sizes.tolist().__getitem__):
+        pools.setdefault(tuple(shapes[trait]), []).append(trait)
+    return Pools(errors, [pools[shape] for shape in sorted(pools)])
 
 
-def bounds_on_p(panel: Panel, traits: Sequence[int], workers: Workers) -> Floats:
-    """(traits, chromosomes): Bonferroni's bound, for peaks beyond the permutations' reach.
-
-    It rests on normal theory, which a few extreme values on a rare genotype would break. So the
-    most extreme values of each trait are first pulled in.
-    """
-    data, tamed = panel.data, dict[int, Floats]()
-    for group in groups_of(panel, traits):
-        rows, values, observed = _errors(panel, group)
-        whole = np.full((len(group), len(data)), np.nan)
-        whole[:, rows] = values if observed is None else np.where(observed, values, np.nan)
-        sizes = np.isfinite(whole).sum(axis=1, keepdims=True)
-        pulled = np.minimum(4 + sizes // 200, sizes // 4)
-        bounds = (
-            np.take_along_axis(np.sort(whole), i, axis=1) for i in (pulled, sizes - 1 - pulled)
-        )
-        tamed |= dict(zip(group, np.clip(whole, *bounds), strict=True))
-    variables = (*data.variables, *[Variable("")] * len(traits))
-    extended = replace(
-        data, variables=variables, columns=(*data.columns, *map(tamed.__getitem__, traits))
-    )
-    places = tuple(range(len(data.variables), len(variables)))
-    panel = replace(panel, data=extended, traits=places)
-    lod, marker, n = find_peaks(panel, workers)
-    for group in groups_of(panel, range(len(traits))):
-        values = batch_of(panel, group).values
-        # No bound for a trait whose variance still lies with a handful of individuals.
-        enough = np.minimum(n[group].max(axis=1) / 6, 30)
-        lod[group] *= (enough * np.square(values * values).sum(axis=1) < 1)[:, None]
-    df = np.array([max(len(data.variables[i].states) - 1, 2) for i in panel.markers])[marker]
-    # With two degrees of freedom p is 10 to the minus LOD, if n is the residual ones.
-    exponent = np.maximum(lod, 0) * np.maximum(1 - (len(panel.design) + df) / np.maximum(n, 1), 0)
-    tests = sum(len(block.markers) for block in panel.blocks)
-    return np.asarray(tests * 10 ** -np.minimum(exponent * 2 / df, 300))
-
-
-def _errors(panel: Panel, traits: Sequence[int]) -> Batch:
-    """Residuals from a robust fit of the covariates (Huber's), centred and of length 1.
+def _errors(panel: Panel, traits: Sequence[int]) -> Floats:
+    """(traits, individuals): residuals from a robust fit of the covariates (Huber's).
 
     Least squares would spread an outlier over everyone, and so make its permutations too tame.
     """
-    batch = batch_of(panel, traits)
-    if len(panel.design) == 1:
-        return batch
-    values, basis = batch.values, basis_of(panel.design[:, batch.rows])
+    batch, basis, _ = weighed(panel, batch_of(panel, traits), None)
+    values = batch.values
     present = np.ones(values.shape, dtype=bool) if batch.observed is None else batch.observed
     usual = int(0.9 * values.shape[1])
-    for _ in range(_ROBUST_STEPS):
+    for _ in range(_ROBUST_STEPS if len(basis) > 1 else 0):
         limit = np.partition(np.abs(values), usual, axis=1)[:, usual, None]
         values -= (np.clip(values, -limit, limit) @ basis.T) @ basis * present
     values -= present * (values.sum(axis=1) / np.maximum(present.sum(axis=1), 1))[:, None]
-    return batch._replace(values=values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-300))
+    values /= np.linalg.norm(values, axis=1, keepdims=True) + 1e-300
+    errors = np.full((len(traits), len(batch.rows)), np.nan)
+    errors[:, batch.rows] = np.where(present, values, np.nan)
+    return errors
 
 
-def _highest_lods(job: tuple[Panel, int], task: _Task) -> Floats:
-    panel, seed = job
+def _highest_lods(job: tuple[Panel, Floats, int], task: _Task) -> _Found:
+    panel, errors, seed = job
     random = random_stream(seed, "permutation", task.pool, task.start)
-    distinct = sorted(set(task.traits))
-    source = _errors(panel, distinct)
-    rows = batch_of(panel, [task.sparsest]).rows
-    size, chosen = int(rows.sum()), np.searchsorted(distinct, task.traits)
-    if source.observed is None:
-        permuted = random.permuted(source.values[chosen], axis=1)[:, :size]
+    batch, sources = batch_of(panel, [task.sparsest]), errors[list(task.traits)]
+    known, size = ~np.isnan(sources), int(batch.rows.sum())
+    if (known.sum(axis=1) == size).all():
+        permuted = random.permuted(sources[known].reshape(-1, size), axis=1)
     else:
-        known = (source.values[i, source.observed[i]] for i in chosen)
-        permuted = np.array([random.permutation(values)[:size] for values in known])
-    batch = Batch(rows, unit_residuals(permuted, basis_of(panel.design[:, rows])))
+        permuted = np.array([random.permutation(row[~np.isnan(row)])[:size] for row in sources])
+    if not batch.heritability:  # else the covariates are taken out once they are whitened
+        permuted = unit_residuals(permuted, basis_of(batch.design))
+    batch = batch._replace(values=permuted, sizes=np.ones(len(permuted)), permuted=True)
     highest = np.zeros(len(permuted))
-    for _, some, fit in fits(panel, batch, task.blocks, rough=True):
-        highest[some] = np.maximum(highest[some], best_of(fit)[0])
-    return highest
+    kinds: list[Ints] = [np.empty((0, 3), dtype=np.int64)]
+    for _, markers, some, fit in fits(panel, batch, task.blocks):
+        cells = np.arange(len(fit.share)), (best := fit.best())
+        peak = fit._replace(share=fit.share[cells], n=fit.n[0, best])
+        highest[some] = np.maximum(highest[some], peak.lod())
+        if task.start == some.start == 0:
+            kinds.append(kinds_of(markers))
+    codes = np.ravel_multi_index(tuple(np.vstack(kinds).T), _KIND_SHAPE)
+    return _Found(highest, *np.unique(codes, return_counts=True))

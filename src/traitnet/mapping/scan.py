@@ -2,21 +2,27 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from traitnet._core.arrays import Floats
+from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, counted, listing, log, require_range, unknown
 from traitnet._core.parallel import Workers
+from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Dataset
 from traitnet.data.display import Displayed
 from traitnet.genetics.ancestry import with_ancestry
-from traitnet.mapping.locations import LOCATIONS, locations, marker_positions
+from traitnet.genetics.kinship import needs_kinship
+from traitnet.genetics.markers import behaves_as_cross
+from traitnet.mapping.association import Estimates
+from traitnet.mapping.further import with_further_peaks
+from traitnet.mapping.heritability import with_kinship
+from traitnet.mapping.locations import locations, marker_positions
 from traitnet.mapping.panel import Panel, panel_of
-from traitnet.mapping.peaks import Peaks, find_peaks, genomic_inflation, lod_curves
-from traitnet.mapping.permutation import bounds_on_p, null_distributions, pools_of
+from traitnet.mapping.peaks import Peaks, lod_curve, survey
+from traitnet.mapping.permutation import Null, null_distributions, pools_of
+from traitnet.mapping.tables import marker_table, peak_table
 
 MOST_PERMUTATIONS = 100_000
 MOST_PRODUCTS = 10**14  # individuals times markers times traits, or times permutations
@@ -31,7 +37,8 @@ class Scanning:
     pcs: int | None = None
     cis_window: float | None = None
     seed: int = 0
-    locate: bool = True  # whether to label peaks as cis or trans
+    kinship: bool | None = None  # by default, if there are relatives
+    all_markers: bool = False
 
     def __post_init__(self) -> None:
         require_range("--permutations", self.permutations, 0, MOST_PERMUTATIONS)
@@ -47,10 +54,12 @@ class Scanning:
 
 @dataclass(frozen=True, eq=False)
 class Scan(Displayed):
-    """`table` has each trait's peak on each chromosome; `curve` gives one trait's every LOD."""
+    """`peaks` has each trait's peaks on each chromosome; `curve` gives one trait's every LOD."""
 
-    table: pd.DataFrame
+    table: pd.DataFrame  # the peaks, or with `all_markers` every trait at every marker
+    peaks: pd.DataFrame
     thresholds: "pd.Series[float]"  # by trait; NaN without permutations
+    inflation: float  # genomic: near 1 if most markers have no effect and nothing confounds them
     panel: Panel
 
     @property
@@ -59,9 +68,11 @@ class Scan(Displayed):
         return "Scan of {} at {}".format(*sizes)
 
     @cached_property
-    def inflation(self) -> float:
-        """Genomic inflation: near 1 if most markers have no effect and nothing confounds them."""
-        return genomic_inflation(self.panel)
+    def heritability(self) -> pd.DataFrame:
+        """By trait, its `heritability` and `se`; NaN without the mixed model."""
+        polygenic = self.panel.polygenic
+        estimate, se = (polygenic.heritability, polygenic.se) if polygenic else (np.nan, np.nan)
+        return pd.DataFrame({"heritability": estimate, "se": se}, index=self.thresholds.index)
 
     @cached_property
     def markers(self) -> pd.DataFrame:
@@ -80,64 +91,127 @@ class Scan(Displayed):
         names = self.thresholds.index.tolist()
         if trait not in names:
             raise unknown("trait", trait, names, "the scan")
-        return self.markers.assign(lod=lod_curves(self.panel, [names.index(trait)])[0])
+        return self.markers.assign(lod=lod_curve(self.panel, names.index(trait)))
+
+
+@dataclass(frozen=True, eq=False)
+class Scanned:
+    """A scan as arrays, with each trait's highest peak on each chromosome."""
+
+    panel: Panel
+    peaks: Peaks
+    nulls: list[Null]
+    thresholds: Floats  # (traits,)
+    inflation: float
+    estimates: Estimates | None
+
+    def p_values(self, traits: Ints, lods: Floats) -> Floats:
+        """Genome-wide, for each pair of a trait and a LOD."""
+        found, pools = np.full(len(traits), np.nan), np.full(len(self.thresholds), -1)
+        for number, null in enumerate(self.nulls):
+            pools[null.traits] = number
+        order = np.argsort(pools[traits], kind="stable")
+        starts = pools[traits][order].searchsorted(range(len(self.nulls)))
+        for null, own in zip(self.nulls, np.split(order, starts)[1:], strict=True):
+            found[own] = null.p_values(lods[own])
+        return found
 
 
 def scan(data: Dataset, scanning: Scanning, workers: Workers) -> Scan:
-    """The peaks and thresholds of every trait, adjusted for ancestry where that is needed."""
-    return scan_as_it_is(adjusted_for_scan(data, scanning), scanning, workers)
+    """The peaks and thresholds of every trait, allowing for ancestry and relatives."""
+    data, related = adjusted_for_scan(data.take(scan_order(data)), scanning)
+    found = scanned(data, related, scanning, workers)
+    panel, thresholds = found.panel, found.thresholds
+    peaks = with_further_peaks(panel, found.peaks, thresholds, workers)
+    # The highest first, so that the top of a long table is the part to read.
+    peaks = peaks.take(np.lexsort((peaks.marker, peaks.trait, -peaks.lod)))
+    evidence = _evidence(panel, peaks)
+    table = peak_table(
+        panel,
+        peaks,
+        evidence > thresholds[peaks.trait],
+        thresholds,
+        found.p_values(peaks.trait, evidence),
+        locations(panel, peaks.trait, peaks.marker, scanning.cis_window),
+    )
+    _report_rare(panel, table)
+    shown = marker_table(panel, found.estimates) if found.estimates else table
+    by_trait = pd.Series(thresholds, pd.Index(panel.names(panel.traits), name="trait"))
+    return Scan(shown, table, by_trait, found.inflation, panel)
 
 
-def adjusted_for_scan(data: Dataset, scanning: Scanning) -> Dataset:
-    """The data with any ancestry components. A study too large to scan is refused."""
+def scan_order(data: Dataset) -> Ints:
+    """Row numbers in an order that the values decide, and yet in which no trait has a trend."""
+    return data.individual_order()[random_stream(0, "scan order").permutation(len(data))]
+
+
+def adjusted_for_scan(data: Dataset, scanning: Scanning) -> tuple[Dataset, bool]:
+    """The data with any ancestry components, and whether they get the mixed model.
+
+    A study too large to scan is refused.
+    """
     roles = [variable.role for variable in data.variables]
-    traits = roles.count("trait") + roles.count("outcome")
-    _check_size(len(data), roles.count("genotype"), traits, "traits", "--traits")
-    return with_ancestry(data, scanning.pcs, scanning.seed)
+    markers, traits = roles.count("genotype"), roles.count("trait") + roles.count("outcome")
+    _check_size(len(data), markers, traits, "traits", "--traits")
+    if scanning.all_markers:
+        _check_rows(traits, markers, "markers")
+    related = markers > 0 and needs_kinship(data, scanning.kinship, scanning.seed)
+    if related and scanning.pcs is None:  # kinship holds ancestry too
+        return data, True
+    return with_ancestry(data, scanning.pcs, scanning.seed), related
 
 
-def scan_as_it_is(data: Dataset, scanning: Scanning, workers: Workers) -> Scan:
+def scanned(data: Dataset, related: bool, scanning: Scanning, workers: Workers) -> Scanned:
     """The scan with the covariates that the data have, ancestry among them or not."""
-    panel = panel_of(data)
-    if (rows := len(panel.traits) * len(panel.chromosomes)) > MOST_ROWS:
-        raise InputError(
-            f"{len(panel.traits):,} traits on {len(panel.chromosomes):,} chromosomes make {rows:,} "
-            f"rows, and a scan gives up to {MOST_ROWS:,}. Choose some with --traits or --region."
-        )
-    pools = pools_of(panel) if scanning.permutations else []
-    permutations = len(pools) * scanning.permutations
+    cross = data.genome.cross
+    outbred = related and (not behaves_as_cross(data) or bool(cross and len(cross.alleles) > 2))
+    panel = panel_of(data, additive=outbred)
+    _check_rows(len(panel.traits), len(panel.chromosomes), "chromosomes")
+    if outbred:
+        log.info("Each marker is tested by the copies of one allele, as is usual among relatives.")
+    if related:
+        panel = with_kinship(panel, workers)
+    pools = pools_of(panel) if scanning.permutations else None
+    permutations = len(pools.traits) * scanning.permutations if pools else 0
     _check_size(len(data), len(panel.markers), permutations, "permutations", "--permutations")
-    peaks = find_peaks(panel, workers)
+    peaks, ratios, estimates = survey(panel, scanning.all_markers, workers)
     names = panel.names(panel.traits)
-    _report_untested([names[i] for i in np.flatnonzero((peaks.lod < 0).all(axis=1))], len(names))
-    thresholds, p_values = _significance(panel, peaks, pools, scanning, workers)
-    table = _table(panel, peaks, thresholds, p_values, scanning)
-    _report_rare(panel.data, table)
-    return Scan(table, pd.Series(thresholds, pd.Index(names, name="trait")), panel)
-
-
-def _significance(
-    panel: Panel, peaks: Peaks, pools: list[list[int]], scanning: Scanning, workers: Workers
-) -> tuple[Floats, Floats]:
-    """Each trait's threshold, and each peak's genome-wide p."""
-    thresholds, p_values = np.full(len(panel.traits), np.nan), np.full(peaks.lod.shape, np.nan)
-    beyond = np.zeros(peaks.lod.shape, dtype=bool)
-    for null in null_distributions(panel, pools, scanning.permutations, scanning.seed, workers):
+    _report_untested([names[i] for i in np.setdiff1d(range(len(names)), peaks.trait)], len(names))
+    nulls, thresholds = [], np.full(len(names), np.nan)
+    if pools:
+        nulls = null_distributions(panel, pools, scanning.permutations, scanning.seed, workers)
+    for null in nulls:
         thresholds[null.traits] = null.threshold(scanning.alpha)
-        p_values[null.traits] = null.p_values(peaks.lod[null.traits])
-        beyond[null.traits] = null.outrun_by(peaks.lod[null.traits], scanning.alpha)
-    if strong := np.flatnonzero(beyond.any(axis=1)).tolist():
-        bounds = np.where(beyond[strong], bounds_on_p(panel, strong, workers), 1)
-        p_values[strong] = np.minimum(p_values[strong], bounds)
-    return thresholds, p_values
+    inflation = float(np.median(ratios)) if len(ratios) else np.nan
+    every = Estimates(*estimates[0]) if estimates else None
+    return Scanned(panel, peaks, nulls, thresholds, inflation, every)
 
 
-def _report_rare(data: Dataset, table: pd.DataFrame) -> None:
-    significant = table[table["significant"].fillna(False)]
+def _evidence(panel: Panel, peaks: Peaks) -> Floats:
+    """The LOD that is tested: a chromosome's highest as it is, and later ones given the others."""
+    keys = peaks.trait * len(panel.chromosomes) + panel.chromosome_of[peaks.marker]
+    later = pd.Index(keys).duplicated()
+    return np.where(later, peaks.lod_given, peaks.lod)
+
+
+def _check_rows(traits: int, count: int, what: str) -> None:
+    if traits * count > MOST_ROWS:
+        raise InputError(
+            f"{traits:,} traits on {count:,} {what} make {traits * count:,} rows, and a scan "
+            f"gives up to {MOST_ROWS:,}. Choose some with --traits or --region."
+        )
+
+
+def _report_rare(panel: Panel, table: pd.DataFrame) -> None:
+    data, significant = panel.data, table[table["significant"].fillna(False)]
     places = {name: data.index(name) for name in significant["marker"].unique()}
     calls = {name: data.columns[i] for name, i in places.items() if data.variables[i].discrete}
     counts = {name: np.bincount(column[column >= 0]) for name, column in calls.items()}
-    rare = [name for name, sizes in counts.items() if sizes[sizes > 0].min() < _FEW_CARRIERS]
+    rare = [
+        name
+        for name, sizes in counts.items()
+        if (sizes.sum() - sizes.max() if panel.additive else sizes[sizes > 0].min()) < _FEW_CARRIERS
+    ]
     if affected := int(significant["marker"].isin(rare).sum()):
         log.warning(
             "Significant peaks that may rest on a genotype of one or two individuals: %s, at %s. "
@@ -162,37 +236,3 @@ def _report_untested(untested: list[str], total: int) -> None:
         raise InputError(f"No trait can be tested. These are {reason}: {listing(untested)}.")
     if untested:
         log.warning("Not tested, being %s: %s.", reason, listing(untested))
-
-
-def _table(
-    panel: Panel, peaks: Peaks, thresholds: Floats, p_values: Floats, scanning: Scanning
-) -> pd.DataFrame:
-    """The highest peaks first, so that the top of a long table is the part to read."""
-    traits, chromosomes = np.nonzero(peaks.lod >= 0)
-    order = np.argsort(-peaks.lod[traits, chromosomes], kind="stable")
-    cells = traits, chromosomes = traits[order], chromosomes[order]
-    markers, lods = peaks.marker[cells], peaks.lod[cells]
-    passed = lods > thresholds[traits]
-    located = np.full(len(traits), -1)
-    if scanning.locate:
-        located[:] = locations(panel, traits, markers, scanning.cis_window)
-
-    def words(choices: Any, codes: Any) -> Any:
-        return pd.array(choices, dtype="string").take(codes, allow_fill=True)
-
-    return pd.DataFrame(
-        {
-            "trait": words(panel.names(panel.traits), traits),
-            "marker": words(panel.names(panel.markers), markers),
-            "chromosome": words(panel.chromosomes, chromosomes),
-            "lod": lods,
-            "n": peaks.n[cells].astype(np.int64),
-            "significant": passed
-            if scanning.permutations
-            else pd.arrays.BooleanArray(passed, mask=np.ones_like(passed)),
-            "threshold": thresholds[traits],
-            "p": p_values[cells],
-            "position": marker_positions(panel)[markers],
-            "location": words(LOCATIONS, located),
-        }
-    )

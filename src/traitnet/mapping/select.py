@@ -3,21 +3,25 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
-from traitnet._core.arrays import Floats, Ints
+from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import InputError, counted, listing, log, require_range
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset, natural_key
+from traitnet.genetics.ancestry import with_ancestry
 from traitnet.genetics.cases import as_outcome
 from traitnet.genetics.chromosomes import x_markers
 from traitnet.genetics.markers import dosages_of
-from traitnet.mapping.panel import is_quantity, trait_values
-from traitnet.mapping.scan import Scan, Scanning, adjusted_for_scan, scan_as_it_is
+from traitnet.mapping.batches import batch_of, weighed
+from traitnet.mapping.further import with_further_peaks
+from traitnet.mapping.panel import Panel, is_quantity
+from traitnet.mapping.scan import Scanned, Scanning, adjusted_for_scan, scan_order, scanned
 from traitnet.stats.discoveries import discoveries
 from traitnet.stats.linear import basis_of, mean_filled, unit_residuals
 
@@ -25,7 +29,7 @@ MOST_TRAITS = 4000
 USUAL_SIZES = 10, 30  # the bounds on the number of traits, where cross-validation chooses it
 _MOST_CANDIDATES = 5000  # for the elastic net; the others correlate least with the target
 _L1_RATIO = 0.5
-_UNLINKED = 0.1  # an r² below which two unplaced markers are separate peaks
+_STRONG = 0.3  # a correlation with the target that makes a trait a candidate, with or without a QTL
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Selecting:
     permutations: int = Scanning.permutations
     pcs: int | None = None
     seed: int = 0
+    kinship: bool | None = None
 
     def __post_init__(self) -> None:
         require_range("--size", 1 if self.size is None else self.size, 1, MOST_TRAITS)
@@ -45,51 +50,81 @@ class Selecting:
 
     @property
     def scanning(self) -> Scanning:
-        return Scanning(self.permutations, self.alpha, self.pcs, seed=self.seed, locate=False)
+        return Scanning(
+            self.permutations, self.alpha, self.pcs, seed=self.seed, kinship=self.kinship
+        )
 
 
-def select(data: Dataset, target: str, choice: Selecting, workers: Workers) -> Dataset:
-    """The target, the outcomes, the traits nearest to it, their QTLs and the covariates."""
-    scanning = choice.scanning
-    data = adjusted_for_scan(_with_target(data, target), scanning)
-    result = scan_as_it_is(data, scanning, workers)
-    log.info("Genomic inflation is %.2f.", result.inflation)
-    best = result.table.groupby("trait")["p"].min()
-    if target not in best.index:
+def select(
+    data: Dataset, scaled: Dataset, target: str, choice: Selecting, workers: Workers
+) -> Dataset:
+    """The target, the outcomes, the traits nearest to it, their QTLs and the covariates.
+
+    The choice is made on `scaled`, which is the data with any columns transformed.
+    """
+    order, scanning = scan_order(data), choice.scanning
+    study, related = adjusted_for_scan(_with_target(scaled, target).take(order), scanning)
+    found = scanned(study, related, scanning, workers)
+    log.info("Genomic inflation is %.2f.", found.inflation)
+    if related and choice.pcs is None:  # the few markers that are kept cannot give kinship
+        study = with_ancestry(study, None, choice.seed)
+    traits = _traits(found, target, choice)
+    markers = _representatives(study, _peaks(found, traits, workers), choice.linkage)
+    log.info("Kept %s and %s.", counted(len(traits), "trait"), counted(len(markers), "marker"))
+    covariates = sorted((v.name for v in study.variables if v.role == "covariate"), key=natural_key)
+    if not x_markers(study.variables, study.genome).isdisjoint(markers):
+        covariates += [  # sex, even if it was called a trait
+            v.name for v in study.variables if v.sex and v.name not in covariates + traits
+        ]
+    kept = study.keep(map(study.index, [*traits, *sorted(markers, key=natural_key), *covariates]))
+    kept = kept.take(np.argsort(order))
+    variables, columns = list(kept.variables), list(kept.columns)
+    for i, variable in enumerate(kept.variables):
+        if variable.name in markers:
+            variables[i] = variable.remarked(f"QTL of {listing(markers[variable.name], 4)}")
+        if variable.transform:
+            place = data.index(variable.name)
+            variables[i] = replace(variables[i], transform=data.variables[place].transform)
+            columns[i] = data.columns[place]
+    return replace(kept, variables=tuple(variables), columns=tuple(columns))
+
+
+def _traits(found: Scanned, target: str, choice: Selecting) -> list[str]:
+    """The target, the outcomes, and the traits that are chosen."""
+    panel, peaks = found.panel, found.peaks
+    names = panel.names(panel.traits)
+    highest = pd.Series(peaks.lod).groupby(peaks.trait).max()
+    tested = highest.index.to_numpy()
+    p_values = found.p_values(tested, np.asarray(highest, dtype=np.float64))
+    if target not in names or (own := names.index(target)) not in tested:
         raise InputError(f"{target} cannot be tested, so nothing can be chosen around it.")
-    if best[target] > choice.alpha:
+    if p_values[tested == own] > choice.alpha:
         log.warning("%s has no significant QTL. It is kept all the same.", target)
-    outcomes = sorted(v.name for v in data.variables if v.role == "outcome" and v.name != target)
-    others = best.drop([target, *outcomes], errors="ignore")
-    candidates = others.index[discoveries(others.to_numpy(), choice.alpha)].tolist()
-    chosen = _around(result, target, candidates, choice)
-    traits = [target, *outcomes, *chosen]
-    markers = _representatives(data, _peaks(result, traits, choice.alpha), choice.linkage)
+    outcomes = {v.name for v in panel.data.variables if v.role == "outcome"} - {target}
+    open_to_choice = np.array([i != own and names[i] not in outcomes for i in tested], dtype=bool)
+    others = tested[open_to_choice]
+    has_qtl = np.zeros(len(others), dtype=bool)
+    has_qtl[discoveries(p_values[open_to_choice], choice.alpha)] = True
+    columns = _beside_target(panel, own, others)
+    correlated = _strong_correlates(columns, panel.values([own, *others]), choice.alpha)
     log.info(
-        "%s of %s have a QTL at a false discovery rate of %g. Kept %s with %s, and %s.",
-        f"{len(candidates):,}",
+        "%s of %s have a QTL at a false discovery rate of %g, and %s more go closely with %s.",
+        f"{has_qtl.sum():,}",
         counted(len(others), "other trait"),
         choice.alpha,
-        f"{len(chosen):,}",
-        listing([target, *outcomes]),
-        counted(len(markers), "marker"),
+        f"{(correlated & ~has_qtl).sum():,}",
+        target,
     )
+    candidates = np.flatnonzero(has_qtl | correlated)
+    chosen = others[candidates[_around(columns[0], columns[1:][candidates], choice)]]
     wanted = choice.size or USUAL_SIZES[0]
     if len(chosen) + 1 < wanted <= len(others):
-        log.warning("Too few traits have a QTL to keep %d. Raise --alpha for more.", wanted)
-    covariates = sorted((v.name for v in data.variables if v.role == "covariate"), key=natural_key)
-    if not x_markers(data.variables, data.genome).isdisjoint(
-        markers
-    ):  # sex, even if it was called a trait
-        covariates += [
-            v.name for v in data.variables if v.sex and v.name not in covariates + traits
-        ]
-    kept = data.keep(map(data.index, [*traits, *sorted(markers, key=natural_key), *covariates]))
-    variables = (
-        v.remarked(f"QTL of {listing(markers[v.name], 4)}") if v.name in markers else v
-        for v in kept.variables
-    )
-    return replace(kept, variables=tuple(variables))
+        log.warning(
+            "Too few traits have a QTL or go with %s to keep %d. Raise --alpha for more.",
+            target,
+            wanted,
+        )
+    return [target, *sorted(outcomes), *(names[i] for i in chosen)]
 
 
 def _with_target(data: Dataset, target: str) -> Dataset:
@@ -112,23 +147,41 @@ def _with_target(data: Dataset, target: str) -> Dataset:
     return replace(data, variables=tuple(variables), columns=tuple(columns))
 
 
-def _around(result: Scan, target: str, candidates: list[str], choice: Selecting) -> list[str]:
-    """The candidates that tell most about the target, beyond what the covariates tell."""
-    if not candidates:
-        return []
-    data = result.panel.data
-    values = trait_values(data, [data.index(name) for name in (target, *candidates)])
-    rows = ~np.isnan(values[0])
-    basis = basis_of(result.panel.design[:, rows])
-    columns = unit_residuals(mean_filled(values[:, rows]), basis) * np.sqrt(rows.sum())
-    closest = np.argsort(-np.abs(columns[1:] @ columns[0]), kind="stable")
-    offered = columns[1:][closest[:_MOST_CANDIDATES]].T
-    wanted = choice.size or USUAL_SIZES[0]
+def _beside_target(panel: Panel, target: int, others: Ints) -> Floats:
+    """(1 + others, the target's individuals): residuals of length 1, free of any kinship too."""
+    batch = batch_of(panel, [target])
+    values = mean_filled(panel.values([target, *others])[:, batch.rows])
+    residuals = unit_residuals(values, basis_of(batch.design))
+    together = batch._replace(values=residuals, sizes=np.ones(len(values)))
+    return weighed(panel, together, None).batch.values
+
+
+def _strong_correlates(columns: Floats, values: Floats, alpha: float) -> Bools:
+    """Which later rows of `columns` go with the first, strongly and beyond chance among them all.
+
+    Extremes are pulled in, so that no wild individual decides. `values` shows the gaps.
+    """
+    known, individuals = ~np.isnan(values), columns.shape[1]
+    overlaps = np.maximum((known[1:] & known[0]).sum(axis=1), 1)
+    by_chance = -NormalDist().inv_cdf(alpha / 2 / max(len(overlaps), 1)) / np.sqrt(individuals)
+    # Filling gaps with the mean has weakened each correlation.
+    least = np.maximum(np.tanh(by_chance), _STRONG * np.sqrt(overlaps / individuals))
+    pulled, ranked = 1 + individuals // 100, np.sort(columns, axis=1)
+    tamed = np.clip(columns, ranked[:, pulled, None], ranked[:, -1 - pulled, None])
+    tamed = unit_residuals(tamed, np.ones((1, individuals)))
+    return np.asarray(np.abs(tamed[1:] @ tamed[0]) > least)
+
+
+def _around(target: Floats, candidates: Floats, choice: Selecting) -> Ints:
+    """The candidates that tell most about the target. All are residuals of length 1."""
+    closest = np.argsort(-np.abs(candidates @ target), kind="stable")
+    wanted, scale = choice.size or USUAL_SIZES[0], np.sqrt(len(target))
     if len(candidates) >= wanted:
-        entered, useful = _elastic_net(offered, columns[0], choice)
+        offered = candidates[closest[:_MOST_CANDIDATES]].T * scale
+        entered, useful = _elastic_net(offered, target * scale, choice)
         wanted = choice.size or int(np.clip(useful + 1, *USUAL_SIZES))
         closest = np.concatenate([closest[entered], np.delete(closest, entered)])
-    return [candidates[i] for i in closest[: wanted - 1]]
+    return closest[: wanted - 1]
 
 
 def _elastic_net(predictors: Floats, response: Floats, choice: Selecting) -> tuple[Ints, int]:
@@ -160,19 +213,15 @@ def _elastic_net(predictors: Floats, response: Floats, choice: Selecting) -> tup
     return entered, int((steps <= errors.argmin()).sum())
 
 
-def _peaks(result: Scan, traits: Sequence[str], alpha: float) -> list[tuple[str, str]]:
+def _peaks(found: Scanned, traits: Sequence[str], workers: Workers) -> list[tuple[str, str]]:
     """(marker, trait) for each significant peak: those of the target, then the highest first."""
-    table = result.table[result.table["trait"].isin(traits) & (result.table["p"] <= alpha)]
-    table = pd.concat([table[table["trait"] == traits[0]], table[table["trait"] != traits[0]]])
-    peaks = list(zip(table["marker"], table["trait"], strict=True))
-    # Markers without a chromosome are one group, in which a trait may well have several peaks.
-    for trait in table.loc[table["chromosome"].isna(), "trait"]:
-        curve = result.curve(trait)
-        curve = curve[curve["chromosome"].isna() & (curve["lod"] > result.thresholds[trait])]
-        ranked = curve.sort_values("lod", ascending=False, kind="stable")["marker"]
-        apart = _representatives(result.panel.data, [(name, trait) for name in ranked], _UNLINKED)
-        peaks += [(marker, trait) for marker in apart]
-    return peaks
+    panel, peaks = found.panel, found.peaks
+    names, markers = np.array(panel.names(panel.traits), dtype=object), panel.names(panel.markers)
+    wanted = pd.Index(names).isin(traits)[peaks.trait]
+    peaks = peaks.take(wanted & (peaks.lod > found.thresholds[peaks.trait]))
+    peaks = with_further_peaks(panel, peaks, found.thresholds, workers)
+    peaks = peaks.take(np.lexsort((-peaks.lod, names[peaks.trait] != traits[0])))
+    return [(markers[m], names[t]) for m, t in zip(peaks.marker, peaks.trait, strict=True)]
 
 
 def _representatives(

@@ -51,6 +51,17 @@ class _Genome:
         for indices in self.markers_on:
             self.x[indices] += self.bounds[-1] + gap - self.x[indices].min()
             self.bounds.append(self.x[indices].max() + gap)
+        self.places = dict(zip(markers["marker"], self.x, strict=True))
+
+    def intervals(
+        self, ax: Axes, peaks: pd.DataFrame, heights: "pd.Series[float]", colour: str
+    ) -> list[legends.LegendEntry]:
+        ends = peaks[["low_marker", "high_marker"]].dropna()
+        if ends.empty:
+            return []
+        low, high = (ends[end].map(self.places) for end in ends)
+        ax.hlines(heights[ends.index], low, high, colour, lw=1.6, capstyle="projecting", zorder=0.9)
+        return [legends.line_key("1.5-LOD interval", color=colour, lw=1.6)]
 
     def shade(self, ax: Axes) -> list[legends.LegendEntry]:
         ax.set_xlim(self.bounds[0], self.bounds[-1])
@@ -82,20 +93,27 @@ class _Genome:
 
 
 def lod(scan: Scan, canvas: Canvas, focus: Focus) -> None:
-    traits = list(focus.nodes) or _strongest(scan.table)[: canvas.room(_PANELS)]
+    traits = list(focus.nodes) or _strongest(scan.peaks)[: canvas.room(_PANELS)]
     if len(traits) > _MOST_PANELS:
         raise InputError(
             f"{len(traits):,} traits are too many for a panel each; the most is {_MOST_PANELS}. "
             "Name fewer with --nodes, or add --kind peaks."
         )
-    genome, keys = _Genome(scan.markers), []
+    genome, keys, bars = _Genome(scan.markers), [], list[legends.LegendEntry]()
     axes = canvas.stack(len(traits), 7.2, 2.3 if len(traits) == 1 else 1.25)
     for ax, trait in zip(axes, traits, strict=True):
         lods, threshold = scan.curve(trait)["lod"].to_numpy(), scan.thresholds[trait]
         keys = genome.shade(ax)
         _draw_lods(ax, genome, lods)
         ax.axhline(threshold, color=UP, lw=0.8, ls="--", label="threshold")
-        ax.set(ylim=(0, 1.1 * np.nanmax([*np.fmax.reduce(lods, keepdims=True), threshold, 1])))
+        top = np.nanmax([*np.fmax.reduce(lods, keepdims=True), threshold, 1])
+        ax.set(ylim=(0, 1.22 * top))
+        own = scan.peaks[scan.peaks["trait"] == trait]
+        own = own[own["significant"].fillna(own["lod"] == own["lod"].max())]
+        bars = genome.intervals(ax, own, own["lod"] + 0.13 * top, UP) or bars
+        ax.scatter(
+            own["marker"].map(genome.places), own["lod"], 36, "none", edgecolors=UP, zorder=3
+        )
         ax.set_ylabel("LOD")
         if np.isnan(lods).all():
             best = "not tested"
@@ -109,8 +127,10 @@ def lod(scan: Scan, canvas: Canvas, focus: Focus) -> None:
             ax.set_title(short(trait, 44), size=FONT_SIZE, weight="bold", pad=3)
             ax.set_title(best, loc="right", size=SMALL_FONT_SIZE, color=MUTED, pad=3)
     genome.label(axes[-1])
-    keys.insert(0, legends.line_key("highest peak", ls="", marker="o", mfc="none", mec=UP))
-    if scan.thresholds[traits].notna().any():
+    tested = scan.thresholds[traits].notna().any()
+    ringed = "highest or significant peak" if tested else "highest peak"
+    keys = [legends.line_key(ringed, ls="", marker="o", mfc="none", mec=UP), *bars, *keys]
+    if tested:
         keys.insert(0, legends.line_key("genome-wide threshold", color=UP, lw=0.8, ls="--"))
     cut = showing(len(traits), len(scan.thresholds), "those with the highest peaks", "traits")
     legends.caption(canvas, "QTL scan", "" if focus.nodes else cut, keys=keys)
@@ -119,15 +139,14 @@ def lod(scan: Scan, canvas: Canvas, focus: Focus) -> None:
 def peaks(scan: Scan, canvas: Canvas, focus: Focus) -> None:
     tested = scan.thresholds.notna().any()
     title = "Significant QTL" if tested else "The highest peak of each trait"
-    table = scan.table
+    table = scan.peaks
     table = table[table["significant"].fillna(False)] if tested else table.drop_duplicates("trait")
     found = _strongest(table)
     traits = list(focus.nodes) or found[: rows_that_fit(canvas, _MOST_ROWS)]
     if not traits:
         return legends.blank(canvas, title, "No peak passes its threshold.")
     genome = _Genome(scan.markers)
-    places = dict(zip(scan.markers["marker"], genome.x, strict=True))
-    table = table.assign(x=table["marker"].map(places))[table["trait"].isin(traits)]
+    table = table.assign(x=table["marker"].map(genome.places))[table["trait"].isin(traits)]
     if not focus.nodes:
         traits = table.drop_duplicates("trait").sort_values("x", kind="stable")["trait"].tolist()
     labels = list(distinct(traits).values())
@@ -142,6 +161,7 @@ def peaks(scan: Scan, canvas: Canvas, focus: Focus) -> None:
             x, y = table["x"][of_sort], rows[of_sort]
             ax.scatter(x, y, areas, colour, marker=marker, lw=0, clip_on=False)
             keys.append(legends.line_key(sort, ls="", marker=marker, color=colour))
+    keys += genome.intervals(ax, table, rows.astype(float), MUTED)
     for share in (0.2, 1):
         label, size = f"LOD {number(share * top, 2)}", _area(share) ** 0.5
         keys.append(legends.line_key(label, ls="", marker="o", color=FAINT, mew=0, ms=size))

@@ -1,0 +1,156 @@
+"""Traits in batches, and their fits at a panel's blocks of markers, with or without kinship."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats
+from traitnet.mapping.association import MarkerFit, Markers, with_gaps_at_the_mean
+from traitnet.mapping.panel import MarkerBlock, Panel
+from traitnet.stats.linear import basis_of, fitted, inverse_root, squares, unit_residuals
+from traitnet.stats.mixed import MOST_HERITABLE, Whitener
+
+_BATCH_CELLS, _BATCH_TRAITS = 2**22, 4096
+_CURVE_CELLS = 2**25  # a batch's LODs on one chromosome
+_FEW_PATTERNS = 8  # so many sets of gaps each get a batch, as does any that many traits share
+_SHARED_BY_MANY = 64
+_GAPPED_CELLS = 2**22  # of all the sums that a fit with gaps holds
+
+
+class Batch(NamedTuple):
+    """Traits on the same individuals, with the same covariates and heritability."""
+
+    rows: Bools
+    design: Floats  # (columns, rows)
+    values: Floats  # (traits, rows), as `unit_residuals` gives them, and 0 for a gap
+    sizes: Floats  # (traits,): the residuals' lengths in the traits' own units
+    observed: Bools | None = None  # if the traits differ in their gaps; never with kinship
+    heritability: float = 0.0
+    permuted: bool = False  # then the values are independent already, and rough sums will do
+
+
+class Fitted(NamedTuple):
+    block: MarkerBlock
+    markers: Markers
+    some: slice  # of the batch's traits
+    fit: MarkerFit
+
+
+def batch_size(panel: Panel) -> int:
+    """How many traits to test at a time."""
+    return max(1, min(_BATCH_TRAITS, _BATCH_CELLS // len(panel.data)))
+
+
+def same_gaps(panel: Panel, traits: Sequence[int]) -> list[list[int]]:
+    """The traits in groups that have exactly the same individuals."""
+    alike: dict[bytes, list[int]] = {}
+    for trait in traits:
+        alike.setdefault(panel.data.gaps(panel.traits[trait]).tobytes(), []).append(trait)
+    return list(alike.values())
+
+
+def groups_of(panel: Panel, traits: Sequence[int]) -> list[list[int]]:
+    """The traits in batches: those with the same gaps together, and then the rest."""
+    alike = same_gaps(panel, traits)
+    if panel.polygenic:
+        levels = heritability_levels(panel).tolist().__getitem__
+        groups = [list(g) for group in alike for _, g in groupby(sorted(group, key=levels), levels)]
+    else:
+        least = 1 if len(alike) <= _FEW_PATTERNS else _SHARED_BY_MANY
+        groups = [group for group in alike if len(group) >= least]
+        groups.append([trait for group in alike if len(group) < least for trait in group])
+    longest = int(np.bincount(panel.chromosome_of).max())
+    size = max(1, min(batch_size(panel), _CURVE_CELLS // longest))
+    return [group[i : i + size] for group in groups for i in range(0, len(group), size)]
+
+
+def heritability_levels(panel: Panel) -> Floats:
+    """(traits,): each heritability, rounded so that traits can share their weights.
+
+    Its standard error is seldom below 1 / sqrt(n), and rounding errs by up to half of that.
+    """
+    if not panel.polygenic:
+        return np.zeros(len(panel.traits))
+    step = min(max(np.floor(100 / np.sqrt(len(panel.data))), 1), 5) / 100
+    return np.asarray(
+        np.minimum((panel.polygenic.heritability / step).round() * step, MOST_HERITABLE)
+    )
+
+
+def batch_of(panel: Panel, traits: Sequence[int], given: Sequence[int] = ()) -> Batch:
+    """These traits free of the covariates, on the individuals who have any of them.
+
+    The `given` markers count as covariates, and individuals without their calls are left out.
+    """
+    values, design = panel.values(traits), panel.design
+    for marker in given:
+        columns, called = panel.columns(panel.block_of(marker), np.ones(len(panel.data), bool))
+        design, values = np.vstack([design, columns[:, 0]]), np.where(called, values, np.nan)
+    observed = np.isfinite(values)
+    rows = np.asarray(observed.any(axis=0))
+    if not rows.any():
+        return Batch(~rows, design, np.zeros_like(values), np.zeros(len(values)))
+    if not rows.all():
+        values, observed, design = values[:, rows], observed[:, rows], design[:, rows]
+    if observed.all():
+        residuals = unit_residuals(values, basis_of(design))
+        sizes = np.vecdot(residuals, values - values[:, :1])
+        level = float(heritability_levels(panel)[traits[0]])
+        return Batch(rows, design, residuals, sizes, heritability=level)
+    residuals, sizes = np.zeros_like(values), np.zeros(len(values))
+    for trait, known in enumerate(observed):
+        if len(own := values[trait, known]):
+            left = unit_residuals(own[None], basis_of(design[:, known]))[0]
+            residuals[trait, known], sizes[trait] = left, left @ (own - own[0])
+    return Batch(rows, design, residuals, sizes, observed)
+
+
+class Weighed(NamedTuple):
+    """A batch as the tests on one chromosome see it."""
+
+    batch: Batch
+    basis: Floats
+    whitener: Whitener | None
+
+
+def weighed(panel: Panel, batch: Batch, chromosome: str | None) -> Weighed:
+    """With the covariates of this chromosome, and whitened by the kinship at the others."""
+    on_x = chromosome is not None and chromosome == panel.x and len(panel.x_design) > 0
+    basis = basis_of(np.vstack([batch.design, panel.x_design[:, batch.rows]][: 1 + on_x]))
+    values, whitener = batch.values, None
+    if panel.polygenic and batch.heritability:
+        kinship = panel.polygenic.kinship.matrix(batch.rows, without=chromosome)
+        whitener = Whitener(kinship, batch.heritability)
+        basis = basis_of(whitener(basis))
+        values = values if batch.permuted else whitener(values)
+    if whitener or (on_x and batch.observed is None):
+        left = values - fitted(values, basis)
+        lengths = squares(left)
+        left *= inverse_root(lengths, squares(values))[:, None]
+        batch = batch._replace(values=left, sizes=batch.sizes * np.sqrt(lengths))
+    return Weighed(batch, basis, whitener)
+
+
+def fits(panel: Panel, batch: Batch, blocks: Sequence[MarkerBlock]) -> Iterator[Fitted]:
+    """Each block against the batch, some traits at a time."""
+    for chromosome, together in groupby(blocks, lambda block: block.chromosome):
+        here, basis, whitener = weighed(panel, batch, panel.chromosomes[chromosome])
+        values = here.values.astype(np.float32) if batch.permuted else here.values
+        for block in together:
+            columns, called = panel.columns(block, batch.rows)
+            if panel.polygenic:  # or each marker's individuals would need their own weights
+                columns, called = with_gaps_at_the_mean(columns, called)
+            columns = whitener(columns) if whitener else columns
+            markers = Markers(columns, called, basis, rough=batch.permuted)
+            step = markers.rows_at_once
+            if batch.observed is not None:
+                step = max(1, _GAPPED_CELLS // ((len(basis) + len(columns) + 1) ** 2 * len(called)))
+            for start in range(0, len(values), step):
+                some = slice(start, start + step)
+                if batch.observed is None:
+                    fit = markers.fit(values[some])
+                else:
+                    fit = markers.fit_with_gaps(here.values[some], batch.observed[some])
+                yield Fitted(block, markers, some, fit._replace(size=here.sizes[some, None]))

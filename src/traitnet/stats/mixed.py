@@ -1,0 +1,68 @@
+"""The linear mixed model, in which residuals have covariance h K + (1 - h) I, up to a scale.
+
+K is a kinship matrix with a mean diagonal of 1, and h the heritability. Once `Whitener` has been
+applied to the traits and to every regressor, the intercept too, least squares is the right fit.
+Matrices are in single precision, which halves their time and memory and gives five digits.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Floats, Reals, Singles
+from traitnet.stats.linear import fitted
+
+MOST_HERITABLE = 0.98  # nearer 1, identical genotypes would make the covariance singular
+_GRID = np.arange(round(200 * MOST_HERITABLE) + 1) / 200
+
+
+class Heritability(NamedTuple):
+    """Arrays of (traits,)."""
+
+    estimate: Floats
+    se: Floats
+
+
+def heritability_of(kinship: Singles, basis: Floats, values: Floats) -> Heritability:
+    """By restricted maximum likelihood, for `values` (traits, individuals) without gaps.
+
+    `basis` is orthonormal, and spans the intercept and the covariates.
+    """
+    from scipy.linalg import eigh
+
+    fixed = basis.astype(np.float32)
+    free = kinship - fitted(kinship, fixed)
+    free -= fixed.T @ (fixed @ free + fixed)  # the covariates' directions get the eigenvalue -1
+    spectrum, vectors = eigh(free.T, overwrite_a=True, check_finite=False, driver="evd")
+    spectrum = np.maximum(spectrum[len(basis) :], 0).astype(np.float64)
+    residuals = (values - fitted(values, basis)).astype(np.float32)
+    rotated = (residuals @ vectors[:, len(basis) :]).astype(np.float64)
+    variances = 1 + np.outer(_GRID, spectrum - 1)
+    totals = np.square(rotated) @ (1 / variances).T
+    deviances = len(spectrum) * np.log(totals + 1e-300) + np.log(variances).sum(axis=1)
+    best = deviances.argmin(axis=1)
+    information = len(spectrum) / 2 * ((spectrum - 1) / variances).var(axis=1)
+    return Heritability(_GRID[best], 1 / np.sqrt(information[best] + 1e-300))
+
+
+class Whitener:
+    """Makes related individuals independent, by the Cholesky factor of their covariance.
+
+    Each value becomes what the individuals before it do not predict. So an outlier or a rare
+    genotype stays with its individual, which it would not among the kinship's eigenvectors.
+    """
+
+    def __init__(self, kinship: Singles, heritability: float) -> None:
+        from scipy.linalg import cholesky
+
+        covariance = kinship * np.float32(heritability)
+        covariance.flat[:: len(covariance) + 1] += 1 - heritability
+        self.factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+
+    def __call__(self, values: Reals) -> Floats:
+        """`values` (..., individuals), whitened along the last axis."""
+        from scipy.linalg.blas import strsm
+
+        rows = values.reshape(-1, values.shape[-1]).astype(np.float32)
+        whitened = strsm(1.0, self.factor, rows.T, lower=True, overwrite_b=True)
+        return np.asarray(whitened.T, dtype=np.float64).reshape(values.shape)
