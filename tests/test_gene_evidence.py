@@ -191,3 +191,32 @@ def test_a_higher_load_of_variants_in_cases_makes_no_call(ratio):
     ranking = tn.rank_genes(cohort, pcs=0)
     assert ranking.table.query("pip > 0.5")["gene"].tolist() == ["0"]
     assert len(ranking.summary.covariates) == (ratio > 1)
+
+
+@pytest.mark.parametrize("reads", [8, 30])
+def test_a_gene_with_few_reads_gains_as_it_is_off_in_more_cases(reads):
+    random, found = np.random.default_rng(0), []
+    counts = random.negative_binomial(
+        10, 10 / (10 + random.lognormal(4, 1.5, (400, 1))), (400, 240)
+    )
+    counts[0] = random.negative_binomial(10, 10 / (10 + reads), 240)
+    for share in SHARES:
+        counts[0, : round(120 * share)] = 0
+        table = pd.DataFrame(counts, columns=IDS).rename("G{}".format).rename_axis("gene")
+        ranking = tn.rank_genes(pd.DataFrame({"id": IDS, "status": CASE * 1}), expression=table)
+        found.append(standing(ranking.table, "G0"))
+    assert_never_falls(found)
+    assert found[-1][0] == 1
+
+
+@pytest.mark.parametrize("gene", [5, 50])
+def test_more_cases_never_lower_a_gene_among_real_ones(reference, gene):
+    path = reference / "data/geuvadis-eqtl/Geuvadis_CEU_YRI_Expr.txt.gz"
+    values, found = pd.read_csv(path, sep="\t", index_col=0).to_numpy(), []
+    status = np.random.default_rng(7).permutation(178) < 89
+    for share in SHARES:
+        changed = values.copy()
+        changed[gene, np.flatnonzero(status)[: round(89 * share)]] -= 5 * values[gene].std()
+        found.append(standing(table_of(status, expression=changed), str(gene)))
+    assert_never_falls(found)
+    assert found[-1][0] == 1

@@ -83,6 +83,8 @@ def against_controls(
     """
     z, known = values.astype(np.float32), np.isfinite(values)
 
+    basis = basis.astype(np.float32)
+
     def spread() -> Singles:
         z[:] -= _medians(z[:, ~status], known[:, ~status])[:, None]
         return _MAD_TO_SD * _medians(abs(z[:, ~status]), known[:, ~status])[:, None]
@@ -94,9 +96,14 @@ def against_controls(
         z[:, group] = np.where(
             known[:, group], z[:, group], _medians(z[:, group], known[:, group])[:, None]
         )
-    shift = z @ basis[-1] / (status @ basis[-1])
-    z[:] = (z - fitted(z, basis)) / noisiness + shift[:, None] * status
-    scale = np.maximum(spread(), np.where(tied, 1, _LEAST_SPREAD))
+    raw, far = z.copy(), np.zeros_like(z)
+    # The cases that stand out are set aside, or the fit would spread their values over everyone.
+    for _ in range(3):
+        shift = (raw - far) @ basis[-1] / (status @ basis[-1])
+        z[:] = (raw - far - fitted(raw - far, basis)) / noisiness + shift[:, None] * status + far
+        scale = np.maximum(spread(), np.where(tied, 1, _LEAST_SPREAD))
+        out = status & (z * np.sign(z[:, status].sum(axis=1))[:, None] > OUTLIER * scale)
+        far[:] = out * ((z * out).sum(axis=1) / np.maximum(out.sum(axis=1), 1))[:, None]
     return np.where(known, z / scale, np.nan)
 
 

@@ -9,27 +9,31 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from traitnet._core.arrays import Floats, Singles
+from traitnet._core.arrays import Bools, Floats, Singles
 from traitnet._core.compiled import kernel
 from traitnet._core.errors import log
 from traitnet._core.streams import random_stream
 from traitnet.gene_model.expression import blocks
+from traitnet.stats.linear import mean_filled, unit_residuals
 
 _FEWEST_FOR_DEPTH, _MOST_FOR_DEPTH = 50, 2000
 _STRAY_READS = 10  # so few do not show that a gene is on
 _NEGLIGIBLE = 0.1  # counting noise, as a share of the variance between people
 _MOST_SUMMED = 50  # above this count, a power of it is near enough to normal
 _LENGTH_RATIO = 15  # few genes are more times longer or shorter than the usual one
+_DIFFERENT = 4  # standard errors between cases and controls
 _LEAST_TAIL = 1e-15
 
 
-def take_logs(values: Singles) -> None:
+def take_logs(values: Singles, status: Bools) -> None:
     """In place, on (genes, people). Values that hide their reads are only scaled and logged."""
     counted = _restore_reads(values) or _estimate_reads(values)
     depths = _depths(values)
     for rows in blocks(*values.shape):
         block = values[rows]
-        block[:] = _from_reads(block, depths, rows.start) if counted else np.log1p(block / depths)
+        block[:] = (
+            _from_reads(block, depths, status, rows.start) if counted else np.log1p(block / depths)
+        )
 
 
 def _restore_reads(values: Singles) -> bool:
@@ -87,7 +91,7 @@ def _depths(counts: Singles) -> Floats:
     return np.exp(ratios.to_numpy(dtype=np.float64))
 
 
-def _from_reads(block: Singles, depths: Floats, number: int) -> Floats:
+def _from_reads(block: Singles, depths: Floats, status: Bools, number: int) -> Floats:
     """(genes, people): log values. `number` picks the random stream that breaks ties."""
     logs = np.log1p(block / depths)
     most = np.fmax.reduce(block, axis=1)
@@ -96,7 +100,10 @@ def _from_reads(block: Singles, depths: Floats, number: int) -> Floats:
     logs[flat] *= 0
     rows = np.flatnonzero(~flat)
     counts = block[rows].astype(np.float64)
-    mean, dispersion = _fit(counts, depths)
+    # Where the groups differ, cases would widen the distribution until none of them stood out.
+    contrast = (status - status.mean()) / status.std()
+    differing = abs(unit_residuals(mean_filled(logs[rows]), contrast[None]) @ contrast) > _DIFFERENT
+    mean, dispersion = _fit(np.where(differing[:, None] & status, np.nan, counts), depths)
     noisy = (mean * depths.min() * dispersion * _NEGLIGIBLE < 1)[:, 0]
     counts, mean, dispersion = counts[noisy], mean[noisy], dispersion[noisy]
     ties = random_stream(0, "count residuals", number).random(counts.shape)

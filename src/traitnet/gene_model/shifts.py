@@ -35,7 +35,7 @@ _CAP = 2  # SDs; outliers have their own part in the model
 _SMALLER = np.arange(2, 8.1, 0.25)  # shifts in standard errors, among which the evidence peaks
 _CLEAR, _LEAST_SHIFT = 3.5, 0.3  # in standard errors, and in SDs
 _SHARES = 0.7 ** np.arange(8)  # of a gene's cases
-_LARGEST_REACTION = 1.5  # SDs; checked on the simulator's seeds 100 to 111
+_LARGEST_REACTION = 1.1  # SDs; at 1.5, evidence for 3 SDs stalls from a third of the cases on
 # If more genes shift than sex alone would move, disease or a batch does it, and sets the scale.
 _MANY_GENES, _SHIFT_OF_MANY = 30, 0.8
 _ONE_SIDE = 0.4  # about the prior share of causal genes with outliers on a given side

@@ -23,7 +23,12 @@ _LARGEST_LOG = 40
 
 
 def read_expression(
-    table: Loaded, usable: Bools, scale: str | None, drop: Collection[str], dropped: Dropped
+    table: Loaded,
+    usable: Bools,
+    status: Bools,
+    scale: str | None,
+    drop: Collection[str],
+    dropped: Dropped,
 ) -> tuple[list[str], Singles, str]:
     """The genes, their (genes, usable people) log values, and the scale that the table was on."""
     require_choice("--expression-scale", scale or "log", ("log", "counts"))
@@ -59,7 +64,7 @@ def read_expression(
         )
     genes = _distinct(genes, values)
     if scale == "counts":
-        take_logs(values)
+        take_logs(values, status)
     return genes, values, scale or "log"
 
 

@@ -91,7 +91,9 @@ def read_cohort(samples: TableSource, options: GeneOptions) -> Cohort:
     expression = None
     if levels:
         drop, scale = names(cast(ReadOptions, options), "drop"), options.get("expression_scale")
-        measured, expression, found = read_expression(levels.pop(), usable, scale, drop, dropped)
+        measured, expression, found = read_expression(
+            levels.pop(), usable, status, scale, drop, dropped
+        )
         inputs["expression scale"] = found
     genes = _Numbering(measured)
     kept = [(np.arange(len(ids)) if x is None else x)[usable] for x in rows[len(tables) :]]
