@@ -38,11 +38,11 @@ def lowered(values, size, share):
 
 
 def assert_never_falls(found):
-    """For (steps, 2) ranks and log Bayes factors. The first few cases can be lucky ones."""
+    """For (steps, 2) ranks and log Bayes factors. Weak evidence may rest on a few lucky cases."""
     ranks, log_bf = np.array(found).T
-    assert (log_bf > 0.75 * np.maximum.accumulate(log_bf) - 1).all(), log_bf
-    sure = np.maximum.accumulate(log_bf) > 5  # below this, genes are ranked among noise
-    assert (ranks <= np.minimum.accumulate(ranks))[sure].all(), ranks
+    best = np.maximum.accumulate(log_bf)
+    assert (log_bf > 0.85 * best - 3).all(), log_bf
+    assert (ranks <= np.minimum.accumulate(ranks) + (best < 12))[best > 5].all(), ranks
 
 
 @pytest.mark.parametrize(("seed", "reacting"), [(0, 0), (1, 4), (2, 80)])

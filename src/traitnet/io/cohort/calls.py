@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from enum import Enum
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from traitnet._core.errors import InputError
 from traitnet.io.genotypes import plink
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.variants import ABSENT, Collector, Site
-from traitnet.io.genotypes.vcf import open_vcf, stream_records
+from traitnet.io.genotypes.vcf import is_failure, open_vcf, stream_records
 
 _CALLS_IN_A_BLOCK, _SITES_IN_A_BLOCK = 2**20, 2**13
 
@@ -50,12 +49,6 @@ class GenotypeFile(NamedTuple):
     header: str  # of a VCF or BCF file
     stream: Callable[[Ints, Consumer], None]  # the calls of these samples
     knows_reference: bool = True
-
-
-@lru_cache(maxsize=256)
-def is_failure(filters: str) -> bool:
-    """Minimac uses FILTER to say where a variant came from."""
-    return not {"PASS", ".", "", "GENOTYPED", "GENOTYPED_ONLY", "IMPUTED"} >= {*filters.split(";")}
 
 
 def check_alleles(block: CallBlock, source: str) -> None:
@@ -135,7 +128,8 @@ class _Blocks(Collector):
         self._hold(site, people, *(np.where(broken, -1, x)[people] for x in (first, second)))
 
     def _hold(self, site: Site, people: Ints, first: Ints, second: Ints) -> None:
-        self._held.append((site, self.info, self.fault, people, first, second))
+        fault = self.fault or (Fault.FAILED if site.failed else None)
+        self._held.append((site, self.info, fault, people, first, second))
         self._count += len(people)
         if self._count > _CALLS_IN_A_BLOCK or len(self._held) > _SITES_IN_A_BLOCK:
             self.flush()

@@ -15,9 +15,10 @@ from traitnet.io.cohort.annotations import tables as columns
 from traitnet.io.cohort.annotations.alleles import Note, worst_by_gene
 from traitnet.io.cohort.annotations.tables import VariantTable
 from traitnet.io.cohort.barcodes import patient_of
-from traitnet.io.cohort.calls import Fault, is_failure
+from traitnet.io.cohort.calls import Fault
 from traitnet.io.cohort.carriers import NO_GENE, noted_variants
 from traitnet.io.cohort.options import GeneOptions
+from traitnet.io.genotypes.vcf import is_failure
 from traitnet.io.options import TableSource
 
 

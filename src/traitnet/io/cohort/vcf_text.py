@@ -19,9 +19,10 @@ from traitnet._core.compiled import kernel
 from traitnet._core.errors import InputError, counted
 from traitnet._core.files import extension, opened
 from traitnet.io.cohort import calls
-from traitnet.io.cohort.calls import CallBlock, Consumer, Fault, GenotypeFile, is_failure
+from traitnet.io.cohort.calls import CallBlock, Consumer, Fault, GenotypeFile
 from traitnet.io.genotypes import plink
 from traitnet.io.genotypes.variants import Site
+from traitnet.io.genotypes.vcf import is_failure
 from traitnet.io.tables.ids import first_repeat
 
 _BLOCK_BYTES, _LONGEST_HEADER_LINE = 2**22, 2**26

@@ -78,8 +78,6 @@ class VariantTable:
 
     def text(self, patterns: Sequence[str]) -> list[str] | None:
         at = self.find(patterns)
-        if at is not None and patterns == CHROMOSOME:  # pandas writes 1 as 1.0 beside a gap
-            return [name.removesuffix(".0") for name in self.grid.text(at)]
         return None if at is None else self.grid.text(at)
 
     def lacks(self, what: str, way_out: str) -> InputError:
