@@ -42,6 +42,7 @@ def learn(
     covariates: Names | None = None,
     outcome: Names | None = None,
     bootstrap: int | None = None,
+    hidden: int | None = None,
     method: Method | None = None,
     local: Local | None = None,
     require: Graph | Sequence[Graph] | None = None,
@@ -138,6 +139,29 @@ def edges(model: Model, *, around: str | None = None) -> "pd.DataFrame":
     from traitnet.network.edges import edge_table
 
     return edge_table(as_network(model), around)
+
+
+@public(BudgetOptions)
+def hidden(model: Model, *, seed: int = 0, **options: Any) -> "pd.DataFrame":
+    """List a model's hidden causes: factors behind many traits, and confounders of two.
+
+    Returns
+    -------
+    DataFrame
+        For each factor (`cause`) and `node`, its `loading` and the share of the node's variance
+        that it has `explained`. For a confounder, the `node` and its `partner`, the `correlation`
+        that it gives them, and its `support` in the ensemble.
+
+    Examples
+    --------
+    >>> data, truth = tn.simulate("cross", traits=8)
+    >>> set(tn.hidden(tn.learn(data, hidden=1))["cause"])
+    {'factor1'}
+    """
+    options = stated(locals())
+    from traitnet.experiments.hidden import hidden_table
+
+    return hidden_table(as_network(model), budget(options))
 
 
 @public()

@@ -133,6 +133,7 @@ def select(
     size: int | None = None,
     alpha: float = 0.01,
     linkage: float = 0.7,
+    hidden: int | None = None,
     permutations: int = _PERMUTATIONS,
     pcs: int | None = None,
     kinship: bool | None = None,
@@ -151,6 +152,8 @@ def select(
         The false discovery rate among the traits that are taken to have a QTL.
     linkage
         The r² from which one marker stands for another.
+    hidden
+        How many hidden factors to estimate from the other traits; by default, those that stand out.
     kinship
         Use a mixed model, or do not. By default it is used if the genotypes show relatives.
 
@@ -186,6 +189,7 @@ def simulate(
     *,
     samples: int | None = None,
     traits: int | None = None,
+    hidden: int | None = None,
     design: Literal["f2", "backcross"] | None = None,
     chromosomes: int | None = None,
     markers: int | None = None,
@@ -208,6 +212,8 @@ def simulate(
         How many individuals.
     traits
         How many traits, in a cross or a tissue study.
+    hidden
+        How many unrecorded batch effects move the traits of a cross.
     design
         The kind of cross; an F2 unless you say.
     chromosomes

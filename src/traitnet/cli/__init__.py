@@ -26,6 +26,7 @@ COMMANDS = {
     "learn": "Learn a network's structure and parameters.",
     "fit": "Fit the parameters of a structure that you give.",
     "edges": "List a model's edges.",
+    "hidden": "List a model's hidden factors and confounders.",
     "perturb": "Observe or set some nodes, and see what the rest do.",
     "sweep": "Take one node, or two, through their range.",
     "screen": "Perturb every node in turn.",

@@ -20,8 +20,9 @@ def demo(folder: Path = Path("traitnet-demo"), /) -> None:
         log.info("\n%s\n  $ traitnet %s", what, shlex.join(map(str, command)))
 
     data, model = folder / "data.csv", folder / "model.json"
-    step("1. Simulate an F2 cross whose true network we know.", "simulate", "cross", folder)
-    truth = tn.simulate("cross", folder).truth
+    simulating = "simulate", "cross", folder, "--hidden", 1
+    step("1. Simulate an F2 cross with a batch effect that nobody recorded.", *simulating)
+    truth = tn.simulate("cross", folder, hidden=1).truth
 
     learning = "learn", data, "--bootstrap", 100, "-o", model
     step("2. Learn the network, and how sure each edge is.", *learning)

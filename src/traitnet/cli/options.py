@@ -20,7 +20,7 @@ _OF_LISTS: dict[str, dict[str, Any]] = {
     **{name: {"allow_leading_hyphen": True} for name in ("missing", "case", "control")},
     **{name: {"consume_multiple": True} for name in ("variants", "samples")},
 }
-_THREE_WAY = ("kinship",)  # on, off, or as the data suggest
+_THREE_WAY = ("kinship", "probabilities")  # on, off, or as the data suggest
 _TEXTS = {"output": "Save the table: .tsv, .csv, .json, .parquet, .xlsx."}
 
 

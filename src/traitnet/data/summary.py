@@ -38,6 +38,7 @@ def _note(variable: Variable, known: Column, genome: Genome) -> str:
         variable.x_only and ("design of the cross" if in_cross else "adjusted for on X"),
         variable.ordered and "ordered",
         variable.ancestry and "ancestry",
+        variable.factor and "hidden factor",
         partial and f"{counted(partial, 'partly informative call')} left missing",
         haploid and f"{counted(haploid, 'hemizygous call')} {HOMOZYGOUS}",
         variable.allele and f"dosage of {variable.allele}",

@@ -59,22 +59,25 @@ def _reoriented(network: Network, dag: list[list[int]] | None) -> Network | None
         for parent in parents
         if dag is None or parent not in dag[child]
     ]
-    nodes = list(network.nodes)
+    whole = network.whole
+    nodes = list(whole.nodes)
     while wrong:
         covered = (
             (p, c) for p, c in wrong if {*nodes[p].parents, nodes[p].name} == set(nodes[c].parents)
         )
         arc = next(covered, None)
+        if dag is not None and arc is None and network.hidden:  # a factor has only one end
+            return None
         if dag is None or arc is None:
             raise InputError("The model marks edges as undirected that cannot be reversed.")
         if bool(nodes[arc[0]].states) != bool(nodes[arc[1]].states):
             return None
         family = Network(
-            (*(network[name] for name in nodes[arc[0]].parents), *(nodes[i] for i in arc))
+            (*(whole[name] for name in nodes[arc[0]].parents), *(nodes[i] for i in arc))
         )
         nodes[arc[0]], nodes[arc[1]] = _reversed(family)
         wrong.remove(arc)
-    return network if nodes == list(network.nodes) else Network(tuple(nodes), causal=network.causal)
+    return network if nodes == list(whole.nodes) else Network(tuple(nodes), causal=network.causal)
 
 
 def _reversed(family: Network) -> tuple[Node, Node]:

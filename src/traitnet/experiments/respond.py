@@ -78,7 +78,7 @@ def _responses(network: Network, evidence: Evidence, budget: Budget) -> list[Res
             after = choice.infer(evidence, budget, connected)
             after.moments = after.moments[:, : graph.first_slots[-1]]
         if oriented is None:  # nothing can be said of whatever the evidence could reach
-            connected = engine.query(replace(evidence, cut=0)).connected
+            connected = engine.query(replace(evidence, cut=0)).connected & everyone
             if evidence.everything == evidence.cut:
                 connected &= ~network.background | evidence.cut
             after.moments[:2] = np.nan

@@ -166,8 +166,8 @@ def _sampled(
     for run in np.array_split(np.arange(len(rows)), min(len(rows), _SAMPLED_ROWS)) * bool(targets):
         one = evidence.take(run[[len(run) // 2]])
         query = Engine.of(network).query(one, targets)
-        states, log_weights = tempered(query, network.nodes, one, _DRAWS, budget.seed)
-        inputs, weights = Inputs.of(query, network.nodes, one), relative(log_weights)[0]
+        states, log_weights = tempered(query, network.whole.nodes, one, _DRAWS, budget.seed)
+        inputs, weights = Inputs.of(query, network.whole.nodes, one), relative(log_weights)[0]
         support = union(query.supports, targets)
         moments = Moments(posterior(query, support, states, inputs))
         for node in nodes_in(targets):

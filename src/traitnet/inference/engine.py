@@ -64,8 +64,9 @@ class Engine:
 
     _of: ClassVar["WeakKeyDictionary[Network, Engine]"] = WeakKeyDictionary()
 
-    def __init__(self, graph: Graph, nodes: Nodes) -> None:
-        self.graph, self.nodes = graph, nodes
+    def __init__(self, graph: Graph, nodes: Nodes, measured: int) -> None:
+        """Beliefs are about the first `measured` nodes; hidden causes may follow those."""
+        self.graph, self.nodes, self._measured = graph, nodes, measured
         self._priors: dict[Budget, Beliefs] = {}
         self._queries = lru_cache(_KEPT_QUERIES)(partial(Query, graph))
         self._forms = lru_cache(1)(partial(PriorForms, graph, nodes))
@@ -76,7 +77,7 @@ class Engine:
     def of(cls, network: Network) -> "Engine":
         """The network's one engine."""
         return cls._of.get(network) or cls._of.setdefault(
-            network, cls(network.graph, network.nodes)
+            network, cls(network.whole.graph, network.whole.nodes, len(network.nodes))
         )
 
     def forget_plans(self) -> None:
@@ -92,7 +93,7 @@ class Engine:
     def prior(self, budget: Budget) -> Beliefs:
         """One row of beliefs about every node without evidence. Callers must not change it."""
         if budget not in self._priors:
-            self._priors[budget] = self.infer(Evidence(), budget, (1 << len(self.nodes)) - 1)
+            self._priors[budget] = self.infer(Evidence(), budget, (1 << self._measured) - 1)
         return self._priors[budget]
 
     def infer(self, evidence: Evidence, budget: Budget, targets: int | None = None) -> Beliefs:
@@ -101,10 +102,14 @@ class Engine:
         for rows, part, solver in self.batches(evidence, budget.memory, targets):
             found = solver.beliefs(part) if solver else self._partly_sampled(part, budget, targets)
             if len(rows) == evidence.rows:
-                return found
+                beliefs = found
+                break
             beliefs = beliefs or Beliefs.blank(self.graph, evidence.rows)
             beliefs.put(rows, found)
-        return beliefs or Beliefs.blank(self.graph, 0)
+        beliefs = beliefs or Beliefs.blank(self.graph, 0)
+        if self._measured < len(self.nodes):
+            beliefs.moments = beliefs.moments[:, : self.graph.first_slots[self._measured]]
+        return beliefs
 
     def _partly_sampled(self, evidence: Evidence, budget: Budget, targets: int | None) -> Beliefs:
         """Targets whose own tables are small stay exact."""

@@ -25,7 +25,7 @@ class Gaussians(NamedTuple):
 def gaussians(network: Network, evidence: Evidence, node: int, budget: Budget) -> Gaussians:
     if evidence.certain >> node & 1:
         return Gaussians(np.ones(1), np.array([evidence.by_node[node]]), np.zeros(1))
-    engine, nodes, target = Engine.of(network), network.nodes, 1 << node
+    engine, nodes, target = Engine.of(network), network.whole.nodes, 1 << node
     _, _, solver = next(engine.batches(evidence, min(budget.memory, _MEMORY), target, (target,)))
     if solver:
         _, weights, _, moments = next(solver.mixtures(solver.calibrate(evidence), evidence))

@@ -37,8 +37,9 @@ def class_arcs(structure: Structure) -> set[Edge]:
     dag = pattern.extension(
         topological_order([nodes_in(above) for above in pattern.parents], names)
     )
-    if dag is not None:
-        pattern = equivalence_class(dag)
+    if dag is None:  # associations among markers can hide a collider; the stored arrows show it
+        dag = [nodes_in(above) for above in Pattern.of(len(names), arcs.values(), ()).parents]
+    pattern = equivalence_class(dag)
     return {
         (names[parent], names[child])
         for child in range(len(names))

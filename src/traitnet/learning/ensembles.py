@@ -1,7 +1,7 @@
 """Ensembles of networks: from resamples, from the posterior, or from a range of test levels."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -12,15 +12,16 @@ from traitnet._core.arrays import Floats, Ints
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
+from traitnet.learning.hidden.confounders import Pair
+from traitnet.learning.hidden.explanation import Explanation, Extended, explained
 from traitnet.learning.overlap import OverlapCheck
 from traitnet.learning.parameters.estimation import Fitting
 from traitnet.learning.parameters.expectation_maximisation import fit_complete, informative
 from traitnet.learning.problem import Problem
 from traitnet.network.constraints import Rules
-from traitnet.network.equivalence import Pattern, equivalence_class
+from traitnet.network.equivalence import Pattern
 from traitnet.network.graph import Parents, nodes_in
 from traitnet.network.network import Ensemble, EnsembleKind, Network
-from traitnet.network.structure import Edge
 
 # Prepares to learn from resamples of a problem: given rows and a generator, it returns a graph.
 Learner = Callable[[Problem], Callable[[Ints, np.random.Generator], Parents]]
@@ -87,9 +88,13 @@ def ensemble_of(
     variables: Sequence[Variable],
     fitting: Fitting,
     seed: int,
+    pairs: Collection[Pair] = (),
 ) -> Ensemble:
-    """Each resample's own estimates; for MCMC, draws by the Bayesian bootstrap (Rubin 1981)."""
-    names, found = [variable.name for variable in problem.variables], {}
+    """Each resample's own estimates; for MCMC, draws by the Bayesian bootstrap (Rubin 1981).
+
+    Each member estimates the factors again, and tries confounders for the `pairs`.
+    """
+    found = {}
     copies = 1 if kind == "pc" else problem.copies
     step = max(1, _MEMBER_WEIGHTS * copies // problem.matrix.shape[1])
     for numbers in _batches(len(dags), copies, step):
@@ -100,12 +105,42 @@ def ensemble_of(
         for rows, own in zip(used, weights, strict=False):
             rows[rows @ own < _FEWEST_USED] = True
         weights *= np.tile(part.weights, part.copies)
-        fitted = fit_complete(variables, part.matrix, some, weights, fitting, seen, used)
-        for number, dag, nodes in zip(numbers, some, fitted, strict=True):
-            found[number] = Network(
-                tuple(nodes), undirected_edges(dag, problem.rules.settles, names)
-            )
+        plain = []
+        for i, number in enumerate(numbers):
+            whole = _extended(part, variables, some[i], weights[i], pairs, seed, number)
+            if not (added := len(whole.variables) - len(variables)):
+                plain.append((i, whole))
+                continue
+            known = [
+                np.pad(x, ((0, added), (0, 0)), constant_values=True)
+                for x in (seen, *used[i : i + 1])
+            ]
+            data = whole.variables, whole.matrix, [whole.dag], weights[[i]]
+            (nodes,) = fit_complete(*data, fitting, known[0], known[1:])
+            found[number] = whole.folded(Network(tuple(nodes)))
+        # The rest have the same columns, and so share the work on each family.
+        rest = [i for i, _ in plain]
+        some, used = [some[i] for i in rest], used and [used[i] for i in rest]
+        fitted = fit_complete(variables, part.matrix, some, weights[rest], fitting, seen, used)
+        for (i, whole), nodes in zip(plain, fitted, strict=True):
+            found[numbers[i]] = whole.folded(Network(tuple(nodes)))
     return Ensemble(kind, tuple(found[number] for number in range(len(dags))))
+
+
+def _extended(
+    problem: Problem,
+    variables: Sequence[Variable],
+    dag: Parents,
+    weights: Floats,
+    pairs: Collection[Pair],
+    seed: int,
+    number: int,
+) -> Extended:
+    found = (
+        explained(problem, dag, weights, pairs) if problem.factors or pairs else Explanation(dag)
+    )
+    random = random_stream(seed, "hidden causes", number)
+    return Extended(found, problem, variables, problem.matrix, random, weights)
 
 
 def member_weights(kind: EnsembleKind, problem: Problem, seed: int, number: int) -> Floats:
@@ -118,18 +153,6 @@ def member_weights(kind: EnsembleKind, problem: Problem, seed: int, number: int)
     else:
         weights = count * random.dirichlet(np.ones(count))
     return np.tile(weights / problem.copies, problem.copies)
-
-
-def undirected_edges(
-    dag: Parents, known: Callable[[int, int], bool], names: Sequence[str]
-) -> frozenset[Edge]:
-    undirected = equivalence_class(dag, known).undirected_at
-    return frozenset(
-        (names[parent], names[child])
-        for child, near in enumerate(undirected)
-        for parent in nodes_in(near)
-        if parent in dag[child]
-    )
 
 
 def averaged_dag(dags: Sequence[Parents], rules: Rules, cutoff: float) -> list[list[int]]:

@@ -10,6 +10,7 @@ from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.rare import without_lone_states
 from traitnet.genetics.ancestry import with_named_components
 from traitnet.learning.confounding import roughly_filled
+from traitnet.learning.hidden.carried import with_carried
 from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import PERSONAL, redundancy
@@ -25,7 +26,7 @@ from traitnet.network.structure import Edge, Structure
 
 def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
     """Columns that the structure does not name become nodes without edges."""
-    data = with_named_components(data.sorted(), structure.nodes, recipe.seed)
+    data = with_named_components(with_carried(data, 0).sorted(), structure.nodes, recipe.seed)
     for name in structure.nodes:
         if name not in data.names:
             raise unknown("column", name, data.names, "the data, but the structure names it")

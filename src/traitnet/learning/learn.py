@@ -8,11 +8,14 @@ import numpy as np
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.parallel import Workers
+from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.rare import without_lone_states
 from traitnet.genetics.ancestry import with_ancestry
 from traitnet.learning.confounding import with_ancestry_links
 from traitnet.learning.ensembles import ensemble_of
+from traitnet.learning.hidden.carried import with_carried
+from traitnet.learning.hidden.explanation import Extended
 from traitnet.learning.omissions import check_nothing_omitted
 from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
@@ -21,6 +24,7 @@ from traitnet.learning.search.mcmc import Diagnostics
 from traitnet.learning.structure import find_structure, problem_of
 from traitnet.network.constraints import Constraints
 from traitnet.network.directions import with_directions
+from traitnet.network.hidden import confounded_pairs
 from traitnet.network.network import Network
 
 MOST_NODES = 5_000
@@ -33,25 +37,34 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
             f"`learn` takes up to {MOST_NODES:,} variables, not {len(data.variables):,}. Cut the "
             "study down with `traitnet select`, --traits or --region."
         )
+    data = with_carried(data, recipe.hidden if recipe.seeks_hidden else 0)
     data = with_ancestry(data.sorted(), recipe.pcs, recipe.seed).sorted()
     variables, matrix, aside = _usable_columns(without_lone_states(data), recipe.constraints)
     recipe = replace(recipe, constraints=_for_kept_columns(recipe.constraints, aside))
     problem = problem_of(variables, matrix, recipe, list(aside.reasons))
     found = find_structure(problem, recipe, workers)
-    check_nothing_omitted(variables, matrix, found.dag, problem.rules)
-    dag, *dags = with_ancestry_links([found.dag, *found.ensemble], problem)
-    found = found._replace(dag=dag, ensemble=dags)
+    fitting, seed, ensemble, best = recipe.fitting, recipe.seed, None, found.explanation
+    dag, *dags = with_ancestry_links([best.dag, *found.ensemble], problem)
+    random, weights = random_stream(seed, "hidden causes"), problem.weights
+    whole = Extended(
+        best._replace(dag=dag), found.problem, variables, matrix, random, weights, True
+    )
+    check_nothing_omitted(whole.variables, whole.matrix, whole.dag, problem.rules)
 
-    fitting, seed, ensemble = recipe.fitting, recipe.seed, None
-    assembly = Assembly(variables, matrix, recipe.score, fitting, seed, problem.log_odds)
-    network = assembly.network(found.dag, recipe.settings)
+    odds, added = problem.log_odds, len(whole.variables) - len(variables)
+    odds = np.pad(odds, (0, added)) if np.ndim(odds) and added else odds
+    assembly = Assembly(whole.variables, whole.matrix, recipe.score, fitting, seed, odds)
+    network = whole.folded(assembly.network(whole.dag, recipe.settings))
+    _report_hidden(network)
     if found.diagnostics:
         _report(found.diagnostics)
         network = replace(
             network, provenance={**network.provenance, "mcmc": found.diagnostics._asdict()}
         )
     if recipe.kind:
-        ensemble = ensemble_of(recipe.kind, found.ensemble, found.problem, variables, fitting, seed)
+        ensemble = ensemble_of(
+            recipe.kind, dags, found.problem, variables, fitting, seed, best.near
+        )
     network = replace(network, twins=aside.twins, ensemble=ensemble)
     return parents_first(with_directions(network, problem.rules))
 
@@ -107,6 +120,18 @@ def _ask_for_roles(variables: Sequence[Variable]) -> None:
             f"  `--continuous {example}`   a count or a score\n"
             f"  `--drop {example}`         leave it out"
         )
+
+
+def _report_hidden(network: Network) -> None:
+    if factors := sum(cause.kind == "factor" for cause in network.hidden):
+        log.info(
+            "Allowing for %s behind the traits. `traitnet hidden` shows what they explain, and "
+            "`--hidden 0` leaves them out.",
+            counted(factors, "hidden factor"),
+        )
+    if pairs := confounded_pairs(network.hidden):
+        named = listing(f"{first} and {second}" for _, first, second in pairs)
+        log.info("The genotypes show that these pairs share a hidden cause: %s.", named)
 
 
 def _report(diagnostics: Diagnostics) -> None:

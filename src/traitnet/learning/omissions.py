@@ -25,12 +25,13 @@ def check_nothing_omitted(
     variables: Sequence[Variable], matrix: Floats, dag: Parents, rules: Rules
 ) -> None:
     """Stop if two nodes that cannot be linked still depend strongly, given their parents."""
-    discrete = np.array([variable.discrete for variable in variables])
-    outcomes = np.array([variable.role == "outcome" for variable in variables])
+    measured = variables[: len(rules.allowed)]  # hidden causes may follow
+    discrete = np.array([variable.discrete for variable in measured])
+    outcomes = np.array([variable.role == "outcome" for variable in measured])
     # [child, parent]. Links with ancestry components are dealt with in confounding.py.
     wanted = rules.permitted & (np.outer(discrete & ~outcomes, ~discrete) | outcomes)
     wanted &= ~(rules.allowed | rules.allowed.T)
-    ancestry = [variable.ancestry for variable in variables]
+    ancestry = [variable.ancestry for variable in measured]
     wanted[ancestry] = wanted[:, ancestry] = False
     pairs = np.argwhere(wanted & ~np.tril(wanted.T))
     if len(pairs) > _MOST_TESTED:

@@ -32,6 +32,8 @@ class SearchOptions(TypedDict, total=False):
     """How to search."""
     bootstrap: Annotated[int, Default(0)]
     """Learn from this many resamples too, for support on edges and intervals on effects."""
+    hidden: int
+    """How many hidden factors move the traits; by default the data choose. 0: no hidden causes."""
     cutoff: float
     """Report the edges that reach this support, instead of the best single network."""
     restarts: int

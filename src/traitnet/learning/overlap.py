@@ -10,8 +10,9 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.learning.problem import Problem
+from traitnet.learning.scores.columns import contrasts
 from traitnet.learning.scores.sample import UNFIT
-from traitnet.learning.scores.score import Score, Scorer, contrasts
+from traitnet.learning.scores.score import Score, Scorer
 from traitnet.network.graph import Parents, children_of
 
 FEWEST_SHARED = 5  # individuals with both ends, for an edge to be learned
@@ -37,6 +38,7 @@ class OverlapCheck:
         thin = not problem.observed.all() and thin_pairs(problem.overlaps, problem.individuals)
         self.thin = thin & rules.allowed & ~rules.required
         self.children = np.flatnonzero(self.thin.any(axis=1)).tolist()
+        self.factors = problem.factor_values
         self.odds = np.broadcast_to(problem.log_odds, (count, count))
         self._joint_gain = cache(self._gain_on_complete_rows)
         if not self.children:  # as without gaps
@@ -119,10 +121,11 @@ class OverlapCheck:
         return more - fewer + float(np.sum(self.odds[child, parents] - cost))
 
     def _scorer(self, scope: list[int], individuals: Ints, score: Score) -> Scorer:
-        problem = self.problem
-        matrix = problem.matrix[scope].take(problem.rows_of(individuals), axis=1)
+        problem, rows = self.problem, self.problem.rows_of(individuals)
+        matrix = problem.matrix[scope].take(rows, axis=1)
+        factors = self.factors and self.factors.take(rows)
         variables = [problem.variables[i] for i in scope]
-        return Scorer(variables, matrix, score, problem.copies, len(self.thin))
+        return Scorer(variables, matrix, score, problem.copies, len(self.thin), factors)
 
     def _best(
         self, child: int, parents: list[int], own: Ints, free: Bools, *holder: int

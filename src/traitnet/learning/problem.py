@@ -9,9 +9,11 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.data.dataset import Variable
+from traitnet.learning.scores.columns import Columns, encoded
 from traitnet.learning.scores.score import Score, Scorer, overlaps_of
 from traitnet.learning.search.space import Space
 from traitnet.network.constraints import Rules
+from traitnet.stats.factors import FactorScores, FactorValues
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class Problem:
     weights: Floats  # of the individuals, for parameters that hold in the population
     copies: int = 1  # imputed copies of the individuals, one after the other
     recovered: Floats | float = 0.0  # [child, parent]: the share of a parent's gaps that is known
+    factors: FactorScores | None = None  # hidden parents of every response, on the `design`
 
     @property
     def individuals(self) -> int:
@@ -65,8 +68,44 @@ class Problem:
         shared = np.maximum(both + self.recovered * (both.diagonal()[:, None] - both), 2)
         return self.edge_costs(rows) - (self.edge_costs(shared) - self.log_odds) * (rows / shared)
 
+    @cached_property
+    def traits(self) -> list[int]:
+        """The continuous ones."""
+        return [i for i in self.responses if self.variables[i].role == "trait"]
+
+    @cached_property
+    def responses(self) -> list[int]:
+        """The nodes that a hidden cause may move: continuous traits, and outcomes."""
+        variables = enumerate(self.variables)
+        return [i for i, v in variables if v.role in ("trait", "outcome") and not v.discrete]
+
+    @cached_property
+    def carried(self) -> list[int]:
+        """The columns that hold factors. They are no nodes, and get no edges."""
+        return [i for i, variable in enumerate(self.variables) if variable.factor]
+
+    @cached_property
+    def design(self) -> tuple[Floats, list[int]]:
+        """An additive regression's (columns, rows), and where each node's further ones start."""
+        return encoded(self.variables, self.matrix, self.score.local)
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns.under(*self.design, None)
+
+    def columns_of(self, nodes: Sequence[int]) -> list[int]:
+        starts = self.design[1]
+        return [x for node in nodes for x in (node, *range(starts[node], starts[node + 1]))]
+
+    @property
+    def factor_values(self) -> FactorValues | None:
+        factors = self.factors
+        return factors and FactorValues(factors.weights @ self.design[0], factors.covariance)
+
     def scorer(self) -> Scorer:
-        return Scorer(self.variables, self.matrix, self.score, self.copies)
+        return Scorer(
+            self.variables, self.matrix, self.score, self.copies, None, self.factor_values
+        )
 
     def space(self) -> Space:
         return Space(self.scorer(), self.rules, self.imputed_odds(self.individuals))

@@ -25,6 +25,7 @@ class Recipe:
     prior: float = DEFAULTS["prior"]
     prevalence: float | None = None
     pcs: int | None = None
+    hidden: int | None = None
     bootstrap: int = DEFAULTS["bootstrap"]
     cutoff: float | None = None  # average the ensemble at this support; for MCMC, 0.5 by default
     alphas: Sequence[float] = (DEFAULTS["alpha"],)
@@ -36,6 +37,9 @@ class Recipe:
 
     def __post_init__(self) -> None:
         require_whole("--bootstrap", self.bootstrap, 0, MOST_MEMBERS)
+        require_whole("--hidden", self.hidden or 0, 0, 100)
+        if self.hidden and self.score.local == "full":
+            raise InputError("--hidden needs `--local additive` or dosage.")
         require_whole("--members", self.members, 1, MOST_MEMBERS)
         require_whole("--chains", self.chains, 2, 1000)
         require_whole("--steps", 1 if self.steps is None else self.steps, 1, 10**12)
@@ -67,6 +71,10 @@ class Recipe:
     @property
     def fitting(self) -> Fitting:
         return Fitting(self.score.local, self.prior, self.prevalence)
+
+    @property
+    def seeks_hidden(self) -> bool:
+        return self.hidden != 0 and self.score.local != "full"
 
     @property
     def kind(self) -> EnsembleKind | None:

@@ -87,7 +87,9 @@ def recovery(
     for size in sizes:
         require_whole("--samples", size, FEWEST_INDIVIDUALS, MOST_CELLS // 10 // len(network.nodes))
     tasks = [(size, number) for size in sorted(set(sizes)) for number in range(replicates)]
-    found = workers.map(_study, (Network(network.nodes), recipe), tasks, "Simulating studies")
+    found = workers.map(
+        _study, (Network(network.nodes, hidden=network.hidden), recipe), tasks, "Simulating studies"
+    )
     return Recovery(network, [(size, graph) for (size, _), graph in zip(tasks, found, strict=True)])
 
 
@@ -101,7 +103,7 @@ def _study(job: tuple[Network, Recipe], task: tuple[int, int]) -> Structure:
     variables = [everything[i] for i in order]
     matrix = np.ascontiguousarray(draw_individuals(network, Evidence(), task[0], seed)[order])
     recipe = replace(recipe, seed=seed)
-    dag = find_structure(problem_of(variables, matrix, recipe), recipe, Workers(1)).dag
+    dag = find_structure(problem_of(variables, matrix, recipe), recipe, Workers(1)).explanation.dag
     names = tuple(variable.name for variable in variables)
     edges = tuple((names[p], names[child]) for child, parents in enumerate(dag) for p in parents)
     return Structure(names, edges)

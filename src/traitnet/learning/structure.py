@@ -22,6 +22,9 @@ from traitnet.learning.ensembles import (
     member_weights,
     with_thin_edges_resampled,
 )
+from traitnet.learning.hidden.carried import carried_scores
+from traitnet.learning.hidden.explanation import Explanation, explained
+from traitnet.learning.hidden.factors import FEWEST_TRAITS, find_factors
 from traitnet.learning.overlap import OverlapCheck
 from traitnet.learning.parameters.outcomes import (
     ParentCheck,
@@ -42,7 +45,7 @@ from traitnet.network.structure import Edge
 
 
 class Found(NamedTuple):
-    dag: Parents
+    explanation: Explanation
     ensemble: Sequence[Parents]
     diagnostics: Diagnostics | None
     problem: Problem  # with its gaps filled, as the ensemble saw them
@@ -62,16 +65,21 @@ def problem_of(
 
 
 def find_structure(problem: Problem, recipe: Recipe, workers: Workers) -> Found:
-    start, seed, kind, drawn = None, recipe.seed, recipe.kind, problem
+    start, seed, kind, drawn, best = None, recipe.seed, recipe.kind, problem, None
     if not problem.observed.all():
         problem, start = completed(problem, recipe.fitting, random_stream(seed, "completion"))
         drawn = problem
         if kind in ("bootstrap", "mcmc"):
             drawn = redrawn(problem, start, recipe.fitting, random_stream(seed, "imputations"))
-    searched, resampled = (
-        as_population(each, random_stream(seed, "population")) if recipe.prevalence else each
-        for each in (problem, drawn)
-    )
+    if carried := carried_scores(problem):
+        problem, drawn = (replace(each, factors=carried) for each in (problem, drawn))
+    elif recipe.hidden or (recipe.seeks_hidden and len(problem.traits) >= FEWEST_TRAITS):
+        searched = _as_searched(problem, recipe)
+        best = find_dag(searched, recipe, start)
+        if found := find_factors(searched, best, recipe.hidden, random_stream(seed, "factors")):
+            (factors, start), best = found, None
+            problem, drawn = (replace(each, factors=factors) for each in (problem, drawn))
+    searched, resampled = (_as_searched(each, recipe) for each in (problem, drawn))
     checks = [_parent_check(problem, node, recipe) for node in outcomes_in(problem.variables)]
 
     dags, diagnostics = list[Parents](), None
@@ -96,10 +104,18 @@ def find_structure(problem: Problem, recipe: Recipe, workers: Workers) -> Found:
     elif kind == "pc":
         dag = dags[len(dags) // 2]
     else:
-        dag = find_dag(searched, recipe, start)
+        dag = best or find_dag(searched, recipe, start)
         for check in checks if recipe.prevalence or recipe.search.method != "pc" else ():
             dag = check.improved(dag, np.full(problem.matrix.shape[1], 1 / problem.copies))
-    return Found(dag, dags, diagnostics, drawn)
+    population = np.tile(problem.weights, problem.copies) if recipe.prevalence else None
+    explanation = explained(problem, dag, population) if recipe.seeks_hidden else Explanation(dag)
+    return Found(explanation, dags, diagnostics, replace(drawn, factors=explanation.factors))
+
+
+def _as_searched(problem: Problem, recipe: Recipe) -> Problem:
+    if not recipe.prevalence:
+        return problem
+    return as_population(problem, random_stream(recipe.seed, "population"))
 
 
 def _parent_check(problem: Problem, node: int, recipe: Recipe) -> ParentCheck:
@@ -122,9 +138,8 @@ def _pc_at_level(job: tuple[Problem, Recipe], alpha: float) -> Parents:
 
     problem, recipe = job
     shares = 1.0 if problem.observed.all() else problem.overlaps / problem.individuals
-    tester = Tester(
-        problem.variables, problem.matrix, recipe.test, problem.score.local, problem.copies, shares
-    )
+    data = problem.variables, problem.matrix, recipe.test, problem.score.local, problem.copies
+    tester = Tester(*data, shares, problem.factor_values)
     return pc_dag(lambda *sets: tester(*sets).p_values, tester.sizes > 0, problem.rules, alpha)
 
 

@@ -19,6 +19,7 @@ from traitnet.genetics.cases import as_outcome
 from traitnet.genetics.chromosomes import x_markers
 from traitnet.genetics.markers import dosages_of
 from traitnet.mapping.batches import batch_of, weighed
+from traitnet.mapping.factors import with_factors
 from traitnet.mapping.further import with_further_peaks
 from traitnet.mapping.panel import Panel, is_quantity
 from traitnet.mapping.scan import Scanned, Scanning, adjusted_for_scan, scan_order, scanned
@@ -41,6 +42,7 @@ class Selecting:
     pcs: int | None = None
     seed: int = 0
     kinship: bool | None = None
+    hidden: int | None = None
 
     def __post_init__(self) -> None:
         require_range("--size", 1 if self.size is None else self.size, 1, MOST_TRAITS)
@@ -77,7 +79,7 @@ def select(
             v.name for v in study.variables if v.sex and v.name not in covariates + traits
         ]
     kept = study.keep(map(study.index, [*traits, *sorted(markers, key=natural_key), *covariates]))
-    kept = kept.take(np.argsort(order))
+    kept = with_factors(kept, study, choice.hidden, choice.seed).take(np.argsort(order))
     variables, columns = list(kept.variables), list(kept.columns)
     for i, variable in enumerate(kept.variables):
         if variable.name in markers:

@@ -49,7 +49,7 @@ def _copied(network: Network, cut: int) -> set[str]:
 
 def _with_copies(network: Network, cut: int, copied: set[str]) -> Network:
     mark = "'" * (1 + max(name.count("'") for name in network.names))
-    nodes, copies = list(network.nodes), list[Node]()
+    nodes, copies = list(network.whole.nodes), list[Node]()
     for i in nodes_in(network.background):
         node = nodes[i]
         if copied.isdisjoint((node.name, *node.parents)):

@@ -86,6 +86,9 @@ def rules_for(
         tiers[named] = tier
     for parent, child in constraints.forbidden:
         permitted[np.ix_(nodes(child, "--forbid"), nodes(parent, "--forbid"))] = False
+    factors = [variable.factor for variable in variables]
+    permitted[factors] = permitted[:, factors] = False
+    covariates &= ~np.array(factors)
     mixed = np.outer(discrete, ~discrete)
     # An association in the background can be stored the other way round.
     turned = mixed & np.outer(upstream, upstream) & permitted

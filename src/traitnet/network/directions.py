@@ -13,6 +13,8 @@ def with_directions(network: Network, rules: Rules) -> Network:
 
     def known(parent: int, child: int) -> bool:
         """A direction that only the model's form forces is not known."""
+        if parent >= len(nodes):
+            return True
         if nodes[parent].role == nodes[child].role == "trait":
             return bool(rules.required[child, parent] or not rules.permitted[parent, child])
         return rules.settles(parent, child)
@@ -22,7 +24,10 @@ def with_directions(network: Network, rules: Rules) -> Network:
         return bool(rules.demanded[child, parent] or one_way)
 
     def marked(member: Network) -> Network:
-        lines = equivalence_class(member.parents, known).undirected_at
+        # Factors lie above every trait alike, so only confounders bear on directions.
+        confounders = tuple(cause for cause in member.hidden if cause.kind == "confounder")
+        graph = replace(member, hidden=confounders).whole if confounders else member
+        lines = equivalence_class(graph.parents, known).undirected_at
         undirected = frozenset((a, b) for a, b in member.edges if lines[places[a]] >> places[b] & 1)
         among = replace(member, undirected=undirected).background_edges
         undirected |= {(a, b) for a, b in among if not stated(places[a], places[b])}

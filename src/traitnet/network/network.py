@@ -19,6 +19,7 @@ from traitnet.data.display import as_html
 from traitnet.data.scores import MarkerScores
 from traitnet.data.transforms import Limits
 from traitnet.network.graph import Graph, as_set, nodes_in, topological_order
+from traitnet.network.hidden import HiddenCause, with_roots
 from traitnet.network.nodes import Node
 from traitnet.network.structure import Edge, Structure
 
@@ -66,6 +67,7 @@ class Network:
         causal: The edges into covariates that the user gave as causes. `do` follows no other edge
             among genotypes and covariates.
         scores: The weights by which nodes such as ancestry components follow from the markers.
+        hidden: Factors and confounders that were not measured, with their loadings on the nodes.
     """
 
     nodes: tuple[Node, ...]
@@ -78,6 +80,7 @@ class Network:
     limits: Mapping[str, Limits] = field(default_factory=dict)
     causal: frozenset[Edge] = frozenset()
     scores: tuple[MarkerScores, ...] = ()
+    hidden: tuple[HiddenCause, ...] = ()
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.nodes), 'node')} and {counted(len(self.edges), 'edge')}"
@@ -141,6 +144,15 @@ class Network:
         """The edges that join two nodes of the background."""
         inside = (self.nodes[i] for i in nodes_in(self.background))
         return frozenset((parent, node.name) for node in inside for parent in node.parents)
+
+    @property
+    def whole(self) -> Network:
+        """The same distribution with the hidden causes as nodes, after the measured ones."""
+        return self._with_roots if self.hidden else self
+
+    @cached_property
+    def _with_roots(self) -> Network:
+        return Network(with_roots(self.nodes, self.hidden), self.undirected, causal=self.causal)
 
     @cached_property
     def graph(self) -> Graph:

@@ -3,15 +3,17 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Literal, get_args
 
 import numpy as np
 
 from traitnet._core.arrays import Floats
-from traitnet._core.errors import InputError, require_choice
+from traitnet._core.errors import InputError, require_choice, require_whole
 from traitnet._core.streams import random_stream
 from traitnet.network.checks import MAX_NODES, checked
+from traitnet.network.hidden import HiddenCause
 from traitnet.network.network import Network
 from traitnet.network.nodes import DiscreteNode, GaussianNode
 
@@ -26,6 +28,7 @@ _FREQUENCIES = {"f2": np.array([0.25, 0.5, 0.25]), "backcross": np.array([0.5, 0
 # Effects of standardised parents, against a noise of 1: a few hundred animals show every edge.
 _EFFECTS = (0.7, 1.1)
 _PARENT_COUNT_CHANCES = (0.15, 0.6, 0.25)
+_BATCH_SHARES = 0.2, 0.5  # of a gene's own noise
 _CIS_CHANCE = 0.4
 
 
@@ -35,12 +38,14 @@ def cross_network(
     chromosomes: int = 3,
     markers: int = 3,
     traits: int = 12,
+    hidden: int = 0,
     seed: int = 0,
 ) -> Network:
     """Markers `D1M1`, `D1M2`, ... and traits `Gene1` (the hub), `Gene2`, ... of mean 0, variance 1.
 
     `markers` is the number on each chromosome. They lie 25 cM apart, or closer where that would
-    make the chromosome longer than 100 cM.
+    make the chromosome longer than 100 cM. `hidden` batch effects take over part of each trait's
+    own noise, which leaves its variance only near 1.
     """
     require_choice("design", design, get_args(Design))
     _check_sizes(chromosomes, markers, traits, seed)
@@ -56,7 +61,26 @@ def cross_network(
             genotypes.append(DiscreteNode(name, states, previous, rows.copy(), "genotype"))
             loci[name] = (chromosome, marker * gap)
             previous = (name,)
-    return checked([*genotypes, *_genes(traits, loci, design, random_stream(seed, "true cross"))])
+    genes = _genes(traits, loci, design, random_stream(seed, "true cross"))
+    genes, batches = _with_batches(genes, hidden, random_stream(seed, "true batches"))
+    return replace(checked([*genotypes, *genes]), hidden=batches)
+
+
+def _with_batches(
+    genes: list[GaussianNode], count: int, rng: np.random.Generator
+) -> tuple[list[GaussianNode], tuple[HiddenCause, ...]]:
+    require_whole("--hidden", count, 0, 100)
+    if not count:
+        return genes, ()
+    shares = rng.uniform(*_BATCH_SHARES, (count, len(genes))) / count
+    loadings = np.sqrt(shares * [g.variances[0] for g in genes]) * rng.choice([-1, 1], shares.shape)
+    names = [gene.name for gene in genes]
+    batches = tuple(
+        HiddenCause(f"batch{number}", "factor", dict(zip(names, row, strict=True)))
+        for number, row in enumerate(loadings.tolist(), 1)
+    )
+    left = zip(genes, 1 - shares.sum(axis=0), strict=True)
+    return [replace(gene, variances=gene.variances * share) for gene, share in left], batches
 
 
 def transitions(design: Design, morgans: float) -> Floats:

@@ -31,7 +31,8 @@ def draw_nodes(
 def draw_individuals(network: Network, interventions: Evidence, count: int, seed: int) -> Floats:
     """(nodes, individuals): values and state numbers."""
     given = {i: int(v) if network.sizes[i] else v for i, v in interventions.by_node.items()}
-    drawn = np.empty((len(network.nodes), count))
-    for node, column in draw_nodes(network.graph, network.nodes, -1, given, count, seed).items():
+    whole = network.whole
+    drawn = np.empty((len(whole.nodes), count))
+    for node, column in draw_nodes(whole.graph, whole.nodes, -1, given, count, seed).items():
         drawn[node] = column
-    return drawn
+    return drawn[: len(network.nodes)]

@@ -1,5 +1,6 @@
 """The formats that hold a whole model, parameters included."""
 
+from dataclasses import replace
 from importlib import import_module
 from typing import Protocol, cast
 
@@ -50,8 +51,9 @@ def save_model(network: Network, path: PathLike) -> None:
         raise InputError(
             f"Cannot write {path}: that format has no outcomes such as {names}. Use .json."
         )
+    as_nodes = replace(network, nodes=network.whole.nodes, hidden=())
     try:
-        text = _format(path).render(network)
+        text = _format(path).render(network if extension(path) == ".json" else as_nodes)
     except InputError as error:
         raise InputError(f"Cannot write {path}. {error}") from error
     write_bytes(path, text.encode())
@@ -69,6 +71,7 @@ def _json_only(network: Network) -> list[str]:
         f"the transform of {counted(transformed, 'node')}, for other programs, which see the "
         "transformed scale": transformed,
         "the loadings of the ancestry components": network.scores,
+        "which nodes are hidden causes": network.hidden,
         "the edges' strengths and effects": network.strengths,
         "which parent combinations had too few rows": any(node.borrowed for node in network.nodes),
     }

@@ -12,6 +12,7 @@ from traitnet.data.scores import MarkerScores
 from traitnet.data.transforms import Limits, is_automatic
 from traitnet.network.checks import checked
 from traitnet.network.equivalence import equivalence_class
+from traitnet.network.hidden import HiddenCause, check_causes
 from traitnet.network.network import EdgeEffect, Ensemble, EnsembleKind, Network
 from traitnet.network.nodes import restored_node
 from traitnet.network.nodes.stored import StoredNode
@@ -34,6 +35,7 @@ class _Edge(msgspec.Struct, rename={"parent": "from", "child": "to"}, omit_defau
 class _Member(msgspec.Struct, omit_defaults=True):
     nodes: list[StoredNode]
     undirected: list[tuple[str, str]] = []
+    hidden: tuple[HiddenCause, ...] = ()
 
 
 class _Ensemble(msgspec.Struct):
@@ -53,6 +55,7 @@ class _Model(_Header, omit_defaults=True):
     ensemble: _Ensemble | None = None
     limits: dict[str, Limits] = {}
     scores: tuple[MarkerScores, ...] = ()
+    hidden: tuple[HiddenCause, ...] = ()
 
 
 def parse(content: bytes) -> Network:
@@ -70,6 +73,7 @@ def parse(content: bytes) -> Network:
     network = checked([restored_node(node) for node in model.nodes])
     edges = {(edge.parent, edge.child): edge for edge in model.edges}
     _check_edges(list(edges), network)
+    check_causes(model.hidden, network.nodes)
     network = replace(network, causal=frozenset(p for p, edge in edges.items() if edge.causal))
     return replace(
         network,
@@ -84,6 +88,7 @@ def parse(content: bytes) -> Network:
         twins=model.twins,
         limits=model.limits,
         scores=model.scores,
+        hidden=model.hidden,
         provenance=model.provenance,
     )
 
@@ -92,7 +97,9 @@ def render(network: Network) -> str:
     ensemble = None
     if network.ensemble:
         members = [
-            _Member([node.stored() for node in member.nodes], sorted(member.undirected))
+            _Member(
+                [node.stored() for node in member.nodes], sorted(member.undirected), member.hidden
+            )
             for member in network.ensemble.members
         ]
         ensemble = _Ensemble(network.ensemble.kind, members)
@@ -111,7 +118,7 @@ def render(network: Network) -> str:
         _format_for(network), nodes, edges, dict(network.twins), dict(network.provenance), ensemble
     )
     model.limits = dict(network.limits)
-    model.scores = network.scores
+    model.scores, model.hidden = network.scores, network.hidden
     return msgspec.json.encode(model, enc_hook=_plain).decode() + "\n"
 
 
@@ -120,6 +127,8 @@ def _format_for(network: Network) -> int:
     if any(is_automatic(node.transform) for node in network.nodes):
         return 2
     members = network.ensemble.members if network.ensemble else ()
+    if any(each.hidden for each in (network, *members)):
+        return 2
     return 1 if not network.scores and all(map(_is_reversible, (network, *members))) else 2
 
 
@@ -155,5 +164,7 @@ def _to_ensemble(stored: _Ensemble, network: Network) -> Ensemble:
             raise InputError(f"Member {number} of its ensemble has other nodes than the model.")
         _check_edges(member.undirected, found)
         nodes = tuple(found[name] for name in states)
-        members.append(Network(nodes, frozenset(member.undirected), causal=network.causal))
+        check_causes(member.hidden, nodes)
+        undirected = frozenset(member.undirected)
+        members.append(Network(nodes, undirected, causal=network.causal, hidden=member.hidden))
     return Ensemble(stored.kind, tuple(members))

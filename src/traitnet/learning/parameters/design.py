@@ -7,7 +7,7 @@ import numpy as np
 from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Variable
 from traitnet.learning.options import Local
-from traitnet.learning.scores.score import contrasts
+from traitnet.learning.scores.columns import contrasts
 from traitnet.stats.design import centred_coding
 
 

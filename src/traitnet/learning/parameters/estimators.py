@@ -9,7 +9,7 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.learning.parameters.estimation import LONE, Family, FamilyRows, Fitting
 from traitnet.learning.parameters.outcomes import Liability
-from traitnet.learning.scores.score import contrasts
+from traitnet.learning.scores.columns import contrasts
 from traitnet.network.nodes import DiscreteNode, GaussianNode, Node
 from traitnet.network.nodes.configurations import check_table_size
 from traitnet.stats.design import centred_coding, indicators

@@ -12,10 +12,12 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, listing
+from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
 from traitnet.learning.parameters.design import ParentDesign
 from traitnet.learning.parameters.estimation import Family, FamilyRows, Fitting
 from traitnet.learning.problem import Problem
+from traitnet.learning.scores.columns import standardised
 from traitnet.network.graph import Parents
 from traitnet.network.nodes import OutcomeNode
 from traitnet.stats.glm import BinaryFit, fit_binary, probit
@@ -114,7 +116,11 @@ class ParentCheck:
         self.problem, self.node, self.observed = problem, node, problem.has_value(node)
         candidates = np.flatnonzero(problem.rules.allowed[node]).tolist()
         self.design = ParentDesign(problem.variables, problem.matrix, candidates, fitting.local)
-        self.cases = problem.matrix[node]
+        self.cases, self.columns, self.always = problem.matrix[node], self.design.columns, [0]
+        if factors := problem.factor_values:
+            drawn = standardised(factors.drawn(random_stream(0, "factors of an outcome")))[0]
+            self.always += range(len(self.columns), len(self.columns) + len(drawn))
+            self.columns = np.vstack([self.columns, drawn])
         score, rows, count = problem.score, problem.individuals, len(problem.variables)
         odds = np.broadcast_to(problem.log_odds, (count, count))[node]
         self.costs = {
@@ -145,19 +151,22 @@ class ParentCheck:
 
     def _places(self, parents: set[int]) -> Ints:
         return np.array(
-            [0, *(place for parent in sorted(parents) for place in self.design.places[parent])]
+            [
+                *self.always,
+                *(place for parent in sorted(parents) for place in self.design.places[parent]),
+            ]
         )
 
     def _scored(self, parents: set[int], weights: Floats) -> tuple[float, BinaryFit]:
         places = self._places(parents)
-        fit = fit_binary(probit, self.design.columns[places], self.cases, weights, 1e-4)
+        fit = fit_binary(probit, self.columns[places], self.cases, weights, 1e-4)
         return float(fit.log_likelihood[0]) - sum(map(self.costs.__getitem__, parents)), fit
 
     def _promising(
         self, parents: set[int], fit: BinaryFit, weights: Floats
     ) -> list[tuple[float, int]]:
         """Each change's gain, from Wald's test for a parent and Rao's for any other node."""
-        columns, places = self.design.columns, self._places(parents)
+        columns, places = self.columns, self._places(parents)
         curvatures = weights * fit.curvatures[0]
         shared = (columns[places] * curvatures) @ columns.T
         covariance = np.linalg.inv(shared[:, places] + 1e-4 * np.eye(len(places)))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -12,12 +11,13 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.compiled import address_of, call_address, kernel
 from traitnet._core.errors import InputError, listing, require_choice, require_range
 from traitnet.data.dataset import Variable
-from traitnet.genetics.genotypes import state_alleles
 from traitnet.learning.options import DEFAULTS, Local, ScoreName
 from traitnet.learning.scores import full
 from traitnet.learning.scores.additive import additive_row
+from traitnet.learning.scores.columns import encoded, standardised
 from traitnet.learning.scores.discrete import WORDS, discrete_row
 from traitnet.learning.scores.sample import Sample, Terms
+from traitnet.stats.factors import FactorValues
 
 MOST_STATES = 255
 _MOST_CELLS = 2**16  # of a discrete family's table
@@ -132,16 +132,6 @@ def outlier_costs(variables: Sequence[Variable], matrix: Floats, score: Score) -
     return costs
 
 
-def contrasts(variable: Variable, local: Local) -> Floats:
-    """(states, columns): how a discrete parent enters an additive regression."""
-    size = len(variable.states)
-    by_dosage = local == "dosage" and variable.role == "genotype"
-    alleles = state_alleles(variable.states) if by_dosage else None
-    if size == 1 or [len(set(pair)) for pair in alleles or ()] == [1, 2, 1]:
-        return np.arange(size, dtype=float)[:, None]
-    return np.eye(size)[:, 1:]
-
-
 class Scorer:
     """A score on complete data, (variables, rows). Its work space keeps it to one thread."""
 
@@ -152,10 +142,14 @@ class Scorer:
         score: Score,
         copies: int = 1,
         nodes: int | None = None,
+        factors: FactorValues | None = None,
     ) -> None:
-        """`copies` of each individual are present; `nodes` counts the whole network, if larger."""
+        """`copies` of each individual are present; `nodes` counts the whole network, if larger.
+
+        `factors` are regressed out, as if they were parents of every continuous node.
+        """
         _check(variables, score)
-        self.score, self.copies, self.matrix = score, copies, matrix
+        self.score, self.copies, self.matrix, self._factors = score, copies, matrix, factors
         count, rows = matrix.shape
         self.rows = rows / copies
         self.per_edge = score.per_edge(self.rows, nodes or count)
@@ -180,13 +174,9 @@ class Scorer:
         state = (np.arange(len(owner)) - first_byte[owner] + 1).astype(np.uint8)
         indicators[:, : len(owner)] = (codes[owner] == state[:, None]).T
 
-        blocks = [
-            contrasts(v, score.local)[codes[i]].T if v.discrete else matrix[i : i + 1]
-            for i, v in enumerate(variables if self._additive else ())
-        ]
-        first_extra = list(accumulate((len(block) - 1 for block in blocks), initial=count))
-        first, rest = [b[:1] for b in blocks], [b[1:] for b in blocks]
-        self._columns = np.vstack(first + rest) if blocks else matrix
+        self._columns, first_extra = (
+            encoded(variables, matrix, score.local) if self._additive else (matrix, [count])
+        )
         constants = self._constants(min(first_extra[-1], _MOST_COLUMNS, max(int(self.rows) - 3, 0)))
         side = constants.shape[1]
         real = (3 + side) * first_extra[-1] + 2 * side * side + words
@@ -212,7 +202,7 @@ class Scorer:
             np.empty(2 * rows + _MOST_CELLS, dtype=np.int32),
             np.empty(real),
         )
-        self.sample = self._with_moments(self._whole, self._columns)
+        self.sample = self._with_moments(self._whole, self._columns, factors)
         arguments = self.sample, 0, np.empty(0, dtype=np.int64), np.empty(0)
         self.addresses = np.array([address_of(row, *arguments) for row in kernels])
 
@@ -223,7 +213,8 @@ class Scorer:
             indicators = sample.indicators.take(rows, axis=0)
             sample = sample._replace(codes=sample.codes.take(rows, axis=1), indicators=indicators)
         if len(self._continuous):
-            sample = self._with_moments(sample, self._columns.take(rows, axis=1))
+            factors = self._factors and self._factors.take(rows)
+            sample = self._with_moments(sample, self._columns.take(rows, axis=1), factors)
         self.sample = sample
 
     def row(self, child: int, parents: Sequence[int], gains: Floats) -> float:
@@ -231,14 +222,12 @@ class Scorer:
         family = np.array(parents, dtype=np.int64)
         return _call_row(self.addresses[child], self.sample, int(child), family, gains)
 
-    def _with_moments(self, sample: Sample, columns: Floats) -> Sample:
+    def _with_moments(
+        self, sample: Sample, columns: Floats, factors: FactorValues | None
+    ) -> Sample:
         if not len(self._continuous):
             return sample
-        count, means = len(self.sizes), columns.mean(axis=1)
-        centred = columns - means[:, None]
-        spread = np.sqrt(np.vecdot(centred, centred) / centred.shape[1])
-        spread[spread <= 1e-14 * np.abs(means)] = 1
-        centred /= spread[:, None]
+        count, (centred, spread) = len(self.sizes), standardised(columns)
         units = -self.rows * np.log(spread[:count])
         if self._full:
             values = np.ones((centred.shape[1], count + 1))
@@ -246,8 +235,19 @@ class Scorer:
             sample = sample._replace(values=values, units=units)
         if not self._additive:
             return sample
-        gram, wishart = centred @ centred.T, self.score.formula.wishart
-        gram /= self.copies if wishart else centred.shape[1]
+        gram = centred @ centred.T
+        gram /= centred.shape[1]
+        gram = gram if factors is None else factors.partial(gram, centred)
+        return self._with_gram(sample._replace(units=units), gram)
+
+    def use(self, correlations: Floats) -> None:
+        """Score these cross products of the standardised columns from now on."""
+        self.sample = self._with_gram(self.sample, correlations.copy())
+
+    def _with_gram(self, sample: Sample, gram: Floats) -> Sample:
+        wishart, units = self.score.formula.wishart, sample.units[: len(self.sizes)]
+        if wishart:
+            gram *= self.rows
         gram.flat[:: len(gram) + 1] += self._wishart_scale if wishart else _RIDGE
         return sample._replace(gram=gram, units=np.concatenate([units, gram.diagonal()]))
 

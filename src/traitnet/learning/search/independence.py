@@ -11,7 +11,9 @@ from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, require_choice
 from traitnet.data.dataset import Variable
 from traitnet.learning.options import Local
-from traitnet.learning.scores.score import Score, Scorer, contrasts
+from traitnet.learning.scores.columns import contrasts
+from traitnet.learning.scores.score import Score, Scorer
+from traitnet.stats.factors import FactorValues
 
 TestName = Literal["mi", "x2", "zf", "cor"]
 
@@ -33,6 +35,7 @@ class Tester:
         local: Local,
         copies: int = 1,
         shares: Floats | float = 1.0,
+        factors: FactorValues | None = None,
     ) -> None:
         """`shares` of the individuals have both nodes of each pair; the rest were imputed."""
         require_choice("test", test, get_args(TestName))
@@ -42,7 +45,7 @@ class Tester:
             raise InputError(f"The test {test} needs data that are all {kind}. Use the test mi.")
         self.shares = np.broadcast_to(shares, (len(variables),) * 2)
         self.test, self.local, self.matrix = test, local, matrix
-        self.scorer = Scorer(variables, matrix, Score("bic", 0, local=local), copies)
+        self.scorer = Scorer(variables, matrix, Score("bic", 0, local=local), copies, None, factors)
         self.sizes, self.roles = self.scorer.sizes, [variable.role for variable in variables]
         self.columns = np.array(
             [contrasts(v, local).shape[1] if v.states else 1 for v in variables]

@@ -67,6 +67,13 @@ class Space:
 
     def resample(self, rows: Ints) -> None:
         self.scorer.resample(rows)
+        self._forget()
+
+    def use(self, correlations: Floats) -> None:
+        self.scorer.use(correlations)
+        self._forget()
+
+    def _forget(self) -> None:
         self.rows.keys[:] = 0
         self.rows.places[-1] = 0
         self.rows = self.rows._replace(sample=self.scorer.sample)

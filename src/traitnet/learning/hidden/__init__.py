@@ -1,0 +1,1 @@
+"""Causes that were not measured: factors behind many traits, and confounders of two."""
