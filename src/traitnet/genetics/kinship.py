@@ -100,15 +100,14 @@ def shows_relatives(data: Dataset, seed: int) -> bool:
         halves = [unmapped[: len(unmapped) // 2], unmapped[len(unmapped) // 2 :]]
     if sum(map(len, halves)) < FEWEST_MARKERS:
         return False
-    cross = behaves_as_cross(data)
-    if len(chromosomes) < _FEWEST_CHROMOSOMES if mapped else cross:
+    if mapped and len(chromosomes) < _FEWEST_CHROMOSOMES:
         return False
     one, other = (_centred(data, places) for places in halves)
     notable = _NOTABLE_EXCESS if mapped else _NOTABLE_UNMAPPED
     if not _associated(one, other, 1, notable):
         return False
-    if cross:  # it gets no ancestry components
-        return True
+    if behaves_as_cross(data):  # it gets no ancestry components, and has strong linkage
+        return mapped
     components = principal_components(np.vstack([one, other]).astype(np.float64), None, seed)
     basis = basis_of(np.vstack([np.ones(len(data)), components])).astype(np.float32)
     ancestral = [fitted(half, basis).astype(np.float32) for half in (one, other)]

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Ints, Reals
+from traitnet._core.arrays import Bools, Floats, Ints, Reals, Singles
 from traitnet.stats.design import indicators
-from traitnet.stats.linear import inverse_root, squares
+from traitnet.stats.linear import inverse_root
 
 UNTESTED = -1.0  # the share of a pair in which the marker or the trait does not vary
 _FEWEST_CALLS = 10
@@ -42,6 +42,12 @@ class MarkerFit(NamedTuple):
     def lod(self) -> Reals:
         return lod_of(self.share, self.n)
 
+    def rough_lod(self) -> Singles:
+        """Several times quicker, and right to about 1e-7 times n."""
+        left = np.subtract(1, self.share, out=np.empty(self.share.shape, np.float32))
+        np.log10(np.maximum(left, 1e-13, out=left), out=left)
+        return np.multiply(left, (self.n / -2).astype(np.float32), out=left)
+
     def best(self) -> Ints:
         """(traits,): the marker with the highest LOD."""
         same_n = self.n.shape[1] == 1 or (self.n == self.n[:, :1]).all()
@@ -53,11 +59,11 @@ class MarkerFit(NamedTuple):
         return MarkerFit(*(np.broadcast_to(part, self.share.shape)[cells] for part in self))
 
     def estimates(self) -> Estimates:
-        tested = self.share >= 0
+        tested, share = self.share >= 0, self.share.astype(np.float64)
         scale = np.where(tested & (self.unit > 0), self.unit * self.size, np.nan)
         free = np.maximum(self.residual_df + self.df - 1, 1)
         left = np.maximum(self.null - self.along**2, 1e-13 * np.abs(self.null))
-        lod = np.where(tested, self.lod(), UNTESTED)
+        lod = np.where(tested, lod_of(share, self.n), UNTESTED)
         parts = lod, self.n, self.along * scale, np.sqrt(left / free) * scale, free
         return Estimates(*(np.broadcast_to(part, lod.shape).astype(np.float64) for part in parts))
 
@@ -72,13 +78,13 @@ class Markers:
     """Markers with equally many columns, ready for traits on the same individuals.
 
     `columns` is (columns, markers, individuals), and 0 where `called` is false. `basis` spans the
-    intercept and covariates. With `rough`, for permutations, sums are in single precision, and
-    RSS0 at a marker with few gaps is replaced by its expectation.
+    intercept and covariates. Sums have the precision of the columns. With `rough`, for
+    permutations, it is single, and RSS0 at a marker with few gaps is replaced by its expectation.
     """
 
-    def __init__(self, columns: Floats, called: Bools, basis: Floats, rough: bool = False) -> None:
+    def __init__(self, columns: Reals, called: Bools, basis: Floats, rough: bool = False) -> None:
         self.columns, self.called, self.basis = columns, called, basis
-        self.precision: type[np.floating[Any]] = np.float32 if rough else np.float64
+        self.precision: type[np.floating[Any]] = np.float32 if rough else columns.dtype.type
         individuals = called.shape[1]
         self.fewest = min(_FEWEST_CALLS, individuals // 2)
         self.n = called.sum(axis=1).astype(self.precision)
@@ -100,22 +106,27 @@ class Markers:
 
         Also the first one's scale, how many of them count, and the rank of the covariates.
         """
-        basis, weights = self.basis, self.called[gapped].astype(np.float64)
-        whitening = _whitening(weights, basis)
+        basis, weights = (
+            self.basis.astype(self.columns.dtype),
+            self.called[gapped].astype(np.float64),
+        )
+        whitening = _whitening(weights, self.basis)
         rank = np.full(len(gapped), float(len(basis)))
         rank[gapped] = whitening.any(axis=2).sum(axis=1)
         directions, scales = np.empty_like(self.columns), np.empty(self.columns.shape[:2])
         for k, column in enumerate(self.columns):
             slopes = column @ basis.T
-            whitened = np.einsum("mab,mb->ma", whitening, slopes[gapped])
-            slopes[gapped] = np.einsum("mab,ma->mb", whitening, whitened)
-            left = column - slopes @ basis
+            if len(weights):
+                whitened = np.einsum("mab,mb->ma", whitening, slopes[gapped])
+                slopes[gapped] = np.einsum("mab,ma->mb", whitening, whitened)
+            left = np.subtract(column, np.dot(slopes, basis), out=directions[k])
             if len(weights):
                 left *= self.called
-            for earlier in directions[:k]:
-                left -= earlier * np.einsum("mi,mi->m", earlier, left)[:, None]
-            scales[k] = inverse_root(squares(left), squares(column))
-            np.multiply(left, scales[k, :, None], out=directions[k])
+            if k:
+                earlier = directions[:k].transpose(1, 0, 2)
+                left -= np.vecmat(np.matvec(earlier, left), earlier)
+            scales[k] = inverse_root(np.vecdot(left, left), np.vecdot(column, column))
+            left *= scales[k, :, None].astype(left.dtype)
         return directions, scales[0], (scales > 0).sum(axis=0, dtype=np.float64), rank
 
     def fit(self, traits: Reals) -> MarkerFit:
@@ -188,16 +199,19 @@ def columns_of(genotypes: Floats, count: int) -> tuple[Floats, Bools]:
     return columns, called
 
 
-def with_gaps_at_the_mean(columns: Floats, called: Bools) -> tuple[Floats, Bools]:
+def with_gaps_at_the_mean(columns: Floats, called: Bools) -> tuple[Singles, Bools]:
     """Centred columns, called everywhere. A marker with too few calls becomes constant."""
     calls = called.sum(axis=1)
-    columns = columns - (columns.sum(axis=2) / np.maximum(calls, 1))[:, :, None]
+    means = (columns.sum(axis=2) / np.maximum(calls, 1))[:, :, None]
+    centred = np.subtract(columns, means, out=np.empty(columns.shape, np.float32))
     if not called.all():
-        columns *= called & (calls >= min(_FEWEST_CALLS, called.shape[1] // 2))[:, None]
-    return columns, np.ones_like(called)
+        centred *= called & (calls >= min(_FEWEST_CALLS, called.shape[1] // 2))[:, None]
+    return centred, np.ones_like(called)
 
 
 def _whitening(weights: Floats, basis: Floats) -> Floats:
     """For each set of individuals, the matrix that makes the basis orthonormal among them."""
+    if not len(weights):
+        return np.empty((0, len(basis), len(basis)))
     values, vectors = np.linalg.eigh(np.stack([weights @ (basis * row).T for row in basis], axis=1))
     return np.asarray((vectors * inverse_root(values, np.ones(1))[:, None]).transpose(0, 2, 1))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats
+from traitnet._core.arrays import Bools, Floats, Reals
 from traitnet.mapping.association import MarkerFit, Markers, with_gaps_at_the_mean
 from traitnet.mapping.panel import MarkerBlock, Panel
 from traitnet.stats.linear import basis_of, fitted, inverse_root, squares, unit_residuals
@@ -123,8 +123,8 @@ def weighed(panel: Panel, batch: Batch, chromosome: str | None) -> Weighed:
     if panel.polygenic and batch.heritability:
         kinship = panel.polygenic.kinship.matrix(batch.rows, without=chromosome)
         whitener = Whitener(kinship, batch.heritability)
-        basis = basis_of(whitener(basis))
-        values = values if batch.permuted else whitener(values)
+        basis = basis_of(np.asarray(whitener(basis), np.float64))
+        values = values if batch.permuted else np.asarray(whitener(values), np.float64)
     if whitener or (on_x and batch.observed is None):
         left = values - fitted(values, basis)
         lengths = squares(left)
@@ -139,6 +139,7 @@ def fits(panel: Panel, batch: Batch, blocks: Sequence[MarkerBlock]) -> Iterator[
         here, basis, whitener = weighed(panel, batch, panel.chromosomes[chromosome])
         values = here.values.astype(np.float32) if batch.permuted else here.values
         for block in together:
+            columns: Reals
             columns, called = panel.columns(block, batch.rows)
             if panel.polygenic:  # or each marker's individuals would need their own weights
                 columns, called = with_gaps_at_the_mean(columns, called)

@@ -99,7 +99,7 @@ def survey_chromosome(
         higher = found[0] > top[0, some]
         top[:, some] = np.where(higher, found, top[:, some])
         marker[some] = np.where(higher, block.markers[best], marker[some])
-        lods = lod_of(fit.share, fit.n)
+        lods = fit.rough_lod()
         curves[some, slice(None) if len(blocks) == 1 else distinct.searchsorted(block.markers)] = (
             lods
         )

@@ -53,16 +53,18 @@ class Whitener:
     """
 
     def __init__(self, kinship: Singles, heritability: float) -> None:
-        from scipy.linalg import cholesky
+        from scipy.linalg.lapack import spotrf
 
         covariance = kinship * np.float32(heritability)
         covariance.flat[:: len(covariance) + 1] += 1 - heritability
-        self.factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+        self.factor, failed = spotrf(covariance.T, lower=True, clean=False, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("The kinship matrix is not positive semidefinite.")
 
-    def __call__(self, values: Reals) -> Floats:
-        """`values` (..., individuals), whitened along the last axis."""
+    def __call__(self, values: Reals) -> Reals:
+        """`values` (..., individuals) whitened along the last axis, in their own precision."""
         from scipy.linalg.blas import strsm
 
         rows = values.reshape(-1, values.shape[-1]).astype(np.float32)
         whitened = strsm(1.0, self.factor, rows.T, lower=True, overwrite_b=True)
-        return np.asarray(whitened.T, dtype=np.float64).reshape(values.shape)
+        return np.asarray(whitened.T, dtype=values.dtype).reshape(values.shape)
