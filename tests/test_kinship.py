@@ -13,6 +13,12 @@ import traitnet as tn
 from traitnet.genetics import kinship
 from traitnet.mapping.batches import heritability_levels
 
+GEMMA = [
+    ("rs13476184_G", -0.4409, 0.1086, 5.09e-05),
+    ("rs13476158_G", -0.3750, 0.1097, 0.000647),
+    ("rs3714825_C", 0.2974, 0.1158, 0.0103),
+]
+
 
 def siblings(random, families, size, chromosomes=10, markers=40):
     """Allele counts, named as chr1_0, with about one crossover on each chromosome."""
@@ -98,6 +104,17 @@ def test_siblings_have_no_more_false_qtls_than_alpha_allows(shape):
     assert false(kinship=False, pcs=0) > 0.12
 
 
+@pytest.mark.parametrize(("families", "size"), [(50, 6), (20, 15)])
+def test_a_familys_surroundings_are_no_qtl(families, size):
+    random = np.random.default_rng(5)
+    calls = siblings(random, families, size)
+    homes = random.normal(size=(families, 100)).repeat(size, axis=0)
+    traits = pd.DataFrame(homes + random.normal(0, 0.5, homes.shape)).add_prefix("t")
+    table = tn.scan(calls.join(traits), genotypes="chr*", permutations=100).table
+    assert table.query("significant")["trait"].nunique() <= 10
+    assert (table["significant"] == (table["p"] <= 0.05)).all()
+
+
 def test_heritability_and_its_error_are_right_on_average(caplog):
     random = np.random.default_rng(2)
     calls = siblings(random, 100, 4)
@@ -155,7 +172,15 @@ def test_the_limit_on_individuals(monkeypatch):
     assert table["heritability"].isna().all()
 
 
-def test_the_litter_has_no_qtl_in_related_mice(reference):
+def test_related_mice(reference):
+    """GEMMA 0.98.5's Wald tests, with sex, and its centred kinship from chromosomes 2 to 19."""
     files = reference / "data/hs-mice/mice.bed", reference / "data/hs-mice/traits.csv"
-    result = tn.scan(files, traits="Litter", permutations=0)
-    assert result.table["lod"].max() < 5
+    traits = ["Obesity.EndNormalBW", "Litter"]
+    result = tn.scan(files, traits=traits, covariates="sex", all_markers=True, permutations=100)
+    assert not result.peaks.query("trait == 'Litter'")["significant"].any()
+    weight = result.table.query("trait == 'Obesity.EndNormalBW'").set_index("marker")
+    for marker, effect, se, p in GEMMA:
+        found = weight.loc[marker]
+        assert found.allele == "B"
+        assert_allclose([found.effect, found.se], [effect, se], rtol=0.02)
+        assert np.log(found.p_marker) == pytest.approx(np.log(p), rel=0.03)

@@ -221,3 +221,12 @@ def test_a_strong_correlate_is_kept_without_a_qtl():
     frame.loc[0, ["target", "noise0", "noise1"]] = 14, 40, 40
     frame.loc[120:, "diet"] = np.nan
     assert names(tn.select(frame, target="target", genotypes="chr*"), "trait") == {"target", "diet"}
+
+
+@pytest.mark.parametrize(
+    ("options", "lod"), [({}, 2.476), ({"map": "map.csv"}, 2.476), ({"covariates": "sex"}, 7.734)]
+)
+def test_unmapped_markers_with_sex(reference, monkeypatch, options, lod):
+    monkeypatch.chdir(reference / "cases/unmapped-markers-with-sex")
+    table = tn.scan("genotypes.csv", "traits.csv", all_markers=True, **options).table
+    assert table.set_index("marker")["lod"]["mk5"] == pytest.approx(lod, abs=1e-3)

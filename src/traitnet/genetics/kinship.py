@@ -17,6 +17,9 @@ MOST_INDIVIDUALS = 10_000
 MOST_MARKERS = 20_000
 _FEWEST_CHROMOSOMES = 3
 _KEPT_CELLS = 2**27  # of the chromosomes' own matrices; past this they are computed when needed
+_FAIR_SHARE = 0.1  # of the variation, which the other chromosomes need for one to be left out
+_TRIED_CHROMOSOMES, _PAIRED_ROWS = 10, 500
+_KINSHIP_BIN, _FEWEST_PAIRS = 0.04, 20
 _PROBES = 1200  # markers that tell whether there are relatives
 _LINKED = 12.0  # n r² above which two markers may be linked, whatever the map says
 _TRIMMED_MEAN = 0.99314  # of chi-squared below _LINKED
@@ -47,10 +50,39 @@ class Kinship:
         total = self.total
         if without is not None and without in self.chromosomes:
             place = self.chromosomes.index(without)
-            others = total - (self.parts[place] if self.parts else _gram(self.markers[place]))
-            total = others if others.trace() > 0.1 * total.trace() else total
+            others = total - self._part(place)
+            total = others if others.trace() > _FAIR_SHARE * total.trace() else total
         scale = np.float32(len(total) / total.trace())
         return scale * (total if rows.all() else total[rows].compress(rows, axis=1))
+
+    def expected(self) -> Singles | None:
+        """What each pair would share at a new chromosome: in effect, the pedigree's kinship.
+
+        How sharing at the others predicts it is learned from a few chromosomes. Chance sharing
+        predicts nothing, and so drops out. None if there are no chromosomes to compare.
+        """
+        named = [place for place, name in enumerate(self.chromosomes) if name is not None]
+        size, pairs = len(self.total), []
+        cells = np.triu_indices(min(size, _PAIRED_ROWS), 1, size)
+        for place in named[:: -(-len(named) // _TRIED_CHROMOSOMES) or 1]:
+            part = self._part(place)
+            if 0 < (own := part.trace()) < (1 - _FAIR_SHARE) * self.total.trace():
+                here, rest = part[cells], self.total.trace() - own
+                pairs.append([(self.total[cells] - here) * (size / rest), here * (size / own)])
+        if not pairs:
+            return None
+        elsewhere, here = np.hstack(pairs)
+        bins = ((elsewhere - elsewhere.min()) / _KINSHIP_BIN).astype(np.intp)
+        counts = np.bincount(bins)
+        full = counts >= min(_FEWEST_PAIRS, counts.max())
+        seen, shared = (np.bincount(bins, x)[full] / counts[full] for x in (elsewhere, here))
+        kinship = self.matrix(np.ones(size, dtype=bool))
+        expected = np.asarray(np.interp(kinship, seen, shared), dtype=np.float32)
+        np.fill_diagonal(expected, kinship.diagonal())
+        return expected
+
+    def _part(self, place: int) -> Singles:
+        return self.parts[place] if self.parts else _gram(self.markers[place])
 
 
 def kinship_of(data: Dataset) -> Kinship:

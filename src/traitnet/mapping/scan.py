@@ -17,7 +17,7 @@ from traitnet.genetics.kinship import needs_kinship
 from traitnet.genetics.markers import behaves_as_cross
 from traitnet.mapping.association import Estimates
 from traitnet.mapping.further import with_further_peaks
-from traitnet.mapping.heritability import with_kinship
+from traitnet.mapping.heritability import family_inflation, with_kinship
 from traitnet.mapping.locations import locations, marker_positions
 from traitnet.mapping.panel import Panel, panel_of
 from traitnet.mapping.peaks import Peaks, lod_curve, survey
@@ -102,6 +102,7 @@ class Scanned:
     peaks: Peaks
     nulls: list[Null]
     thresholds: Floats  # (traits,)
+    excess: Floats  # (traits,): the factor by which each one's LODs outdo the permutations'
     inflation: float
     estimates: Estimates | None
 
@@ -113,7 +114,7 @@ class Scanned:
         order = np.argsort(pools[traits], kind="stable")
         starts = pools[traits][order].searchsorted(range(len(self.nulls)))
         for null, own in zip(self.nulls, np.split(order, starts)[1:], strict=True):
-            found[own] = null.p_values(lods[own])
+            found[own] = null.p_values(lods[own] / self.excess[traits[own]])
         return found
 
 
@@ -177,14 +178,15 @@ def scanned(data: Dataset, related: bool, scanning: Scanning, workers: Workers) 
     peaks, ratios, estimates = survey(panel, scanning.all_markers, workers)
     names = panel.names(panel.traits)
     _report_untested([names[i] for i in np.setdiff1d(range(len(names)), peaks.trait)], len(names))
-    nulls, thresholds = [], np.full(len(names), np.nan)
+    nulls, thresholds, excess = [], np.full(len(names), np.nan), np.ones(len(names))
     if pools:
+        excess = family_inflation(panel, workers)
         nulls = null_distributions(panel, pools, scanning.permutations, scanning.seed, workers)
     for null in nulls:
-        thresholds[null.traits] = null.threshold(scanning.alpha)
+        thresholds[null.traits] = null.threshold(scanning.alpha) * excess[null.traits]
     inflation = float(np.median(ratios)) if len(ratios) else np.nan
     every = Estimates(*estimates[0]) if estimates else None
-    return Scanned(panel, peaks, nulls, thresholds, inflation, every)
+    return Scanned(panel, peaks, nulls, thresholds, excess, inflation, every)
 
 
 def _evidence(panel: Panel, peaks: Peaks) -> Floats:

@@ -68,3 +68,19 @@ class Whitener:
         rows = values.reshape(-1, values.shape[-1]).astype(np.float32)
         whitened = strsm(1.0, self.factor, rows.T, lower=True, overwrite_b=True)
         return np.asarray(whitened.T, dtype=values.dtype).reshape(values.shape)
+
+    def inflation(self, residuals: Floats, basis: Floats, covariance: Singles) -> Floats:
+        """(traits,): the mean test statistic of a regressor that has this covariance and no effect.
+
+        It is 1 if the model is right. `residuals` are whitened, of length 1 and free of `basis`.
+        """
+        from scipy.linalg.blas import strsm
+        from scipy.linalg.lapack import spotri
+
+        def variances(rows: Floats) -> Floats:
+            weights = strsm(1.0, self.factor, rows.astype(np.float32).T, lower=True, trans_a=True)
+            return np.asarray((weights * (covariance @ weights)).sum(axis=0), dtype=np.float64)
+
+        products = np.tril(spotri(self.factor, lower=True)[0]) * covariance
+        trace = 2 * products.sum(dtype=np.float64) - products.trace() - variances(basis).sum()
+        return np.asarray(variances(residuals) * (basis.shape[1] - len(basis)) / max(trace, 1e-9))
