@@ -1,0 +1,1 @@
+"""Which founder each individual descends from, along the genome."""
