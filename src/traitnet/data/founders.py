@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from traitnet._core.arrays import Floats
+from traitnet._core.errors import InputError, listing
 from traitnet.data.variable import MISSING, Column, Variable
 
 
@@ -44,3 +45,23 @@ def nearest_states(locus: Variable, probabilities: Column) -> Column:
 def column_names(locus: str, founders: Sequence[str]) -> list[str]:
     """The headings under which a table holds the locus."""
     return [f"{locus}_{founder}" for founder in founders]
+
+
+def as_states(variable: Variable, column: Column) -> Column:
+    """Any column with one value for each individual."""
+    return nearest_states(variable, column) if variable.founders else column
+
+
+def in_order_of(states: tuple[str, ...], locus: Variable, column: Column) -> tuple[Variable, Column]:
+    """The locus with these states, a model's, if they are made of the same founders."""
+    doubled = tuple(x.partition("/")[0] for x in states if len(set(x.split("/"))) == 1)
+    paired = len(doubled) < len(states) and pair_names(doubled) == states
+    founders = doubled if paired else states
+    if sorted(founders) != sorted(locus.founders):
+        raise InputError(
+            f"The model has {listing(founders, 20)} at {locus.name}, but the data have the "
+            f"probabilities of {listing(locus.founders, 20)}. Name them alike, or leave it out "
+            f"with `--drop {locus.name}`."
+        )
+    places = [*map(locus.founders.index, founders)]
+    return locus_variable(locus.name, founders, paired), column[:, places]

@@ -43,22 +43,16 @@ def _one_copy(possible: Sequence[int]) -> Floats:
     return emissions
 
 
-def has_many_founders(cross: Cross | None) -> bool:
-    return cross is not None and len(cross.founders) > 2
-
-
 def with_probabilities(
-    data: Dataset, males: Bools | None, wanted: Collection[str] | None = None
+    data: Dataset, males: Bools | None, wanted: Collection[str]
 ) -> Dataset:
-    """The data with probabilities in place of the calls of all mapped markers, or those wanted."""
+    """The data with probabilities in place of the calls of the wanted markers."""
     called = [i for i, v in enumerate(data.variables) if v.role == "genotype" and not v.founders]
-    if not called:
-        return data
     pedigree = Pedigree(data, males, called)
     variables, columns = list(data.variables), list(data.columns)
     locus, done = pedigree.locus, 0
     for places, on_x in pedigree.chromosomes():
-        asked = [wanted is None or variables[i].name in wanted for i in places]
+        asked = [variables[i].name in wanted for i in places]
         if any(asked):
             found = pedigree.probabilities(places, on_x)
             for marker in np.flatnonzero(asked).tolist():
