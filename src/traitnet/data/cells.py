@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from traitnet._core.arrays import Ints
 from traitnet._core.errors import InputError
 from traitnet.data.dataset import MISSING, Column, Role, Variable
+from traitnet.data.founders import as_states
 from traitnet.data.genome import Locus
 
 PLAIN_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
@@ -75,7 +76,8 @@ class Entry(NamedTuple):
     locus: Locus | None = None  # from the reader to the Genome; later steps do not pass it on
 
     def take(self, rows: Ints) -> "Entry":
-        return Entry(self.variable, self.cells.take(rows), self.settled, self.locus)
+        cells = self.column[rows] if self.variable.founders else self.cells.take(rows)
+        return Entry(self.variable, cells, self.settled, self.locus)
 
     def with_role(self, role: Role) -> "Entry":
         return Entry(self.variable.changed(role=role, role_known=True), *self[1:])
@@ -88,13 +90,15 @@ class Entry(NamedTuple):
     def text_cells(self) -> TextCells:
         """The cells as text."""
         if self.variable.discrete:
-            states = self.variable.states
-            codes = np.where(self.column == MISSING, len(states), self.column)
+            states, column = self.variable.states, as_states(self.variable, self.column)
+            codes = np.where(column == MISSING, len(states), column)
             return TextCells(codes, (*states, ""), ordered=self.variable.ordered).take(slice(None))
         return as_text_cells(self.cells)
 
     def without(self, values: Collection[str]) -> "Entry":
         """The entry with these values made missing; -9 also stands for -9.0."""
+        if self.variable.founders:
+            return self
         numbers = [float(value) for value in values if PLAIN_NUMBER.fullmatch(value)]
         numbers += [float(value) for value in values if value.lower() in ("inf", "-inf")]
         if not isinstance(self.cells, TextCells) and not self.variable.discrete:

@@ -12,6 +12,7 @@ import pandas as pd
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import unknown
 from traitnet.data.display import as_html
+from traitnet.data.founders import as_states, column_names
 from traitnet.data.genome import Genome
 from traitnet.data.summary import summary_table
 from traitnet.data.variable import MISSING, Column, Role, Variable
@@ -52,12 +53,13 @@ class Dataset:
         return self.names[name]
 
     def gaps(self, i: int) -> Bools:
-        column = self.columns[i]
+        column = as_states(self.variables[i], self.columns[i])
         return np.asarray(column == MISSING if self.variables[i].discrete else np.isnan(column))
 
     def matrix(self) -> Floats:
         """(variables, individuals): values and state numbers, NaN for every gap."""
-        matrix = np.array(self.columns, dtype=np.float64).reshape(len(self.columns), len(self))
+        columns = list(map(as_states, self.variables, self.columns))
+        matrix = np.array(columns, dtype=np.float64).reshape(len(columns), len(self))
         discrete = np.array([variable.discrete for variable in self.variables], dtype=bool)
         matrix[(matrix == MISSING) & discrete[:, None]] = np.nan
         return matrix
@@ -85,7 +87,7 @@ class Dataset:
         groups, start = np.zeros_like(order), 0
         while len(tied) and start < len(places):
             some, rows = places[start : 2 * start + 1], order[tied]
-            values = np.array([groups, *(self.columns[i][rows] for i in some)], dtype=float)
+            values = np.vstack([groups, *(self.columns[i][rows].T for i in some)], dtype=float)
             values[np.isnan(values)] = np.inf
             ranks = np.lexsort(values[::-1])
             order[tied], values = rows[ranks], values[:, ranks]
@@ -101,14 +103,16 @@ class Dataset:
 
     def to_frame(self) -> pd.DataFrame:
         """A copy with categorical columns for discrete variables, indexed by sample id."""
-        cells = {
-            variable.name: pd.Categorical.from_codes(
-                column, pd.Index(variable.states), variable.ordered
-            )
-            if variable.discrete
-            else column
-            for variable, column in zip(self.variables, self.columns, strict=True)
-        }
+        cells: dict[str, object] = {}
+        for variable, column in zip(self.variables, self.columns, strict=True):
+            name = variable.name
+            if variable.founders:
+                rounded = column.T.astype(float).round(6)
+                cells.update(zip(column_names(name, variable.founders), rounded, strict=True))
+            elif variable.discrete:
+                cells[name] = pd.Categorical.from_codes(column, pd.Index(variable.states))
+            else:
+                cells[name] = column
         index = None if self.samples is None else pd.Index(self.samples, name="id")
         return pd.DataFrame(cells, index=index)
 

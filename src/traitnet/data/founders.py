@@ -52,7 +52,9 @@ def as_states(variable: Variable, column: Column) -> Column:
     return nearest_states(variable, column) if variable.founders else column
 
 
-def in_order_of(states: tuple[str, ...], locus: Variable, column: Column) -> tuple[Variable, Column]:
+def in_order_of(
+    states: tuple[str, ...], locus: Variable, column: Column
+) -> tuple[Variable, Column]:
     """The locus with these states, a model's, if they are made of the same founders."""
     doubled = tuple(x.partition("/")[0] for x in states if len(set(x.split("/"))) == 1)
     paired = len(doubled) < len(states) and pair_names(doubled) == states

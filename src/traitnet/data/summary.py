@@ -7,6 +7,7 @@ import pandas as pd
 
 from traitnet._core.errors import counted, listing
 from traitnet._core.spelling import spelt
+from traitnet.data.founders import as_states
 from traitnet.data.genome import Genome, Locus
 from traitnet.data.variable import MISSING, ORIGINS, Column, Variable
 
@@ -17,7 +18,7 @@ def summary_table(
     variables: Sequence[Variable], columns: Sequence[Column], genome: Genome
 ) -> pd.DataFrame:
     rows = []
-    for variable, column in zip(variables, columns, strict=True):
+    for variable, column in zip(variables, map(as_states, variables, columns), strict=True):
         known = column[column != MISSING] if variable.discrete else column[~np.isnan(column)]
         kind = "discrete" if variable.discrete else "continuous"
         note = _note(variable, known, genome)
@@ -37,6 +38,7 @@ def _note(variable: Variable, known: Column, genome: Genome) -> str:
         variable.origin and f"from {ORIGINS[variable.origin]}",
         variable.x_only and ("design of the cross" if in_cross else "adjusted for on X"),
         variable.ordered and "ordered",
+        variable.founders and f"probabilities of {listing(variable.founders, 20)}",
         variable.ancestry and "ancestry",
         variable.factor and "hidden factor",
         partial and f"{counted(partial, 'partly informative call')} left missing",

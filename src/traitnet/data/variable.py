@@ -44,6 +44,7 @@ class Variable:
     remarks: tuple[str, ...] = ()  # for people to read
     ploidy: int = 2  # of a dosage: the most copies that an individual can have
     copies: tuple[float, float, float] | None = None  # of a model's marker: least, mean and most
+    founders: tuple[str, ...] = ()  # of a locus whose column has their probabilities: founders.py
     scores: MarkerScores | None = None  # how it is computed from the markers; shared by its like
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Column, Dataset, Variable, natural_key
+from traitnet.data.founders import as_states
 from traitnet.genetics.genotypes import state_alleles
 
 _MARKERS_COMPARED = 400
@@ -55,7 +56,7 @@ def dosages_of(data: Dataset, places: Sequence[int], precision: type = np.float6
     """(markers, individuals): copies of one allele, or else state numbers; NaN for a gap."""
     dosages: Floats = np.empty((len(places), len(data)), dtype=precision)
     for row, i in zip(dosages, places, strict=True):
-        states, column = data.variables[i].states, data.columns[i]
+        states, column = data.variables[i].states, as_states(data.variables[i], data.columns[i])
         row[:] = _copies(states)[column] if states else column
     return dosages
 

@@ -50,7 +50,7 @@ def write_dataset(data: Dataset, path: PathLike) -> None:
         # A row of empty cells would be skipped on reading.
         first = data.variables[0]
         gap = next(word for word in ("NA", ".", "?") if word not in first.states)
-        table[first.name] = table[first.name].astype(object).mask(blank, gap)
+        table[table.columns[0]] = table.iloc[:, 0].astype(object).mask(blank, gap)
     write_table(table, path)
     plain = {field.name: field.default for field in fields(Variable)} | {"role": None}
     facts = {

@@ -63,6 +63,8 @@ class ReadOptions(TableOptions, total=False):
     """Leave out a VCF record that failed a filter, even if --markers or a model names it."""
     hard_calls: bool
     """Use the called genotypes of a file that also holds imputed dosages."""
+    probabilities: bool
+    """Use founder probabilities in place of calls; by default, with more than two founders."""
     sex: str
     """The column that gives sex, if it is not called sex or gender."""
 

@@ -71,7 +71,9 @@ def descent_of(name: str, design: Design, info: tuple[int, ...], on_x: bool) -> 
     if _GENERAL.fullmatch(name):
         shares = np.array(info[1:], dtype=float)
         if len(shares) != design.founders or not shares.any():
-            raise InputError(f"its generations, and a weight for each of {design.founders} founders")
+            raise InputError(
+                f"its generations, and a weight for each of {design.founders} founders"
+            )
     if on_x and name.startswith("risib"):
         expansion = 6
         order = np.array(info) - 1 if design.founders > 2 else np.array([0, 1]) ^ any(info)

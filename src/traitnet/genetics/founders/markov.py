@@ -31,7 +31,8 @@ def posteriors(chain: Chain, calls: Ints, width: int) -> Singles:
     markers, individuals = calls.shape
     result = np.empty((markers, width, individuals), dtype=np.float32)
     founders, kinds, columns = (
-        np.ascontiguousarray(x, dtype=np.int64) for x in (chain.founders, chain.kinds, chain.columns)
+        np.ascontiguousarray(x, dtype=np.int64)
+        for x in (chain.founders, chain.kinds, chain.columns)
     )
     ahead = np.empty((markers, len(founders), _BLOCK))
     block = np.empty((markers, width, _BLOCK), dtype=np.float32)

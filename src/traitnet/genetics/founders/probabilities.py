@@ -43,9 +43,7 @@ def _one_copy(possible: Sequence[int]) -> Floats:
     return emissions
 
 
-def with_probabilities(
-    data: Dataset, males: Bools | None, wanted: Collection[str]
-) -> Dataset:
+def with_probabilities(data: Dataset, males: Bools | None, wanted: Collection[str]) -> Dataset:
     """The data with probabilities in place of the calls of the wanted markers."""
     called = [i for i, v in enumerate(data.variables) if v.role == "genotype" and not v.founders]
     pedigree = Pedigree(data, males, called)

@@ -91,7 +91,9 @@ def gathered(
     for name, labels in groups.items():
         headings = column_names(name, labels)
         if not by_name.keys() >= set(headings):
-            headings = [x for mark in ".:" for label in labels if (x := name + mark + label) in by_name]
+            headings = [
+                x for mark in ".:" for label in labels if (x := name + mark + label) in by_name
+            ]
         if len(labels) < 2 or len(headings) != len(labels) or name in by_name:
             continue
         said = {*map(is_genotype, headings)}

@@ -8,6 +8,7 @@ from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing, log
 from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, Notation, TextCells, as_text_cells
 from traitnet.data.dataset import MISSING, Column, Variable
+from traitnet.data.founders import in_order_of
 from traitnet.data.rare import RARE
 from traitnet.genetics.genotypes import state_alleles, state_numbers
 from traitnet.genetics.markers import copies_of
@@ -24,6 +25,8 @@ _LOG_ODDS_OF_A_FLIP = 14  # about a million to one, since a model may have thous
 
 def conformed(entry: Entry, wanted: Variable, notation: Notation) -> Entry:
     """The entry as `wanted`. One with a transform keeps any raw, continuous values."""
+    if entry.variable.founders:
+        return Entry(*in_order_of(wanted.states, entry.variable, entry.column), True)
     if wanted.role == "genotype" and wanted.transform is None:
         column = _genotypes(entry, wanted, notation)
         _check_strand(wanted, column)

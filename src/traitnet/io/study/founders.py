@@ -1,6 +1,6 @@
 """When a study's genotypes are founder probabilities: given as such, or computed from its calls."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset, Variable
@@ -9,7 +9,7 @@ from traitnet.data.genome import Cross, Genome
 from traitnet.genetics.chromosomes import x_markers
 from traitnet.genetics.founders.probabilities import locus_of_cross, with_probabilities
 from traitnet.io.options import ReadOptions
-from traitnet.io.study.sex import code_x_by_sex, males_in
+from traitnet.io.study.sex import males_in
 
 
 def wants_probabilities(options: ReadOptions, cross: Cross | None) -> bool:
@@ -18,23 +18,24 @@ def wants_probabilities(options: ReadOptions, cross: Cross | None) -> bool:
 
 
 def as_loci(
-    kept: Sequence[Entry],
-    markers: Sequence[Entry],
+    entries: Sequence[Entry],
+    wanted: Collection[str],
     sex: Entry | None,
     samples: tuple[str, ...] | None,
     genome: Genome,
 ) -> list[Entry]:
-    """`kept` with probabilities for calls. All of `markers` inform them, kept or not."""
-    wanted = {e.variable.name for e in kept if e.variable.role == "genotype"}
-    markers = [e for e in markers if e.variable.role == "genotype"]
-    if all(entry.variable.founders for entry in markers):
-        return list(kept)
-    variables, columns, *_ = zip(*code_x_by_sex(markers, sex, genome), strict=True)
-    data = Dataset(variables, columns, samples, genome)
+    """The wanted entries, with probabilities for their calls. The other markers inform those."""
+    kept = [entry for entry in entries if entry.variable.name in wanted]
+    if all(e.variable.role != "genotype" or e.variable.founders for e in kept):
+        return kept
+    variables, columns, *_ = zip(*entries, strict=True)
     males = males_in(sex) if sex and x_markers(variables, genome) else None
-    data = with_probabilities(data, males, wanted)
-    found = {v.name: Entry(v, x, True) for v, x in zip(data.variables, data.columns, strict=True)}
-    return [found.get(entry.variable.name, entry) for entry in kept]
+    data = with_probabilities(Dataset(variables, columns, samples, genome), males, wanted)
+    return [
+        Entry(*x, True)
+        for x in zip(data.variables, data.columns, strict=True)
+        if x[0].name in wanted
+    ]
 
 
 def loci_for(variables: Sequence[Variable], options: ReadOptions, cross: Cross | None) -> set[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from traitnet._core.arrays import Ints
 from traitnet._core.errors import InputError, unknown
-from traitnet._core.names import matching
+from traitnet._core.names import matcher, matching, separated
 from traitnet.data.cells import Entry, Notation
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.genome import Genome, Locus
@@ -17,6 +17,7 @@ from traitnet.data.variable import SAMPLE_FILE, X_CALLS
 from traitnet.genetics.chromosomes import SEX_COLUMNS
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.plink import main_file
+from traitnet.io.genotypes.probabilities import gathered
 from traitnet.io.options import ReadOptions, measured, names
 from traitnet.io.study.join import join, read_id_map
 from traitnet.io.study.sources import Source, open_sources, refuse_idle_options
@@ -54,7 +55,10 @@ def load(
     refuse_idle_options(sources, options)
     samples, rows = join([part for _, part in opened], pairs)
     inputs = load_rows(opened, rows, options)
+    for loaded in inputs:
+        _gather_probabilities(loaded, options, model)
     genome = _genome(inputs, options)
+    _drop_calls_behind_probabilities(inputs)
     for loaded in inputs if genome.cross else ():
         if not loaded.part.saved:
             loaded.entries = list(map(_with_design_marked, loaded.entries))
@@ -75,6 +79,32 @@ def load_rows(
         inputs.append(Loaded(part, path, entries, _notation(part.notation, kept, options), implied))
     _blank(inputs, [word for word in names(options, "missing") if word])
     return inputs
+
+
+def _gather_probabilities(loaded: Loaded, options: ReadOptions, model: Sequence[Variable]) -> None:
+    words = names(options, "genotypes")
+    others = ("covariates", "outcome", "traits", "discrete", "continuous", "drop")
+    claimed = matcher(separated(words, ()))
+    denied = matcher(separated([word for option in others for word in names(options, option)], ()))
+    whole = options.get("probabilities") or any(map(loaded.is_named_by, words))
+    known = {variable.name: variable for variable in model} | dict(loaded.part.saved)
+
+    def is_genotype(name: str) -> bool | None:
+        if name in known or denied(name):
+            return False
+        return True if whole or claimed(name) or claimed(name.rpartition("_")[0]) else None
+
+    loaded.entries = gathered(loaded.entries, known, is_genotype, loaded.notation)
+
+
+def _drop_calls_behind_probabilities(inputs: Sequence[Loaded]) -> None:
+    """Probabilities that are given beside their cross stand in for all of its calls."""
+    loci = {e.variable.name for loaded in inputs for e in loaded.entries if e.variable.founders}
+    for loaded in inputs if loci else ():
+        variables = (entry.variable for entry in loaded.entries)
+        calls = {v.name for v in variables if v.role == "genotype" and not v.founders}
+        if calls & loci:
+            loaded.entries = [e for e in loaded.entries if e.variable.name not in calls]
 
 
 def without_repeats(inputs: Sequence[Loaded]) -> None:

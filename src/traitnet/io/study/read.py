@@ -11,6 +11,7 @@ from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.names import matcher
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset, Role, Variable
+from traitnet.data.founders import column_names
 from traitnet.data.genome import Genome
 from traitnet.genetics.cases import as_outcome, asked_cases
 from traitnet.genetics.chromosomes import x_markers
@@ -18,6 +19,7 @@ from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.options import ReadOptions, check, names
 from traitnet.io.study import roles
 from traitnet.io.study.conform import conformed
+from traitnet.io.study.founders import as_loci, loci_for, wants_probabilities
 from traitnet.io.study.labels import refuse_unclear_covariates
 from traitnet.io.study.loading import Loaded, find_sex, load, without_repeats
 from traitnet.io.study.sex import as_sex, code_x_by_sex
@@ -44,7 +46,7 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     """
     check(options)
     given = flattened(sources)
-    if len(given) == 1 and isinstance(given[0], Dataset) and not options:
+    if len(given) == 1 and isinstance(given[0], Dataset) and _is_ready(given[0], options):
         return given[0]
     selection = Selection(options)
     samples, inputs, genome = load(given, options, selection)
@@ -60,7 +62,7 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     )
     chosen = {name: _ROLES[option] for name, option in roles.decide(claims, "traits").items()}
     ordered = _known_outcomes(inputs)
-    entries: list[Entry] = []
+    entries, markers = list[Entry](), list[Entry]()
     for loaded in inputs:
         loaded.entries = _with_roles(loaded, chosen, types, len(inputs) > 1)
     if len(inputs) > 1 and all(e.variable.role != "genotype" for x in inputs for e in x.entries):
@@ -72,6 +74,7 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
         if names(options, "traits"):
             found = [e for e in found if e.variable.role != "trait" or e.variable.name in chosen]
         found = settle(found, types, loaded.notation)
+        markers += [entry for entry in found if entry.variable.role == "genotype"]
         narrowed = selection.narrows and not loaded.part.selected
         entries += selection.among(found, genome) if narrowed else found
     untyped = {e.variable.name for x in inputs for e in x.entries if not e.settled} - types.keys()
@@ -83,7 +86,18 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     for i, entry in enumerate(entries):
         if (name := entry.variable.name) in cases or entry.variable.role == "outcome":
             entries[i] = as_outcome(entry, cases.get(name), name in ordered)
-    return _dataset(code_x_by_sex(entries, sex, genome), samples, genome)
+    if not wants_probabilities(options, genome.cross):
+        return _dataset(code_x_by_sex(entries, sex, genome), samples, genome)
+    kept = {entry.variable.name for entry in entries}
+    entries += [marker for marker in markers if marker.variable.name not in kept]
+    loci = as_loci(code_x_by_sex(entries, sex, genome), kept, sex, samples, genome)
+    return _dataset(loci, samples, genome)
+
+
+def _is_ready(data: Dataset, options: ReadOptions) -> bool:
+    done = any(variable.founders for variable in data.variables)
+    to_compute = wants_probabilities(options, data.genome.cross) and not done
+    return options.keys() <= {"probabilities"} and not to_compute
 
 
 def read_for(
@@ -103,7 +117,17 @@ def read_for(
     wanted = {v.name: v for v in variables if not dropped(v.name)}
     if sex is None and (implying := next((x for x in inputs if x.implied_sex), None)):
         implying.entries += filter(None, [implying.implied_sex])
+    loci = loci_for(list(wanted.values()), options, genome.cross)
     for loaded in inputs:
+        if any(entry.variable.name in loci for entry in loaded.entries):
+            entries = roles.find_genotypes(
+                loaded.entries, loaded.notation, loaded.part.source, False
+            )
+            calls = settle(
+                [e for e in entries if e.variable.role == "genotype"], {}, loaded.notation
+            )
+            calls = as_loci(code_x_by_sex(calls, sex, genome), loci, sex, samples, genome)
+            loaded.entries = [e for e in loaded.entries if e.variable.name not in loci] + calls
         loaded.entries = [entry for entry in loaded.entries if entry.variable.name in wanted]
     without_repeats(inputs)
     found = {}
@@ -132,6 +156,8 @@ def inspect(*sources: Sources, **options: Unpack[ReadOptions]) -> pd.DataFrame:
 def _claims(inputs: Sequence[Loaded], options: ReadOptions) -> dict[str, dict[str, int]]:
     """The variables that each option names."""
     known = dict.fromkeys(entry.variable.name for loaded in inputs for entry in loaded.entries)
+    for variable in (e.variable for loaded in inputs for e in loaded.entries):
+        known |= dict.fromkeys(column_names(variable.name, variable.founders))
     claims = {}
     for option in (*_ROLES, "discrete", "continuous", "drop"):
         words = names(options, option)
@@ -179,6 +205,11 @@ def _with_roles(
     entries = []
     for entry in loaded.entries:
         name = entry.variable.name
+        if entry.variable.founders:
+            if types.get(name) == "continuous" or chosen.get(name, "genotype") != "genotype":
+                raise InputError(f"{name} holds founder probabilities, so it must be a genotype.")
+            entries.append(entry)
+            continue
         if saved := loaded.part.saved.get(name):
             entry = _as_saved(
                 entry, saved, loaded, retyped=name in types and saved.role != "outcome"

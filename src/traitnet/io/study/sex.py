@@ -58,6 +58,10 @@ def code_x_by_sex(entries: Sequence[Entry], sex: Entry | None, genome: Genome) -
     return coded
 
 
+def males_in(sex: Entry) -> Bools:
+    return _of_sex(sex, _MALE)
+
+
 def as_sex(entry: Entry) -> Entry:
     """Mark the column that gives sex. Without a role, it becomes a covariate for X alone."""
     variable = replace(entry.variable, sex=True)
@@ -78,6 +82,8 @@ def _may_be_human(genome: Genome) -> bool:
 
 def _awaits_coding(entry: Entry, genome: Genome, human: bool) -> bool:
     variable = entry.variable
+    if variable.founders:
+        return False
     locus = locus_of(variable.name, genome)
     at = locus.physical if locus.unit == "bp" and human and locus.chromosome != "Z" else None
     paired = at and (LARGEST_MAP_POSITION < at <= _PAIRED_BELOW or _PAIRED_ABOVE <= at <= _HUMAN_X)

@@ -11,10 +11,12 @@ from traitnet._core.errors import InputError, listing, log
 from traitnet._core.files import PathLike, extension
 from traitnet._core.names import matcher
 from traitnet.data.dataset import Dataset, Variable
+from traitnet.data.founders import column_names
 from traitnet.io.archives import Archive
 from traitnet.io.genotypes import plink, rqtl
 from traitnet.io.genotypes.layouts import read_layout
 from traitnet.io.genotypes.marker_filter import Selection
+from traitnet.io.genotypes.probabilities import R_CLASS, read_r_probabilities
 from traitnet.io.genotypes.vcf import read_vcf
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.study.join import Pairs
@@ -153,6 +155,8 @@ class _Opener:
             )
         if kind in (*rqtl.CONTROL_FILES, ".zip"):
             return self._bundle(path)
+        if kind == ".rds" and R_CLASS in (content := read_limited(path)):
+            return [read_r_probabilities(content, str(path))]
         table = open_table(path, sheet)
         saved = Path(f"{path}.roles.json")
         return [self._saved(table, saved) if saved.is_file() else self._table(table)]
@@ -197,11 +201,15 @@ class _Opener:
         from traitnet.io.datasets import read_roles
 
         id_column, variables, genome = read_roles(path)
-        if variables.keys().isdisjoint(table.header) or id_column not in (None, *table.header):
+        numeric = {x for v in variables.values() for x in column_names(v.name, v.founders)}
+        if {*variables, *numeric}.isdisjoint(table.header) or id_column not in (
+            None,
+            *table.header,
+        ):
             log.warning("%s is not used, since it describes another table.", path)
             return self._table(table)
         log.info("Roles, types and positions come from %s.", path)
-        numeric = {name for name, variable in variables.items() if not variable.discrete}
+        numeric |= {name for name, variable in variables.items() if not variable.discrete}
         grid = grid_of(table, lambda name: name not in numeric, self._options.get("decimal"))
         asked = [name for name in (*names(self._options, "id"), id_column) if name in grid.header]
         part = upright(checked(grid), grid.header.index(asked[0] or "") if asked else None)

@@ -11,6 +11,7 @@ import numpy as np
 from traitnet._core.errors import InputError
 from traitnet.data.cells import Entry, TextCells
 from traitnet.data.dataset import MISSING, Variable
+from traitnet.data.founders import as_states
 from traitnet.genetics.genotypes import PARENTAL, PARTIAL, alleles_of, parental_codes, state_alleles
 
 NUCLEOTIDES = frozenset("ACGT")
@@ -152,7 +153,7 @@ def minor_frequency(entry: Entry, codes: tuple[str, ...]) -> float:
 
     `codes` are the states of all the table's markers: 1 and 2 are haploid unless 0 or 3 occurs.
     """
-    states, column = entry.variable.states, entry.column
+    states, column = entry.variable.states, as_states(entry.variable, entry.column)
     if not states:
         known = column[~np.isnan(column)]
         return float(0.5 - abs(known.mean() / entry.variable.ploidy - 0.5)) if len(known) else 0.0
