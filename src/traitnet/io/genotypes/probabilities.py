@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from traitnet._core.files import PathLike
+from traitnet.io.text import read_limited
 from traitnet._core.arrays import Floats, Reals
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet.data.cells import Entry, Notation, TextCells
@@ -20,19 +22,22 @@ from traitnet.io.extras import reading_as, require
 from traitnet.io.tables.numbers import to_numbers
 from traitnet.io.tables.part import Part, by_individual, loader
 
-R_CLASS = b"calc_genoprob"
 _HEADING = re.compile(r"(.+)[_.:]([^_.:]+)")
 _ROUNDING = 0.03  # how far from 1 rounded probabilities may sum
 _NEARLY_ALL = 0.9  # if so many rows sum to 1, the others are mistakes
 
 
-def read_r_probabilities(content: bytes, source: str) -> Part:
-    """What saveRDS() wrote of the result of calc_genoprob() or genoprob_to_alleleprob()."""
+def read_r_probabilities(path: PathLike) -> Part | None:
+    """What saveRDS() wrote of the result of calc_genoprob() or genoprob_to_alleleprob(); else None."""
+    source = str(path)
     rdata = require("rdata", "r", source)
-    with reading_as("R/qtl2's probabilities", source), warnings.catch_warnings():
+    content = read_limited(path)
+    with reading_as("R data", source), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about R classes that it reads as plain lists
         parsed = rdata.parser.parse_data(content)
         facts = rdata.conversion.convert_attrs(parsed.object, rdata.conversion.convert)
+        if "calc_genoprob" not in facts.get("class", ()):
+            return None
         arrays = rdata.conversion.convert(parsed)
         cross, on_x = Cross(str(facts["crosstype"][0])), np.asarray(facts["is_x_chr"]).tolist()
         names = [[x[axis].values.tolist() for axis in x.dims] for x in arrays.values()]

@@ -6,10 +6,10 @@ from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.founders import locus_variable
 from traitnet.data.genome import Cross, Genome
-from traitnet.genetics.chromosomes import x_markers
+from traitnet.genetics.chromosomes import x_chromosome
 from traitnet.genetics.founders.probabilities import locus_of_cross, with_probabilities
 from traitnet.io.options import ReadOptions
-from traitnet.io.study.sex import males_in
+from traitnet.io.study.sex import with_one_copy
 
 
 def wants_probabilities(options: ReadOptions, cross: Cross | None) -> bool:
@@ -29,7 +29,8 @@ def as_loci(
     if all(e.variable.role != "genotype" or e.variable.founders for e in kept):
         return kept
     variables, columns, *_ = zip(*entries, strict=True)
-    males = males_in(sex) if sex and x_markers(variables, genome) else None
+    x = x_chromosome(variables, genome)
+    males = with_one_copy(sex, x) if sex and x else None
     data = with_probabilities(Dataset(variables, columns, samples, genome), males, wanted)
     return [
         Entry(*x, True)

@@ -51,15 +51,16 @@ def code_x_by_sex(entries: Sequence[Entry], sex: Entry | None, genome: Genome) -
                 listing((marker.variable.name for marker in markers), 3),
             )
         return coded
-    single = _of_sex(sex, _FEMALE if chromosome == "Z" else _MALE)
+    single = with_one_copy(sex, chromosome)
     if single.any():
         for i, entry in zip(pending, _coded(markers, single, chromosome, genome), strict=True):
             coded[i] = entry
     return coded
 
 
-def males_in(sex: Entry) -> Bools:
-    return _of_sex(sex, _MALE)
+def with_one_copy(sex: Entry, chromosome: str) -> Bools:
+    """The males, or on Z the females."""
+    return _of_sex(sex, _FEMALE if chromosome == "Z" else _MALE)
 
 
 def as_sex(entry: Entry) -> Entry:

@@ -16,7 +16,7 @@ from traitnet.io.archives import Archive
 from traitnet.io.genotypes import plink, rqtl
 from traitnet.io.genotypes.layouts import read_layout
 from traitnet.io.genotypes.marker_filter import Selection
-from traitnet.io.genotypes.probabilities import R_CLASS, read_r_probabilities
+from traitnet.io.genotypes.probabilities import read_r_probabilities
 from traitnet.io.genotypes.vcf import read_vcf
 from traitnet.io.options import ReadOptions, names
 from traitnet.io.study.join import Pairs
@@ -155,8 +155,8 @@ class _Opener:
             )
         if kind in (*rqtl.CONTROL_FILES, ".zip"):
             return self._bundle(path)
-        if kind == ".rds" and R_CLASS in (content := read_limited(path)):
-            return [read_r_probabilities(content, str(path))]
+        if kind == ".rds" and (probabilities := read_r_probabilities(path)):
+            return [probabilities]
         table = open_table(path, sheet)
         saved = Path(f"{path}.roles.json")
         return [self._saved(table, saved) if saved.is_file() else self._table(table)]
