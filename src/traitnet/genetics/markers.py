@@ -7,8 +7,8 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Column, Dataset, Variable, natural_key
-from traitnet.data.founders import as_states
 from traitnet.genetics.genotypes import state_alleles
+from traitnet.stats.linear import inverse_root, mean_filled, squares
 
 _MARKERS_COMPARED = 400
 
@@ -34,7 +34,7 @@ def behaves_as_cross(data: Dataset) -> bool:
 
     Two parents give every allele a frequency near one half, and each marker close neighbours.
     """
-    if data.genome.cross:
+    if data.genome.cross or any(variable.founders for variable in data.variables):
         return True
     places = markers_in_order(data)
     dosages = dosages_of(data, places[:: -(-len(places) // _MARKERS_COMPARED) or 1])
@@ -56,9 +56,51 @@ def dosages_of(data: Dataset, places: Sequence[int], precision: type = np.float6
     """(markers, individuals): copies of one allele, or else state numbers; NaN for a gap."""
     dosages: Floats = np.empty((len(places), len(data)), dtype=precision)
     for row, i in zip(dosages, places, strict=True):
-        states, column = data.variables[i].states, as_states(data.variables[i], data.columns[i])
-        row[:] = _copies(states)[column] if states else column
+        variable, column = data.variables[i], data.columns[i]
+        if variable.founders:
+            row[:] = column @ copies_by_column(variable)
+        else:
+            row[:] = _copies(variable.states)[column] if variable.states else column
     return dosages
+
+
+def has_many_founders(variable: Variable) -> bool:
+    """Whether it is a locus that no count of one allele describes."""
+    return len(variable.founders) > 2 and _alleles_in(variable.founders) != 2
+
+
+@lru_cache(maxsize=64)
+def _alleles_in(genotypes: tuple[str, ...]) -> int:
+    return len({allele for pair in state_alleles(genotypes) or () for allele in pair})
+
+
+def copies_by_column(locus: Variable) -> Floats:
+    """What each of its probabilities adds to a dosage. Of many founders, that is the first's."""
+    if has_many_founders(locus):
+        return 2 * np.eye(len(locus.founders))[0]
+    calls = _alleles_in(locus.founders) == 2
+    return _copies(locus.founders)[:-1] if calls else np.array([0.0, 2.0])
+
+
+def regressors_of(data: Dataset, places: Sequence[int], precision: type = np.float64) -> Floats:
+    """(markers, columns, individuals): each founder's dosage, or else one dosage and zeros."""
+    many = [has_many_founders(data.variables[i]) for i in places]
+    if not any(many):
+        return dosages_of(data, places, precision)[:, None]
+    width = max(len(data.variables[i].founders) for i in places)
+    found: Floats = np.zeros((len(places), width, len(data)), dtype=precision)
+    for rows, i, is_locus in zip(found, places, many, strict=True):
+        own = 2 * data.columns[i].T if is_locus else dosages_of(data, [i])
+        rows[: len(own)] = own
+    return found
+
+
+def profiles_of(data: Dataset, places: Sequence[int]) -> Floats:
+    """A row for each marker, such that products of rows are correlations. A gap is the mean."""
+    found = regressors_of(data, places)
+    filled = mean_filled(found.reshape(-1, len(data)))
+    centred = (filled - filled.mean(axis=1, keepdims=True)).reshape(len(places), -1)
+    return np.asarray(centred * inverse_root(squares(centred), np.ones(1))[:, None])
 
 
 def copies_of(variable: Variable, column: Column) -> tuple[float, float, float] | None:

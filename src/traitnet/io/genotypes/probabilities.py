@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from traitnet._core.files import PathLike
-from traitnet.io.text import read_limited
 from traitnet._core.arrays import Floats, Reals
 from traitnet._core.errors import InputError, counted, listing, log
+from traitnet._core.files import PathLike
 from traitnet.data.cells import Entry, Notation, TextCells
 from traitnet.data.dataset import Variable
 from traitnet.data.founders import column_names, locus_variable
@@ -21,6 +20,7 @@ from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.extras import reading_as, require
 from traitnet.io.tables.numbers import to_numbers
 from traitnet.io.tables.part import Part, by_individual, loader
+from traitnet.io.text import read_limited
 
 _HEADING = re.compile(r"(.+)[_.:]([^_.:]+)")
 _ROUNDING = 0.03  # how far from 1 rounded probabilities may sum

@@ -1,0 +1,103 @@
+"""Each founder's effect at the peaks of a scan on founder probabilities."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from traitnet._core.arrays import Floats, Ints
+from traitnet._core.parallel import Workers
+from traitnet.genetics.markers import has_many_founders
+from traitnet.mapping.batches import batch_of, groups_of, weighed
+from traitnet.mapping.panel import Panel
+from traitnet.mapping.peaks import Peaks
+from traitnet.stats.linear import fitted
+
+_CELLS = 2**22
+_FEWEST_CARRIERS = 0.5  # a founder's probabilities must sum to this for it to have an effect
+
+
+class _Task(NamedTuple):
+    peaks: Ints  # on one chromosome, of traits of one batch
+    given: Sequence[int]  # the markers of their other peaks there
+
+
+def founder_effects(panel: Panel, peaks: Peaks, workers: Workers) -> pd.DataFrame:
+    """`peak`, `founder`, `effect` and `se`, for each peak at a locus with many founders.
+
+    An effect is the mean with only that founder's copies, less the mean of the population. It is
+    given the trait's other peaks on the chromosome.
+    """
+    loci = [panel.data.variables[i] for i in panel.markers]
+    wanted = np.flatnonzero(np.array([*map(has_many_founders, loci)])[peaks.marker])
+    kinds = pd.factorize(pd.Series([locus.founders for locus in loci]))[0]
+    batches = np.zeros(len(panel.traits), dtype=np.intp)
+    for number, group in enumerate(groups_of(panel, np.unique(peaks.trait[wanted]).tolist())):
+        batches[group] = number
+    homes, alone = panel.chromosome_of[peaks.marker], np.isnan(peaks.lod_given)
+    keys = batches[peaks.trait], homes, kinds[peaks.marker], np.where(alone, -1, range(len(alone)))
+    tasks = []
+    for _, group in pd.Series(wanted).groupby([key[wanted] for key in keys]):
+        some = group.to_numpy()
+        beside = (peaks.trait == peaks.trait[some[0]]) & (homes == homes[some[0]])
+        beside[some[0]] = False
+        step = max(1, _CELLS // (len(panel.data) * len(loci[peaks.marker[some[0]]].founders)))
+        given = peaks.marker[beside].tolist()
+        tasks += [_Task(some[i : i + step], given) for i in range(0, len(some), step)]
+    found = workers.map(_effects, (panel, peaks), tasks, "Founder effects")
+    names = [loci[peaks.marker[task.peaks[0]]].founders for task in tasks]
+    rows = [
+        (peak, *cells)
+        for task, founders, (effects, errors) in zip(tasks, names, found, strict=True)
+        for peak, *own in zip(task.peaks.tolist(), effects.tolist(), errors.tolist(), strict=True)
+        for cells in zip(founders, *own, strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=["peak", "founder", "effect", "se"])
+    return table.sort_values("peak", kind="stable", ignore_index=True)
+
+
+def with_founder_columns(table: pd.DataFrame, effects: pd.DataFrame) -> pd.DataFrame:
+    """The peaks with `effect_A` and so on. `allele` becomes the founder that stands out most."""
+    if (known := effects.dropna()).empty:
+        return table
+    clearest = known.loc[(known["effect"] / known["se"]).abs().groupby(known["peak"]).idxmax()]
+    table = table.copy()
+    for column, source in (("effect", "effect"), ("se", "se"), ("allele", "founder")):
+        table.loc[clearest["peak"], column] = clearest[source].to_numpy()
+    wide = effects.pivot(index="peak", columns="founder", values="effect")
+    return table.join(wide[effects["founder"].unique()].add_prefix("effect_"))
+
+
+def _effects(job: tuple[Panel, Peaks], task: _Task) -> tuple[Floats, Floats]:
+    """Effects and their standard errors, as (peaks, founders)."""
+    panel, peaks = job
+    markers = peaks.marker[task.peaks]
+    batch = batch_of(panel, peaks.trait[task.peaks].tolist(), task.given)
+    chromosome = panel.chromosomes[panel.chromosome_of[markers[0]]]
+    batch, basis, whitener = weighed(panel, batch, chromosome)
+    columns = panel.probabilities(markers, batch.rows).transpose(1, 0, 2).astype(np.float64)
+    known = ~np.isnan(columns[:, :1])
+    if batch.observed is not None:
+        known &= batch.observed[:, None]
+    carriers, count = np.where(known, columns, 0).sum(axis=2), columns.shape[1]
+    shares = carriers / carriers.sum(axis=1, keepdims=True)
+    columns, values = np.where(known, columns - shares[:, :, None], 0), batch.values[:, None]
+    if whitener or known.all():
+        columns = whitener(columns) if whitener else columns
+        columns -= fitted(columns, basis)
+    else:  # each pair has its own individuals
+        own, both = basis * known, np.concatenate([columns, values * known], axis=1)
+        both -= both @ np.linalg.pinv(own, rcond=1e-7) @ own
+        columns, values = both[:, :-1], both[:, -1:]
+    # One imaginary individual at the mean, shared among the founders, bounds the effects of those
+    # that the markers can hardly tell apart.
+    inverse = np.linalg.inv(columns @ columns.mT + np.eye(count) / count)
+    products = (columns @ values.mT)[:, :, 0]
+    slopes = np.matvec(inverse, products)
+    free = np.maximum(known.sum(axis=(1, 2)) - len(basis) - count + 1, 1)
+    variances = (np.vecdot(values, values)[:, 0] - np.vecdot(slopes, products)) / free
+    contrasts = np.eye(count) - shares[:, None, :]
+    errors = np.sqrt(np.vecdot(contrasts @ inverse, contrasts) * variances[:, None])
+    scales = np.where(carriers < _FEWEST_CARRIERS, np.nan, batch.sizes[:, None])
+    return np.matvec(contrasts, slopes) * scales, errors * scales
