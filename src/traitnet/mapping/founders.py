@@ -1,6 +1,7 @@
-"""Each founder's effect at the peaks of a scan on founder probabilities."""
+"""The peaks of a scan on founder probabilities: major loci, and each founder's effect."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,18 +10,57 @@ import pandas as pd
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.parallel import Workers
 from traitnet.genetics.markers import has_many_founders
-from traitnet.mapping.batches import batch_of, groups_of, weighed
+from traitnet.mapping.batches import batch_of, groups_of, same_gaps, weighed
 from traitnet.mapping.panel import Panel
-from traitnet.mapping.peaks import Peaks
-from traitnet.stats.linear import fitted
+from traitnet.mapping.peaks import Peaks, Survey, joined, survey_chromosome
+from traitnet.stats.linear import basis_of, fitted
+from traitnet.stats.mixed import heritability_of
 
 _CELLS = 2**22
+_MAJOR = 0.15  # of the variance; in the MAGIC lines, lesser loci move a LOD by under 6%
 _FEWEST_CARRIERS = 0.5  # a founder's probabilities must sum to this for it to have an effect
 
 
 class _Task(NamedTuple):
     peaks: Ints  # on one chromosome, of traits of one batch
     given: Sequence[int]  # the markers of their other peaks there
+
+
+def with_major_loci_apart(panel: Panel, found: Survey, workers: Workers) -> tuple[Panel, Survey]:
+    """Chromosomes with a major locus scanned again, with the heritability of the others alone.
+
+    Such a locus is much of a trait's heritability, and kinship elsewhere would get its weight.
+    """
+    peaks, polygenic = found.peaks, panel.polygenic
+    loci = np.array([has_many_founders(panel.data.variables[i]) for i in panel.markers])
+    major, homes = loci[peaks.marker] & (peaks.share > _MAJOR), panel.chromosome_of[peaks.marker]
+    if not polygenic or not major.any():
+        return panel, found
+    without = {home: polygenic.heritability.copy() for home in homes[major].tolist()}
+    traits = {home: peaks.trait[major & (homes == home)].tolist() for home in without}
+    tasks = [(home, group) for home in without for group in same_gaps(panel, traits[home])]
+    estimates = workers.map(_heritability_without, panel, tasks, "Major loci")
+    for (home, group), heritability in zip(tasks, estimates, strict=True):
+        without[home][group] = heritability
+    panel = replace(panel, polygenic=polygenic._replace(without=without))
+    tasks = [(x, group) for x in without for group in groups_of(panel.on(x), traits[x])]
+    again = workers.map(_survey_again, (panel, bool(found.estimates)), tasks, "Scanning")
+    for (home, group), part in zip(tasks, again, strict=True):
+        for block, own in zip(panel.on(home).blocks, part.estimates, strict=False):
+            found.estimates[0][:, np.array(group)[:, None], block.markers] = own
+    return panel, found._replace(peaks=joined([peaks.take(~major), *(x.peaks for x in again)]))
+
+
+def _heritability_without(panel: Panel, task: tuple[int, list[int]]) -> Floats:
+    assert panel.polygenic
+    batch = batch_of(panel, task[1])
+    kinship = panel.polygenic.kinship.matrix(batch.rows, without=panel.chromosomes[task[0]])
+    return heritability_of(kinship, basis_of(batch.design), batch.values).estimate
+
+
+def _survey_again(job: tuple[Panel, bool], task: tuple[int, list[int]]) -> Survey:
+    here, traits = job[0].on(task[0]), task[1]
+    return survey_chromosome(here, np.array(traits), batch_of(here, traits), here.blocks, job[1])
 
 
 def founder_effects(panel: Panel, peaks: Peaks, workers: Workers) -> pd.DataFrame:
@@ -32,11 +72,17 @@ def founder_effects(panel: Panel, peaks: Peaks, workers: Workers) -> pd.DataFram
     loci = [panel.data.variables[i] for i in panel.markers]
     wanted = np.flatnonzero(np.array([*map(has_many_founders, loci)])[peaks.marker])
     kinds = pd.factorize(pd.Series([locus.founders for locus in loci]))[0]
-    batches = np.zeros(len(panel.traits), dtype=np.intp)
-    for number, group in enumerate(groups_of(panel, np.unique(peaks.trait[wanted]).tolist())):
-        batches[group] = number
     homes, alone = panel.chromosome_of[peaks.marker], np.isnan(peaks.lod_given)
-    keys = batches[peaks.trait], homes, kinds[peaks.marker], np.where(alone, -1, range(len(alone)))
+    batches = np.zeros((len(panel.chromosomes), len(panel.traits)), dtype=np.intp)
+    for home in np.unique(homes[wanted]).tolist():
+        for number, group in enumerate(groups_of(panel.on(home), range(len(panel.traits)))):
+            batches[home, group] = number
+    keys = (
+        batches[homes, peaks.trait],
+        homes,
+        kinds[peaks.marker],
+        np.where(alone, -1, range(len(alone))),
+    )
     tasks = []
     for _, group in pd.Series(wanted).groupby([key[wanted] for key in keys]):
         some = group.to_numpy()
@@ -73,6 +119,7 @@ def _effects(job: tuple[Panel, Peaks], task: _Task) -> tuple[Floats, Floats]:
     """Effects and their standard errors, as (peaks, founders)."""
     panel, peaks = job
     markers = peaks.marker[task.peaks]
+    panel = panel.on(panel.chromosome_of[markers[0]])
     batch = batch_of(panel, peaks.trait[task.peaks].tolist(), task.given)
     chromosome = panel.chromosomes[panel.chromosome_of[markers[0]]]
     batch, basis, whitener = weighed(panel, batch, chromosome)

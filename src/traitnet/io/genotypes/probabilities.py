@@ -28,7 +28,7 @@ _NEARLY_ALL = 0.9  # if so many rows sum to 1, the others are mistakes
 
 
 def read_r_probabilities(path: PathLike) -> Part | None:
-    """What saveRDS() wrote of the result of calc_genoprob() or genoprob_to_alleleprob(); else None."""
+    """The saved result of calc_genoprob() or genoprob_to_alleleprob(); None for other objects."""
     source = str(path)
     rdata = require("rdata", "r", source)
     content = read_limited(path)
