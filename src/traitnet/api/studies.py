@@ -44,7 +44,7 @@ def read(
     >>> [variable.role for variable in data.variables]
     ['covariate', 'trait', 'trait']
     """
-    return dataset(data, stated(locals()))
+    return dataset(data, {"probabilities": False} | stated(locals()))
 
 
 @public(*READING)
@@ -71,7 +71,7 @@ def inspect(
     options = stated(locals())
     from traitnet.io.study.read import inspect
 
-    return inspect(*data, **among(options, ReadOptions))
+    return inspect(*data, **{"probabilities": False} | among(options, ReadOptions))
 
 
 @public(*READING, ScaleOptions, WorkerOptions)

@@ -10,7 +10,13 @@ from traitnet._core.errors import InputError, counted, log
 from traitnet.data.dataset import Dataset
 from traitnet.genetics.ancestry import FEWEST_MARKERS, principal_components
 from traitnet.genetics.chromosomes import locus_of, not_autosomes
-from traitnet.genetics.markers import behaves_as_cross, dosages_of, markers_in_order
+from traitnet.genetics.markers import (
+    behaves_as_cross,
+    dosages_of,
+    has_many_founders,
+    markers_in_order,
+    regressors_of,
+)
 from traitnet.stats.linear import basis_of, fitted
 
 MOST_INDIVIDUALS = 10_000
@@ -87,7 +93,8 @@ class Kinship:
 
 def kinship_of(data: Dataset) -> Kinship:
     """From up to MOST_MARKERS autosomal markers, evenly spread. A missing call is the mean."""
-    chromosomes = _autosomes(data, MOST_MARKERS)
+    width = max(len(v.founders) if has_many_founders(v) else 1 for v in data.variables)
+    chromosomes = _autosomes(data, MOST_MARKERS // width)
     markers = tuple(_centred(data, places) for places in chromosomes.values())
     if not any(some.any() for some in markers):
         raise InputError("--kinship needs autosomal markers that vary, and the data have none.")
@@ -134,6 +141,8 @@ def shows_relatives(data: Dataset, seed: int) -> bool:
         return False
     if mapped and len(chromosomes) < _FEWEST_CHROMOSOMES:
         return False
+    if any(map(has_many_founders, data.variables)):  # such stocks are bred from few families
+        return True
     one, other = (_centred(data, places) for places in halves)
     notable = _NOTABLE_EXCESS if mapped else _NOTABLE_UNMAPPED
     if not _associated(one, other, 1, notable):
@@ -204,7 +213,8 @@ def _autosomes(data: Dataset, most: int) -> Chromosomes:
 
 
 def _centred(data: Dataset, places: Sequence[int]) -> Singles:
-    dosages = np.asarray(dosages_of(data, places, np.float32), dtype=np.float32)
+    dosages = np.asarray(regressors_of(data, places, np.float32), dtype=np.float32)
+    dosages = dosages.reshape(-1, len(data))
     gaps = np.isnan(dosages)
     dosages[gaps] = 0
     dosages -= (dosages.sum(axis=1) / np.maximum(len(data) - gaps.sum(axis=1), 1))[:, None]

@@ -9,12 +9,12 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.parallel import Workers
+from traitnet.genetics.markers import has_many_founders, profiles_of
 from traitnet.mapping.association import Estimates, lod_of
 from traitnet.mapping.batches import batch_of, fits, groups_of
 from traitnet.mapping.panel import MarkerBlock, Panel
 from traitnet.mapping.peaks import (
     Peaks,
-    by_chromosome,
     intervals,
     joined,
     peaks_at,
@@ -36,7 +36,10 @@ def with_further_peaks(panel: Panel, peaks: Peaks, thresholds: Floats, workers: 
     for chromosome in np.unique(homes[passed]):
         here = peaks.take(passed & (homes == chromosome))
         best = dict(zip(here.trait.tolist(), here.marker.tolist(), strict=True))
-        tasks += [(group, [best[t] for t in group]) for group in groups_of(panel, sorted(best))]
+        tasks += [
+            (group, [best[t] for t in group])
+            for group in groups_of(panel.on(chromosome), sorted(best))
+        ]
     several = joined(workers.map(_search, (panel, thresholds), tasks, "Further peaks"))
     keys = [some.trait * len(panel.markers) + some.marker for some in (peaks, several)]
     return joined([peaks.take(~np.isin(keys[0], keys[1])), several])
@@ -44,9 +47,10 @@ def with_further_peaks(panel: Panel, peaks: Peaks, thresholds: Floats, workers: 
 
 def _search(job: tuple[Panel, Floats], task: _Task) -> Peaks:
     (panel, thresholds), (traits, markers) = job, task
-    blocks = by_chromosome(panel.blocks)[panel.chromosome_of[markers[0]]]
-    hopeful: Bools = np.ones(1, dtype=bool)
-    if len(traits) > 1:
+    panel = panel.on(panel.chromosome_of[markers[0]])
+    blocks = panel.blocks
+    hopeful: Bools = np.ones(len(traits), dtype=bool)
+    if len(traits) > 1 and panel.have_effects(np.array(markers)).all():
         hopeful = _rough_lods(panel, blocks, task) > _WORTH_A_LOOK * thresholds[traits]
     return joined(
         peak
@@ -126,6 +130,9 @@ def _flank_one_qtl(panel: Panel, distinct: Ints, one: int, other: int) -> bool:
     """Whether they are linked neighbours. A QTL between two such markers shows at both."""
     between = distinct[(distinct > min(one, other)) & (distinct < max(one, other))]
     everyone = np.ones(len(panel.data), dtype=bool)
+    if has_many_founders(panel.data.variables[panel.markers[one]]):  # these fill their own gaps
+        ends = profiles_of(panel.data, [panel.markers[one], panel.markers[other]])
+        return bool((ends[0] @ ends[1]) ** 2 >= (_SAME if len(between) else _LINKED))
     ends = panel.genotypes(np.array([one, other]), everyone)
     if not _squared_correlations(ends[:1], ends[1])[0] >= _LINKED:
         return False

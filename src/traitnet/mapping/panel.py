@@ -1,21 +1,26 @@
 """A study laid out for a scan: its individuals, covariates, traits and blocks of markers."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.arrays import Bools, Floats, Ints, Singles
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet.data.dataset import Dataset, Variable, natural_key
 from traitnet.data.genome import Genome, Locus
 from traitnet.genetics.chromosomes import SEX_COLUMNS, locus_of, x_chromosome, x_markers
 from traitnet.genetics.genotypes import state_alleles
 from traitnet.genetics.kinship import Kinship
-from traitnet.genetics.markers import behaves_as_cross, dosages_of, markers_in_order
+from traitnet.genetics.markers import (
+    behaves_as_cross,
+    dosages_of,
+    has_many_founders,
+    markers_in_order,
+)
 from traitnet.mapping.association import columns_of
 from traitnet.stats.design import covariate_design
 from traitnet.stats.linear import basis_of
@@ -43,6 +48,7 @@ class Polygenic(NamedTuple):
     kinship: Kinship
     heritability: Floats
     se: Floats
+    without: Mapping[int, Floats] = {}  # by chromosome: heritabilities where it is left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +75,7 @@ class Panel:
     def alleles(self, markers: Ints) -> list[str | None]:
         """The allele whose copies each marker counts, if it is known."""
         variables = (self.data.variables[self.markers[i]] for i in markers.tolist())
-        return [_coding(v.states)[1] if v.states else v.allele for v in variables]
+        return list(map(_allele, variables))
 
     def have_effects(self, markers: Ints) -> Bools:
         """Whether each marker is a dosage, or has two alleles."""
@@ -81,15 +87,38 @@ class Panel:
         for row, marker in zip(genotypes, markers.tolist(), strict=True):
             place = self.markers[marker]
             states, column = self.data.variables[place].states, self.data.columns[place]
-            row[:] = _coding(states)[0].take(column) if states else column
+            if column.ndim == 2:
+                row[:] = dosages_of(self.data, [place])[0]
+            else:
+                row[:] = _coding(states)[0].take(column) if states else column
         return genotypes if rows.all() else genotypes.compress(rows, axis=1)
+
+    def probabilities(self, markers: Ints, rows: Bools) -> Singles:
+        """(founders, markers, rows), for loci with the same founders; NaN for a gap."""
+        found = np.stack([self.data.columns[self.markers[i]].T for i in markers.tolist()], axis=1)
+        return found if rows.all() else found.compress(rows, axis=2)
 
     def columns(self, block: MarkerBlock, rows: Bools) -> tuple[Floats, Bools]:
         """The regressors (columns, markers, rows), and the calls (markers, rows).
 
         The tests know a marker by these alone, so they may be any numbers.
         """
-        return columns_of(self.genotypes(block.markers, rows), block.columns)
+        first = self.data.variables[self.markers[block.markers[0]]]
+        if not first.founders or block.columns == 1:
+            return columns_of(self.genotypes(block.markers, rows), block.columns)
+        columns = self.probabilities(block.markers, rows)[:-1].astype(np.float64)
+        if _counted(first):  # the dosage, beside the chance of a heterozygote
+            columns[0] = self.genotypes(block.markers, rows)
+        called = ~np.isnan(columns[0])
+        return columns if called.all() else np.nan_to_num(columns), called
+
+    def on(self, chromosome: int) -> "Panel":
+        """The panel with only this chromosome's blocks, and the heritabilities that hold there."""
+        polygenic = self.polygenic
+        if polygenic and chromosome in polygenic.without:
+            polygenic = polygenic._replace(heritability=polygenic.without[chromosome])
+        blocks = tuple(block for block in self.blocks if block.chromosome == chromosome)
+        return replace(self, blocks=blocks, polygenic=polygenic)
 
     def block_of(self, marker: int) -> MarkerBlock:
         """One marker by itself."""
@@ -159,7 +188,8 @@ def _x_design(data: Dataset, x: str, on_x_only: Sequence[int]) -> tuple[Floats, 
         if (name := data.variables[i].name) == direction or name.lower() in _DIRECTIONS
     ]
     columns, unsafe = list(data.keep(sexes + directions).columns), set[int]()
-    if not sexes and not (cross and cross.inbred):
+    # Among many founders, both sexes have the same ones.
+    if not (sexes or (cross and cross.inbred) or any(map(has_many_founders, data.variables))):
         markers = sorted(map(data.index, x_markers(data.variables, data.genome)))
         # With two states, a marker cannot show both kinds of homozygote beside the heterozygote.
         markers = [i for i in markers if len(data.variables[i].states) not in (1, 2)]
@@ -196,12 +226,18 @@ def _coding(states: tuple[str, ...]) -> tuple[Floats, str | None]:
     return np.array([*range(len(states)), np.nan]), states[-1] if len(states) <= 2 else None
 
 
+def _allele(marker: Variable) -> str | None:
+    if has_many_founders(marker):
+        return None
+    return _coding(marker.states)[1] if marker.states else marker.allele
+
+
 def _counted(marker: Variable) -> bool:
-    return not marker.states or _coding(marker.states)[1] is not None
+    return not marker.states or _allele(marker) is not None
 
 
 def _width(marker: Variable, additive: bool) -> int:
-    return 1 if additive and _counted(marker) else max(len(marker.states) - 1, 1)
+    return 1 if additive and _counted(marker) else max(len(marker.founders or marker.states) - 1, 1)
 
 
 def _is_sex(variable: Variable) -> bool:
@@ -297,7 +333,9 @@ def _twins(data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int]) 
     def calls(i: int) -> bytes:
         """The same whichever allele is counted, or rounding would choose between such markers."""
         column, last = data.columns[i], len(data.variables[i].states) - 1
-        mirrored = np.where(column < 0, column, last - column) if last > 0 else column
+        mirrored = (
+            np.where(column < 0, column, last - column) if column.dtype.kind == "i" else column
+        )
         return min(column.tobytes(), mirrored.tobytes())
 
     twin = np.arange(len(markers))
@@ -315,11 +353,12 @@ def _twins(data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int]) 
 def _blocks(
     data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int], twin: Ints, additive: bool
 ) -> Iterator[MarkerBlock]:
-    def kind(place: int) -> tuple[int, int]:
-        return chromosome_of[place], _width(data.variables[markers[place]], additive)
+    def kind(place: int) -> tuple[int, int, tuple[str, ...]]:
+        marker = data.variables[markers[place]]
+        return chromosome_of[place], _width(marker, additive), marker.founders
 
     distinct = sorted(np.flatnonzero(twin == np.arange(len(twin))).tolist(), key=kind)
-    for (chromosome, columns), alike in groupby(distinct, key=kind):
+    for (chromosome, columns, _), alike in groupby(distinct, key=kind):
         places = np.array(list(alike))
         if columns >= MOST_STATES:
             raise InputError(

@@ -140,8 +140,9 @@ def intervals(panel: Panel, distinct: Ints, curves: Reals) -> tuple[Ints, Ints]:
 def lod_curve(panel: Panel, trait: int) -> Floats:
     """(markers,), NaN where nothing could be tested."""
     lods = np.full(len(panel.markers), np.nan)
-    for block, _, _, fit in fits(panel, batch_of(panel, [trait]), panel.blocks):
-        lods[block.markers] = np.where(fit.share < 0, np.nan, fit.lod())[0]
+    for here in map(panel.on, range(len(panel.chromosomes))):
+        for block, _, _, fit in fits(here, batch_of(here, [trait]), here.blocks):
+            lods[block.markers] = np.where(fit.share < 0, np.nan, fit.lod())[0]
     return lods[panel.twin]
 
 

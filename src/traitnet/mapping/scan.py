@@ -16,6 +16,7 @@ from traitnet.genetics.ancestry import with_ancestry
 from traitnet.genetics.kinship import needs_kinship
 from traitnet.genetics.markers import behaves_as_cross
 from traitnet.mapping.association import Estimates
+from traitnet.mapping.founders import founder_effects, with_founder_columns, with_major_loci_apart
 from traitnet.mapping.further import with_further_peaks
 from traitnet.mapping.heritability import family_inflation, with_kinship
 from traitnet.mapping.locations import locations, marker_positions
@@ -61,6 +62,7 @@ class Scan(Displayed):
     thresholds: "pd.Series[float]"  # by trait; NaN without permutations
     inflation: float  # genomic: near 1 if most markers have no effect and nothing confounds them
     panel: Panel
+    founder_effects: pd.DataFrame  # trait, marker, founder, effect, se; with many founders
 
     @property
     def title(self) -> str:
@@ -136,9 +138,12 @@ def scan(data: Dataset, scanning: Scanning, workers: Workers) -> Scan:
         locations(panel, peaks.trait, peaks.marker, scanning.cis_window),
     )
     _report_rare(panel, table)
+    effects = founder_effects(panel, peaks, workers)
+    table = with_founder_columns(table, effects)
+    effects = table[["trait", "marker"]].join(effects.set_index("peak"), how="inner")
     shown = marker_table(panel, found.estimates) if found.estimates else table
     by_trait = pd.Series(thresholds, pd.Index(panel.names(panel.traits), name="trait"))
-    return Scan(shown, table, by_trait, found.inflation, panel)
+    return Scan(shown, table, by_trait, found.inflation, panel, effects.reset_index(drop=True))
 
 
 def scan_order(data: Dataset) -> Ints:
@@ -166,6 +171,7 @@ def scanned(data: Dataset, related: bool, scanning: Scanning, workers: Workers) 
     """The scan with the covariates that the data have, ancestry among them or not."""
     cross = data.genome.cross
     outbred = related and (not behaves_as_cross(data) or bool(cross and len(cross.alleles) > 2))
+    outbred = outbred and not any(variable.founders for variable in data.variables)
     panel = panel_of(data, additive=outbred)
     _check_rows(len(panel.traits), len(panel.chromosomes), "chromosomes")
     if outbred:
@@ -175,7 +181,9 @@ def scanned(data: Dataset, related: bool, scanning: Scanning, workers: Workers) 
     pools = pools_of(panel) if scanning.permutations else None
     permutations = len(pools.traits) * scanning.permutations if pools else 0
     _check_size(len(data), len(panel.markers), permutations, "permutations", "--permutations")
-    peaks, ratios, estimates = survey(panel, scanning.all_markers, workers)
+    panel, (peaks, ratios, estimates) = with_major_loci_apart(
+        panel, survey(panel, scanning.all_markers, workers), workers
+    )
     names = panel.names(panel.traits)
     _report_untested([names[i] for i in np.setdiff1d(range(len(names)), peaks.trait)], len(names))
     nulls, thresholds, excess = [], np.full(len(names), np.nan), np.ones(len(names))
@@ -207,7 +215,9 @@ def _check_rows(traits: int, count: int, what: str) -> None:
 def _report_rare(panel: Panel, table: pd.DataFrame) -> None:
     data, significant = panel.data, table[table["significant"].fillna(False)]
     places = {name: data.index(name) for name in significant["marker"].unique()}
-    calls = {name: data.columns[i] for name, i in places.items() if data.variables[i].discrete}
+    calls = {
+        name: data.columns[i] for name, i in places.items() if data.columns[i].dtype.kind == "i"
+    }
     counts = {name: np.bincount(column[column >= 0]) for name, column in calls.items()}
     rare = [
         name

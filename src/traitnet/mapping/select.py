@@ -17,7 +17,7 @@ from traitnet.data.dataset import Dataset, natural_key
 from traitnet.genetics.ancestry import with_ancestry
 from traitnet.genetics.cases import as_outcome
 from traitnet.genetics.chromosomes import x_markers
-from traitnet.genetics.markers import dosages_of
+from traitnet.genetics.markers import profiles_of
 from traitnet.mapping.batches import batch_of, weighed
 from traitnet.mapping.factors import with_factors
 from traitnet.mapping.further import with_further_peaks
@@ -231,10 +231,9 @@ def _representatives(
 ) -> dict[str, list[str]]:
     """The markers to keep, with their traits. An earlier one stands for those with r² ≥ linkage."""
     names = list(dict.fromkeys(marker for marker, _ in peaks))
-    dosages = dosages_of(data, [data.index(name) for name in names])
+    standardised = profiles_of(data, [data.index(name) for name in names])
     kept: list[str] = []
-    directions, stands_for = np.empty_like(dosages), {}
-    standardised = unit_residuals(mean_filled(dosages), basis_of(np.ones((1, len(data)))))
+    directions, stands_for = np.empty_like(standardised), {}
     for name, direction in zip(names, standardised, strict=True):
         alike = (directions[: len(kept)] @ direction) ** 2
         if alike.max(initial=0) >= linkage - 1e-9:

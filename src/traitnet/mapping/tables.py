@@ -63,7 +63,9 @@ def marker_table(panel: Panel, distinct: Estimates) -> pd.DataFrame:
     traits, markers = np.divmod(np.arange(len(lod)), len(panel.markers))
     alleles, counted = _alleles(panel, markers)
     # A marker with more than two alleles has no one effect, so all its genotypes are tested.
-    states = np.array([len(panel.data.variables[i].states) for i in panel.markers])
+    states = np.array(
+        [len(v.founders or v.states) for v in panel.data.keep(panel.markers).variables]
+    )
     df = np.where(counted, 1, states[markers] - 1)
     free = np.maximum(residual_df + 1 - df, 1)
     whole = np.expm1(2 * np.log(10) * lod / np.maximum(n, 1)) * free / df

@@ -7,6 +7,7 @@ from typing import Any
 from traitnet.plotting import (
     belief,
     effect,
+    founders,
     genes,
     junction,
     network,
@@ -31,7 +32,7 @@ FIGURES: dict[str, dict[str, Callable[[Any, Canvas, Focus], None]]] = {
     "screen": {"heatmap": screen.heatmap},
     "junctiontree": {**_TREE},
     "recovery": {"curves": recovery.curves, "edges": recovery.edges},
-    "scan": {"lod": scan.lod, "peaks": scan.peaks},
+    "scan": {"lod": scan.lod, "peaks": scan.peaks, "founders": founders.effects},
     "generanking": {
         "posterior": genes.posterior,
         "patients": patients.hits_by_patient,

@@ -17,7 +17,7 @@ KINDS = {
     "screen": ("heatmap",),
     "junctiontree": ("junction-tree", "moral"),
     "recovery": ("curves", "edges"),
-    "scan": ("lod", "peaks"),
+    "scan": ("lod", "peaks", "founders"),
     "generanking": ("posterior", "patients", "named-patients"),
 }
 # The results that have no network, and what stands for nodes in them.
