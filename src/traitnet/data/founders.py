@@ -25,9 +25,16 @@ def pair_names(founders: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(f"{a}/{b}" for i, b in enumerate(founders) for a in founders[: i + 1])
 
 
+@lru_cache(maxsize=4096)
+def founders_paired_in(states: tuple[str, ...]) -> tuple[str, ...]:
+    """The founders of which these states are `pair_names`, if there are such."""
+    doubled = tuple(x.partition("/")[0] for x in states if len(set(x.split("/"))) == 1)
+    return doubled if pair_names(doubled) == states else ()
+
+
 def founder_shares(locus: Variable) -> Floats:
     """(states, founders): the share of each state's copies that each founder gave."""
-    one = np.eye(len(locus.founders))
+    one = np.eye(len(locus.founders or founders_paired_in(locus.states)))
     if len(locus.states) == len(one):
         return one
     later, earlier = np.tril_indices(len(one))
@@ -49,16 +56,14 @@ def column_names(locus: str, founders: Sequence[str]) -> list[str]:
 
 def as_states(variable: Variable, column: Column) -> Column:
     """Any column with one value for each individual."""
-    return nearest_states(variable, column) if variable.founders else column
+    return nearest_states(variable, column) if column.ndim == 2 else column
 
 
 def in_order_of(
     states: tuple[str, ...], locus: Variable, column: Column
 ) -> tuple[Variable, Column]:
     """The locus with these states, a model's, if they are made of the same founders."""
-    doubled = tuple(x.partition("/")[0] for x in states if len(set(x.split("/"))) == 1)
-    paired = len(doubled) < len(states) and pair_names(doubled) == states
-    founders = doubled if paired else states
+    founders = founders_paired_in(states) or states
     if sorted(founders) != sorted(locus.founders):
         raise InputError(
             f"The model has {listing(founders, 20)} at {locus.name}, but the data have the "
@@ -66,4 +71,4 @@ def in_order_of(
             f"with `--drop {locus.name}`."
         )
     places = [*map(locus.founders.index, founders)]
-    return locus_variable(locus.name, founders, paired), column[:, places]
+    return locus_variable(locus.name, founders, founders != states), column[:, places]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing, unknown
+from traitnet.data.founders import founders_paired_in
 from traitnet.genetics.genotypes import state_numbers
 from traitnet.inference.evidence import Evidence
 from traitnet.network.graph import as_set
@@ -104,6 +105,8 @@ def _state(node: Node, finding: object) -> int | None:
     text, number = str(finding), _number(finding)
     if text in node.states:
         return node.states.index(text)
+    if len(founders := founders_paired_in(node.states)) > 2 and text in founders:
+        return node.states.index(f"{text}/{text}")
     if number is not None and node.transform:
         return int(node.transform.apply(np.array([number]))[0])
     (state,) = state_numbers([text], node.states, node.role == "genotype")
