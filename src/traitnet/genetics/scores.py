@@ -23,7 +23,9 @@ def scored_marker(data: Dataset, place: int) -> ScoredMarker:
     marker = ScoredMarker(
         variable.name, 0, variable.allele, variable.other_allele, (), variable.ploidy
     )
-    if not _are_numbers(variable.states):
+    if variable.founders:
+        marker = ScoredMarker(variable.name, 0, states=variable.states)
+    elif not _are_numbers(variable.states):
         pairs = list(map(alleles_of, variable.states))
         alleles = list(dict.fromkeys(allele for pair in pairs for allele in pair or ()))
         if all(pairs) and len(alleles) == 2:
@@ -95,7 +97,7 @@ def centred_blocks(
 def _dosages(data: Dataset, marker: ScoredMarker) -> Floats:
     place = data.names[marker.name]
     variable, column = data.variables[place], data.columns[place]
-    if _are_numbers(variable.states):
+    if _are_numbers(variable.states) and not variable.founders:
         values = (
             np.array([*map(float, variable.states), np.nan])[column] if variable.states else column
         )

@@ -14,6 +14,7 @@ from traitnet.learning.hidden.carried import with_carried
 from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import PERSONAL, redundancy
+from traitnet.learning.scores.founders import with_loci_numbered
 from traitnet.learning.scores.score import Score, Scorer, outlier_costs
 from traitnet.network.checks import check_node_count, outcome_parent_error
 from traitnet.network.constraints import report_turned
@@ -56,6 +57,7 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
     for edge in structure.edges:
         if (data.gaps(data.names[edge[0]]) | data.gaps(data.names[edge[1]])).all():
             raise InputError("No individual has both {} and {}. Take out their edge.".format(*edge))
+    data = with_loci_numbered(data)
     matrix = data.matrix()
     matrix = matrix.compress(~np.isnan(matrix).all(axis=0), axis=1)
     log_odds = -outlier_costs(data.variables, matrix, recipe.score)

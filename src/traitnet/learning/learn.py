@@ -20,6 +20,7 @@ from traitnet.learning.omissions import check_nothing_omitted
 from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import Redundancy, redundancy
+from traitnet.learning.scores.founders import with_loci_numbered
 from traitnet.learning.search.mcmc import Diagnostics
 from traitnet.learning.structure import find_structure, problem_of
 from traitnet.network.constraints import Constraints
@@ -72,6 +73,7 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
 def _usable_columns(
     data: Dataset, constraints: Constraints
 ) -> tuple[list[Variable], Floats, Redundancy]:
+    data = with_loci_numbered(data)
     matrix = data.matrix()
     matrix = matrix.compress(~np.isnan(matrix).all(axis=0), axis=1)
     if matrix.shape[1] < FEWEST_INDIVIDUALS:

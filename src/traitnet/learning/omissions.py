@@ -73,7 +73,7 @@ def _left(variable: Variable, values: Floats, design: Floats) -> tuple[Floats, F
         return left, left.std(axis=1) + 1e-300
     states = np.unique(values.astype(np.intp))
     everyone, residuals = np.ones((1, len(values))), []
-    for cases in indicators(values, states[-1:] if len(states) < 3 else states):
+    for cases in indicators(values.astype(np.intp), states[-1:] if len(states) < 3 else states):
         residuals.append(fit_binary(probit, design, cases, everyone, 1e-4).slopes[0])
     # A probit's score is the expected residual of its liability, and that slope is its variance.
     return np.array(residuals), np.var(residuals, axis=1) + 1e-300

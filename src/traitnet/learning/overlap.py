@@ -11,6 +11,7 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.learning.problem import Problem
 from traitnet.learning.scores.columns import contrasts
+from traitnet.learning.scores.founders import coded
 from traitnet.learning.scores.sample import UNFIT
 from traitnet.learning.scores.score import Score, Scorer
 from traitnet.network.graph import Parents, children_of
@@ -45,7 +46,7 @@ class OverlapCheck:
             return
         # A node's columns in a regression, for each copy in turn.
         self.blocks = [
-            contrasts(v, "additive")[values.astype(np.intp)].T if v.states else values[None]
+            coded(v, values, contrasts(v, "additive")) if v.states else values[None]
             for v, values in zip(problem.variables, problem.matrix, strict=True)
         ]
         widths = [len(block) for block in self.blocks]

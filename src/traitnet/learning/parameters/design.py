@@ -8,6 +8,7 @@ from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Variable
 from traitnet.learning.options import Local
 from traitnet.learning.scores.columns import contrasts
+from traitnet.learning.scores.founders import coded, state_chances
 from traitnet.stats.design import centred_coding
 
 
@@ -32,16 +33,15 @@ class ParentDesign:
             values = matrix[parent]
             if variables[parent].states:
                 coding = contrasts(variables[parent], local)
-                states = values.astype(np.intp)
-                counts = np.bincount(states, minlength=len(coding))
-                shares, unfitted = counts / len(states), counts < fewest
+                counts = state_chances(variables[parent], values).sum(axis=1)
+                shares, unfitted = counts / len(values), counts < fewest
                 if unfitted[0] and coding.shape[1] == len(coding) - 1:
                     coding = np.delete(np.eye(len(coding)), shares.argmax(), axis=1)
                 # A state that too few have gets the average shift, unless by dosage.
                 coding = centred_coding(
                     coding, shares, unfitted & (coding.shape[1] >= len(coding) - 1)
                 )
-                blocks.append(coding.T[:, states])
+                blocks.append(coded(variables[parent], values, coding))
             else:
                 mean = values.sum() / len(values)
                 centred = values - mean

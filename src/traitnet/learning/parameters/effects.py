@@ -10,6 +10,7 @@ from traitnet.data.transforms import is_automatic
 from traitnet.genetics.genotypes import state_alleles
 from traitnet.learning.parameters.design import ParentDesign
 from traitnet.learning.parameters.estimation import Fitting
+from traitnet.learning.scores.founders import coded
 from traitnet.network.network import EdgeEffect
 from traitnet.network.nodes import GaussianNode, Node, OutcomeNode
 from traitnet.network.structure import Edge
@@ -125,7 +126,7 @@ def _probit_terms(
     liability = np.full(rows.shape[1], node.intercepts[0])
     for parent, values in zip(parents, rows, strict=False):
         liability += (
-            shifts[parent.name][values.astype(np.intp)]
+            coded(parent, values, shifts[parent.name][:, None])[0]
             if parent.states
             else slopes[parent.name] * values
         )

@@ -10,7 +10,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import require_choice, require_range
 from traitnet.data.dataset import Variable
 from traitnet.learning.options import Local
@@ -40,7 +40,7 @@ class Fitting:
 class FamilyRows(NamedTuple):
     """A family's rows. The child comes last in `states` or in `values`."""
 
-    states: Ints  # (discrete nodes, rows)
+    states: Floats  # (discrete nodes, rows), as the matrix has them
     values: Floats  # (continuous nodes, rows)
     weights: Floats  # (sets, rows)
     seen: Bools  # (rows,): whether the child's value was observed
@@ -67,14 +67,13 @@ class Family:
 
     def rows(self, matrix: Floats, weights: Floats, seen: Bools | None = None) -> FamilyRows:
         seen = np.ones(matrix.shape[1], dtype=bool) if seen is None else seen
-        return FamilyRows(
-            matrix[self.discrete].astype(np.intp), matrix[self.continuous], weights, seen
-        )
+        return FamilyRows(matrix[self.discrete], matrix[self.continuous], weights, seen)
 
     def totals(self, rows: FamilyRows, amounts: Floats) -> Floats:
         """(sets, cells of the discrete nodes): the sum of each set's amounts."""
         cells, sets = math.prod(self.shape), len(amounts)
-        cell = configuration(self.shape, range(len(self.shape)), dict(enumerate(rows.states)))
+        states = dict(enumerate(rows.states.astype(np.intp)))
+        cell = configuration(self.shape, range(len(self.shape)), states)
         places = cell + cells * np.arange(sets)[:, None] if sets > 1 else cell
         sums = np.bincount(places.ravel(), amounts.ravel(), sets * cells)
         return np.asarray(sums, dtype=float).reshape(sets, cells)

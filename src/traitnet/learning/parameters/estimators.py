@@ -10,9 +10,10 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.learning.parameters.estimation import LONE, Family, FamilyRows, Fitting
 from traitnet.learning.parameters.outcomes import Liability
 from traitnet.learning.scores.columns import contrasts
+from traitnet.learning.scores.founders import state_chances
 from traitnet.network.nodes import DiscreteNode, GaussianNode, Node
 from traitnet.network.nodes.configurations import check_table_size
-from traitnet.stats.design import centred_coding, indicators
+from traitnet.stats.design import centred_coding
 from traitnet.stats.linear import solve_normal_equations
 
 _FLOOR = 1e-9  # the least variance, as a share of the trait's own
@@ -43,6 +44,8 @@ class Frequencies(NamedTuple):
         (family, rows, fitting), child = self, self.family.child
         check_table_size(child.name, family.shape)
         counts = family.totals(rows, rows.weights).reshape(len(rows.weights), -1, len(child.states))
+        if child.founders and not family.loci:
+            counts = (rows.weights @ state_chances(child, rows.states[-1]).T)[:, None]
         pooled = counts.sum(axis=1, keepdims=True) + fitting.prior / len(child.states) + 1e-300
         heads = family.totals(rows, rows.heads).reshape(counts.shape)
         few = heads.sum(axis=2, keepdims=True) < fitting.fewest_rows
@@ -86,7 +89,7 @@ class LeastSquares:
 
         self.codings = [contrasts(locus, fitting.local) for locus in family.loci]
         factors = [
-            indicators(states, range(len(locus.states)))
+            state_chances(locus, states)
             for locus, states in zip(family.loci, rows.states, strict=True)
         ]
         design = np.vstack([self.columns, *factors])
@@ -110,7 +113,11 @@ class LeastSquares:
             self.runs.append(run)
             row, column = run.stop, column + coding.shape[1]
         free = basis.swapaxes(1, 2) @ gram
-        solution, rank = solve_normal_equations(free @ basis, free[:, :, y])
+        products = free @ basis
+        for locus, run in zip(family.loci, self.runs, strict=True):
+            if locus.founders:  # the prior bounds those that the markers can hardly tell apart
+                products += fitting.prior / len(locus.states) * basis[:, run].mT @ basis[:, run]
+        solution, rank = solve_normal_equations(products, free[:, :, y])
         self.coefficients = np.matvec(basis, solution)
         left = gram[:, y, y] - np.vecdot(self.coefficients, gram[:, y])
         self.variances = self._variance(left / gram[:, 0, 0], rows.weights @ rows.seen, rank)

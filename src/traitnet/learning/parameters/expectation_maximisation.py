@@ -153,7 +153,9 @@ class Em:
     def _expect(self) -> bool:
         """Complete each family's rows exactly, unless that is too much work."""
         engine = Engine.of(Network(tuple(self.nodes)))
-        evidence = Evidence(tuple(range(len(self.nodes))), self.incomplete_rows).take(slice(None))
+        discrete = np.array([variable.discrete for variable in self.variables])
+        values = np.where(discrete[:, None], np.floor(self.incomplete_rows), self.incomplete_rows)
+        evidence = Evidence(tuple(range(len(self.nodes))), values).take(slice(None))
         sets = tuple(as_set(family.scope) for family in self.families)
         batches, work = [], 0
         for rows, part, solver in engine.batches(
@@ -175,7 +177,15 @@ class Em:
                 self.families, parts, solver.mixtures(calibrated, part), strict=True
             ):
                 own = weights * self.informative[family.node, rows]
-                pieces.append(_expected_rows(family, mixture, part, own))
+                pieces.append(
+                    _expected_rows(
+                        family,
+                        mixture,
+                        part,
+                        own,
+                        self.incomplete_rows[np.ix_(family.discrete, rows)],
+                    )
+                )
         self.rows = {
             family.node: _joined(pieces)
             for family, pieces in zip(self.families, parts, strict=True)
@@ -212,7 +222,7 @@ def steps_needed(seen: Bools, weights: Floats | Bools, dag: Parents) -> int:
 
 
 def _expected_rows(
-    family: Family, mixture: Mixture, evidence: Evidence, row_weights: Floats
+    family: Family, mixture: Mixture, evidence: Evidence, row_weights: Floats, known: Floats
 ) -> FamilyRows:
     """One weighted row for each individual and each state of the discrete nodes in the mixture."""
     weights, moments = mixture.weights * row_weights, mixture.moments
@@ -222,11 +232,11 @@ def _expected_rows(
         return np.broadcast_to(table, weights.shape)[kept]
 
     count, hidden = len(family.continuous), moments.means
-    states = np.empty((len(family.discrete), int(kept.sum())), dtype=np.intp)
+    states = np.empty((len(family.discrete), int(kept.sum())))
     values = np.empty((count, states.shape[1]))
     covariances = np.zeros((count, *values.shape))
     for i, node in enumerate(family.discrete):
-        states[i] = flat(mixture.states[node])
+        states[i] = flat(np.where(np.isnan(known[i]), mixture.states[node], known[i]))
     for i, node in enumerate(family.continuous):
         values[i] = flat(hidden[node] if node in hidden else evidence.by_node[node])
         for j, other in enumerate(family.continuous[: i + 1]):

@@ -162,10 +162,10 @@ class _Background:
 
     def __init__(self, data: Dataset) -> None:
         self.designs = {
-            i: covariate_design([column], len(data))[1:]
+            i: covariate_design(column.T[1:] if v.founders else [column], len(data))[1:]
             for i, (v, column) in enumerate(zip(data.variables, data.columns, strict=True))
             if (v.role in ("genotype", "covariate") or (v.discrete and v.role == "trait"))
-            and len(v.states) <= _MOST_STATES
+            and len(v.founders or v.states) <= _MOST_STATES
             and not data.gaps(i).all()
         }
         ones = np.ones((1, len(data)))

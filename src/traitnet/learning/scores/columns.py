@@ -8,8 +8,10 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Variable
+from traitnet.data.founders import founder_shares, founders_paired_in
 from traitnet.genetics.genotypes import state_alleles
 from traitnet.learning.options import Local
+from traitnet.learning.scores.founders import coded
 from traitnet.network.graph import Parents
 from traitnet.stats.factors import Regressions
 
@@ -17,6 +19,8 @@ from traitnet.stats.factors import Regressions
 def contrasts(variable: Variable, local: Local) -> Floats:
     """(states, columns): how a discrete parent enters an additive regression."""
     size = len(variable.states)
+    if len(founders_paired_in(variable.states)) > (1 if variable.founders else 2):
+        return founder_shares(variable)[:, 1:]
     by_dosage = local == "dosage" and variable.role == "genotype"
     alleles = state_alleles(variable.states) if by_dosage else None
     if size == 1 or [len(set(pair)) for pair in alleles or ()] == [1, 2, 1]:
@@ -29,7 +33,7 @@ def encoded(
 ) -> tuple[Floats, list[int]]:
     """(columns, rows), and where each node's further columns start."""
     blocks = [
-        contrasts(v, local).T[:, values.astype(np.intp)] if v.discrete else values[None]
+        coded(v, values, contrasts(v, local)) if v.discrete else values[None]
         for v, values in zip(variables, matrix, strict=True)
     ]
     first_extra = list(accumulate((len(block) - 1 for block in blocks), initial=len(blocks)))
