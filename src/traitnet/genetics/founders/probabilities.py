@@ -48,11 +48,11 @@ def with_probabilities(data: Dataset, males: Bools | None, wanted: Collection[st
     called = [i for i, v in enumerate(data.variables) if v.role == "genotype" and not v.founders]
     pedigree = Pedigree(data, males, called)
     variables, columns = list(data.variables), list(data.columns)
-    locus, done = pedigree.locus, 0
+    done = 0
     for places, on_x in pedigree.chromosomes():
         asked = [variables[i].name in wanted for i in places]
         if any(asked):
-            found = pedigree.probabilities(places, on_x)
+            found, locus = pedigree.probabilities(places, on_x), pedigree.locus(on_x)
             for marker in np.flatnonzero(asked).tolist():
                 i = places[marker]
                 variables[i] = locus_variable(variables[i].name, *locus)
@@ -147,20 +147,21 @@ class Pedigree:
         others = iter((1, 3))
         return {x: 2 if two else next(others, 3) for x, two in zip(widest, mixed, strict=False)}
 
-    @cached_property
-    def genotypes(self) -> list[int]:
+    def genotypes(self, on_x: bool) -> list[int]:
         """Of two founders: the codes that are columns. A backcross's male X can add the third."""
         if self.design.copies == 2:
             return [1, 2, 3]
-        return sorted({1, 2, *self.codes.values()}) if self.name == "bc" else [1, 3]
+        if self.name != "bc":
+            return [1, 3]
+        return sorted({1, 2, *self.codes.values()}) if on_x else [1, 2]
 
-    @property
-    def locus(self) -> tuple[tuple[str, ...], bool]:
+    def locus(self, on_x: bool) -> tuple[tuple[str, ...], bool]:
+        """The names of the columns, and whether an individual has a pair of them."""
         if self.design.founders > 2:
             return locus_of_cross(self.cross)
         labels = dict(zip((1, 2, 3), "AHB", strict=True))
         labels |= {code: label for label, code in reversed(self.codes.items())}
-        return tuple(labels[code] for code in self.genotypes), False
+        return tuple(labels[code] for code in self.genotypes(on_x)), False
 
     def chromosomes(self) -> Iterator[tuple[list[int], bool]]:
         """The places of each chromosome's markers along the genetic map, and whether it is X."""
@@ -186,7 +187,7 @@ class Pedigree:
 
     def probabilities(self, places: Sequence[int], on_x: bool) -> Singles:
         """(markers, columns, individuals), for the markers of one chromosome in order."""
-        calls, width = self.calls(places), len(self.locus[0])
+        calls, width = self.calls(places), len(self.locus(on_x)[0])
         result = np.empty((len(places), width, len(self.data)), dtype=np.float32)
         for rows, chain in self.chains(places, on_x):
             found = posteriors(chain, calls[:, rows], width)
@@ -228,7 +229,7 @@ class Pedigree:
                 emissions = _one_copy(possible)
             columns = founders[:, [0, -1]]
             if design.founders == 2:
-                columns = np.searchsorted(self.genotypes, kinds[0])[:, None].repeat(2, axis=1)
+                columns = np.searchsorted(self.genotypes(on_x), kinds[0])[:, None].repeat(2, axis=1)
             chances = redraws(design, gaps, expansions[rows])
             yield rows, Chain(founders, shares[:, rows], chances, kinds, emissions, columns)
 
@@ -255,7 +256,7 @@ class Pedigree:
     def _possible(self, on_x: bool) -> list[tuple[int, ...]]:
         """For each individual, the codes that it can have where the founders differ."""
         usual = (1, 2, 3) if self.design.copies == 2 else (1, 2) if self.name == "bc" else (1, 3)
-        if not on_x or usual == (1, 3) or (self.name == "bc" and 3 not in self.genotypes):
+        if not on_x or usual == (1, 3) or (self.name == "bc" and 3 not in self.genotypes(on_x)):
             return [usual] * len(self.data)
         groups = [usual] * len(self.data)
         if self.males is not None and self.name == "f2":
