@@ -11,6 +11,7 @@ from traitnet._core.errors import InputError, listing, log
 from traitnet._core.frames import text_array
 from traitnet.data.dataset import Dataset
 from traitnet.experiments.findings import impossible, on_model_scale
+from traitnet.experiments.founders import with_expected_shifts
 from traitnet.experiments.notes import sampling_note, scale_notes, shown_scale
 from traitnet.experiments.units import log_jacobian, own_beliefs, scaled_nodes
 from traitnet.inference.beliefs import (
@@ -106,6 +107,7 @@ def _ids(data: Dataset) -> Sequence[str]:
 
 def _for_each_individual(network: Network, data: Dataset, targets: int, budget: Budget) -> Beliefs:
     """Beliefs with only the targets' slots."""
+    network, data, density = with_expected_shifts(network, data)
     evidence, count = findings_in(network, data), len(data)
     slots = network.graph.slots_of(nodes_in(targets))
     beliefs = Beliefs(np.empty((4, len(slots), count)), np.empty(count), np.empty(count))
@@ -117,4 +119,4 @@ def _for_each_individual(network: Network, data: Dataset, targets: int, budget: 
         if scaled := targets & scaled_nodes(network):
             part = own_beliefs(network, some, part, scaled, budget)
         beliefs.put(rows, replace(part, moments=part.moments[:, slots]))
-    return beliefs
+    return replace(beliefs, log_evidence=beliefs.log_evidence - density)

@@ -9,7 +9,7 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.data.dataset import Variable
-from traitnet.learning.scores.columns import Columns, encoded
+from traitnet.learning.scores.columns import Columns, contrasts, encoded
 from traitnet.learning.scores.score import Score, Scorer, overlaps_of
 from traitnet.learning.search.space import Space
 from traitnet.network.constraints import Rules
@@ -54,7 +54,7 @@ class Problem:
 
     def edge_costs(self, rows: Floats | float) -> Floats:
         """[child, parent]: about what the score charges for a lone parent, on so many rows."""
-        columns = np.array([max(len(variable.states) - 1, 1) for variable in self.variables])
+        columns = np.array([contrasts(v, "additive").shape[1] or 1 for v in self.variables])
         return self.score.edge_costs(rows, len(columns), np.outer(columns, columns))
 
     def imputed_odds(self, rows: Floats | float) -> Floats | float:
