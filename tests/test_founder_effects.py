@@ -58,7 +58,7 @@ def test_a_scan_is_least_squares_on_the_probabilities(table, copies):
         lod = len(values) / 2 * np.log10(values.var(ddof=0) / residuals.var())
         assert peak["lod"] == pytest.approx(lod, rel=1e-4)
         effects = peak[[f"effect_{x}" for x in LETTERS]].to_numpy(float)
-        assert_allclose(effects, means - values.mean(), rtol=0.02, atol=0.002)
+        assert_allclose(effects, means - values.mean(), atol=0.025)  # the prior shrinks by 1%
         assert peak["effect"] == peak[f"effect_{peak['allele']}"]
 
 
@@ -85,7 +85,7 @@ def test_many_founders_are_scanned_by_probabilities_and_kinship(bred, monkeypatc
     assert every["lod"].max() == pytest.approx(peak["lod"], rel=1e-4)
     calls = tn.scan(bred.control, traits="first", permutations=0, probabilities=False)
     assert calls.table["lod"].max() < peak["lod"]
-    assert_legible(tn.plot(scan, kind="founders"), monkeypatch)
+    assert_legible(tn.plot(scan, kind="founders").figure, monkeypatch)
     with pytest.raises(InputError, match="more than two founders"):
         tn.plot(calls, kind="founders")
 

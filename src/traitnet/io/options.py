@@ -1,11 +1,12 @@
 """The options that every reader of study data shares."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, TypedDict, Union
+from typing import TYPE_CHECKING, Annotated, Literal, TypedDict, Union
 
 from traitnet._core.errors import InputError, listing, require_choice, require_range, unknown
 from traitnet._core.files import PathLike
 from traitnet._core.names import Names, as_list
+from traitnet._core.options import Default
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +64,7 @@ class ReadOptions(TableOptions, total=False):
     """Leave out a VCF record that failed a filter, even if --markers or a model names it."""
     hard_calls: bool
     """Use the called genotypes of a file that also holds imputed dosages."""
-    probabilities: bool
+    probabilities: Annotated[bool, Default(None)]
     """Use founder probabilities in place of calls; by default, with more than two founders."""
     sex: str
     """The column that gives sex, if it is not called sex or gender."""

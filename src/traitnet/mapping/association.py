@@ -14,8 +14,6 @@ from traitnet.stats.linear import inverse_root
 UNTESTED = -1.0  # the share of a pair in which the marker or the trait does not vary
 _FEWEST_CALLS = 10
 _FEW_GAPS = 0.05
-_FEW_COLUMNS = 2
-_CERTAIN = 1.0  # of one individual; a founder with only a trace of that is left out
 _CELLS = 2**18  # of one result, so that it stays in the processor's cache
 
 
@@ -115,9 +113,6 @@ class Markers:
         whitening = _whitening(weights, self.basis)
         rank = np.full(len(gapped), float(len(basis)))
         rank[gapped] = whitening.any(axis=2).sum(axis=1)
-        if len(self.columns) > _FEW_COLUMNS and not len(weights):
-            directions, scales = _orthogonal_at_once(self.columns, basis)
-            return directions, scales[0], (scales > 0).sum(axis=0, dtype=np.float64), rank
         directions, scales = np.empty_like(self.columns), np.empty(self.columns.shape[:2])
         for k, column in enumerate(self.columns):
             slopes = column @ basis.T
@@ -188,27 +183,6 @@ class Markers:
         share = np.where(tested, 1 - sums[-1][-1] / np.where(tested, null, 1), UNTESTED)
         share = np.where(tested, np.maximum(share, 0), share)
         return MarkerFit(share, n, df, residual_df, along, null, unit)
-
-
-def _orthogonal_at_once(columns: Floats, basis: Floats) -> tuple[Floats, Floats]:
-    """Gram and Schmidt's directions and scales, worked out on each marker's cross products."""
-    by_marker, count = columns.transpose(1, 0, 2), len(columns)
-    slopes = (columns.reshape(-1, columns.shape[2]) @ basis.T).reshape(count, -1, len(basis))
-    slopes = slopes.transpose(1, 0, 2)
-    whole = by_marker @ by_marker.mT
-    left = whole - slopes @ slopes.mT
-    weights, scales = np.tile(np.eye(count), (len(left), 1, 1)), np.empty((count, len(left)))
-    for k in range(count):
-        scales[k] = inverse_root(left[:, k, k], whole[:, k, k] + _CERTAIN)
-        weights[:, k] *= scales[k, :, None]
-        along = left[:, k + 1 :, k, None] * scales[k, :, None, None]
-        weights[:, k + 1 :] -= along * weights[:, k, None]
-        left[:, k + 1 :, k + 1 :] -= along * along.mT
-    directions = np.empty_like(columns)
-    np.matmul(weights, by_marker, out=directions.transpose(1, 0, 2))
-    covariates = (weights @ slopes).transpose(1, 0, 2).reshape(-1, len(basis))
-    directions -= (covariates @ basis).reshape(directions.shape)
-    return directions, scales
 
 
 def columns_of(genotypes: Floats, count: int) -> tuple[Floats, Bools]:
