@@ -1,6 +1,6 @@
 """Print the tables of docs/performance.md: all of them, or the parts that are named.
 
-    python benchmarks/run.py [commands inference learning accuracy scan founders reading genes report]
+    python benchmarks/run.py [PART...]   (see PARTS)
 
 TRAITNET_REFERENCE names the folder of reference data and peers' timers, and RSCRIPT may name
 Rscript. A peer that is not installed leaves its cells empty.

@@ -77,7 +77,7 @@ def _alleles_in(genotypes: tuple[str, ...]) -> int:
 def copies_by_column(locus: Variable) -> Floats:
     """What each of its probabilities adds to a dosage. Of many founders, that is the first's."""
     if has_many_founders(locus):
-        return 2 * np.eye(len(locus.founders))[0]
+        return np.append(2.0, np.zeros(len(locus.founders) - 1))
     calls = _alleles_in(locus.founders) == 2
     return _copies(locus.founders)[:-1] if calls else np.array([0.0, 2.0])
 

@@ -84,8 +84,8 @@ def founder_effects(panel: Panel, peaks: Peaks, workers: Workers) -> pd.DataFram
         np.where(alone, -1, range(len(alone))),
     )
     tasks = []
-    for _, group in pd.Series(wanted).groupby([key[wanted] for key in keys]):
-        some = group.to_numpy()
+    for _, alike in pd.Series(wanted).groupby([key[wanted] for key in keys]):
+        some = alike.to_numpy()
         beside = (peaks.trait == peaks.trait[some[0]]) & (homes == homes[some[0]])
         beside[some[0]] = False
         step = max(1, _CELLS // (len(panel.data) * len(loci[peaks.marker[some[0]]].founders)))
@@ -131,7 +131,7 @@ def _effects(job: tuple[Panel, Peaks], task: _Task) -> tuple[Floats, Floats]:
     shares = carriers / carriers.sum(axis=1, keepdims=True)
     columns, values = np.where(known, columns - shares[:, :, None], 0), batch.values[:, None]
     if whitener or known.all():
-        columns = whitener(columns) if whitener else columns
+        columns = np.asarray(whitener(columns) if whitener else columns, dtype=np.float64)
         columns -= fitted(columns, basis)
     else:  # each pair has its own individuals
         own, both = basis * known, np.concatenate([columns, values * known], axis=1)

@@ -33,6 +33,7 @@ _TWO_COPIES = np.array(
         [1, _WRONG, 1, _RIGHT],
     ]
 )
+_DAUGHTERS: dict[tuple[int, ...], tuple[int, ...]] = {(0,): (1, 2), (1,): (2, 3)}
 _KIND_OF_PAIR = np.array([[0, 4, 0, 5], [4, 1, 4, 2], [0, 4, 0, 5], [5, 2, 5, 3]])
 
 
@@ -261,6 +262,6 @@ class Pedigree:
         groups = [usual] * len(self.data)
         if self.males is not None and self.name == "f2":
             # A daughter has her father's X whole, and the direction of the cross tells whose it is.
-            groups = [{(0,): (1, 2), (1,): (2, 3)}.get(info, usual) for info in self.info]
+            groups = [_DAUGHTERS.get(info, usual) for info in self.info]
         males = np.zeros(len(groups), dtype=bool) if self.males is None else self.males
         return [(1, 3) if male else group for male, group in zip(males, groups, strict=True)]

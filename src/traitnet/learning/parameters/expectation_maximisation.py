@@ -172,6 +172,7 @@ class Em:
         self.log_likelihood = 0.0
         for rows, part, solver in batches:
             weights, calibrated = self.incomplete_weights[rows], solver.calibrate(part)
+            known = self.incomplete_rows[:, rows]
             self.log_likelihood += float(calibrated.log_evidence @ weights)
             for family, pieces, mixture in zip(
                 self.families, parts, solver.mixtures(calibrated, part), strict=True
@@ -183,7 +184,7 @@ class Em:
                         mixture,
                         part,
                         own,
-                        self.incomplete_rows[np.ix_(family.discrete, rows)],
+                        known,
                     )
                 )
         self.rows = {
@@ -236,7 +237,7 @@ def _expected_rows(
     values = np.empty((count, states.shape[1]))
     covariances = np.zeros((count, *values.shape))
     for i, node in enumerate(family.discrete):
-        states[i] = flat(np.where(np.isnan(known[i]), mixture.states[node], known[i]))
+        states[i] = flat(np.where(np.isnan(known[node]), mixture.states[node], known[node]))
     for i, node in enumerate(family.continuous):
         values[i] = flat(hidden[node] if node in hidden else evidence.by_node[node])
         for j, other in enumerate(family.continuous[: i + 1]):
