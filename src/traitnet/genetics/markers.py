@@ -99,7 +99,7 @@ def profiles_of(data: Dataset, places: Sequence[int]) -> Floats:
     """A row for each marker, such that products of rows are correlations. A gap is the mean."""
     found = regressors_of(data, places)
     filled = mean_filled(found.reshape(-1, len(data)))
-    centred = (filled - filled.mean(axis=1, keepdims=True)).reshape(len(places), -1)
+    centred = (filled - filled.mean(axis=1, keepdims=True)).reshape(-1, found.shape[1] * len(data))
     return np.asarray(centred * inverse_root(squares(centred), np.ones(1))[:, None])
 
 

@@ -178,15 +178,7 @@ class Em:
                 self.families, parts, solver.mixtures(calibrated, part), strict=True
             ):
                 own = weights * self.informative[family.node, rows]
-                pieces.append(
-                    _expected_rows(
-                        family,
-                        mixture,
-                        part,
-                        own,
-                        known,
-                    )
-                )
+                pieces.append(_expected_rows(family, mixture, part, own, known))
         self.rows = {
             family.node: _joined(pieces)
             for family, pieces in zip(self.families, parts, strict=True)
