@@ -145,7 +145,7 @@ def test_p_beyond_the_permutations_is_near_that_of_many_more(shape, rarest):
 def test_a_few_heavy_seeds_in_a_rare_class(reference):
     """30,000 plain permutations give 0.0019."""
     path = reference / "data/qtl2-populations/arabmagic_tair9.zip"
-    peak = tn.scan(path, traits="seed_weight", kinship=False).table.iloc[0]
+    peak = tn.scan(path, traits="seed_weight", kinship=False, probabilities=False).table.iloc[0]
     assert peak.marker == "MN1_13671674"
     assert 0.0009 < peak.p < 0.008
 
