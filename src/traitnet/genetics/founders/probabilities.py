@@ -256,11 +256,10 @@ class Pedigree:
 
     def _possible(self, on_x: bool) -> list[tuple[int, ...]]:
         """For each individual, the codes that it can have where the founders differ."""
-        usual: tuple[int, ...]
         usual = (1, 2, 3) if self.design.copies == 2 else (1, 2) if self.name == "bc" else (1, 3)
         if not on_x or usual == (1, 3) or (self.name == "bc" and 3 not in self.genotypes(on_x)):
             return [usual] * len(self.data)
-        groups = [usual] * len(self.data)
+        groups: list[tuple[int, ...]] = [usual] * len(self.data)
         if self.males is not None and self.name == "f2":
             # A daughter has her father's X whole, and the direction of the cross tells whose it is.
             groups = [_DAUGHTERS.get(info, usual) for info in self.info]
