@@ -16,6 +16,13 @@ _PREVIEW = 24
 _WIDE = 50  # columns; among more, some will look odd by chance
 _FEWEST_OTHERS = 20  # before a number that is not all nines can stand out
 _NINES = np.array([9, *(10**digits - less for digits in range(2, 10) for less in (1, 0.1, 0.01))])
+# What people choose as a code: -1, -8, 77, 998 or -1000. Not 200 or 264, where a trial may end.
+_REPEATED = [int(digit * size) for digit in "123456789" for size in range(2, 10)]
+_BELOW_NINES = [10**size - less for size in range(2, 10) for less in (2, 3, 4)]
+_NEGATIVE = [1, 7, 8, *_REPEATED, *_BELOW_NINES, *(10**size for size in range(2, 10))]
+_CHOSEN = np.array([*_REPEATED, *_BELOW_NINES, *np.negative(_NEGATIVE)])
+_FEW_LEVELS = 5  # so few values are a design, such as hours 0, 2, 6 and 48
+_NEARBY = 10
 
 Columns = Sequence[NDArray[Any]] | NDArray[Any]
 
@@ -44,7 +51,10 @@ def gap_codes(columns: Columns) -> dict[float, list[int]]:
         low = np.fmin.reduce(block, axis=1, initial=np.inf).astype(float)
         high = np.fmax.reduce(block, axis=1, initial=-np.inf).astype(float)
         for ends in (low, high):
-            for row in _outlying(block, np.where(high > low + 3, ends, 0)):
+            suspect = high > low + 3
+            if len(columns) >= _WIDE:
+                suspect &= _all_nines(ends) | np.isin(ends, _CHOSEN)
+            for row in _outlying(block, np.where(suspect, ends, 0)):
                 found[round(float(ends[row]), 2)].append(start + row)
     if len(columns) < _WIDE:
         return dict(found)
@@ -52,14 +62,20 @@ def gap_codes(columns: Columns) -> dict[float, list[int]]:
     return {
         code: rows
         for code, rows in found.items()
-        if _is_mostly_in(code, rows, columns) and (len(rows) > 1 or _all_nines(np.array(code)))
+        if (len(rows) > 1 or _all_nines(np.array(code))) and _stands_out(code, rows, columns)
     }
 
 
-def _is_mostly_in(code: float, rows: list[int], columns: Columns) -> bool:
-    """Whether these variables hold at least a third of the cells that have this value."""
-    everywhere = sum(np.count_nonzero(block == code) for _, block in _blocks(columns))
-    return bool(3 * sum(np.count_nonzero(columns[i] == code) for i in rows) >= everywhere)
+def _stands_out(code: float, rows: list[int], columns: Columns) -> bool:
+    """Whether these variables hold a third of its cells, and it outnumbers the numbers nearby."""
+    everywhere = nearby = 0
+    for _, block in _blocks(columns):
+        close = block[(block >= code - _NEARBY) & (block <= code + _NEARBY)]
+        everywhere += int(np.count_nonzero(close == code))
+        nearby += int(np.count_nonzero((close == np.floor(close)) & (close != code)))
+    expected = nearby / (2 * _NEARBY) if code > _NEARBY else 0
+    held = sum(np.count_nonzero(columns[i] == code) for i in rows)
+    return bool(3 * held >= everywhere > 2 * expected + 4 * expected**0.5)
 
 
 def _blocks(columns: Columns) -> Iterator[tuple[int, NDArray[Any]]]:
@@ -109,5 +125,9 @@ def _outlying(block: NDArray[Any], ends: Floats) -> list[int]:
     negative = (code < 0) & (gap > 3) & ~(rest & (values < 0)).any(axis=1)
     graded = (span < 5) | (code % 5 == 0)  # doses and titres leap, as in 1, 2 and 10
     apart = negative | np.where(fractional, gap > 3 * deviation, (gap > 3 * span) & ~graded)
-    plain = repeated & apart & (nines | (count >= _FEWEST_OTHERS))
-    return list(rows[(span > 0) & (plain | (nines & (negative | (gap >= span))))].tolist())
+    varied = (np.diff(np.sort(distance, axis=1), axis=1) > 0).sum(axis=1) > _FEW_LEVELS
+    apart &= nines | np.isin(code, _CHOSEN) | (varied & (negative | (gap > 5 * span)))
+    enough = count >= _FEWEST_OTHERS
+    plain = repeated & apart & (nines | enough)
+    far = gap >= np.where(enough | repeated, span, 3 * span)
+    return list(rows[(span > 0) & (plain | (nines & (negative | far)))].tolist())

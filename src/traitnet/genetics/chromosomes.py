@@ -11,6 +11,8 @@ SEX_COLUMNS = ("sex", "gender")
 PLINK_NUMBERS = {"23": "X", "24": "Y", "25": "XY", "26": "MT"}
 NOT_AUTOSOMES = frozenset({"M", "Z", "W", *PLINK_NUMBERS, *PLINK_NUMBERS.values()})
 LARGEST_MAP_POSITION = 3000  # in cM or Mb; a larger one is in base pairs
+# PLINK numbers X after the autosomes: in pigs, mice, sheep, cattle, horses and dogs.
+_LIVESTOCK_X, _X_LENGTHS = (19, 20, 27, 30, 32, 39), (110e6, 175e6)
 _SPANNING = 20  # so many markers show how long a chromosome is
 
 # chr3_81832, 3:81832:A:G and the mouse's D5Mit357. Not c1 or Q4_2, which may be mere numbering.
@@ -61,6 +63,8 @@ def not_autosomes(variables: Collection[Variable], genome: Genome) -> frozenset[
     """What this genome may call its sex chromosomes and mitochondria."""
     loci = _marker_loci(variables, genome).values()
     names, x = {locus.chromosome for locus in loci}, _x_of(loci, genome)
+    if x and x.isdecimal() and x != "23":  # followed by Y, XY and MT
+        return NOT_AUTOSOMES.difference(PLINK_NUMBERS) | {str(int(x) + i) for i in range(4)}
     numbered = x == "23" or ("23" not in names and may_be_plink_numbers(names))
     found = NOT_AUTOSOMES if numbered else NOT_AUTOSOMES.difference(PLINK_NUMBERS)
     return found if x == "X" else found - {"X"}
@@ -71,9 +75,27 @@ def _marker_loci(variables: Collection[Variable], genome: Genome) -> dict[str, L
 
 
 def _x_of(loci: Collection[Locus], genome: Genome) -> str | None:
-    if (x := x_among({locus.chromosome for locus in loci})) != "23":
+    names = {locus.chromosome for locus in loci}
+    if (x := x_among(names)) in ("X", "Z"):
         return x
+    last = max((int(name) for name in names if name and name.isdecimal()), default=0)
+    for number in () if genome.cross else _LIVESTOCK_X:
+        if number <= last <= number + 3 and _is_mammalian_x(number, loci):
+            return str(number)
+    if x is None:
+        return None
     # A cross names its X. The human X is thrice as long as 22, but autosomes go by falling size.
     on_22, on_23 = ([x.position or 0 for x in loci if x.chromosome == on] for on in ("22", "23"))
     short = min(len(on_22), len(on_23)) >= _SPANNING and max(on_23) < 1.5 * max(on_22)
     return None if genome.cross or short else "23"
+
+
+def _is_mammalian_x(number: int, loci: Collection[Locus]) -> bool:
+    """Whether this chromosome is as long as an X, and over twice as long as the one before it."""
+    before, own = (
+        [x.physical or 0 for x in loci if x.chromosome == on and x.unit == "bp"]
+        for on in (str(number - 1), str(number))
+    )
+    if min(len(before), len(own)) < _SPANNING:
+        return False
+    return max(2 * max(before), _X_LENGTHS[0]) < max(own) < _X_LENGTHS[1]

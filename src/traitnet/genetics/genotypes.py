@@ -7,7 +7,7 @@ from functools import lru_cache
 from traitnet.data.cells import PLAIN_NUMBER
 
 _PAIR = re.compile(r"([^/|\s]+)[/|]([^/|\s]+)|([A-Za-z])[ :_]?([A-Za-z])|([+-])([+-])")
-_WHOLE_NUMBER = re.compile(r"(\d{1,3})(?:\.0+)?")
+_WHOLE_NUMBER = re.compile(r"\d{1,3}(?:[.,]0+)?|\d(?:\.\d+)?[Ee]\+0[0-2]")
 PARENTAL = {"A": ("A", "A"), "H": ("A", "B"), "B": ("B", "B")}
 PARTIAL = frozenset({"C", "D"})  # R/qtl's "not AA" and "not BB"
 
@@ -53,11 +53,11 @@ def _around_heterozygote(states: tuple[str, ...]) -> dict[str, tuple[str, str]]:
 
 @lru_cache(maxsize=4096)
 def chromosome_name(written: str) -> str:
-    """The name without `chr`, and 01 or 1.0 as 1, so that files which differ so still agree."""
+    """The name without `chr`, and 01 or 1E+00 as 1, so that files which differ so still agree."""
     name = written[3:].lstrip("_") if written[:3].lower() == "chr" else written
     name = name if name[:2].lower() != "om" else written  # "chromosome_1" is a name of its own
-    if whole := _WHOLE_NUMBER.fullmatch(name):
-        return str(int(whole[1]))
+    if _WHOLE_NUMBER.fullmatch(name):
+        return f"{float(name.replace(',', '.')):g}"
     return name.upper() if name.lower() in ("x", "y", "z", "w", "mt") else name or written
 
 

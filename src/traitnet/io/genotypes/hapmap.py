@@ -1,7 +1,9 @@
 """HapMap files, as TASSEL and GAPIT write them: eleven columns on each marker, then its calls."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,36 +11,81 @@ from traitnet._core.arrays import Ints
 from traitnet._core.errors import InputError
 from traitnet.data.cells import GAPS, Entry, Notation, as_text_cells
 from traitnet.io.genotypes.marker_filter import Selection
-from traitnet.io.genotypes.matrix import CallMatrix, call_matrix
+from traitnet.io.genotypes.matrix import call_matrix
 from traitnet.io.genotypes.variants import Collector, Site
+from traitnet.io.tables import headings
 from traitnet.io.tables.numbers import is_number, to_numbers
 from traitnet.io.tables.orientation import checked
 from traitnet.io.tables.part import Part, by_individual
 from traitnet.io.tables.table import Table, grid_of
 
-DESCRIBING = 11  # columns
+_DESCRIBING = 11  # columns
+_NEEDED = (
+    re.compile("rs|rsid|snp|marker"),
+    re.compile("alleles?"),
+    headings.CHROMOSOME,
+    re.compile("pos|position"),
+)
+_OTHER = re.compile("strand|assembly|cent(?:er|re)|(?:prot|assay|panel)(?:lsid)?|qc(?:code)?|")
 _ALLELES = "ACGT+-ID"
 _HETEROZYGOTES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "0": "+-"}
 _NO_CALLS = frozenset({"N", "NN", "N/N", "00", "X", "XX"})
 
 
-def is_hapmap(keys: Sequence[str]) -> bool:
-    """Whether a header with these keys is HapMap's. Programs differ in what they call the rest."""
-    return len(keys) > DESCRIBING and keys[1] in ("alleles", "allele") and keys[10] == "qccode"
+class _Columns(NamedTuple):
+    needed: list[int]  # the name, alleles, chromosome and position
+    samples: list[int]
+    complete: bool  # otherwise it may be any table of markers, with codes of its own
+
+
+def _columns(header: Sequence[str]) -> _Columns | None:
+    """Where the headings put each of HapMap's columns, which may have been moved or deleted."""
+    ends = dict.fromkeys(
+        [*range(len(header))[: _DESCRIBING + 1], *range(len(header))[-_DESCRIBING:]]
+    )
+    keys = {i: headings.key(header[i]) for i in ends}
+    found = [next((i for i in ends if kind.fullmatch(keys[i])), None) for kind in _NEEDED]
+    # Programs differ in what they call the columns between these two.
+    if found[1] == 1 and keys.get(_DESCRIBING - 1) == "qccode":
+        needed = [at if i is None or i >= _DESCRIBING else i for at, i in enumerate(found)]
+        return _Columns(needed, list(range(_DESCRIBING, len(header))), True)
+    needed = [i for i in found if i is not None]
+    if len(needed) < len(found):
+        return None
+    others = {i for i in ends if _OTHER.fullmatch(keys[i])}
+    samples = [i for i in range(len(header)) if i not in others and i not in needed]
+    return _Columns(needed, samples, len(others) > 3)
 
 
 def read_hapmap(table: Table, selection: Selection) -> Part | None:
-    """The file's part, or None if its calls are numbers."""
-    grid = checked(grid_of(table, lambda name: name != table.header[3]))
-    matrix = call_matrix(grid, 0, range(DESCRIBING, len(grid.header))).checked()
+    """The table's part, or None if it is not HapMap's or its calls are numbers."""
+    if not (columns := _columns(table.header)) or not (columns.samples or columns.complete):
+        return None
+    names, listing, homes, places = columns.needed
+    grid = checked(grid_of(table, lambda name: name != table.header[places]))
+    matrix = call_matrix(grid, names, columns.samples).checked()
     if "1" in matrix.labels and all(is_number(x) or x in GAPS for x in matrix.labels):
         return None
+    pairs = list(map(call_alleles, matrix.labels))
+    if "" in pairs:
+        if not columns.complete:
+            return None
+        marker, sample = np.argwhere(matrix.cells == pairs.index(""))[0].tolist()
+        raise InputError(
+            f"{matrix.cell(marker, sample)}, but a call in a HapMap file is two alleles or one "
+            "IUPAC letter. Correct it, or write N for a missing call."
+        )
     place = Notation(grid.placer(), grid.decimal or ".")
-    positions = to_numbers(grid.header[3], as_text_cells(grid.columns[3]), place, advise=False)
+    at = to_numbers(grid.header[places], as_text_cells(grid.columns[places]), place, advise=False)
     described = list(
-        zip(matrix.markers, grid.text(1), grid.text(2), np.nan_to_num(positions), strict=True)
+        zip(matrix.markers, grid.text(listing), grid.text(homes), np.nan_to_num(at), strict=True)
     )
-    pairs = [_pair(label, matrix) for label in matrix.labels]
+    for row in np.flatnonzero(np.isnan(at)).tolist():
+        if all(matrix.labels[i] in GAPS for i in np.unique(matrix.cells[row])):
+            raise InputError(
+                f"{grid.source}, row {grid.rows[row]} has neither a position nor a call. Delete it "
+                "if it holds units or notes."
+            )
 
     @cache
     def coding(alleles: str) -> tuple[Ints, Ints, set[int]]:
@@ -66,20 +113,14 @@ def read_hapmap(table: Table, selection: Selection) -> Part | None:
     return Part(grid.source, matrix.samples, load, notation, selected=True)
 
 
-def _pair(label: str, matrix: CallMatrix) -> str:
-    """The two alleles of a call, with ? for one that is not known."""
+def call_alleles(label: str) -> str:
+    """The two alleles of a call, with ? for one that is not known; nothing if it is no call."""
     call = label.upper()
     if call in _NO_CALLS or (label in GAPS and label not in ("-", "--")):
         return "??"
     call = call.replace("/", "")
     pair = (_HETEROZYGOTES.get(call, 2 * call) if len(call) == 1 else call).replace("N", "?")
-    if len(pair) != 2 or pair.strip(f"{_ALLELES}?"):
-        marker, sample = np.argwhere(matrix.cells == matrix.labels.index(label))[0].tolist()
-        raise InputError(
-            f"{matrix.cell(marker, sample)}, but a call in a HapMap file is two alleles or one "
-            "IUPAC letter. Correct it, or write N for a missing call."
-        )
-    return pair
+    return "" if len(pair) != 2 or pair.strip(f"{_ALLELES}?") else pair
 
 
 def _alleles(listed: str, pairs: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet._core.errors import log
+from traitnet._core.errors import InputError, log
 from traitnet.data.cells import GAPS, Cells, Entry, TextCells, merged
 from traitnet.data.dataset import MISSING, Variable
 from traitnet.io.genotypes import hapmap, plink, rqtl
@@ -28,10 +28,15 @@ def read_layout(
     table: Table, options: ReadOptions, selection: Selection, is_text: Callable[[str], bool]
 ) -> Part | None:
     """The table's part if its layout is one of a known format, or else None."""
-    keys = list(map(headings.key, table.header[: hapmap.DESCRIBING + 1]))
-    if hapmap.is_hapmap(keys) and (part := hapmap.read_hapmap(table, selection)):
+    if part := hapmap.read_hapmap(table, selection):
         return part
-    if keys[:6] == _RAW and any(map(_COUNTED.fullmatch, table.header[6:8])):
+    if len(table.header) > 1 and table.header[-1].lower() in ("<marker>", "<trait>"):
+        raise InputError(
+            f"{table.source} has {table.header[-1]} in its last column, but TASSEL's format has "
+            "it in the first. Move that column."
+        )
+    keys = list(map(headings.key, table.header[:6]))
+    if keys == _RAW and any(map(_COUNTED.fullmatch, table.header[6:8])):
         return _plink_export(grid_of(table, is_text, options.get("decimal")))
     if table.header[0].lower() == "<marker>":
         return _tassel_markers(grid_of(table, lambda name: name == table.header[0]))
@@ -70,12 +75,15 @@ def _counted(marker: Variable, cells: Cells) -> Entry:
 
 
 def _tassel_markers(grid: Grid) -> Part:
-    """Calls such as a:b, or numbers. TASSEL's own numbers are an allele's share, from 0 to 1."""
+    """Calls such as a:b or R, or numbers. TASSEL's own are an allele's share, from 0 to 1."""
     part = upright(checked(grid), 0)
     entries = [entry.with_role("genotype") for entry in part.load(None)]
+    written = set[str]().union(*(e.cells.labels for e in entries if isinstance(e.cells, TextCells)))
+    iupac = written - GAPS <= set("ACGTRYSWKMN") and len(written & set("ACGT")) > 2
     for i, entry in enumerate(entries):
         if isinstance(text := entry.cells, TextCells):
-            calls = [x.replace(":", "/") if "?" not in x else "" for x in text.labels]
+            calls = list(map(hapmap.call_alleles, text.labels)) if iupac else list(text.labels)
+            calls = [x.replace(":", "/") if "?" not in x else "" for x in calls]
             numbers = all(is_number(x) or x in GAPS for x in calls)
             cells = (
                 to_numbers(entry.variable.name, text, part.notation)

@@ -23,6 +23,15 @@ class CallMatrix(NamedTuple):
         place = f"{self.source}, individual {self.samples[sample]}: {self.markers[marker]}"
         return f"{place} holds {self.labels[self.cells[marker, sample]][:60]!r}"
 
+    def widened(self, samples: list[str]) -> "CallMatrix":
+        """The matrix for these samples, with empty cells for those that it lacks."""
+        if samples == self.samples:
+            return self
+        column = {one: i for i, one in enumerate(self.samples)}
+        padded = np.pad(self.cells, ((0, 0), (0, 1)), constant_values=len(self.labels))
+        cells = padded[:, [column.get(one, -1) for one in samples]]
+        return self._replace(samples=samples, labels=[*self.labels, ""], cells=cells)
+
     def checked(self) -> "CallMatrix":
         """The matrix, unless it has no calls or names a sample twice."""
         if not self.cells.size:

@@ -96,7 +96,9 @@ class _ControlFile:
 
     def parts(self) -> list[Part]:
         loci = self._loci()
-        parts = [self._markers(matrix, loci) for matrix in self._matrices("geno")]
+        matrices = list(self._matrices("geno"))
+        typed = list(dict.fromkeys(one for matrix in matrices for one in matrix.samples))
+        parts = [self._markers(matrix.widened(typed), loci) for matrix in matrices]
         covariates = list(self._tables("covar"))
         for part in self._tables("pheno"):
             parts.append(replace(part, load=loader(self._entries(part))))

@@ -21,6 +21,7 @@ _QUANTITY = re.compile(
     r"|\b(?:dose|weight|height|length|bmi|score|time|duration|parity|education|pc|kg|cm|mg)\b"
 )
 _FEW_LABELS, _MOST_TRAITS = 30, 200
+_STEEPEST = 9  # the degree of a curve that follows the share past menopause, year by year
 # A trait follows labels if they explain this much more of it than a smooth curve, at this level.
 _SHARE, _LEVEL = 0.05, 1e-4
 
@@ -75,7 +76,7 @@ def _jumping_trait(entries: Sequence[Entry], known: Bools, codes: Ints) -> str |
         seen = column >= 0 if variable.discrete else np.isfinite(column)
         ranks = pd.Series(column[seen]).rank().to_numpy()
         used, group, sizes = np.unique(codes[seen], return_inverse=True, return_counts=True)
-        degree = 2 if len(used) < 10 else 3
+        degree = 2 if len(used) < 10 else min(1 + len(used) // 4, _STEEPEST)
         between, within = len(used) - degree - 1, len(ranks) - len(used)
         if min(between, within) < 1 or np.ptp(ranks) == 0:
             continue

@@ -9,7 +9,8 @@ ID = re.compile(
 )
 # These hold ids if their values all differ, and otherwise groups or counts.
 LINE = re.compile(
-    r"taxa|taxon|(?:strain|line|accession|variety|cultivar|entry|clone|ril)(?:id|name|no|nr|number)?"
+    r"taxa|taxon|(?:strain|line|accession|variety|cultivar|entry|clone|ril|genotype|hybrid|germplasm)"
+    r"(?:id|name|no|nr|number)?"
 )
 PERHAPS_ID = re.compile(
     rf"ind|indiv|mrn|{LINE.pattern}|(?:medical)?record(?:id|no|nr|number)"

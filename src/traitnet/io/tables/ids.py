@@ -43,7 +43,8 @@ def find_id_column(grid: Grid, options: ReadOptions) -> int | None:
         named.sort(key=lambda i: keys[i] != "iid")
         return next((i for i in named if _all_differ(grid, i)), named[0])
     for i, key in enumerate(keys):
-        if headings.PERHAPS_ID.fullmatch(key) and free(i) and _all_differ(grid, i):
+        perhaps = headings.PERHAPS_ID.fullmatch(key) and free(i)
+        if perhaps and _all_differ(grid, i) and not _holds_calls(grid, i):
             return i
     if _ROW_NAMES.fullmatch(grid.header[0]):
         return 0
@@ -64,7 +65,7 @@ def other_id_columns(grid: Grid, id_column: int | None, options: ReadOptions) ->
     found = []
     for i, name in enumerate(grid.header):
         key = headings.key(name)
-        if i != id_column and _ANY_ID.fullmatch(key) and free(i):
+        if i != id_column and _ANY_ID.fullmatch(key) and free(i) and not _holds_calls(grid, i):
             labels = as_text_cells(grid.columns[i]).labels
             if len(labels) >= _FEWEST_IDS and not any(map(is_fraction, labels[:20])):
                 found.append(i)
@@ -141,6 +142,14 @@ def first_repeat(ids: Sequence[str]) -> tuple[int, int] | None:
 def _all_differ(grid: Grid, column: int) -> bool:
     labels = as_text_cells(grid.columns[column]).labels
     return len(labels) == len(grid.rows) and not any(map(is_fraction, labels[:20]))
+
+
+def _holds_calls(grid: Grid, column: int) -> bool:
+    """Under "genotype", breeders write the names of lines, and others the calls of one marker."""
+    if headings.key(grid.header[column]) != "genotype":
+        return False
+    labels = as_text_cells(grid.columns[column]).labels
+    return len(labels) < _FEWEST_IDS or coding(labels, GAPS) is not None
 
 
 def _looks_like_ids(grid: Grid, column: int) -> bool:

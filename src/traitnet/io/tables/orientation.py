@@ -40,8 +40,8 @@ class Unoriented:
         keys = list(map(headings.key, self.grid.header[:6]))
         if self.grid.declared.annotations or keys[:2] == ["name", "description"]:  # GCT
             return 0
-        if self._is_bed:
-            return 3
+        if self._bed_names is not None:
+            return self._bed_names
         for i, key in enumerate(keys):
             if headings.VARIABLE.fullmatch(key) and self._holds_names(i, numbers="id" in key):
                 return i
@@ -55,18 +55,22 @@ class Unoriented:
         return last if alone and self._holds_names(last, numbers=False) else None
 
     @cached_property
-    def _is_bed(self) -> bool:
+    def _bed_names(self) -> int | None:
         """In QTLtools', FastQTL's and tensorQTL's files the fourth column names a phenotype."""
-        keys = list(map(headings.key, self.grid.header[:5]))
         kinds = headings.CHROMOSOME, headings.START, headings.END
-        placed = len(keys) == 5 and all(map(re.Pattern.fullmatch, kinds, keys))
-        return placed and (keys[3] in ("id", "pid") or self._holds_names(3, numbers=False))
+        columns = range(len(self.grid.header))
+        for some in (columns[:5], columns[::-1][:5]):
+            keys = [headings.key(self.grid.header[i]) for i in some]
+            placed = len(keys) == 5 and all(map(re.Pattern.fullmatch, kinds, keys))
+            if placed and (keys[3] in ("id", "pid") or self._holds_names(some[3], numbers=False)):
+                return some[3]
+        return None
 
     def possible_ids(self) -> list[Sequence[str]]:
         """The ids if the samples are in rows, and if they are in columns."""
         known = self.name_column is not None and self.id_column in (None, self.name_column)
         in_rows = [] if known or self.id_column is None else self.grid.text(self.id_column)
-        return [[] if self._is_bed else in_rows, self.grid.header[1:]]
+        return [[] if self._bed_names else in_rows, self.grid.header[1:]]
 
     def part(self, others: Collection[str], wanted: Collection[str]) -> Part:
         """Decide by the ids of the other inputs, or by the variables that a model wants."""
@@ -105,7 +109,7 @@ class Unoriented:
 
     def _samples_in_columns(self, others: Collection[str], wanted: Collection[str]) -> bool:
         grid = self.grid
-        if grid.declared.annotations or self._is_bed or grid.declared.uses:
+        if grid.declared.annotations or self._bed_names or grid.declared.uses:
             return not grid.declared.uses
         if wanted and not self.options.get("samples_in"):
             across = sum(name in wanted for name in grid.header)

@@ -1,6 +1,7 @@
 """The codes and roles that PLINK's and TASSEL's phenotype files have by their formats."""
 
 import re
+from pathlib import Path
 
 from traitnet._core.files import extension
 from traitnet._core.names import matcher
@@ -9,7 +10,8 @@ from traitnet.io.options import ReadOptions, measured, names
 from traitnet.io.tables import headings
 from traitnet.io.tables.grid import Grid
 
-_STATUS = re.compile(r"pheno.*|.*status|aff(?:ected|ection)?|case(?:control)?|cc|disease")
+_STATUS = re.compile(r"pheno.*|(?:aff(?:ected|ection)?|case(?:control)?|cc|disease|)(?:status)?")
+_FEW_UNKNOWN = 0.1  # more zeros in a column such as smoking_status are a state of their own
 _OWN_READING = ("genotypes", "covariates", "discrete", "continuous")
 
 
@@ -23,11 +25,17 @@ def as_declared(entries: list[Entry], grid: Grid, options: ReadOptions) -> list[
         entries = [entry.without(["-9"]) for entry in entries]
     if names(options, "case"):  # the user speaks of the values as they are written
         return entries
+    given = {Path(word).name for word in names(options, "covariates")}
+    if Path(grid.source).name in given or extension(grid.source) in (".cov", ".covar"):
+        return entries
     claimed = matcher([word for option in _OWN_READING for word in names(options, option)])
     all_phenotypes = extension(grid.source) in (".phe", ".pheno")
     for i, (variable, *_) in enumerate(entries):
         key = headings.key(variable.name)
         phenotype = _STATUS.fullmatch(key) or (all_phenotypes and key not in ("sex", "gender"))
+        if not phenotype and key.endswith("status"):
+            written = as_text_cells(entries[i].cells).text()
+            phenotype = written.count("0") < _FEW_UNKNOWN * len(written)
         if phenotype and not claimed(variable.name):
             entries[i] = _plink_status(entries[i])
     return entries

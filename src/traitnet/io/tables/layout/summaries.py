@@ -87,7 +87,8 @@ def _sums_up(values: Floats, labels: list[str], oddness: list[float]) -> bool:
     above, last = values[:, : -len(labels)], values[:, -len(labels) :].T
     named = list(map(_is_worded, labels))
     declared = any(map(_TOTAL.fullmatch, labels))
-    if all(named) and _TOTAL.fullmatch(labels[0]):
+    # SD alone may be a rat strain, a state or a fly's gene, so its values must agree.
+    if all(named) and _TOTAL.fullmatch(labels[0]) and labels[0].lower() != "sd":
         return True
     usable = np.isfinite(above[:, :1000]).sum(axis=1) >= _FEWEST_ABOVE
     if not usable.any():
@@ -109,7 +110,8 @@ def _sums_up(values: Floats, labels: list[str], oddness: list[float]) -> bool:
             return False
         chance *= odd * (by_moment or by_rank or 1) / (100 if is_named else 1)
         telling |= by_moment is not None
-    return telling and chance < (_CHANCE if min(oddness) < 1 else _CHANCE**2)
+    limit = _CHANCE if min(oddness) < 1 else _CHANCE**2
+    return telling and (chance < limit or (declared and all(named)))
 
 
 def _moments(column: Floats) -> Floats:
