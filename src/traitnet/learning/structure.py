@@ -36,6 +36,7 @@ from traitnet.learning.parameters.outcomes import (
 from traitnet.learning.problem import Problem
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.scores.score import outlier_costs
+from traitnet.learning.search.loci import with_split_loci
 from traitnet.learning.search.mcmc import Diagnostics, posterior_dags
 from traitnet.learning.search.methods import default_restarts, run
 from traitnet.learning.search.pc import pc_dag
@@ -101,6 +102,7 @@ def find_structure(problem: Problem, recipe: Recipe, workers: Workers) -> Found:
     dag: Parents
     if recipe.cutoff or kind == "mcmc":
         dag = averaged_dag(dags, problem.rules, recipe.cutoff or 0.5)
+        dag = with_split_loci(dag, dags, problem, recipe.cutoff or 0.5)
     elif kind == "pc":
         dag = dags[len(dags) // 2]
     else:
