@@ -190,9 +190,12 @@ def sample(
     >>> tn.sample(truth, 3, do={"Gene1": 2}).to_frame()["Gene1"].tolist()
     [2.0, 2.0, 2.0]
     """
+    from traitnet._core.streams import random_stream
     from traitnet.experiments.sample import sample
 
-    return sample(as_network(model), samples, do, seed)
+    # Or these would be the very individuals that `simulate` gave for the same seed.
+    own_seed = int(random_stream(seed, "sample").integers(2**62))
+    return sample(as_network(model), samples, do, own_seed)
 
 
 def _with_notes_logged(result: Result) -> Result:
