@@ -286,3 +286,21 @@ def test_no_number_in_a_model_follows_from_one_persons_value(options, others, tm
 def test_an_option_that_can_do_nothing_is_refused(options):
     with pytest.raises(tn.InputError, match=r"there is none|Choose one"):
         tn.learn(np.exp(cross(0)[1]), **options)
+
+
+def test_logarithms_are_not_chosen_where_they_would_invent_a_tail():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"rate": np.exp(random.uniform(-4, 4, 500))})
+    row = tn.perturb(tn.learn(frame)).table.iloc[0]
+    assert row["before"] == pytest.approx(frame["rate"].mean(), rel=0.05)
+    assert row["var_before"] == pytest.approx(frame["rate"].var(), rel=0.15)
+
+
+def test_a_new_value_far_out_in_a_tail_does_not_blow_up_a_prediction():
+    random = np.random.default_rng(0)
+    z = random.normal(size=400)
+    y = np.exp(0.5 * (0.8 * z + 0.6 * random.normal(size=400)))
+    network = tn.fit(pd.DataFrame({"x": np.sinh(2 * z), "y": y}), [("x", "y")])
+    far = np.array([-4.0, 4.0])
+    found = tn.predict(network, pd.DataFrame({"x": np.sinh(2 * far)}), target="y")["mean"]
+    assert found.tolist() == pytest.approx(np.exp(0.4 * far + 0.3**2 / 2), rel=0.25)

@@ -18,7 +18,8 @@ class Transform:
     The line is `rank-normal` if the user asked for it, and answers are then on its scale. It is
     `automatic` if `learn` chose it, and answers are in the trait's own units: a Gaussian value
     gives the trait by the line through (`levels`, `knots`), cut off at `limits`. Levels differ from
-    scores only where values are tied, as one score then stands for a whole range of levels.
+    scores where values are tied, as one score then stands for a whole range of levels; and far out
+    in a tail, where a value counts for less than a straight line would make it.
     """
 
     kind: Literal["log", "rank-normal", "bins", "automatic"]

@@ -19,7 +19,13 @@ from traitnet.inference.evidence import Evidence
 from traitnet.inference.gaussian import Inputs, posterior
 from traitnet.inference.mixtures import Gaussians
 from traitnet.inference.moments import Moments, mixture
-from traitnet.inference.sampling.particles import relative, tempered
+from traitnet.inference.sampling.particles import (
+    ENOUGH,
+    effective_share,
+    from_prior,
+    relative,
+    tempered,
+)
 from traitnet.network.graph import as_set, nodes_in, union
 from traitnet.network.network import Network
 
@@ -166,7 +172,10 @@ def _sampled(
     for run in np.array_split(np.arange(len(rows)), min(len(rows), _SAMPLED_ROWS)) * bool(targets):
         one = evidence.take(run[[len(run) // 2]])
         query = Engine.of(network).query(one, targets)
-        states, log_weights = tempered(query, network.whole.nodes, one, _DRAWS, budget.seed)
+        job = query, network.whole.nodes, one, _DRAWS, budget.seed
+        states, log_weights = from_prior(*job)
+        if effective_share(log_weights)[0] < ENOUGH:
+            states, log_weights = tempered(*job)
         inputs, weights = Inputs.of(query, network.whole.nodes, one), relative(log_weights)[0]
         support = union(query.supports, targets)
         moments = Moments(posterior(query, support, states, inputs))

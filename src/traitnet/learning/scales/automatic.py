@@ -28,6 +28,7 @@ _MOST_STATES = 30
 _SKEW, _KURTOSIS = 0.4, 1.0  # less does no harm, however sure
 _FENCE = 5.0  # robust SDs
 _LEAP = 3.0  # a wild value is this many times as far out as the next
+_WIDER = 1.25  # times the values' own SD: the most that a logarithmic scale may imply
 _SPOILT = 0.25  # an individual with this share of wild values is left out
 
 
@@ -89,7 +90,8 @@ def _scale(values: Floats, basis: Floats) -> tuple[Floats, Transform | None, Flo
             _residuals(_without_strays(values, basis), basis)
         ):
             kept = np.where(tamed == logs, values if values.min() > 0 else plain, np.exp(tamed))
-            return plain, by_logarithms(kept), kept
+            if _logs_keep_the_spread(kept, basis):
+                return plain, by_logarithms(kept), kept
     if _is_gaussian(_residuals(tamed := _without_strays(values, basis), basis)):
         return tamed, None, tamed
     left = _residuals(plain, basis)
@@ -97,6 +99,14 @@ def _scale(values: Floats, basis: Floats) -> tuple[Floats, Transform | None, Flo
     if not piled and spreads.min() > 0 and _is_gaussian(left / spreads):
         return plain, None, plain  # groups differ in their variances, and in nothing worse
     return plain, by_ranks(plain, limits_of(plain)), plain
+
+
+def _logs_keep_the_spread(values: Floats, basis: Floats) -> bool:
+    """Logarithms can pass for Gaussian and yet imply an upper tail that the values do not have."""
+    logs = np.log(values)
+    left = _residuals(logs, basis)
+    implied = np.exp(logs - left + left.std() * normal_scores(left))
+    return bool(implied.std() < _WIDER * values.std())
 
 
 def _misfit(values: Floats) -> float:

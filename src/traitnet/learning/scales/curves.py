@@ -15,6 +15,7 @@ from traitnet.data.transforms import Limits, Transform
 CROWD = 5
 _NORMAL = NormalDist()
 _PILE = 0.05  # the least share of the values that makes a floor or a ceiling
+_FAR = np.array([2, 4, 16, 256])  # times as far beyond the last cut as the mean of the tail
 _LOG_STEPS = np.r_[np.arange(-4, 4.1, 1 / 3), 5, 6, 8]  # SDs; a chord then errs by under 0.02 SD
 
 
@@ -73,16 +74,31 @@ def by_ranks(values: Floats, limits: Limits) -> Transform | None:
         return None
     knots, scores = curve[0], curve[1].round(4)
     levels = scores.copy()
-    if piles(values) == (None, None):
-        return Transform("automatic", _listed(knots), _listed(scores), (), limits)
+    piled = piles(values) != (None, None)
     # A pile takes up its whole tail, and leaves the scores less spread than the levels.
-    if limits[0] == knots[0]:
+    if piled and limits[0] == knots[0]:
         levels[0] = levels[1] - 0.002
-    if limits[1] == knots[-1]:
+    if piled and limits[1] == knots[-1]:
         levels[-1] = levels[-2] + 0.002
-    found = Transform("automatic", _listed(knots), _listed(scores)).apply(values)
-    levels = (round(found.mean(), 2) + round(found.std(), 2) * levels).round(6)
+    points = np.array([knots, scores, levels])
+    if limits[0] is None:
+        points = _with_far_tail(points[:, ::-1])[:, ::-1]
+    if limits[1] is None:
+        points = _with_far_tail(points)
+    knots, scores, levels = points[0], points[1].round(4), points[2].round(4)
+    if piled:
+        found = Transform("automatic", _listed(knots), _listed(scores)).apply(values)
+        levels = (round(found.mean(), 2) + round(found.std(), 2) * levels).round(6)
     return Transform("automatic", _listed(knots), _listed(scores), _listed(levels), limits)
+
+
+def _with_far_tail(points: Floats) -> Floats:
+    """Knots, scores and levels, (3, points), with more past the last, where scores grow slowly.
+
+    On a straight line, a new individual far out in a heavy tail would lie dozens of SDs away.
+    """
+    steps = np.array([_FAR, 1 + np.log2(_FAR), _FAR])
+    return np.hstack([points, points[:, [-2]] + np.diff(points[:, -2:]) * steps])
 
 
 def by_logarithms(values: Floats) -> Transform:

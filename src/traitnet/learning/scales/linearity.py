@@ -16,7 +16,7 @@ from traitnet.stats.linear import basis_of, fitted, mean_filled, unit_residuals
 # These were tuned on simulated networks, with skewed noise and with exponentiated traits.
 _RELATED = 5.0  # standard errors of a correlation
 _CHANCE = 8.0  # a chi-square that means nothing
-_CLEARLY, _ON_AVERAGE, _EXCEPTION = 1.0, 0.25, 3.0  # logs of how much straighter a scale must be
+_CLEARLY, _ON_AVERAGE, _EXCEPTION = 0.4, 0.15, 3.0  # logs of how much straighter a scale must be
 _SLOPE_STEPS = 4
 
 
