@@ -17,6 +17,9 @@ from traitnet.stats.mixed import Heritability, heritability_of
 _FEWEST_FREE = 3  # individuals beyond the covariates
 _NAMED = 5
 _NOTABLE = 1.15
+# The pedigree is itself estimated, and some markers are inflated more than the mean. Tuned on
+# simulated family effects in heterogeneous-stock mice; for separate sibships it is cautious.
+_MARGIN = 1.8
 
 
 def with_kinship(panel: Panel, workers: Workers) -> Panel:
@@ -47,7 +50,7 @@ def family_inflation(panel: Panel, workers: Workers) -> Floats:
         groups = groups_of(panel, range(len(panel.traits)))
         found = workers.map(_inflation, (panel, pedigree), groups, "Family likeness")
         for group, inflation in zip(groups, found, strict=True):
-            factors[group] = np.maximum(inflation, 1)
+            factors[group] = 1 + _MARGIN * np.maximum(inflation - 1, 0)
     if len(raised := np.flatnonzero(factors > _NOTABLE)):
         log.info(
             "Relatives are more alike than their genes explain, so thresholds are raised by up to "
