@@ -184,3 +184,22 @@ def test_related_mice(reference):
         assert found.allele == "B"
         assert_allclose([found.effect, found.se], [effect, se], rtol=0.02)
         assert np.log(found.p_marker) == pytest.approx(np.log(p), rel=0.03)
+
+
+@pytest.mark.parametrize("chromosomes", [1, 2])
+def test_kinship_on_request_with_awkward_traits(run, tmp_path, chromosomes):
+    random = np.random.default_rng(6)
+    calls = siblings(random, 15, 4, chromosomes, 6).astype(int).assign(chr1_99=0)
+    noise = random.normal(size=60)
+    frame = calls.assign(y=calls["chr1_2"] + noise, flat=1.5, exact=calls["chr1_3"] * 0.3)
+    frame = frame.assign(few=np.where(np.arange(60) < 3, noise, np.nan))
+    frame.to_csv(tmp_path / "d.csv", index=False)
+    words = "scan", tmp_path / "d.csv", "--genotypes", "chr*", "--permutations", 50
+    table = run(*words, "--kinship", "--checkpoint", tmp_path / "kept").table
+    assert table.iloc[0][["trait", "marker", "significant"]].tolist() == ["exact", "chr1_3", True]
+    assert table.iloc[0]["effect"] == pytest.approx(0.3, rel=1e-4)
+    assert table["significant"][table["trait"] == "exact"].sum() == 1
+    assert "flat" not in set(table["trait"])
+    assert table["heritability"].between(0, 0.98).all()
+    assert table.equals(run(*words, "--kinship", "--checkpoint", tmp_path / "kept").table)
+    assert run(*words, "--no-kinship").table["heritability"].isna().all()
