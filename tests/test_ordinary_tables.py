@@ -89,13 +89,24 @@ def test_genotype_heads_lines_or_calls():
     "content",
     [
         HAPMAP.to_csv(),
+        HAPMAP.to_csv(index=False, lineterminator=",\n"),
+        HAPMAP.iloc[:, [0, 1, 2, 3, 11, 12, 13]].assign(ref=["A", "C"]).to_csv(index=False),
         HAPMAP.iloc[:, ::-1].to_csv(index=False),
         HAPMAP.iloc[:, [0, 1, 3, 2, *range(4, 14)]].to_csv(index=False),
         HAPMAP.iloc[:, [0, 1, 2, 3, 11, 12, 13]].to_csv(index=False),
         HAPMAP.rename(columns={"QCcode": "QC"}).to_csv(index=False),
         HAPMAP.assign(chrom=["1E+00", "1.2E+01"]).to_csv(index=False),
     ],
-    ids=["row numbers", "reversed", "swapped", "four columns", "renamed", "exponents"],
+    ids=[
+        "row numbers",
+        "empty",
+        "ref",
+        "reversed",
+        "swapped",
+        "four columns",
+        "renamed",
+        "exponents",
+    ],
 )
 def test_hapmap_columns_are_found_by_heading(tmp_path, content):
     data = read_text(tmp_path, content)
@@ -110,6 +121,17 @@ def test_hapmap_columns_are_found_by_heading(tmp_path, content):
 def test_other_codes_beside_four_of_hapmaps_columns(tmp_path):
     table = HAPMAP.iloc[:, :4].assign(a=["A", "B"], b=["H", "H"], c=["B", "A"])
     assert cells(read_text(tmp_path, table.to_csv(index=False)), "m1") == ["A", "H", "B"]
+
+
+def test_inbred_lines_counted_in_hapmaps_layout(tmp_path):
+    table = HAPMAP.iloc[:, :4].assign(a=[0, 2], b=[2, 2], c=[2, 0])
+    assert cells(read_text(tmp_path, table.to_csv(index=False)), "m1") == ["0", "2", "2"]
+
+
+def test_totals_below_plinks_export(tmp_path):
+    rows = "".join(f"f s{i} 0 0 1 -9 {i % 3}\n" for i in range(6))
+    export = f"FID IID PAT MAT SEX PHENOTYPE rs1_A\n{rows}"
+    assert_same(read_text(tmp_path, f"{export}Total . 0 0 6 -54 6\n"), read_text(tmp_path, export))
 
 
 def test_a_row_of_units_is_no_marker(tmp_path):

@@ -53,18 +53,23 @@ def _columns(header: Sequence[str]) -> _Columns | None:
     if len(needed) < len(found):
         return None
     others = {i for i in ends if _OTHER.fullmatch(keys[i])}
-    samples = [i for i in range(len(header)) if i not in others and i not in needed]
+    notes = others.union(needed, (i for i in ends if headings.ANNOTATION.fullmatch(keys[i])))
+    samples = [i for i in range(len(header)) if i not in notes]
     return _Columns(needed, samples, len(others) > 3)
 
 
 def read_hapmap(table: Table, selection: Selection) -> Part | None:
     """The table's part, or None if it is not HapMap's or its calls are numbers."""
-    if not (columns := _columns(table.header)) or not (columns.samples or columns.complete):
+    if not (columns := _columns(table.header)):
+        return None
+    numeric = table.header[columns.needed[3]]
+    grid = checked(grid_of(table, lambda name: name != numeric))
+    columns = _columns(grid.header)  # which has lost its empty columns
+    if not columns or not (columns.samples or columns.complete):
         return None
     names, listing, homes, places = columns.needed
-    grid = checked(grid_of(table, lambda name: name != table.header[places]))
     matrix = call_matrix(grid, names, columns.samples).checked()
-    if "1" in matrix.labels and all(is_number(x) or x in GAPS for x in matrix.labels):
+    if any(written := set(matrix.labels) - GAPS - {"0"}) and all(map(is_number, written)):
         return None
     pairs = list(map(call_alleles, matrix.labels))
     if "" in pairs:

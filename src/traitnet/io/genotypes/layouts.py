@@ -37,7 +37,7 @@ def read_layout(
         )
     keys = list(map(headings.key, table.header[:6]))
     if keys == _RAW and any(map(_COUNTED.fullmatch, table.header[6:8])):
-        return _plink_export(grid_of(table, is_text, options.get("decimal")))
+        return _plink_export(checked(grid_of(table, is_text, options.get("decimal"))))
     if table.header[0].lower() == "<marker>":
         return _tassel_markers(grid_of(table, lambda name: name == table.header[0]))
     if not isinstance(table, Delimited):
@@ -51,7 +51,7 @@ def read_layout(
 
 def _plink_export(grid: Grid) -> Part:
     """A .raw file: the columns of a .fam file, and then the copies of an allele of each marker."""
-    part = upright(checked(grid), _RAW.index("iid"))
+    part = upright(grid, _RAW.index("iid"))
     entries = []
     for heading, cells in zip(grid.header[6:], grid.columns[6:], strict=True):
         if not (match := _COUNTED.fullmatch(heading)):
