@@ -205,3 +205,18 @@ def test_the_mediator_of_tmem68_is_found(reference):
     assert lods["Tmem68"] == pytest.approx(28.71, abs=0.01)
     edges = {edge for edge in tn.learn(data).edges if edge[0] not in ("sex", "diet")}
     assert edges == {("Q13", "Nnt"), ("Nnt", "Tmem68")}
+
+
+def test_models_that_would_lose_a_locus_say_so(table, caplog):
+    with pytest.raises(InputError, match="a regression for each genotype"):
+        tn.learn(table, local="full")
+    tn.learn(table, discretise=3)
+    assert "its QTLs may be missed" in caplog.text
+
+
+def test_individuals_without_probabilities_are_left_out_or_imputed(table):
+    gapped = table.copy()
+    gapped.loc[gapped.index[:40], list(table.filter(like=QTL))] = np.nan
+    peak, plain = (tn.scan(x, traits="first", permutations=0).table for x in (gapped, table[40:]))
+    pd.testing.assert_frame_equal(peak, plain, rtol=1e-5)
+    assert set(tn.learn(gapped).edges) == {(QTL, "first"), ("first", "second")}

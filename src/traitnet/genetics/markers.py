@@ -19,7 +19,9 @@ def markers_in_order(data: Dataset) -> list[int]:
     def place(i: int) -> tuple[object, ...]:
         name = data.variables[i].name
         locus = data.genome.locus(name)
-        return _chromosome_key(locus.chromosome), locus.position or 0, natural_key(name)
+        # R/qtl2's probabilities have no positions, but come in the order of their map.
+        at = i if locus.position is None and data.variables[i].founders else locus.position or 0
+        return _chromosome_key(locus.chromosome), at, natural_key(name)
 
     return sorted((i for i, v in enumerate(data.variables) if v.role == "genotype"), key=place)
 

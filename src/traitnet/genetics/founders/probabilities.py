@@ -1,5 +1,6 @@
 """A cross's calls turned into the probability of each founder at each marker."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -129,16 +130,19 @@ class Pedigree:
     @cached_property
     def codes(self) -> dict[str, int]:
         """Each call as 1, 2 or 3, which must mean the same at every marker."""
-        codings = {marker.states for marker in self.markers}
+        codings = Counter(marker.states for marker in self.markers)
         labels = {label for states in codings for label in states}
         declared = {label: int(code) for label, code in self.cross.codes.items() if code < "4"}
         design = design_of(self.cross.type or "")
         lines = design and design.founders == 2 and self.cross.inbred
         if labels and labels <= declared.keys() and () not in codings:
             return {x: 2 * code - 1 if lines else code for x, code in declared.items()}
-        widest = max(sorted(codings), key=len)
+        # In a backcross, no one marker need have all three.
+        ranked = sorted(codings, key=lambda states: (-len(states), -codings[states], states))
+        widest = tuple(dict.fromkeys(label for states in ranked for label in states))
         pairs = state_alleles(widest)
-        if () in codings or labels != set(widest) or len(widest) not in (2, 3):
+        alleles = {allele for pair in pairs or () for allele in pair}
+        if () in codings or len(alleles) > 2 or len(widest) not in (2, 3):
             raise InputError(
                 "--probabilities needs a cross in which every marker is written by its parents, as "
                 f"A, H and B, but the markers have {listing(sorted(labels)) or 'dosages'}. Leave "

@@ -122,7 +122,7 @@ class Assembly:
 
     @cached_property
     def _whole_scorer(self) -> Scorer | None:
-        scorable = all(len(variable.states) <= MOST_STATES for variable in self.variables)
+        scorable = all(len(v.states) <= MOST_STATES and not v.founders for v in self.variables)
         usable = scorable and not np.isnan(self.matrix).any()
         return Scorer(self.quantities, self.matrix, self.score) if usable else None
 

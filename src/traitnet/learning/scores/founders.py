@@ -10,8 +10,10 @@ from dataclasses import dataclass, field, fields, replace
 import numpy as np
 
 from traitnet._core.arrays import Floats
+from traitnet._core.errors import listing, log
 from traitnet.data.dataset import MISSING, Dataset, Variable
 from traitnet.data.founders import nearest_states
+from traitnet.genetics.markers import has_many_founders
 
 _ROWS = 2**24  # a fraction is a row over this, which a float holds exactly
 
@@ -25,6 +27,13 @@ class UncertainLocus(Variable):
 def with_loci_numbered(data: Dataset) -> Dataset:
     """The data with one number for each individual at each locus, ready for `matrix()`."""
     variables, columns = list(data.variables), list(data.columns)
+    tabled = [v.name for v in variables if v.role == "trait" and v.discrete]
+    if tabled and any(map(has_many_founders, variables)):
+        log.warning(
+            "A discrete trait needs a table over all of a locus's genotypes, so its QTLs may be "
+            "missed: %s. A continuous trait or an --outcome needs only an effect for each founder.",
+            listing(tabled),
+        )
     for i, locus in enumerate(data.variables):
         if locus.founders:
             states, known = nearest_states(locus, columns[i]), np.nan_to_num(columns[i], nan=1)

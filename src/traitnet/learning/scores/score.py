@@ -11,6 +11,7 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.compiled import address_of, call_address, kernel
 from traitnet._core.errors import InputError, listing, require_choice, require_range
 from traitnet.data.dataset import Variable
+from traitnet.genetics.markers import has_many_founders
 from traitnet.learning.options import DEFAULTS, Local, ScoreName
 from traitnet.learning.scores import full
 from traitnet.learning.scores.additive import additive_row
@@ -299,6 +300,11 @@ def _check(variables: Sequence[Variable], score: Score) -> None:
             f"{listing(continuous)}. Use `--discretise 3`, or the score bge."
         )
     for variable in variables:
+        if score.local == "full" and has_many_founders(variable):
+            raise InputError(
+                f"`--local full` fits a regression for each genotype, and {variable.name} has "
+                f"{len(variable.states)}. Leave it out, or use the calls with --no-probabilities."
+            )
         if len(variable.states) > MOST_STATES:
             raise InputError(
                 f"{variable.name} has {len(variable.states):,} states, and the limit is "
