@@ -179,12 +179,13 @@ def test_given_probabilities_stand_in_for_the_calls_of_their_cross(tmp_path):
     assert "y" in data.names
 
 
-def test_a_backcross_may_spell_its_male_x_apart(tmp_path):
+@pytest.mark.parametrize("rows", [slice(None), slice(1, None, 2)])
+def test_a_backcross_may_be_to_either_parent(tmp_path, rows):
     declared = loci(tn.read(breed(tmp_path, "bc", count=40).control, probabilities=True))
     calls = pd.read_csv(tmp_path / "geno.csv").replace({"A": "BB", "H": "BA", "B": "AA"})
-    males = calls.assign(sex=["f", "m"] * 20)[1::2]
+    calls = calls.assign(sex=["f", "m"] * 20)[rows]
     positions = pd.read_csv(tmp_path / "gmap.csv").rename(columns={"pos": "cM"})
-    data = tn.read(males, genotypes="c*", map=positions, probabilities=True)
+    data = tn.read(calls, genotypes="c*", map=positions, probabilities=True)
     assert data.variables[data.index("cXm3")].founders == ("BB", "BA", "AA")
     for name in ("c1m3", "cXm3"):
-        assert_allclose(loci(data)[name], declared[name][1::2])
+        assert_allclose(loci(data)[name], declared[name][rows])

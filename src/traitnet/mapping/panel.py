@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Ints, Reals, Singles
+from traitnet._core.arrays import Bools, Floats, Ints, Singles
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet.data.dataset import Dataset, Variable, natural_key
 from traitnet.data.genome import Genome, Locus
@@ -98,7 +98,7 @@ class Panel:
         found = np.stack([self.data.columns[self.markers[i]].T for i in markers.tolist()], axis=1)
         return found if rows.all() else found.compress(rows, axis=2)
 
-    def columns(self, block: MarkerBlock, rows: Bools) -> tuple[Reals, Bools]:
+    def columns(self, block: MarkerBlock, rows: Bools) -> tuple[Floats, Bools]:
         """The regressors (columns, markers, rows), and the calls (markers, rows).
 
         The tests know a marker by these alone, so they may be any numbers.
@@ -106,8 +106,7 @@ class Panel:
         first = self.data.variables[self.markers[block.markers[0]]]
         if not first.founders or block.columns == 1:
             return columns_of(self.genotypes(block.markers, rows), block.columns)
-        columns: Reals = self.probabilities(block.markers, rows)[:-1]
-        columns = columns if self.polygenic else columns.astype(np.float64)
+        columns = self.probabilities(block.markers, rows)[:-1].astype(np.float64)
         if _counted(first):  # the dosage, beside the chance of a heterozygote
             columns[0] = self.genotypes(block.markers, rows)
         called = ~np.isnan(columns[0])

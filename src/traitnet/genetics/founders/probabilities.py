@@ -1,6 +1,5 @@
 """A cross's calls turned into the probability of each founder at each marker."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -96,12 +95,17 @@ class Pedigree:
         return x_chromosome(self.markers, self.data.genome)
 
     @cached_property
+    def autosomal(self) -> set[tuple[str, ...]]:
+        """The sets of states that markers have off X."""
+        locus = self.data.genome.locus
+        return {v.states for v in self.markers if not self.x or locus(v.name).chromosome != self.x}
+
+    @cached_property
     def name(self) -> str:
         """The design. Where no file declares it, the autosomes' genotypes show it."""
         if self.cross.type:
             return self.cross.type
-        locus = self.data.genome.locus
-        seen = {s for v in self.markers if locus(v.name).chromosome != self.x for s in v.states}
+        seen = {state for states in self.autosomal for state in states}
         codes = {self.codes[state] for state in seen or self.codes}
         if len(codes) == 3:
             return "f2"
@@ -130,15 +134,17 @@ class Pedigree:
     @cached_property
     def codes(self) -> dict[str, int]:
         """Each call as 1, 2 or 3, which must mean the same at every marker."""
-        codings = Counter(marker.states for marker in self.markers)
+        codings = {marker.states for marker in self.markers}
         labels = {label for states in codings for label in states}
         declared = {label: int(code) for label, code in self.cross.codes.items() if code < "4"}
         design = design_of(self.cross.type or "")
         lines = design and design.founders == 2 and self.cross.inbred
         if labels and labels <= declared.keys() and () not in codings:
             return {x: 2 * code - 1 if lines else code for x, code in declared.items()}
-        # In a backcross, no one marker need have all three.
-        ranked = sorted(codings, key=lambda states: (-len(states), -codings[states], states))
+        # A backcross's autosomes show its first parent, and only X can add the other.
+        ranked = sorted(
+            codings, key=lambda states: (states not in self.autosomal, -len(states), states)
+        )
         widest = tuple(dict.fromkeys(label for states in ranked for label in states))
         pairs = state_alleles(widest)
         alleles = {allele for pair in pairs or () for allele in pair}
