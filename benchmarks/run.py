@@ -15,7 +15,7 @@ PARTS = (
     "commands",
     "inference",
     "learning",
-    "accuracy",
+    "accuracy", "hidden",
     "scan",
     "founders",
     "reading",
