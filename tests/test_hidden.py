@@ -276,6 +276,7 @@ def test_select_carries_the_factors_of_the_traits_that_it_leaves_out(tmp_path):
     assert {("t0", "t1"), ("t1", "t2")} <= links(network)
     assert len(links(network) - CHAIN) <= 1  # the best of 200 correlates was chosen
     assert moved(network, "t0", "t1") == pytest.approx(0.6, abs=0.1)
+    assert set(tn.learn(path, discretise=3).names) == set(network.names)
     plain = tn.learn(path, hidden=0)
     assert (plain.hidden, set(plain.names)) == ((), set(network.names))
     assert len(links(plain) - CHAIN) >= 2
@@ -294,3 +295,23 @@ def test_select_does_not_take_a_kept_hub_for_a_factor():
     design = np.column_stack([np.ones(300), kept.filter(like="hidden")])
     left = kept["t0"] - design @ np.linalg.lstsq(design, kept["t0"])[0]
     assert left.var() > 0.7 * kept["t0"].var()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("effect", [0.3, -0.3])
+def test_a_confounded_effect_on_a_trait_keeps_its_direction(effect, seed):
+    random = np.random.default_rng(seed)
+    counts, confounder = random.binomial(2, 0.4, (3, 4000)), random.normal(size=4000)
+    crp = 0.35 * counts.sum(axis=0) + 0.7 * confounder + random.normal(0, 0.7, 4000)
+    bp = effect * crp + 0.7 * confounder + random.normal(size=4000)
+    snps = {f"rs{i}": CALLS[row] for i, row in enumerate(counts)}
+    network = tn.learn(pd.DataFrame({**snps, "crp": crp, "bp": bp}))
+    predicted = np.polyval(np.polyfit(counts.sum(axis=0), crp, 1), counts.sum(axis=0))
+    assert set(network.edges) == {*((snp, "crp") for snp in snps), ("crp", "bp")}
+    assert moved(network, "crp", "bp") == pytest.approx(np.polyfit(predicted, bp, 1)[0], abs=0.02)
+
+
+def test_an_effect_that_its_confounder_cancels_is_found():
+    network = tn.learn(crp_study(2, effect=-0.35), outcome="chd")
+    assert network["chd"].parents == ("crp",)
+    assert network["chd"].coefficients.item() < -0.2

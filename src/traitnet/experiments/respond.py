@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats
-from traitnet._core.errors import listing
+from traitnet._core.errors import counted, listing
 from traitnet._core.spelling import spelt
 from traitnet.experiments.notes import borrowing_notes, sampling_note, scale_notes
 from traitnet.experiments.orientations import edge_listing, orientations, unsettled_edges
@@ -35,6 +35,9 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
                 f"with --require: {edge_listing(unsettled_edges(network, evidence.cut))}."
             )
     notes += _held_notes(network, evidence.cut)
+    if network.hidden and evidence.everything != evidence.cut:
+        causes = counted(len(network.hidden), "hidden cause")
+        notes.append(f"Findings also act through {causes}, which `traitnet hidden` lists.")
     involved = [network.nodes[node].name for node in nodes_in(evidence.everything)]
     if network.twins and (note := network.twin_note(involved)):
         notes.append(f"In the data, {note}: this result holds for either.")

@@ -25,6 +25,8 @@ _QTL = 3.7  # standard errors; chance passes this at one of 200 unlinked markers
 def with_factors(kept: Dataset, whole: Dataset, count: int | None, seed: int) -> Dataset:
     """The smaller study with a column for each factor: `count`, or as many as stand out."""
     require_whole("--hidden", count or 0, 0, 100)
+    if count is not None:  # in place of any from an earlier selection
+        kept = kept.keep(i for i, variable in enumerate(kept.variables) if not variable.factor)
     traits = [i for i, v in enumerate(whole.variables) if v.role == "trait" and not v.discrete]
     others = [i for i in traits if whole.variables[i].name not in kept.names]
     most = min(len(others), len(whole)) // 2

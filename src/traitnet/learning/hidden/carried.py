@@ -12,6 +12,8 @@ _KNOWN = 1e-12  # their variance around the saved values
 def with_carried(data: Dataset, count: int | None) -> Dataset:
     """The data with only the first `count` of those columns; with none, if they are too few."""
     carried = [i for i, variable in enumerate(data.variables) if variable.factor]
+    if any(data.variables[i].discrete for i in carried):  # cut into quantiles, as all traits were
+        count = 0
     unwanted = [] if count is None else carried[count:] if count <= len(carried) else carried
     return (
         data.keep(i for i in range(len(data.variables)) if i not in unwanted) if unwanted else data

@@ -6,8 +6,9 @@ beside it. A's effect then rests on its QTLs, as in Mendelian randomisation.
 """
 
 import math
-from collections.abc import Collection
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,12 +17,13 @@ from traitnet.learning.problem import Problem
 from traitnet.learning.scores.columns import Columns
 from traitnet.network.graph import Parents
 
+Family = tuple[int, ...]  # a node's parents
 Pair = tuple[int, int]  # the trait whose QTLs tell, and the other
 
 # In log likelihood. However weak the QTLs, a real effect is then denied with a chance below
 # Phi(-sqrt(2 * 3)), which is 0.7%.
 _DOUBT = 3.0
-_NEAR_MISS = -2.5  # a pair that gains more than this may well win in a resample
+_NEAR_MISS = -2.0  # a pair that gains more than this may well win in a resample
 _FEWEST_INSTRUMENTS = 2  # for an effect beside a confounder; one QTL could as well act on both
 
 
@@ -31,32 +33,50 @@ class Confounded(NamedTuple):
     near: set[Pair]  # those that won, or nearly
 
 
+class _Offer(NamedTuple):
+    gain: float
+    anchor: int
+    of_anchor: Family
+    of_child: Family
+
+
 def find_confounders(
     problem: Problem, columns: Columns, dag: Parents, among: Collection[Pair] | None = None
 ) -> Confounded:
     """The graph once confounders explain what they can. `among` limits the pairs that are tried."""
-    traits, genotypes = set(problem.traits), problem.rules.genotypes
-    anchored = {node for node in traits if genotypes[list(dag[node])].any()}
-    families, pairs, near = [tuple(parents) for parents in dag], list[Pair](), set[Pair]()
-    children = problem.responses if among is None else sorted({child for _, child in among})
-    for child in children:
-        family = _Family(problem, columns, families, child)
-        while all(child != anchor for anchor, _ in pairs):
-            offers = [
-                (*family.offer(parent), parent)
-                for parent in families[child]
-                if parent in anchored
-                and parent not in family.anchors
-                and (among is None or (parent, child) in among)
-                and all(parent != other for _, other in pairs)
-            ]
-            near.update((parent, child) for gain, _, parent in offers if gain > _NEAR_MISS)
-            if not offers or max(offers)[0] <= 0:
+    found = Confounded([tuple(parents) for parents in dag], [], set())
+    families = cast(list[Family], found.dag)
+    for child, anchors in _candidates(problem, dag, among).items():
+        while all(child != anchor for anchor, _ in found.pairs):
+            taken = {other for _, other in found.pairs}
+            free = (x for x in anchors if x not in taken and (x, child) not in found.pairs)
+            offers = [_Trial(problem, columns, found, anchor, child).offer() for anchor in free]
+            found.near.update((offer.anchor, child) for offer in offers if offer.gain > _NEAR_MISS)
+            if not offers or (best := max(offers)).gain <= 0:
                 break
-            _, families[child], anchor = max(offers)
-            family.anchors.append(anchor)
-            pairs.append((anchor, child))
-    return Confounded(families, pairs, near)
+            families[best.anchor], families[child] = best.of_anchor, best.of_child
+            found.pairs.append((best.anchor, child))
+    return found
+
+
+def _candidates(
+    problem: Problem, dag: Parents, among: Collection[Pair] | None
+) -> dict[int, list[int]]:
+    """For each child, the traits with QTLs that are linked to it either way.
+
+    A confounder can cancel an effect and so hide the link. For an outcome, all are tried.
+    """
+    loci = {trait: int(problem.rules.genotypes[list(dag[trait])].sum()) for trait in problem.traits}
+    responses = set(problem.responses)
+    pairs = {(a, b) for b in responses for a in dag[b] if a in responses}
+    pairs |= {pair[::-1] for pair in pairs}
+    strong = [trait for trait, count in loci.items() if count >= _FEWEST_INSTRUMENTS]
+    pairs |= {(anchor, outcome) for outcome in responses - loci.keys() for anchor in strong}
+    found = defaultdict(list)
+    for anchor, child in sorted(pairs if among is None else pairs.intersection(among)):
+        if loci.get(anchor) and problem.rules.allowed[child, anchor]:
+            found[child].append(anchor)
+    return found
 
 
 def residual_of(gram: Floats, response: int, inputs: list[int]) -> Floats:
@@ -71,69 +91,100 @@ def _slopes(products: Floats, targets: Floats) -> Floats:
     return np.asarray(np.linalg.solve(products + 1e-9 * np.eye(len(targets)), targets))
 
 
-class _Family:
-    """Scores one child's parents beside the residuals of its `anchors`."""
+class _Trial:
+    """Scores the families of an anchor and a child, with and without a confounder of the two."""
 
-    def __init__(self, problem: Problem, columns: Columns, dag: Parents, child: int) -> None:
-        self.problem, self.columns, self.dag, self.child = problem, columns, dag, child
-        self.anchors: list[int] = []
-
-    def offer(self, anchor: int) -> tuple[float, tuple[int, ...]]:
-        """What a confounder with this parent gains at best, and the child's parents then."""
-        problem, columns, parents = self.problem, self.columns, self.dag[self.child]
-        anchors, nodes = [*self.anchors, anchor], len(problem.variables)
-        shared = np.count_nonzero(problem.observed[self.child] & problem.observed[anchor])
+    def __init__(
+        self, problem: Problem, columns: Columns, found: Confounded, anchor: int, child: int
+    ) -> None:
+        self.problem, self.columns, self.dag = problem, columns, found.dag
+        self.anchor, self.child, self.rules = anchor, child, problem.rules
+        self.earlier = [other for other, partner in found.pairs if partner == child]
+        self.is_anchor = any(other == anchor for other, _ in found.pairs)
+        shared = np.count_nonzero(problem.observed[child] & problem.observed[anchor])
         # Unequal weights, as under a prevalence, tell less than so many rows would.
         self.rows = max(
             shared * float(problem.weights.mean() ** 2 / np.mean(problem.weights**2)), 2
         )
-        self.per_edge = problem.score.per_edge(self.rows, nodes)
+        self.per_edge = problem.score.per_edge(self.rows, len(problem.variables))
         self.per_column = problem.score.per_coefficient(self.rows)
-        # The cross products of the child, its parents' columns and the anchors' residuals.
-        scope = columns.of([self.child, *parents, *(p for a in anchors for p in self.dag[a])])
-        scope = list(dict.fromkeys([*scope, *anchors]))
+
+    def offer(self) -> _Offer:
+        """What a confounder gains at best, and the two families then."""
+        anchor, child, dag, rules = self.anchor, self.child, self.dag, self.rules
+        above = tuple(node for node in dag[anchor] if node != child)
+        others = tuple(node for node in dag[child] if node != anchor)
+        turned = child in dag[anchor]
+        stuck = turned and (rules.required[anchor, child] or self.is_anchor)
+        if stuck or (anchor not in dag[child] and _descends(dag, above, child)):
+            return _Offer(-math.inf, anchor, (), ())
+        controls = self._lay_out({other: dag[other] for other in self.earlier} | {anchor: above})
+        usual = self._pruned(child, tuple(dag[child]), controls[:-1])[0]
+        usual += self.per_edge + self.per_column + _DOUBT
+        if turned:
+            usual += self._scored(anchor, tuple(dag[anchor]))[0] - self._scored(anchor, above)[0]
+
+        loci, offers = [node for node in above if rules.genotypes[node]], [(-math.inf, others)]
+        if not rules.required[child, anchor]:
+            offers.append(self._pruned(child, others, controls))
+        # An effect and its reverse fit alike; QTLs act first on the trait that they explain better.
+        if (
+            len(loci) >= _FEWEST_INSTRUMENTS
+            and rules.has_room(others, anchor)
+            and self._left(anchor, self._at(loci)) / self._left(anchor, [])
+            < self._left(child, self._at(loci)) / self._left(child, [])
+        ):
+            both = self._pruned(child, (*others, anchor), controls)
+            offers += [both] if len(set(loci) - set(both[1])) >= _FEWEST_INSTRUMENTS else []
+        score, kept = max(offers)
+        return _Offer(score - usual, anchor, above, tuple(sorted(kept)))
+
+    def _lay_out(self, anchors: Mapping[int, Sequence[int]]) -> list[int]:
+        """Keep the cross products that matter. Returns the places of the anchors' residuals."""
+        nodes = {self.child, *anchors}
+        scope = self.columns.of(nodes.union(*(self.dag[node] for node in nodes)))
         self.places = {column: place for place, column in enumerate(scope)}
-        gram = columns.correlations[scope][:, scope]
-        residuals = [residual_of(gram, self.places[a], self._at(self.dag[a])) for a in anchors]
+        gram = self.columns.correlations[np.ix_(scope, scope)]
+        residuals = [residual_of(gram, self.places[x], self._at(p)) for x, p in anchors.items()]
         combinations = np.vstack([np.eye(len(scope)), *residuals])
         self.gram = combinations @ gram @ combinations.T
-        controls = list(range(len(scope), len(self.gram)))
+        return list(range(len(scope), len(self.gram)))
 
-        usual = self._pruned(parents, controls[:-1])[0] + self.per_edge + self.per_column + _DOUBT
-        rules, offers = problem.rules, [(-math.inf, tuple(parents))]
-        loci = {node for node in self.dag[anchor] if rules.genotypes[node]}
-        if not rules.required[self.child, anchor]:
-            offers.append(self._pruned([node for node in parents if node != anchor], controls))
-        if len(loci) >= _FEWEST_INSTRUMENTS:
-            both = self._pruned(parents, controls)
-            offers += [both] if len(loci.difference(both[1])) >= _FEWEST_INSTRUMENTS else []
-        score, kept = max(offers)
-        return score - usual, kept
-
-    def _pruned(
-        self, parents: Collection[int], controls: list[int]
-    ) -> tuple[float, tuple[int, ...]]:
+    def _pruned(self, node: int, parents: Family, controls: list[int]) -> tuple[float, Family]:
         """The best score, and the parents, on dropping genotypes one at a time."""
-        rules, best = self.problem.rules, self._scored(tuple(parents), controls)
+        rules, best = self.rules, self._scored(node, parents, controls)
         while True:
-            loose = (x for x in best[1] if rules.genotypes[x] and not rules.required[self.child, x])
-            trials = (tuple(node for node in best[1] if node != dropped) for dropped in loose)
-            found = max((self._scored(trial, controls) for trial in trials), default=best)
+            loose = (x for x in best[1] if rules.genotypes[x] and not rules.required[node, x])
+            trials = (tuple(x for x in best[1] if x != dropped) for dropped in loose)
+            found = max((self._scored(node, trial, controls) for trial in trials), default=best)
             if found[0] <= best[0]:
                 return best
             best = found
 
     def _scored(
-        self, parents: tuple[int, ...], controls: list[int]
-    ) -> tuple[float, tuple[int, ...]]:
+        self, node: int, parents: Family, controls: Sequence[int] = ()
+    ) -> tuple[float, Family]:
         inputs = self._at(parents)
         cost = len(parents) * self.per_edge + len(inputs) * self.per_column
         if isinstance(odds := self.problem.log_odds, np.ndarray):
-            cost -= odds[self.child, list(parents)].sum()
-        inputs += controls
-        targets = self.gram[inputs, 0]
-        left = self.gram[0, 0] - targets @ _slopes(self.gram[inputs][:, inputs], targets)
-        return -self.rows / 2 * math.log(max(left, 1e-12)) - cost, parents
+            cost -= odds[node, list(parents)].sum()
+        return -self.rows / 2 * math.log(self._left(node, [*inputs, *controls])) - cost, parents
+
+    def _left(self, node: int, inputs: list[int]) -> float:
+        """The variance that these places leave of the node."""
+        place = self.places[node]
+        targets = self.gram[place].take(inputs)
+        explained = targets @ _slopes(self.gram.take(inputs, 0).take(inputs, 1), targets)
+        return max(float(self.gram[place, place] - explained), 1e-12)
 
     def _at(self, nodes: Collection[int]) -> list[int]:
         return [self.places[column] for column in self.columns.of(nodes)]
+
+
+def _descends(dag: Parents, nodes: Collection[int], ancestor: int) -> bool:
+    """Whether any of the nodes lies below the ancestor."""
+    seen, front = set(nodes), set(nodes)
+    while front and ancestor not in seen:
+        front = {parent for node in front for parent in dag[node]} - seen
+        seen |= front
+    return ancestor in seen
