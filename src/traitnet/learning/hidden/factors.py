@@ -4,7 +4,7 @@ A search on the cross products that the factors leave alternates with EM under t
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,8 +20,8 @@ from traitnet.stats.factors import FactorFit, FactorScores, Regressions
 from traitnet.stats.low_rank import leading_eigenvectors, noise_edge
 
 # Gains are in units of what the best factor gains in pure noise. These were tuned on simulated F2
-# crosses of 10 to 400 traits with up to six factors, seeds 0 to 15.
-_WORTH_A_FACTOR = 2.0
+# crosses of 10 to 400 traits with up to six factors, seeds 0 to 45.
+_WORTH_A_FACTOR = 2.3
 _WORTH_A_LOOK = 1.3, 0.8  # under the graph without factors, from two different starts
 FEWEST_TRAITS = 8  # with fewer, a factor is only sought on request
 _MOST_FOUND = 20
@@ -110,13 +110,14 @@ class _FactorSearch:
             weakest = np.linalg.eigh(fit.scores.covariance)[1][:, -1]
             hub = fit.loadings[fit.leverages.argmax()]
             scores = fit.scores.without(weakest if score > -np.inf else hub)
-        return best and max([best, *self._rivals(best)], key=lambda rival: rival.score)
-
-    def _rivals(self, best: _Candidate) -> Iterator[_Candidate]:
-        """Harder searches, from there and afresh: EM can settle half way to a hub."""
-        self.search = Search(restarts=default_restarts(len(best.dag)) // _LIGHTER)
-        yield self._refined(best.fit.scores, best.dag)
-        yield self._refined(self._start(best.fit.scores.number), None)
+        # EM can settle half way to a hub, so search harder, from there and afresh.
+        self.search = Search(restarts=default_restarts(len(self.plain)) // _LIGHTER)
+        fresh = self._refined(self._start(best.fit.scores.number if best else 1), None)
+        for start in [fresh, best] if best else [fresh]:
+            rival = self._refined(start.fit.scores, start.dag)
+            if rival.score > record:
+                record, best = rival.score, rival
+        return best
 
     def _refined(
         self, scores: FactorScores, dag: Parents | None, keep_hub: bool = False
