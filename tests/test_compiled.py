@@ -44,6 +44,7 @@ def with_literals():
 
 
 def test_literal_arguments_share_one_compilation():
+    with_literals.outer.recompile()  # or a cached caller would never ask for the other
     assert with_literals() == 10
     assert len(doubled.inner.signatures) == 1
 

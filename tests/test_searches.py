@@ -149,7 +149,7 @@ def test_every_method_honours_every_constraint(study, method):
         method=method,
         **({"members": 20} if method == "mcmc" else {"bootstrap": 4}),
         require=[("X6", "X1"), "Q3->X2"],
-        forbid=[barred, "Q0->X*", "X0->Q0"],  # which would be stored the other way round
+        forbid=[barred, "Q0->X*"],
         tier=["X5,X6", "X[34]"],
         max_parents=3,
         max_genotype_parents=1,

@@ -84,22 +84,24 @@ def rules_for(
             raise InputError(f"{listing(twice)} cannot be in two tiers.")
         permitted[np.ix_(np.flatnonzero(tiers >= 0).tolist(), named)] = False
         tiers[named] = tier
+    forbidden = np.zeros((count, count), dtype=bool)
     for parent, child in constraints.forbidden:
-        permitted[np.ix_(nodes(child, "--forbid"), nodes(parent, "--forbid"))] = False
+        forbidden[np.ix_(nodes(child, "--forbid"), nodes(parent, "--forbid"))] = True
+    permitted &= ~forbidden
     factors = [variable.factor for variable in variables]
     permitted[factors] = permitted[:, factors] = False
     covariates &= ~np.array(factors)
+    required = np.zeros((count, count), dtype=bool)
+    for parent, child in constraints.required:
+        required[np.ix_(nodes(child, "--require"), nodes(parent, "--require"))] = True
     mixed = np.outer(discrete, ~discrete)
     # An association in the background can be stored the other way round.
     turned = mixed & np.outer(upstream, upstream) & permitted
-    allowed = (permitted & ~mixed) | turned.T
+    allowed = (permitted & ~mixed) | (turned.T & (required.T | ~forbidden))
     allowed[:, roles == "outcome"] = False
     ancestry = np.array([variable.ancestry for variable in variables])
     allowed[ancestry] = False
 
-    required = np.zeros((count, count), dtype=bool)
-    for parent, child in constraints.required:
-        required[np.ix_(nodes(child, "--require"), nodes(parent, "--require"))] = True
     demanded = required & ~turned
     report_turned([(names[p], names[c]) for c, p in np.argwhere(required & turned).tolist()])
     required = demanded | (required & turned & allowed.T).T
