@@ -49,10 +49,19 @@ def learn(
     forbid: Graph | Sequence[Graph] | None = None,
     prevalence: float | None = None,
     pcs: int | None = None,
+    kinship: bool | None = None,
+    all_markers: bool = False,
     seed: int = 0,
     **options: Any,
 ) -> "Network":
     """Learn a network's structure and parameters.
+
+    Parameters
+    ----------
+    kinship
+        Use a mixed model, or do not. By default it is used if the genotypes show relatives.
+    all_markers
+        Make every marker of a whole cross a node, and not only the QTLs.
 
     Returns
     -------
@@ -84,6 +93,7 @@ def fit(
     outcome: Names | None = None,
     local: Local | None = None,
     prevalence: float | None = None,
+    kinship: bool | None = None,
     seed: int = 0,
     **options: Any,
 ) -> "Network":
@@ -95,6 +105,8 @@ def fit(
     ----------
     structure
         An edge list, an adjacency matrix, a bnlearn model string or another model.
+    kinship
+        Use a mixed model, or do not. By default it is used if the genotypes show relatives.
 
     Returns
     -------

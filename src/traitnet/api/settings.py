@@ -72,17 +72,27 @@ def dataset(data: Sequence[Data], options: Options) -> "Dataset":
 def new_individuals(
     network: "Network", data: Sequence[Data], options: Options, target: str | None = None
 ) -> "Dataset":
-    """The model's variables, other than the target, read as the model has them."""
+    """The model's variables, other than the target, read as the model has them.
+
+    With a target, the polygenic scores come too.
+    """
+    from traitnet.data.dataset import Variable
+    from traitnet.data.scores import MarkerScores, polygenic_name
     from traitnet.genetics.scores import markers_behind, with_scores
     from traitnet.io.study.read import read_for
 
     _check_roles(network.variables, options, target)
     wanted = [variable for variable in network.variables if variable.name != target]
-    markers = markers_behind(network.scores, network.names)
+    scores, extra = list(network.scores), []
+    if target and network.polygenic and (own := network.polygenic.scores):
+        weights = {polygenic_name(trait): x for trait, x in own.weights.items()}
+        scores, extra = [*scores, MarkerScores(own.markers, weights)], [*map(Variable, weights)]
+    markers = markers_behind(scores, network.names)
     found = read_for([*wanted, *markers], *data, **among(options, ReadOptions))
     dropped = matcher(as_list(options.get("drop")))
-    found = with_scores(found, network.scores, [v for v in wanted if not dropped(v.name)])
-    return found.keep(i for name, i in found.names.items() if name in network.names)
+    found = with_scores(found, scores, [v for v in wanted if not dropped(v.name)] + extra)
+    kept = {*network.names, *(variable.name for variable in extra)}
+    return found.keep(i for name, i in found.names.items() if name in kept)
 
 
 def _check_roles(variables: Sequence["Variable"], options: Options, target: str | None) -> None:

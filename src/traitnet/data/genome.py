@@ -48,10 +48,23 @@ class Cross:
         return (self.type or "").startswith(("ri", "genril", "magic", "dh", "haploid"))
 
 
+@dataclass(frozen=True, repr=False)
+class KeptKinship:
+    """The kinship of these individuals, from markers that the data no longer have."""
+
+    samples: tuple[str, ...]
+    triangle: bytes  # the lower one, row by row, as little-endian floats of four bytes
+
+    def __post_init__(self) -> None:
+        if len(self.triangle) != 2 * len(self.samples) * (len(self.samples) + 1):
+            raise ValueError("the kinship needs a value for each pair of its individuals")
+
+
 @dataclass(frozen=True)
 class Genome:
     loci: Mapping[str, Locus] = field(default_factory=dict)  # by the name of a marker or trait
     cross: Cross | None = None
+    kinship: KeptKinship | None = None
 
     def locus(self, name: str) -> Locus:
         return self.loci.get(name, NOWHERE)
@@ -60,4 +73,4 @@ class Genome:
         names, loci, cross = [variable.name for variable in variables], self.loci, self.cross
         if cross and (calls := cross.founder_calls):
             cross = replace(cross, founder_calls={x: calls[x] for x in names if x in calls})
-        return Genome({name: loci[name] for name in names if name in loci}, cross)
+        return Genome({name: loci[name] for name in names if name in loci}, cross, self.kinship)

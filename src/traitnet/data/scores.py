@@ -29,3 +29,21 @@ class MarkerScores:
         for name, weights in self.weights.items():
             if len(weights) != len(self.markers) or not any(weights):
                 raise ValueError(f"{name} needs one weight for each marker, not all of them 0")
+
+
+@dataclass(frozen=True, repr=False)
+class Polygenic:
+    """What a model keeps of the mixed model. Each mapping goes by the trait's name."""
+
+    heritability: dict[str, tuple[float, float]]  # with its standard error
+    scores: MarkerScores | None = None  # what the markers add, beyond the trait's parents
+    variances: dict[str, float] = field(default_factory=dict)  # of those, in new individuals
+
+    def __post_init__(self) -> None:
+        scored = self.scores.weights.keys() if self.scores else set()
+        if scored != self.variances.keys() or not all(x > 0 for x in self.variances.values()):
+            raise ValueError("each polygenic score needs a variance above 0")
+
+
+def polygenic_name(trait: str) -> str:
+    return f"polygenic score of {trait}"

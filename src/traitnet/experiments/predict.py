@@ -13,6 +13,7 @@ from traitnet.data.dataset import Dataset
 from traitnet.experiments.findings import impossible, on_model_scale
 from traitnet.experiments.founders import with_expected_shifts
 from traitnet.experiments.notes import sampling_note, scale_notes, shown_scale
+from traitnet.experiments.polygenic import with_polygenic_nodes
 from traitnet.experiments.units import log_jacobian, own_beliefs, scaled_nodes
 from traitnet.inference.beliefs import (
     MEAN,
@@ -40,6 +41,8 @@ def findings_in(network: Network, data: Dataset) -> Evidence:
 
 
 def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.DataFrame:
+    absent = [name for name in network.names if name not in data.names and name != target]
+    network = with_polygenic_nodes(network, data)
     index = network.index(target)
     node = network.nodes[index]
     known = data.keep(i for name, i in data.names.items() if name != target)
@@ -48,7 +51,7 @@ def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.
         raise InputError(
             f"The data have no column to predict {target} from. The model has {others}."
         )
-    if absent := [name for name in network.names if name not in data.names and name != target]:
+    if absent:
         log.info("Not in the data, and so treated as unknown: %s.", listing(absent))
     ids = _ids(data)
 

@@ -10,6 +10,8 @@ from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.rare import without_lone_states
 from traitnet.genetics.ancestry import with_named_components
 from traitnet.learning.confounding import roughly_filled
+from traitnet.learning.genome.mixed import MixedModel
+from traitnet.learning.genome.study import study_to_fit
 from traitnet.learning.hidden.carried import with_carried
 from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
@@ -31,8 +33,9 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
     for name in structure.nodes:
         if name not in data.names:
             raise unknown("column", name, data.names, "the data, but the structure names it")
+    data, relatives, _ = study_to_fit(data.sorted(), {*structure.nodes}, recipe)
     check_node_count(len(data.variables))
-    data = without_lone_states(data.sorted()) if recipe.prior else data.sorted()
+    data = without_lone_states(data) if recipe.prior else data
     reasons = redundancy(data.variables, data.matrix(), structure.nodes).reasons
     unfit = [
         name
@@ -59,11 +62,15 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
             raise InputError("No individual has both {} and {}. Take out their edge.".format(*edge))
     data = with_loci_numbered(data)
     matrix = data.matrix()
-    matrix = matrix.compress(~np.isnan(matrix).all(axis=0), axis=1)
-    log_odds = -outlier_costs(data.variables, matrix, recipe.score)
-    assembly = Assembly(data.variables, matrix, recipe.score, recipe.fitting, recipe.seed, log_odds)
+    variables, rows = data.variables, ~np.isnan(matrix).all(axis=0)
+    matrix = matrix.compress(rows, axis=1)
+    log_odds = -outlier_costs(variables, matrix, recipe.score)
+    if mixed := relatives and MixedModel(variables, matrix, relatives.among(rows), recipe):
+        variables, matrix, log_odds = mixed.variables, mixed.matrix, log_odds + mixed.odds
+    assembly = Assembly(variables, matrix, recipe.score, recipe.fitting, recipe.seed, log_odds)
     settings = {name: recipe.settings[name] for name in ("score", "prior", "prevalence", "seed")}
     network = replace(assembly.network(dag, settings), undirected=undirected | associations)
+    network = mixed.restored(network) if mixed else network
     # An arrow from a discrete node to a continuous one may be there as no other was possible.
     causal = frozenset(
         (parent, child)

@@ -5,15 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet._core.arrays import Floats
+from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.rare import without_lone_states
 from traitnet.genetics.ancestry import with_ancestry
+from traitnet.genetics.markers import behaves_as_cross
 from traitnet.learning.confounding import with_ancestry_links
 from traitnet.learning.ensembles import ensemble_of
+from traitnet.learning.genome.mixed import MixedModel
+from traitnet.learning.genome.study import is_related, study_to_learn
 from traitnet.learning.hidden.carried import with_carried
 from traitnet.learning.hidden.explanation import Extended
 from traitnet.learning.omissions import check_nothing_omitted
@@ -33,17 +36,21 @@ FEWEST_INDIVIDUALS = 5
 
 
 def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
-    if len(data.variables) > MOST_NODES:
-        raise InputError(
-            f"`learn` takes up to {MOST_NODES:,} variables, not {len(data.variables):,}. Cut the "
-            "study down with `traitnet select`, --traits or --region."
-        )
-    data = with_carried(data, recipe.hidden if recipe.seeks_hidden else 0)
-    data = with_ancestry(data.sorted(), recipe.pcs, recipe.seed).sorted()
-    variables, matrix, aside = _usable_columns(without_lone_states(data), recipe.constraints)
+    _check_size(sum(variable.role != "genotype" for variable in data.variables), data)
+    data = with_carried(data, recipe.hidden if recipe.seeks_hidden else 0).sorted()
+    related = is_related(data, recipe)
+    if not (related or behaves_as_cross(data)):
+        _check_size(len(data.variables), data)
+    if not related or recipe.pcs is not None:  # kinship holds the ancestry
+        data = with_ancestry(data, recipe.pcs, recipe.seed).sorted()
+    data, relatives, left_out = study_to_learn(data, related, recipe)
+    _check_size(len(data.variables), data)
+    variables, matrix, rows, aside = _usable_columns(without_lone_states(data), recipe.constraints)
     recipe = replace(recipe, constraints=_for_kept_columns(recipe.constraints, aside))
-    problem = problem_of(variables, matrix, recipe, list(aside.reasons))
-    found = find_structure(problem, recipe, workers)
+    problem = problem_of(variables, matrix, recipe, [*aside.reasons, *left_out])
+    if mixed := relatives and MixedModel(variables, matrix, relatives.among(rows), recipe):
+        variables, matrix, problem = mixed.variables, mixed.matrix, mixed.problem(problem)
+    found = find_structure(problem, recipe, workers, mixed)
     fitting, seed, ensemble, best = recipe.fitting, recipe.seed, None, found.explanation
     dag, *dags = with_ancestry_links([best.dag, *found.ensemble], problem)
     random, weights = random_stream(seed, "hidden causes"), problem.weights
@@ -67,15 +74,25 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
             recipe.kind, dags, found.problem, variables, fitting, seed, best.near
         )
     network = replace(network, twins=aside.twins, ensemble=ensemble)
+    network = mixed.restored(network) if mixed else network
     return parents_first(with_directions(network, problem.rules))
+
+
+def _check_size(nodes: int, data: Dataset) -> None:
+    if nodes > MOST_NODES:
+        raise InputError(
+            f"`learn` takes up to {MOST_NODES:,} variables, not {len(data.variables):,}. Cut the "
+            "study down with `traitnet select`, --traits or --region."
+        )
 
 
 def _usable_columns(
     data: Dataset, constraints: Constraints
-) -> tuple[list[Variable], Floats, Redundancy]:
+) -> tuple[list[Variable], Floats, Bools, Redundancy]:
     data = with_loci_numbered(data)
     matrix = data.matrix()
-    matrix = matrix.compress(~np.isnan(matrix).all(axis=0), axis=1)
+    rows = ~np.isnan(matrix).all(axis=0)
+    matrix = matrix.compress(rows, axis=1)
     if matrix.shape[1] < FEWEST_INDIVIDUALS:
         raise InputError(
             f"The data have {counted(matrix.shape[1], 'individual')}, and learning a network needs "
@@ -91,7 +108,7 @@ def _usable_columns(
     variables = [data.variables[i] for i in kept]
     if constraints.use_roles:
         _ask_for_roles([variable for variable in variables if variable.role != "outcome"])
-    return variables, matrix[kept], aside
+    return variables, matrix[kept], rows, aside
 
 
 def _for_kept_columns(constraints: Constraints, aside: Redundancy) -> Constraints:

@@ -26,6 +26,8 @@ class Recipe:
     prevalence: float | None = None
     pcs: int | None = None
     hidden: int | None = None
+    kinship: bool | None = None  # by default, if there are relatives
+    all_markers: bool = False
     bootstrap: int = DEFAULTS["bootstrap"]
     cutoff: float | None = None  # average the ensemble at this support; for MCMC, 0.5 by default
     alphas: Sequence[float] = (DEFAULTS["alpha"],)

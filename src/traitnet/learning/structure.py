@@ -22,6 +22,7 @@ from traitnet.learning.ensembles import (
     member_weights,
     with_thin_edges_resampled,
 )
+from traitnet.learning.genome.mixed import MixedModel
 from traitnet.learning.hidden.carried import carried_scores
 from traitnet.learning.hidden.explanation import Explanation, explained
 from traitnet.learning.hidden.factors import FEWEST_TRAITS, find_factors
@@ -65,13 +66,17 @@ def problem_of(
     return Problem(variables, matrix, recipe.score, rules, odds, ~np.isnan(matrix), weights)
 
 
-def find_structure(problem: Problem, recipe: Recipe, workers: Workers) -> Found:
+def find_structure(
+    problem: Problem, recipe: Recipe, workers: Workers, mixed: MixedModel | None = None
+) -> Found:
     start, seed, kind, drawn, best = None, recipe.seed, recipe.kind, problem, None
     if not problem.observed.all():
         problem, start = completed(problem, recipe.fitting, random_stream(seed, "completion"))
         drawn = problem
         if kind in ("bootstrap", "mcmc"):
             drawn = redrawn(problem, start, recipe.fitting, random_stream(seed, "imputations"))
+    if mixed and kind in ("bootstrap", "mcmc"):
+        drawn = mixed.doubted(drawn, random_stream(seed, "kinship"))
     if carried := carried_scores(problem):
         problem, drawn = (replace(each, factors=carried) for each in (problem, drawn))
     elif recipe.hidden or (recipe.seeks_hidden and len(problem.traits) >= FEWEST_TRAITS):

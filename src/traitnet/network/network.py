@@ -16,7 +16,7 @@ from traitnet._core.errors import InputError, counted, listing, unknown
 from traitnet._core.frames import text_array
 from traitnet.data.dataset import Variable
 from traitnet.data.display import as_html
-from traitnet.data.scores import MarkerScores
+from traitnet.data.scores import MarkerScores, Polygenic
 from traitnet.data.transforms import Limits
 from traitnet.network.graph import Graph, as_set, nodes_in, topological_order
 from traitnet.network.hidden import HiddenCause, with_roots
@@ -68,6 +68,7 @@ class Network:
             among genotypes and covariates.
         scores: The weights by which nodes such as ancestry components follow from the markers.
         hidden: Factors and confounders that were not measured, with their loadings on the nodes.
+        polygenic: Under the mixed model, each trait's `heritability` and its markers' weights.
     """
 
     nodes: tuple[Node, ...]
@@ -81,6 +82,7 @@ class Network:
     causal: frozenset[Edge] = frozenset()
     scores: tuple[MarkerScores, ...] = ()
     hidden: tuple[HiddenCause, ...] = ()
+    polygenic: Polygenic | None = None
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.nodes), 'node')} and {counted(len(self.edges), 'edge')}"

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from traitnet._core.errors import InputError
-from traitnet.data.scores import MarkerScores
+from traitnet.data.scores import MarkerScores, Polygenic
 from traitnet.data.transforms import Limits, is_automatic
 from traitnet.network.checks import checked
 from traitnet.network.equivalence import equivalence_class
@@ -56,6 +56,7 @@ class _Model(_Header, omit_defaults=True):
     limits: dict[str, Limits] = {}
     scores: tuple[MarkerScores, ...] = ()
     hidden: tuple[HiddenCause, ...] = ()
+    polygenic: Polygenic | None = None
 
 
 def parse(content: bytes) -> Network:
@@ -89,6 +90,7 @@ def parse(content: bytes) -> Network:
         limits=model.limits,
         scores=model.scores,
         hidden=model.hidden,
+        polygenic=model.polygenic,
         provenance=model.provenance,
     )
 
@@ -119,6 +121,7 @@ def render(network: Network) -> str:
     )
     model.limits = dict(network.limits)
     model.scores, model.hidden = network.scores, network.hidden
+    model.polygenic = network.polygenic
     return msgspec.json.encode(model, enc_hook=_plain).decode() + "\n"
 
 

@@ -1,0 +1,77 @@
+"""The few markers of a whole genome that could be a trait's parent."""
+
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+
+from traitnet._core.arrays import Floats, Singles
+from traitnet.data.dataset import Dataset
+from traitnet.genetics.markers import markers_in_order, regressors_of
+from traitnet.stats.linear import basis_of, fitted, mean_filled, unit_residuals
+
+_ALPHA = 0.1  # for each trait, shared among the markers; linkage makes the true rate far lower
+_AS_GOOD = 1.5 * 2 * np.log(10)  # 1.5 LOD, as chi-squared
+_MOST_PER_TRAIT = 10
+_ROWS_PER_TRAIT = 4  # needed in order to scan each trait given all the others
+_BLOCK = 256
+
+Whiten = Callable[[Floats], Floats]
+
+
+def markers_of_traits(
+    data: Dataset, traits: Floats, design: Floats, named: Collection[int], whiten: Whiten | None
+) -> set[int]:
+    """The places of the `named` markers, and of each trait's QTLs by forward selection.
+
+    `traits` is (traits, individuals), and `design` holds the intercept and the covariates. A marker
+    that is already kept stands for a peak if it is within 1.5 LOD of it.
+    """
+    from scipy.special import chdtri
+
+    places = markers_in_order(data)
+    filled = np.nan_to_num(unit_residuals(mean_filled(traits), basis_of(design)) + 0 * traits)
+    basis = basis_of(whiten(design) if whiten else design)
+    values = unit_residuals(whiten(filled) if whiten else filled, basis)
+    if 1 < len(values) <= len(data) // _ROWS_PER_TRAIT:  # a QTL may show only beside other causes
+        alone = np.linalg.solve(values @ values.T + 1e-6 * np.eye(len(values)), values)
+        values = np.vstack([values, unit_residuals(alone, basis)])
+    markers = _directions(data, places, basis, whiten)
+    columns = np.count_nonzero(markers.any(axis=2), axis=1)
+    needed = chdtri(np.maximum(columns, 1), _ALPHA / len(places))
+    flat, free = markers.reshape(-1, len(data)), len(data) - len(basis)
+    kept = np.isin(places, list(named))
+
+    def excess(residual: Floats) -> Floats:
+        along = (flat @ residual.astype(np.float32)).reshape(len(places), -1)
+        shares = np.square(along).sum(axis=1) / (residual @ residual + 1e-12)
+        return np.asarray(-free * np.log1p(-np.minimum(shares, 0.999999)) - needed)
+
+    # The strongest first, as a QTL is best placed by the trait that it acts on directly.
+    firsts = np.array([excess(trait).max() for trait in values])
+    for trait in values[np.argsort(-firsts, kind="stable")[: (firsts > 0).sum()]]:
+        own, residual = list[int](), trait
+        while len(own) < _MOST_PER_TRAIT and (gains := excess(residual)).max() > 0:
+            best = int((gains + _AS_GOOD * kept).argmax())
+            kept[best], own = True, [*own, best]
+            residual = trait - fitted(trait, basis_of(np.vstack([*markers[own]], dtype=float)))
+    return {place for place, wanted in zip(places, kept, strict=True) if wanted}
+
+
+def _directions(
+    data: Dataset, places: Sequence[int], basis: Floats, whiten: Whiten | None
+) -> Singles:
+    """(markers, columns, individuals): orthonormal or zero, and free of the covariates."""
+    blocks = []
+    for start in range(0, len(places), _BLOCK):
+        block = regressors_of(data, places[start : start + _BLOCK])
+        if block.shape[1] == 1 and not whiten:  # as in a scan, a cross may show dominance
+            block = np.hstack([block, (block == 1) + 0 * block])
+        rows = mean_filled(block.reshape(-1, len(data)))
+        rows -= rows.mean(axis=1, keepdims=True)
+        rows = whiten(rows) if whiten else rows
+        block = (rows - fitted(rows, basis)).reshape(block.shape)
+        sizes, vectors = np.linalg.eigh(block @ block.mT)
+        scales = (sizes > 1e-3) / np.sqrt(np.maximum(sizes, 1e-3))
+        blocks.append(((vectors * scales[:, None]).mT @ block).astype(np.float32))
+    width = max(block.shape[1] for block in blocks)
+    return np.vstack([np.pad(x, ((0, 0), (0, width - x.shape[1]), (0, 0))) for x in blocks])

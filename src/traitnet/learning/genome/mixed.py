@@ -1,0 +1,256 @@
+"""The mixed model for a network: learn from values made independent, then restore their scale.
+
+Every search, score and estimator then works as it does for unrelated individuals. Genotypes and
+covariates stay as they are, so each one's evidence is scaled by the information that kinship
+leaves in it (GRAMMAR-Gamma; Svishcheva et al. 2012).
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats
+from traitnet._core.errors import log
+from traitnet.data.dataset import Variable
+from traitnet.learning.confounding import roughly_filled
+from traitnet.learning.genome.polygenic import polygenic_of
+from traitnet.learning.genome.study import Relatives, is_response
+from traitnet.learning.parameters.outcomes import as_quantities, outcomes_in
+from traitnet.learning.problem import Problem
+from traitnet.learning.recipe import Recipe
+from traitnet.learning.scores.columns import encoded
+from traitnet.network.network import EdgeEffect, Network
+from traitnet.network.nodes import GaussianNode, OutcomeNode
+from traitnet.network.noise import with_noise_scaled
+from traitnet.stats.independent import Independent
+from traitnet.stats.linear import basis_of, fitted, squares
+from traitnet.stats.mixed import Whitener
+
+_DRAWS = 20  # of the genotypes' and covariates' effects, for an ensemble
+_FEWEST_ROWS = 10
+_STEEPEST = 5.0  # the SD of a liability's mean, where the parents all but decide the outcome
+
+
+class MixedModel:
+    """`variables` and `matrix` are what to learn from. An outcome is a continuous trait there."""
+
+    def __init__(
+        self, variables: Sequence[Variable], matrix: Floats, relatives: Relatives, recipe: Recipe
+    ) -> None:
+        self._given, self._raw, self._relatives = variables, matrix, relatives
+        quantities = as_quantities(variables)
+        self._moved = np.array([is_response(v) and not v.discrete for v in quantities])
+        if outcomes_in(variables) and (recipe.prevalence or recipe.score.local == "full"):
+            self._moved[:] = False
+            log.warning(
+                "With an outcome and %s, the mixed model only decides which edges are possible. "
+                "Their sizes, errors and support take the individuals as unrelated.",
+                "--prevalence" if recipe.prevalence else "`--local full`",
+            )
+        self._design, starts = encoded(quantities, roughly_filled(quantities, matrix), "additive")
+        self._columns = [[i, *range(starts[i], starts[i + 1])] for i in range(len(variables))]
+        sizes = np.array([*map(len, self._columns)])
+        self._costs = recipe.score.edge_costs(matrix.shape[1], len(sizes), np.outer(sizes, sizes))
+        self.variables = [
+            replace(quantity, role="trait") if moved else variable
+            for variable, quantity, moved in zip(variables, quantities, self._moved, strict=True)
+        ]
+        self.matrix = matrix.copy()
+        if self._moved.any():
+            basis = self._basis(np.flatnonzero(~self._moved).tolist())
+            self._independent = Independent(relatives.kinship, relatives.common, basis)
+            values = self._independent(matrix[self._moved])
+            self._residuals = values - fitted(values, basis)
+            self.matrix[self._moved] = np.where(np.isnan(matrix[self._moved]), np.nan, values)
+
+    def _basis(self, nodes: Sequence[int]) -> Floats:
+        """Orthonormal rows for the intercept and these nodes."""
+        rows = self._design[[column for node in nodes for column in self._columns[node]]]
+        rows -= rows.mean(axis=1, keepdims=True)
+        rows /= rows.std(axis=1, keepdims=True) + 1e-300
+        return basis_of(np.vstack([np.ones(rows.shape[1]), rows]))
+
+    @cached_property
+    def _whitened(self) -> dict[int, Floats]:
+        """For each node that stays as it is, its orthonormal columns once they are whitened."""
+        fixed = np.flatnonzero(~self._moved).tolist()
+        ones = np.ones((1, self.matrix.shape[1]))
+        blocks = [self._basis([node]) for node in fixed]
+        blocks = [block - block.mean(axis=1, keepdims=True) for block in blocks]
+        blocks = [basis_of(block) for block in blocks]
+        whiten = Whitener(self._relatives.kinship, self._relatives.common)
+        rows = whiten(np.vstack([ones, *blocks]))
+        rows = rows[1:] - fitted(rows[1:], basis_of(rows[:1]))
+        stops = np.cumsum([len(block) for block in blocks], dtype=int)
+        return dict(zip(fixed, np.split(rows, stops), strict=False))
+
+    @cached_property
+    def _information(self) -> Floats:
+        """[child, parent]: what relatives tell of a slope, as a share of what others would."""
+        shares = np.ones((len(self._moved),) * 2)
+        for node, rows in self._whitened.items():
+            shares[self._moved, node] = max(squares(rows).mean(), 1e-3)
+        return shares
+
+    @property
+    def odds(self) -> Floats:
+        """[child, parent]: log odds under which an edge must pay with its true evidence."""
+        return self._costs * (1 - 1 / self._information)
+
+    def problem(self, problem: Problem) -> Problem:
+        """A problem of the data as they were given, under the mixed model."""
+        rules = problem.rules
+        possible = ~self._linked_by_kinship_alone() | rules.required
+        return replace(
+            problem,
+            variables=as_quantities(self.variables),
+            matrix=self.matrix,
+            rules=rules._replace(
+                allowed=rules.allowed & possible, permitted=rules.permitted & possible
+            ),
+            log_odds=problem.log_odds + self.odds,
+        )
+
+    def _linked_by_kinship_alone(self) -> Bools:
+        """Pairs of unchanged nodes, such as unlinked markers, that only families tie together."""
+        barred, fixed = np.zeros(self._costs.shape, dtype=bool), list(self._whitened)
+        if fixed:
+            blocks = [basis_of(rows) for rows in self._whitened.values()]
+            rows, starts = np.vstack(blocks), np.cumsum([0, *map(len, blocks[:-1])])
+            shared = np.add.reduceat(np.add.reduceat((rows @ rows.T) ** 2, starts), starts, axis=1)
+            pairs = np.ix_(fixed, fixed)
+            barred[pairs] = shared < -np.expm1(-2 * self._costs[pairs] / rows.shape[1])
+        return barred
+
+    def doubted(self, problem: Problem, random: np.random.Generator) -> Problem:
+        """The problem in copies whose genotypes' effects differ by what resampling would miss.
+
+        The first copy stays as it is.
+        """
+        if not self._moved.any():
+            return problem
+        copies, count = max(problem.copies, _DRAWS), problem.individuals
+        matrix = np.tile(problem.matrix, copies // problem.copies)
+        doubt = self._independent.further_doubt()
+        free = max(count - len(doubt), 1)
+        for start in range(count, matrix.shape[1], count):
+            sizes = self._residuals @ random.standard_normal((count, len(doubt))) / free**0.5
+            matrix[self._moved, start : start + count] += sizes @ doubt
+        return replace(problem, matrix=matrix, copies=matrix.shape[1] // count)
+
+    def restored(self, network: Network) -> Network:
+        """A network of `matrix` as one of the data, with its outcomes and its polygenic effects."""
+        places = {variable.name: i for i, variable in enumerate(self.variables)}
+        shares, liabilities = dict[str, float](), dict[str, tuple[float, float]]()
+        for place in np.flatnonzero(self._moved).tolist():
+            name = self.variables[place].name
+            rows = [places[parent] for parent in network[name].parents]
+            raw, means = (self._means(network, name, x[rows]) for x in (self._raw, self.matrix))
+            known = ~np.isnan(raw + self._raw[place])
+            if self._given[place].role == "outcome":
+                hidden = sum(cause.loadings.get(name, 0) ** 2 for cause in network.hidden)
+                rate = float(np.nanmean(self._raw[place]))
+                liabilities[name] = _as_liability(raw[~np.isnan(raw)], rate, hidden)
+            elif known.sum() >= _FEWEST_ROWS + len(rows):
+                left = (self._raw[place] - raw)[known], (self.matrix[place] - means)[known]
+                shares[name] = float((left[0].var() + 1e-300) / (left[1].var() + 1e-300))
+
+        def rescaled(member: Network) -> Network:
+            scales = shares | {name: slope**2 for name, (_, slope) in liabilities.items()}
+            member = with_noise_scaled(member, scales)
+            nodes = tuple(
+                _outcome(node, *liabilities[node.name], self._given[places[node.name]].states)
+                if node.name in liabilities and isinstance(node, GaussianNode)
+                else node
+                for node in member.nodes
+            )
+            return replace(member, nodes=nodes)
+
+        def information(parent: str, child: str) -> float:
+            return float(self._information[places[child], places[parent]])
+
+        def corrected(parent: str, child: str, effect: EdgeEffect) -> EdgeEffect:
+            slope = liabilities.get(child, (0.0, 1.0))[1]
+            error = effect.error and effect.error * slope / information(parent, child) ** 0.5
+            return effect._replace(size=effect.size * slope, error=error)
+
+        ensemble = network.ensemble
+        slopes = {name: slope for name, (_, slope) in liabilities.items()}
+        return replace(
+            rescaled(network),
+            ensemble=ensemble and replace(ensemble, members=tuple(map(rescaled, ensemble.members))),
+            strengths={edge: x * information(*edge) for edge, x in network.strengths.items()},
+            effects={edge: corrected(*edge, x) for edge, x in network.effects.items()},
+            polygenic=polygenic_of(network, self._relatives, self._reduced(network), slopes),
+        )
+
+    def _reduced(self, network: Network) -> dict[str, tuple[Floats, Floats]]:
+        """Each trait's values, and a basis for the genotypes and covariates above it."""
+        places = {variable.name: i for i, variable in enumerate(self.variables)}
+        above: dict[str, set[str]] = {}
+        for node in (network.nodes[i] for i in network.order):
+            above[node.name] = set(node.parents).union(*(above[x] for x in node.parents))
+        return {
+            name: (
+                self._raw[places[name]],
+                self._basis(sorted(places[x] for x in names if not self._moved[places[x]])),
+            )
+            for name, names in above.items()
+            if self._moved[places[name]] and self._relatives.genome
+        }
+
+    @staticmethod
+    def _means(network: Network, name: str, values: Floats) -> Floats:
+        """A node's mean given its parents' `values`; NaN where one has a gap."""
+        node, known = network[name], ~np.isnan(values).any(axis=0)
+        assert isinstance(node, GaussianNode)
+        sizes = [len(network[parent].states) for parent in node.parents]
+        states = {i: values[i, known].astype(np.intp) for i, size in enumerate(sizes) if size}
+        intercept, slopes, _ = node.regression((sizes, range(len(sizes)), states))
+        means = np.full(len(known), np.nan)
+        means[known] = intercept + sum(slope * values[i, known] for i, slope in slopes.items())
+        return means
+
+
+def _as_liability(means: Floats, rate: float, hidden: float) -> tuple[float, float]:
+    """The intercept and slope that turn a linear model of 0 and 1 into a probit.
+
+    They keep the share of cases and each parent's average effect on the risk (Dempster and Lerner
+    1950). `hidden` is the variance that hidden causes add to the linear model.
+    """
+    from scipy.optimize import brentq
+    from scipy.special import ndtr
+
+    means = means if len(means) else np.array([rate])
+    steepest = _STEEPEST / max(float(means.std()), 0.01)
+
+    def intercept(slope: float) -> float:
+        reach = 10 + slope * float(np.abs(means).max())
+        return float(brentq(lambda at: ndtr(at + slope * means).mean() - rate, -reach, reach))
+
+    def shortfall(slope: float) -> float:
+        densities = np.exp(-((intercept(slope) + slope * means) ** 2) / 2) * NormalDist().pdf(0)
+        return float(1 - slope * densities.mean())
+
+    slopes = np.geomspace(1, steepest, 40)
+    gaps = np.array([shortfall(slope) for slope in slopes])
+    first = int(np.argmax(gaps < 0))  # where no slope is steep enough, the nearest serves
+    slope = brentq(shortfall, *slopes[first - 1 : first + 1]) if first else slopes[gaps.argmin()]
+    stretch = max(1 - slope**2 * hidden, 0.1) ** -0.5
+    return intercept(slope) * stretch, float(slope * stretch)
+
+
+def _outcome(
+    node: GaussianNode, intercept: float, slope: float, states: tuple[str, ...]
+) -> OutcomeNode:
+    liability = replace(
+        node,
+        intercepts=intercept + slope * node.intercepts,
+        coefficients=slope * node.coefficients,
+        variances=np.ones_like(node.variances),
+        shifts={parent: slope * shift for parent, shift in node.shifts.items()},
+    )
+    return OutcomeNode.over(liability, states)
