@@ -10,7 +10,7 @@ import msgspec
 from traitnet._core.errors import InputError
 from traitnet._core.files import PathLike, extension, read_bytes, write_bytes
 from traitnet.data.dataset import Dataset
-from traitnet.data.genome import Cross, Genome, Locus
+from traitnet.data.genome import Cross, Genome, KeptKinship, Locus
 from traitnet.data.scores import MarkerScores
 from traitnet.data.variable import SAMPLE_FILE, X_CALLS, Variable
 from traitnet.genetics.chromosomes import LARGEST_MAP_POSITION
@@ -25,6 +25,7 @@ class _RolesFile(msgspec.Struct):
     variables: list[Variable]
     loci: dict[str, dict[str, Any]] = {}
     cross: Cross | None = None
+    kinship: KeptKinship | None = None
     scores: list[MarkerScores] = []  # saved once for all the variables that share them
 
 
@@ -61,6 +62,8 @@ def write_dataset(data: Dataset, path: PathLike) -> None:
         "cross": data.genome.cross,
         "scores": list({id(v.scores): v.scores for v in data.variables if v.scores}.values()),
     }
+    if kinship := data.genome.kinship:
+        facts["kinship"] = kinship
     content = msgspec.json.encode(facts)
     write_bytes(roles_path(path), msgspec.json.format(content, indent=1) + b"\n")
 
@@ -83,7 +86,7 @@ def read_roles(path: Path) -> tuple[str | None, dict[str, Variable], Genome]:
         raise InputError(f"{path} is damaged: {error}. Delete it, or write it anew.") from error
     scores = {name: found for found in saved.scores for name in found.weights}
     variables = {v.name: replace(v, scores=scores.get(v.name)) for v in saved.variables}
-    return saved.id, variables, Genome(loci, saved.cross)
+    return saved.id, variables, Genome(loci, saved.cross, saved.kinship)
 
 
 # The clauses of a note in format 1, and the field that each stands for.

@@ -41,7 +41,7 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
     related = is_related(data, recipe)
     if not (related or behaves_as_cross(data)):
         _check_size(len(data.variables), data)
-    if not related or recipe.pcs is not None:  # kinship holds the ancestry
+    if not related or data.genome.kinship or recipe.pcs is not None:  # else kinship holds it
         data = with_ancestry(data, recipe.pcs, recipe.seed).sorted()
     data, relatives, left_out = study_to_learn(data, related, recipe)
     _check_size(len(data.variables), data)

@@ -17,6 +17,7 @@ from traitnet.data.dataset import Dataset, natural_key
 from traitnet.genetics.ancestry import with_ancestry
 from traitnet.genetics.cases import as_outcome
 from traitnet.genetics.chromosomes import x_markers
+from traitnet.genetics.kept_kinship import with_kept_kinship
 from traitnet.genetics.markers import profiles_of
 from traitnet.mapping.batches import batch_of, weighed
 from traitnet.mapping.factors import with_factors
@@ -88,7 +89,11 @@ def select(
             place = data.index(variable.name)
             variables[i] = replace(variables[i], transform=data.variables[place].transform)
             columns[i] = data.columns[place]
-    return replace(kept, variables=tuple(variables), columns=tuple(columns))
+    kept = replace(kept, variables=tuple(variables), columns=tuple(columns))
+    if not (polygenic := found.panel.polygenic):
+        return kept
+    kinship, back = polygenic.kinship.matrix(np.ones(len(data), dtype=bool)), np.argsort(order)
+    return with_kept_kinship(kept, kinship[np.ix_(back, back)])
 
 
 def _traits(found: Scanned, target: str, choice: Selecting) -> list[str]:

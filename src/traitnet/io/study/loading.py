@@ -209,4 +209,5 @@ def _genome(inputs: Sequence[Loaded], options: ReadOptions) -> Genome:
             for name, locus in saved.items()
             if not locus.unit and loci[name]._replace(unit=None) == locus
         }
-    return Genome(loci, next(filter(None, crosses), None))
+    kinships = (loaded.part.genome.kinship for loaded in inputs)
+    return Genome(loci, next(filter(None, crosses), None), next(filter(None, kinships), None))

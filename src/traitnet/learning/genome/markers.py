@@ -9,7 +9,7 @@ from traitnet.data.dataset import Dataset
 from traitnet.genetics.markers import markers_in_order, regressors_of
 from traitnet.stats.linear import basis_of, fitted, mean_filled, unit_residuals
 
-_ALPHA = 0.1  # for each trait, shared among the markers; linkage makes the true rate far lower
+_ALPHA = 0.05  # for each trait, shared among the markers and its two scans
 _AS_GOOD = 1.5 * 2 * np.log(10)  # 1.5 LOD, as chi-squared
 _MOST_PER_TRAIT = 10
 _ROWS_PER_TRAIT = 4  # needed in order to scan each trait given all the others
@@ -37,7 +37,7 @@ def markers_of_traits(
         values = np.vstack([values, unit_residuals(alone, basis)])
     markers = _directions(data, places, basis, whiten)
     columns = np.count_nonzero(markers.any(axis=2), axis=1)
-    needed = chdtri(np.maximum(columns, 1), _ALPHA / len(places))
+    needed = chdtri(np.maximum(columns, 1), _ALPHA / len(places) * len(traits) / len(values))
     flat, free = markers.reshape(-1, len(data)), len(data) - len(basis)
     kept = np.isin(places, list(named))
 

@@ -85,11 +85,12 @@ def _predictor(kinship: Singles, heritability: float, values: Floats, fixed: Flo
     whiten = Whitener(kinship[np.ix_(rows, rows)], heritability)
     white = whiten(values[rows] - values[rows].mean())
     white -= fitted(white, basis_of(whiten(fixed[:, rows])))
-    inverse = strtri(whiten.factor, lower=True)[0]
+    factor = np.tril(whiten.factor)
+    inverse = strtri(factor, lower=True)[0]
     pulls = white.astype(np.float32) @ inverse
     found = np.zeros((2, len(values)))
     found[0, rows] = heritability * pulls
     found[1] = kinship @ found[0].astype(np.float32)
-    residuals = whiten.factor @ white.astype(np.float32)
+    residuals = factor @ white.astype(np.float32)
     found[1, rows] = residuals - pulls / np.square(inverse).sum(axis=0)
     return found
