@@ -90,4 +90,4 @@ def roughly_filled(variables: Sequence[Variable], matrix: Floats) -> Floats:
     """Each gap at its row's mean, or at the nearest state."""
     filled, discrete = mean_filled(matrix), [variable.discrete for variable in variables]
     filled[discrete] = filled[discrete].round()
-    return filled
+    return np.where(np.isnan(matrix), filled, matrix)  # a locus keeps its probabilities

@@ -65,7 +65,8 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
     variables, rows = data.variables, ~np.isnan(matrix).all(axis=0)
     matrix = matrix.compress(rows, axis=1)
     log_odds = -outlier_costs(variables, matrix, recipe.score)
-    if mixed := relatives and MixedModel(variables, matrix, relatives.among(rows), recipe):
+    count = len(variables)
+    if mixed := relatives and MixedModel(variables, matrix, relatives.among(rows), recipe, count):
         variables, matrix, log_odds = mixed.variables, mixed.matrix, log_odds + mixed.odds
     assembly = Assembly(variables, matrix, recipe.score, recipe.fitting, recipe.seed, log_odds)
     settings = {name: recipe.settings[name] for name in ("score", "prior", "prevalence", "seed")}

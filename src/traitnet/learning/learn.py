@@ -9,9 +9,11 @@ from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
+from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.rare import without_lone_states
 from traitnet.genetics.ancestry import with_ancestry
+from traitnet.genetics.cases import as_outcome
 from traitnet.genetics.markers import behaves_as_cross
 from traitnet.learning.confounding import with_ancestry_links
 from traitnet.learning.ensembles import ensemble_of
@@ -38,6 +40,7 @@ FEWEST_INDIVIDUALS = 5
 def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
     _check_size(sum(variable.role != "genotype" for variable in data.variables), data)
     data = with_carried(data, recipe.hidden if recipe.seeks_hidden else 0).sorted()
+    data = _with_scanned_outcomes(data, recipe.constraints)
     related = is_related(data, recipe)
     if not (related or behaves_as_cross(data)):
         _check_size(len(data.variables), data)
@@ -48,7 +51,9 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
     variables, matrix, rows, aside = _usable_columns(without_lone_states(data), recipe.constraints)
     recipe = replace(recipe, constraints=_for_kept_columns(recipe.constraints, aside))
     problem = problem_of(variables, matrix, recipe, [*aside.reasons, *left_out])
-    if mixed := relatives and MixedModel(variables, matrix, relatives.among(rows), recipe):
+    nodes = len(variables) + len(left_out)
+    problem = problem.among(nodes)
+    if mixed := relatives and MixedModel(variables, matrix, relatives.among(rows), recipe, nodes):
         variables, matrix, problem = mixed.variables, mixed.matrix, mixed.problem(problem)
     found = find_structure(problem, recipe, workers, mixed)
     fitting, seed, ensemble, best = recipe.fitting, recipe.seed, None, found.explanation
@@ -84,6 +89,22 @@ def _check_size(nodes: int, data: Dataset) -> None:
             f"`learn` takes up to {MOST_NODES:,} variables, not {len(data.variables):,}. Cut the "
             "study down with `traitnet select`, --traits or --region."
         )
+
+
+def _with_scanned_outcomes(data: Dataset, constraints: Constraints) -> Dataset:
+    """A yes/no column without a role is an outcome if it has required QTLs, as from a scan."""
+    if not constraints.use_roles or all(v.discrete or v.role != "trait" for v in data.variables):
+        return data
+    markers = {variable.name for variable in data.variables if variable.role == "genotype"}
+    scanned = {child for parent, child in constraints.required if parent in markers}
+    scanned -= {parent for parent, _ in constraints.required}
+    variables, columns = list(data.variables), list(data.columns)
+    for i, variable in enumerate(data.variables):
+        if variable.name in scanned and len(variable.states) == 2 and not variable.role_known:
+            log.info("%s has two values and a QTL, so it is taken as an outcome.", variable.name)
+            outcome = as_outcome(Entry(variable, columns[i], True))
+            variables[i], columns[i] = outcome.variable, outcome.column
+    return replace(data, variables=tuple(variables), columns=tuple(columns))
 
 
 def _usable_columns(

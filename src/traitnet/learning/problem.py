@@ -33,6 +33,14 @@ class Problem:
     def individuals(self) -> int:
         return int(self.matrix.shape[1]) // self.copies
 
+    def among(self, variables: int) -> Self:
+        """The problem as part of a study of so many variables, all of which an edge pays for."""
+        count, rows = len(self.variables), self.individuals
+        more = self.score.per_edge(rows, variables) - self.score.per_edge(rows, count)
+        return (
+            replace(self, log_odds=self.log_odds - np.full((count, count), more)) if more else self
+        )
+
     def has_value(self, node: int) -> Bools:
         """For each row, whether this node's value was observed rather than imputed."""
         return np.tile(self.observed[node], self.copies)

@@ -18,15 +18,16 @@ from traitnet.data.dataset import Variable
 from traitnet.learning.confounding import roughly_filled
 from traitnet.learning.genome.polygenic import polygenic_of
 from traitnet.learning.genome.study import Relatives, is_response
+from traitnet.learning.options import Local
 from traitnet.learning.parameters.outcomes import as_quantities, outcomes_in
 from traitnet.learning.problem import Problem
 from traitnet.learning.recipe import Recipe
-from traitnet.learning.scores.columns import encoded
+from traitnet.learning.scores.columns import contrasts, encoded
 from traitnet.network.network import EdgeEffect, Network
 from traitnet.network.nodes import GaussianNode, OutcomeNode
 from traitnet.network.noise import with_noise_scaled
 from traitnet.stats.independent import Independent
-from traitnet.stats.linear import basis_of, fitted, squares
+from traitnet.stats.linear import basis_of, fitted
 from traitnet.stats.mixed import Whitener
 
 _DRAWS = 20  # of the genotypes' and covariates' effects, for an ensemble
@@ -38,8 +39,14 @@ class MixedModel:
     """`variables` and `matrix` are what to learn from. An outcome is a continuous trait there."""
 
     def __init__(
-        self, variables: Sequence[Variable], matrix: Floats, relatives: Relatives, recipe: Recipe
+        self,
+        variables: Sequence[Variable],
+        matrix: Floats,
+        relatives: Relatives,
+        recipe: Recipe,
+        nodes: int,
     ) -> None:
+        """`nodes` counts the variables that an edge pays for."""
         self._given, self._raw, self._relatives = variables, matrix, relatives
         quantities = as_quantities(variables)
         self._moved = np.array([is_response(v) and not v.discrete for v in quantities])
@@ -50,10 +57,11 @@ class MixedModel:
                 "Their sizes, errors and support take the individuals as unrelated.",
                 "--prevalence" if recipe.prevalence else "`--local full`",
             )
-        self._design, starts = encoded(quantities, roughly_filled(quantities, matrix), "additive")
-        self._columns = [[i, *range(starts[i], starts[i + 1])] for i in range(len(variables))]
-        sizes = np.array([*map(len, self._columns)])
-        self._costs = recipe.score.edge_costs(matrix.shape[1], len(sizes), np.outer(sizes, sizes))
+        self._filled, self._local = roughly_filled(quantities, matrix), recipe.score.local
+        sizes = np.array(
+            [contrasts(v, self._local).shape[1] if v.states else 1 for v in quantities]
+        )
+        self._costs = recipe.score.edge_costs(matrix.shape[1], nodes, np.outer(sizes, sizes))
         self.variables = [
             replace(quantity, role="trait") if moved else variable
             for variable, quantity, moved in zip(variables, quantities, self._moved, strict=True)
@@ -66,9 +74,10 @@ class MixedModel:
             self._residuals = values - fitted(values, basis)
             self.matrix[self._moved] = np.where(np.isnan(matrix[self._moved]), np.nan, values)
 
-    def _basis(self, nodes: Sequence[int]) -> Floats:
+    def _basis(self, nodes: Sequence[int], local: Local | None = None) -> Floats:
         """Orthonormal rows for the intercept and these nodes."""
-        rows = self._design[[column for node in nodes for column in self._columns[node]]]
+        variables, rows = as_quantities([self._given[i] for i in nodes]), self._filled[list(nodes)]
+        rows = encoded(variables, rows, local or self._local)[0] if nodes else rows
         rows -= rows.mean(axis=1, keepdims=True)
         rows /= rows.std(axis=1, keepdims=True) + 1e-300
         return basis_of(np.vstack([np.ones(rows.shape[1]), rows]))
@@ -78,7 +87,7 @@ class MixedModel:
         """For each node that stays as it is, its orthonormal columns once they are whitened."""
         fixed = np.flatnonzero(~self._moved).tolist()
         ones = np.ones((1, self.matrix.shape[1]))
-        blocks = [self._basis([node]) for node in fixed]
+        blocks = [self._basis([node], "dosage") for node in fixed]
         blocks = [block - block.mean(axis=1, keepdims=True) for block in blocks]
         blocks = [basis_of(block) for block in blocks]
         whiten = Whitener(self._relatives.kinship, self._relatives.common)
@@ -92,7 +101,8 @@ class MixedModel:
         """[child, parent]: what relatives tell of a slope, as a share of what others would."""
         shares = np.ones((len(self._moved),) * 2)
         for node, rows in self._whitened.items():
-            shares[self._moved, node] = max(squares(rows).mean(), 1e-3)
+            each = np.maximum(np.linalg.eigvalsh(rows @ rows.T), 1e-3)
+            shares[self._moved, node] = 1 / (1 / each).mean()
         return shares
 
     @property
