@@ -86,3 +86,11 @@ def test_links_lead_to_pages_and_headings():
 def test_help_says_what_each_command_does(run):
     assert re.search(r"scan +Find each trait's QTLs", run("--help").out)
     assert "--permutations" in run("scan", "--help").out
+
+
+def test_the_outbred_mice(follow, reference, tmp_path):
+    (tmp_path / "do.zip").symlink_to(reference / "data/qtl2-populations/do.zip")
+    means = follow("outbred.md")("perturb")[0].table.set_index("node").loc[["NEUT", "WBC"]]
+    assert means["before"].tolist() == pytest.approx([930, 6.3], rel=0.02)
+    assert means["after"].tolist() == pytest.approx([1100, 6.9], rel=0.02)
+    assert tn.load("model.json")["WBC"].parents == ("NEUT",)

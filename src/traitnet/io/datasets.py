@@ -54,7 +54,7 @@ def write_dataset(data: Dataset, path: PathLike) -> None:
         table[table.columns[0]] = table.iloc[:, 0].astype(object).mask(blank, gap)
     write_table(table, path)
     plain = {field.name: field.default for field in fields(Variable)} | {"role": None}
-    facts = {
+    facts: dict[str, Any] = {
         "format": FORMAT,
         "id": id_column,
         "variables": [_stated(replace(v, scores=None), plain) for v in data.variables],

@@ -62,7 +62,7 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
             raise InputError("No individual has both {} and {}. Take out their edge.".format(*edge))
     data = with_loci_numbered(data)
     matrix = data.matrix()
-    variables, rows = data.variables, ~np.isnan(matrix).all(axis=0)
+    variables, rows = list(data.variables), np.asarray(~np.isnan(matrix).all(axis=0))
     matrix = matrix.compress(rows, axis=1)
     log_odds = -outlier_costs(variables, matrix, recipe.score)
     count = len(variables)

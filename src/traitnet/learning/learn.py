@@ -112,7 +112,7 @@ def _usable_columns(
 ) -> tuple[list[Variable], Floats, Bools, Redundancy]:
     data = with_loci_numbered(data)
     matrix = data.matrix()
-    rows = ~np.isnan(matrix).all(axis=0)
+    rows = np.asarray(~np.isnan(matrix).all(axis=0))
     matrix = matrix.compress(rows, axis=1)
     if matrix.shape[1] < FEWEST_INDIVIDUALS:
         raise InputError(

@@ -1,13 +1,21 @@
 """The few markers of a whole genome that could be a trait's parent."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from traitnet._core.arrays import Floats, Singles
 from traitnet.data.dataset import Dataset
 from traitnet.genetics.markers import markers_in_order, regressors_of
-from traitnet.stats.linear import basis_of, fitted, mean_filled, unit_residuals
+from traitnet.stats.linear import (
+    basis_of,
+    fitted,
+    inverse_root,
+    mean_filled,
+    squares,
+    unit_residuals,
+)
+from traitnet.stats.mixed import Whitener
 
 _ALPHA = 0.05  # for each trait, shared among the markers and its two scans
 _AS_GOOD = 1.5 * 2 * np.log(10)  # 1.5 LOD, as chi-squared
@@ -15,11 +23,9 @@ _MOST_PER_TRAIT = 10
 _ROWS_PER_TRAIT = 4  # needed in order to scan each trait given all the others
 _BLOCK = 256
 
-Whiten = Callable[[Floats], Floats]
-
 
 def markers_of_traits(
-    data: Dataset, traits: Floats, design: Floats, named: Collection[int], whiten: Whiten | None
+    data: Dataset, traits: Floats, design: Floats, named: Collection[int], whiten: Whitener | None
 ) -> set[int]:
     """The places of the `named` markers, and of each trait's QTLs by forward selection.
 
@@ -29,12 +35,12 @@ def markers_of_traits(
     from scipy.special import chdtri
 
     places = markers_in_order(data)
-    filled = np.nan_to_num(unit_residuals(mean_filled(traits), basis_of(design)) + 0 * traits)
-    basis = basis_of(whiten(design) if whiten else design)
-    values = unit_residuals(whiten(filled) if whiten else filled, basis)
+    values = unit_residuals(mean_filled(traits), basis_of(design)) * ~np.isnan(traits)
+    basis = basis_of(_whitened(design, whiten))
+    values = _unit(_whitened(values, whiten), basis)
     if 1 < len(values) <= len(data) // _ROWS_PER_TRAIT:  # a QTL may show only beside other causes
         alone = np.linalg.solve(values @ values.T + 1e-6 * np.eye(len(values)), values)
-        values = np.vstack([values, unit_residuals(alone, basis)])
+        values = np.vstack([values, _unit(alone.astype(float), basis)])
     markers = _directions(data, places, basis, whiten)
     columns = np.count_nonzero(markers.any(axis=2), axis=1)
     needed = chdtri(np.maximum(columns, 1), _ALPHA / len(places) * len(traits) / len(values))
@@ -57,8 +63,18 @@ def markers_of_traits(
     return {place for place, wanted in zip(places, kept, strict=True) if wanted}
 
 
+def _whitened(rows: Floats, whiten: Whitener | None) -> Floats:
+    return np.asarray(whiten(rows), dtype=float) if whiten else rows
+
+
+def _unit(rows: Floats, basis: Floats) -> Floats:
+    """Residuals of length 1. A whitened intercept is no constant, so they are not centred."""
+    left = rows - fitted(rows, basis)
+    return np.asarray(left * inverse_root(squares(left), squares(rows))[:, None])
+
+
 def _directions(
-    data: Dataset, places: Sequence[int], basis: Floats, whiten: Whiten | None
+    data: Dataset, places: Sequence[int], basis: Floats, whiten: Whitener | None
 ) -> Singles:
     """(markers, columns, individuals): orthonormal or zero, and free of the covariates."""
     blocks = []
@@ -68,7 +84,7 @@ def _directions(
             block = np.hstack([block, (block == 1) + 0 * block])
         rows = mean_filled(block.reshape(-1, len(data)))
         rows -= rows.mean(axis=1, keepdims=True)
-        rows = whiten(rows) if whiten else rows
+        rows = _whitened(rows, whiten)
         block = (rows - fitted(rows, basis)).reshape(block.shape)
         sizes, vectors = np.linalg.eigh(block @ block.mT)
         scales = (sizes > 1e-3) / np.sqrt(np.maximum(sizes, 1e-3))

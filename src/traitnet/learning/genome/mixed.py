@@ -91,7 +91,7 @@ class MixedModel:
         blocks = [block - block.mean(axis=1, keepdims=True) for block in blocks]
         blocks = [basis_of(block) for block in blocks]
         whiten = Whitener(self._relatives.kinship, self._relatives.common)
-        rows = whiten(np.vstack([ones, *blocks]))
+        rows = whiten(np.vstack([ones, *blocks])).astype(float)
         rows = rows[1:] - fitted(rows[1:], basis_of(rows[:1]))
         stops = np.cumsum([len(block) for block in blocks], dtype=int)
         return dict(zip(fixed, np.split(rows, stops), strict=False))
@@ -220,7 +220,7 @@ class MixedModel:
         sizes = [len(network[parent].states) for parent in node.parents]
         states = {i: values[i, known].astype(np.intp) for i, size in enumerate(sizes) if size}
         intercept, slopes, _ = node.regression((sizes, range(len(sizes)), states))
-        means = np.full(len(known), np.nan)
+        means = np.full(values.shape[1], np.nan)
         means[known] = intercept + sum(slope * values[i, known] for i, slope in slopes.items())
         return means
 

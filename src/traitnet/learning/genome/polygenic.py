@@ -84,7 +84,7 @@ def _predictor(kinship: Singles, heritability: float, values: Floats, fixed: Flo
     rows = ~np.isnan(values)
     whiten = Whitener(kinship[np.ix_(rows, rows)], heritability)
     white = whiten(values[rows] - values[rows].mean())
-    white -= fitted(white, basis_of(whiten(fixed[:, rows])))
+    white -= fitted(white, basis_of(whiten(fixed[:, rows]).astype(float)))
     factor = np.tril(whiten.factor)
     inverse = strtri(factor, lower=True)[0]
     pulls = white.astype(np.float32) @ inverse
