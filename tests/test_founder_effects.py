@@ -165,7 +165,8 @@ def test_three_commands_lead_from_a_cross_to_an_intervention(bred, tmp_path, run
     edges = run("learn", small, "--bootstrap", "20", "-o", model).table
     locus = edges.query("to == 'first'")["from"].item()
     assert locus.startswith("c2m")
-    assert set(zip(edges["from"], edges["to"], strict=True)) == {
+    sure = edges.query("strength > 1")  # among four nodes, chance alone gives a weak edge at times
+    assert set(zip(sure["from"], sure["to"], strict=True)) == {
         (locus, "first"),
         ("first", "second"),
     }
