@@ -14,6 +14,7 @@ from twins import (
     random_network,
     snp,
     trait,
+    without_roles,
 )
 
 import traitnet as tn
@@ -37,8 +38,7 @@ def check(network, given=(), do=()):
 @pytest.mark.parametrize("seed", range(90))
 def test_findings_and_interventions_match_enumeration(seed):
     network = random_network(seed, local=LOCAL_MODELS[seed % 3], most_parents=2 + seed % 2)
-    # Without roles, every arrow is a cause. test_background.py has the genotypes.
-    network = replace(network, nodes=tuple(replace(node, role="trait") for node in network.nodes))
+    network = without_roles(network)
     random = np.random.default_rng(seed)
     names = random.permutation(list(network.names)).tolist()
     observed, set_by_hand = random.integers(1, len(names)), random.integers(3) * (seed % 2)

@@ -315,3 +315,20 @@ def test_an_effect_that_its_confounder_cancels_is_found():
     network = tn.learn(crp_study(2, effect=-0.35), outcome="chd")
     assert network["chd"].parents == ("crp",)
     assert network["chd"].coefficients.item() < -0.2
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_fit_keeps_a_models_factors(model, gaps):
+    data = study(7, size=3000)
+    traits = data.columns[:16]
+    data[traits] = data[traits].mask(np.random.default_rng(0).random((3000, 16)) < gaps)
+    network = tn.fit(data, model)
+    assert (factors(network), set(network.edges)) == (1, set(model.edges))
+    assert moved(network, "t0", "t1") == pytest.approx(0.6, abs=0.05)
+    assert moved(tn.fit(data, model, prior=0), "t0", "t1") > 0.7
+
+
+def test_fit_keeps_a_models_confounder():
+    model = tn.learn(crp_study(0, effect=0), outcome="chd")
+    pair = tn.hidden(tn.fit(crp_study(3, effect=0), model, outcome="chd")).iloc[0]
+    assert pair["correlation"] == pytest.approx(0.49 / (0.98 * 1.49) ** 0.5, abs=0.05)

@@ -38,7 +38,12 @@ def results(tmp_path_factory):
     }
 
 
-EVERY_KIND = [(own, kind) for own in ("recovery", "scan", "generanking") for kind in KINDS[own]]
+EVERY_KIND = [
+    (subject, kind)
+    for subject in ("recovery", "scan", "generanking")
+    for kind in KINDS[subject]
+    if kind != "founders"  # it needs such a cross, and is tested with them
+]
 
 
 @pytest.mark.parametrize(("subject", "kind"), [*EVERY_KIND, ("network", "traces")])

@@ -2,7 +2,14 @@
 
 import numpy as np
 import pytest
-from twins import assert_same_beliefs, beliefs_in, enumerated, random_findings, random_network
+from twins import (
+    assert_same_beliefs,
+    beliefs_in,
+    enumerated,
+    random_findings,
+    random_network,
+    without_roles,
+)
 
 import traitnet as tn
 from traitnet.inference.engine import Engine
@@ -68,7 +75,7 @@ def test_a_sampled_sweep_is_smooth_and_says_that_it_was_sampled():
 
 
 def test_interventions_and_uncertain_evidence_are_sampled_too():
-    network = random_network(8, 5, 8)
+    network = without_roles(random_network(8, 5, 8))
     given, do = {"X6": (1.0, 0.5), "Q3": {"a": 0.9, "b": 0.2}}, {"X2": -1.0, "Q1": "b"}
     found = beliefs_in(tn.perturb(network, given, do, memory=0).table)
     for name, figures in enumerated(network, given, do)[0].items():

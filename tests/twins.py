@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import logsumexp
@@ -142,3 +143,8 @@ def beliefs_in(table, when="after"):
 def assert_same_beliefs(found, expected, tolerance=1e-9):
     for name, figures in expected.items():
         np.testing.assert_allclose(found[name], figures, tolerance, tolerance, err_msg=name)
+
+
+def without_roles(network):
+    """So that every arrow is a cause, as in enumeration. test_background.py has the genotypes."""
+    return replace(network, nodes=tuple(replace(node, role="trait") for node in network.nodes))

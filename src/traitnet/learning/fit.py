@@ -13,6 +13,7 @@ from traitnet.learning.confounding import roughly_filled
 from traitnet.learning.genome.mixed import MixedModel
 from traitnet.learning.genome.study import study_to_fit
 from traitnet.learning.hidden.carried import with_carried
+from traitnet.learning.hidden.given import with_hidden_causes
 from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import PERSONAL, redundancy
@@ -29,7 +30,12 @@ from traitnet.network.structure import Edge, Structure
 
 def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
     """Columns that the structure does not name become nodes without edges."""
-    data = with_named_components(with_carried(data, 0).sorted(), structure.nodes, recipe.seed)
+    if (structure.factors or structure.confounded) and not (recipe.prior and recipe.seeks_hidden):
+        log.warning("The model's hidden causes are left out of a plain or a full regression.")
+        structure = replace(structure, factors=0, confounded=())
+    data = with_named_components(
+        with_carried(data, structure.factors).sorted(), structure.nodes, recipe.seed
+    )
     for name in structure.nodes:
         if name not in data.names:
             raise unknown("column", name, data.names, "the data, but the structure names it")
@@ -68,9 +74,15 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
     count = len(variables)
     if mixed := relatives and MixedModel(variables, matrix, relatives.among(rows), recipe, count):
         variables, matrix, log_odds = mixed.variables, mixed.matrix, log_odds + mixed.odds
+    whole = None
+    if structure.factors or structure.confounded:
+        whole = with_hidden_causes(structure, variables, matrix, dag, recipe)
+        variables, matrix, dag = whole.variables, whole.matrix, whole.dag
+        log_odds = whole.padded(log_odds)
     assembly = Assembly(variables, matrix, recipe.score, recipe.fitting, recipe.seed, log_odds)
     settings = {name: recipe.settings[name] for name in ("score", "prior", "prevalence", "seed")}
     network = replace(assembly.network(dag, settings), undirected=undirected | associations)
+    network = whole.folded(network) if whole else network
     network = mixed.restored(network) if mixed else network
     # An arrow from a discrete node to a continuous one may be there as no other was possible.
     causal = frozenset(
@@ -114,7 +126,7 @@ def _with_associations(structure: Structure, data: Dataset) -> tuple[Structure, 
     }
     edges = tuple(dict.fromkeys(kept.get(edge, edge) for edge in structure.edges))
     associations = frozenset(kept[edge] for edge in lines | backwards)
-    return Structure(structure.nodes, edges, structure.undirected - lines), associations
+    return replace(structure, edges=edges, undirected=structure.undirected - lines), associations
 
 
 def _fits_better(data: Dataset, one: Parents, other: Parents) -> bool:

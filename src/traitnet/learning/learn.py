@@ -64,8 +64,7 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
     )
     check_nothing_omitted(whole.variables, whole.matrix, whole.dag, problem.rules)
 
-    odds, added = problem.log_odds, len(whole.variables) - len(variables)
-    odds = np.pad(odds, (0, added)) if np.ndim(odds) and added else odds
+    odds = whole.padded(problem.log_odds)
     assembly = Assembly(whole.variables, whole.matrix, recipe.score, fitting, seed, odds)
     network = whole.folded(assembly.network(whole.dag, recipe.settings))
     _report_hidden(network)

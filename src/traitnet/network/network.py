@@ -19,7 +19,7 @@ from traitnet.data.display import as_html
 from traitnet.data.scores import MarkerScores, Polygenic
 from traitnet.data.transforms import Limits
 from traitnet.network.graph import Graph, as_set, nodes_in, topological_order
-from traitnet.network.hidden import HiddenCause, with_roots
+from traitnet.network.hidden import HiddenCause, confounded_pairs, with_roots
 from traitnet.network.nodes import Node
 from traitnet.network.structure import Edge, Structure
 
@@ -175,7 +175,9 @@ class Network:
 
     @property
     def structure(self) -> Structure:
-        return Structure(tuple(self.names), self.edges, self.undirected)
+        factors = sum(cause.kind == "factor" for cause in self.hidden)
+        pairs = tuple((first, second) for _, first, second in confounded_pairs(self.hidden))
+        return Structure(tuple(self.names), self.edges, self.undirected, factors, pairs)
 
     @property
     def variables(self) -> list[Variable]:

@@ -12,3 +12,5 @@ class Structure:
     nodes: tuple[str, ...]
     edges: tuple[Edge, ...]
     undirected: frozenset[Edge] = frozenset()  # those of `edges` whose direction is arbitrary
+    factors: int = 0  # hidden ones, where the structure is a model's
+    confounded: tuple[Edge, ...] = ()  # pairs with a hidden cause, the one with QTLs first

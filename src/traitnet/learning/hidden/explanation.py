@@ -109,6 +109,12 @@ class Extended:
         self.variables.append(Variable(name, "covariate"))
         return name
 
+    def padded(self, log_odds: Floats | float) -> Floats | float:
+        """The measured nodes' log odds, [child, parent], with 0 for the hidden causes."""
+        if not isinstance(log_odds, np.ndarray):
+            return log_odds
+        return np.pad(log_odds, (0, len(self.variables) - len(log_odds)))
+
     def folded(self, network: Network) -> Network:
         """A network fitted to these columns, as one of the measured nodes and their causes."""
         names = *self.carried, *self.factors, *self.anchors

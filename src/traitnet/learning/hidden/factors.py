@@ -44,7 +44,7 @@ def find_factors(
             f"--hidden is {count}, but {counted(len(traits), 'continuous trait')} in "
             f"{problem.individuals:,} individuals can show at most {max(most, 0)}. Ask for fewer."
         )
-    search = _FactorSearch(problem, dag, random)
+    search = _FactorSearch(problem, dag, random, count or 0)
     if not count and not search.looks_promising():
         return None
     found = search.best(count)
@@ -52,6 +52,19 @@ def find_factors(
         return None
     scores, dag = found.fit.scores, found.dag
     return scores._replace(weights=scores.weights / search.columns.spreads), dag
+
+
+def first_factors(
+    problem: Problem, dag: Parents, count: int, random: np.random.Generator
+) -> FactorScores:
+    """So many factors under a graph that is given, as scores on the data's own columns."""
+    search = _FactorSearch(problem, dag, random, count)
+    scores = (
+        search.regressions(dag)
+        .fit(search.start(count), 10 * _STEPS, _CONVERGED / search.rows)
+        .scores
+    )
+    return scores._replace(weights=scores.weights / search.columns.spreads)
 
 
 def refitted(regressions: Regressions, scores: FactorScores, individuals: float) -> FactorFit:
@@ -67,7 +80,9 @@ class _Candidate(NamedTuple):
 class _FactorSearch:
     """It uses the default score whatever the user chose, so that the count means one thing."""
 
-    def __init__(self, problem: Problem, dag: Parents, random: np.random.Generator) -> None:
+    def __init__(
+        self, problem: Problem, dag: Parents, random: np.random.Generator, count: int
+    ) -> None:
         self.problem, self.plain, self.random = problem, dag, random
         self.columns, self.rows, self.traits = (
             problem.columns,
@@ -77,14 +92,14 @@ class _FactorSearch:
         self.edge = noise_edge(self.rows, len(self.traits)) / self.rows
         self.chance = self.rows / 2 * (self.edge - 1 - math.log(self.edge))
         among = set(self.traits)
-        self.without_links = self._regressions([[p for p in x if p not in among] for x in dag])
-        self.sizes, self.directions = self._leading(self.without_links, _MOST_FOUND)
+        self.without_links = self.regressions([[p for p in x if p not in among] for x in dag])
+        self.sizes, self.directions = self._leading(self.without_links, max(count, _MOST_FOUND))
 
     def looks_promising(self) -> bool:
         """Edges soak up most of a factor, but leave a trace of it that is quick to find."""
-        regressions = self._regressions(self.plain)
+        regressions = self.regressions(self.plain)
         sizes, directions = self._leading(regressions, 1)
-        starts = regressions.start(directions, sizes), self._start(1)
+        starts = regressions.start(directions, sizes), self.start(1)
         return any(
             regressions.fit(start, 2 * _FIRST_STEPS, _CONVERGED / self.rows).gain * self.rows
             > least * self.chance
@@ -96,10 +111,8 @@ class _FactorSearch:
         self.space = replace(self.problem, score=Score(local=self.problem.score.local)).space()
         self.search = Search(restarts=0)
         found = int(np.clip((self.sizes > self.edge).sum(), 1, len(self.traits) // 3))
-        if count and count > len(self.sizes):
-            self.sizes, self.directions = self._leading(self.without_links, count)
         record, best = -np.inf if count else self._searched(None, self.plain)[0], None
-        scores, dag = self._start(max(found, count or 0)), None
+        scores, dag = self.start(max(found, count or 0)), None
         while scores.number >= (count or 1):
             tried = self._refined(scores, dag, keep_hub=scores.number == count)
             score, fit, dag = tried
@@ -112,7 +125,7 @@ class _FactorSearch:
             scores = fit.scores.without(weakest if score > -np.inf else hub)
         # EM can settle half way to a hub, so search harder, from there and afresh.
         self.search = Search(restarts=default_restarts(len(self.plain)) // _LIGHTER)
-        fresh = self._refined(self._start(best.fit.scores.number if best else 1), None)
+        fresh = self._refined(self.start(best.fit.scores.number if best else 1), None)
         for start in [fresh, best] if best else [fresh]:
             rival = self._refined(start.fit.scores, start.dag)
             if rival.score > record:
@@ -124,7 +137,7 @@ class _FactorSearch:
     ) -> _Candidate:
         for _ in range(_ROUNDS):
             dag = self._searched(scores, dag)[1]
-            fit = refitted(self._regressions(dag), scores, self.rows)
+            fit = refitted(self.regressions(dag), scores, self.rows)
             if fit.leverages.max() > _IMPERSONATING and not keep_hub:
                 return _Candidate(-np.inf, fit, dag)
             scores = fit.scores
@@ -143,12 +156,12 @@ class _FactorSearch:
             )
         return score, self.space.dag
 
-    def _start(self, count: int) -> FactorScores:
+    def start(self, count: int) -> FactorScores:
         """A factor analysis of what the genotypes and covariates leave."""
         start = self.without_links.start(self.directions[:count], self.sizes[:count])
         return self.without_links.fit(start, _FIRST_STEPS).scores
 
-    def _regressions(self, dag: Sequence[Sequence[int]]) -> Regressions:
+    def regressions(self, dag: Sequence[Sequence[int]]) -> Regressions:
         return self.columns.regressions(self.traits, dag)
 
     def _leading(self, regressions: Regressions, count: int) -> tuple[Floats, Floats]:
