@@ -127,11 +127,14 @@ def test_a_record_number_is_no_variable_and_a_patient_counts_once(case):
 
 
 @pytest.mark.parametrize("files", [["merged.csv"], ["genotypes.csv", "plots.csv"]])
-def test_replicated_lines_stop_the_run(case, run, files):
+def test_replicated_lines_are_averaged(case, run, files):
     case("replicated-plots")
-    message = run("scan", *files).error
-    assert "line is repeated, with 50 values in 300 rows" in message
-    assert "average" in message
-    numbered = pd.read_csv(files[-1]).assign(id=[f"p{i}" for i in range(300)])
-    with pytest.raises(tn.InputError, match="line is repeated"):
-        tn.read(*files[:-1], numbered)
+    result = run("scan", *files)
+    assert "300 rows are 50 lines, with 6 each" in result.err
+    assert not result.table["significant"].any()
+    best = result.table.iloc[0]
+    assert (best["marker"], best["n"], round(best["lod"], 3)) == ("chr4_1000000", 50, 1.67)
+    plots = pd.read_csv(files[-1])
+    numbered = plots.assign(id=[f"p{i}" for i in range(300)])[::-1]
+    means = tn.read(*files[:-1], numbered).to_frame()["yield"].sort_index()
+    assert means.tolist() == pytest.approx(plots.groupby("line")["yield"].mean().tolist())

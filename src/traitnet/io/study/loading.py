@@ -19,7 +19,8 @@ from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.plink import main_file
 from traitnet.io.genotypes.probabilities import gathered
 from traitnet.io.options import ReadOptions, measured, names
-from traitnet.io.study.join import join, read_id_map
+from traitnet.io.study.join import Joined, join, read_id_map
+from traitnet.io.study.replicates import with_replicates
 from traitnet.io.study.sources import Source, open_sources, refuse_idle_options
 from traitnet.io.tables.part import Part, checked_names
 from traitnet.io.tables.positions import combined, read_map
@@ -54,6 +55,7 @@ def load(
     opened = open_sources(sources, options, selection, pairs, model)
     refuse_idle_options(sources, options)
     samples, rows = join([part for _, part in opened], pairs)
+    samples, rows = with_replicates([part for _, part in opened], Joined(samples, rows))
     inputs = load_rows(opened, rows, options)
     for loaded in inputs:
         _gather_probabilities(loaded, options, model)

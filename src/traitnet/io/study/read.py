@@ -22,6 +22,7 @@ from traitnet.io.study.conform import conformed
 from traitnet.io.study.founders import as_loci, loci_for, wants_probabilities
 from traitnet.io.study.labels import refuse_unclear_covariates
 from traitnet.io.study.loading import Loaded, find_sex, load, without_repeats
+from traitnet.io.study.replicates import averaged
 from traitnet.io.study.sex import as_sex, code_x_by_sex
 from traitnet.io.study.sources import Source, Sources, flattened
 from traitnet.io.study.types import FEW_VALUES, Type, check_gap_codes, settle
@@ -87,11 +88,11 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
         if (name := entry.variable.name) in cases or entry.variable.role == "outcome":
             entries[i] = as_outcome(entry, cases.get(name), name in ordered)
     if not wants_probabilities(options, genome.cross):
-        return _dataset(code_x_by_sex(entries, sex, genome), samples, genome)
+        return averaged(_dataset(code_x_by_sex(entries, sex, genome), samples, genome))
     kept = {entry.variable.name for entry in entries}
     entries += [marker for marker in markers if marker.variable.name not in kept]
     loci = as_loci(code_x_by_sex(entries, sex, genome), kept, sex, samples, genome)
-    return _dataset(loci, samples, genome)
+    return averaged(_dataset(loci, samples, genome))
 
 
 def _is_ready(data: Dataset, options: ReadOptions) -> bool:

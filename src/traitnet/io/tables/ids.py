@@ -19,6 +19,7 @@ from traitnet.io.tables.numbers import is_fraction, is_quantity
 _ROW_NAMES = re.compile(r"|Unnamed: 0|\.\.\.1|Row\.names")
 _ANY_ID = re.compile(f"{headings.ID.pattern}|{headings.PERHAPS_ID.pattern}")
 _FEWEST_IDS = 10  # fewer strains or donors are groups
+_MOSTLY_REPEATS = 0.9  # lines per row; a few repeats are more likely mistakes than a design
 _ABOUT_VARIABLES = ("genotypes", "covariates", "outcome", "traits", "discrete", "continuous")
 
 
@@ -70,6 +71,16 @@ def other_id_columns(grid: Grid, id_column: int | None, options: ReadOptions) ->
             if len(labels) >= _FEWEST_IDS and not any(map(is_fraction, labels[:20])):
                 found.append(i)
     return found
+
+
+def replicated_lines(grid: Grid, columns: Sequence[int | None]) -> int | None:
+    """The one among these columns that gives every row a line or strain, many of them repeated."""
+    for i in columns:
+        if i is not None and headings.LINE.fullmatch(headings.key(grid.header[i])):
+            labels = as_text_cells(grid.columns[i]).labels
+            if _FEWEST_IDS <= len(labels) < _MOSTLY_REPEATS * len(grid.rows):
+                return i if GAPS.isdisjoint(labels) else None
+    return None
 
 
 def repeat_error(grid: Grid, column: int, ids: Sequence[str]) -> InputError:

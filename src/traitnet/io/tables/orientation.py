@@ -86,8 +86,12 @@ class Unoriented:
         id_column = self._matching_column(others)
         further = [] if new_individuals else ids.other_id_columns(grid, id_column, self.options)
         asked = not set(names(self.options, "id")).isdisjoint(grid.header)
-        for i in () if asked else further:
+        candidates = [id_column, *(() if asked else further)]
+        line = None if new_individuals else ids.replicated_lines(grid, candidates)
+        for i in () if asked or line is not None else further:
             grid = _independent(grid, i, id_column, alone=not others)
+        if line is not None:
+            return _replicated(grid, line, id_column, further, self.options)
         if further:
             labels = listing(grid.header[i] for i in further)
             log.info("%s: left out as ids: %s.", grid.source, labels)
@@ -152,6 +156,17 @@ class Unoriented:
         if 2 * sum(map(is_number, some)) >= len(some):
             return numbers and bool(some) and not any(map(is_fraction, some))
         return coding(some, GAPS) is None
+
+
+def _replicated(
+    grid: Grid, line: int, id_column: int | None, labels: Collection[int], options: ReadOptions
+) -> Part:
+    """The part with each row's line. Without ids of their own, rows are joined by their lines."""
+    lines = grid.text(line)
+    if id_column not in (None, line):
+        return replace(upright(grid, id_column, labels, options), lines=lines)
+    part = upright(grid, None, {*labels, line}, options)
+    return replace(part, samples=[*dict.fromkeys(lines)], lines=lines, id_column=grid.header[line])
 
 
 def _independent(grid: Grid, column: int, id_column: int | None, alone: bool) -> Grid:

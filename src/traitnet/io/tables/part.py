@@ -33,6 +33,8 @@ class Part:
     saved: Mapping[str, Variable] = field(default_factory=dict)
     full_ids: Sequence[str] | None = None  # FID_IID, where the input gives families
     genome: Genome = field(default_factory=Genome)  # of a cross, or saved; else see `Entry.locus`
+    # The line of each row, where lines repeat. `samples` may then name the lines, once each.
+    lines: Sequence[str] | None = None
 
 
 def loader(entries: list[Entry]) -> Callable[[Ints | None], list[Entry]]:
