@@ -28,6 +28,7 @@ class Problem:
     copies: int = 1  # imputed copies of the individuals, one after the other
     recovered: Floats | float = 0.0  # [child, parent]: the share of a parent's gaps that is known
     factors: FactorScores | None = None  # hidden parents of every response, on the `design`
+    confounder_cost: float = 0.0  # beyond the usual, in log likelihood
 
     @property
     def individuals(self) -> int:
@@ -37,9 +38,18 @@ class Problem:
         """The problem as part of a study of so many variables, all of which an edge pays for."""
         count, rows = len(self.variables), self.individuals
         more = self.score.per_edge(rows, variables) - self.score.per_edge(rows, count)
-        return (
-            replace(self, log_odds=self.log_odds - np.full((count, count), more)) if more else self
-        )
+        if not more:
+            return self
+        odds = self.log_odds - np.full((count, count), more)
+        return replace(self, log_odds=odds, confounder_cost=self.confounder_cost + more)
+
+    def for_confounders(self) -> Self:
+        """The problem in which a trait's edge yields to a confounder only at its further cost."""
+        if not self.confounder_cost:
+            return self
+        odds = self.log_odds + np.zeros((len(self.variables),) * 2)
+        odds[:, self.traits] += self.confounder_cost
+        return replace(self, log_odds=odds, confounder_cost=0.0)
 
     def has_value(self, node: int) -> Bools:
         """For each row, whether this node's value was observed rather than imputed."""

@@ -115,8 +115,14 @@ def find_structure(
         for check in checks if recipe.prevalence or recipe.search.method != "pc" else ():
             dag = check.improved(dag, np.full(problem.matrix.shape[1], 1 / problem.copies))
     population = np.tile(problem.weights, problem.copies) if recipe.prevalence else None
+    problem = problem.for_confounders()
     explanation = explained(problem, dag, population) if recipe.seeks_hidden else Explanation(dag)
-    return Found(explanation, dags, diagnostics, replace(drawn, factors=explanation.factors))
+    return Found(
+        explanation,
+        dags,
+        diagnostics,
+        replace(drawn.for_confounders(), factors=explanation.factors),
+    )
 
 
 def _as_searched(problem: Problem, recipe: Recipe) -> Problem:

@@ -18,6 +18,7 @@ from traitnet.data.dataset import Variable
 from traitnet.learning.confounding import roughly_filled
 from traitnet.learning.genome.polygenic import polygenic_of
 from traitnet.learning.genome.study import Relatives, is_response
+from traitnet.learning.hidden.confounders import _DOUBT
 from traitnet.learning.options import Local
 from traitnet.learning.parameters.outcomes import as_quantities, outcomes_in
 from traitnet.learning.problem import Problem
@@ -114,6 +115,9 @@ class MixedModel:
         """A problem of the data as they were given, under the mixed model."""
         rules = problem.rules
         possible = ~self._linked_by_kinship_alone() | rules.required
+        # A confounder is told by QTLs alone, whose evidence is overstated as much as for an edge.
+        shares = self._information[np.ix_(self._moved, rules.genotypes)]
+        overstated = max(float((1 / shares).mean()), 1) if shares.size else 1
         return replace(
             problem,
             variables=as_quantities(self.variables),
@@ -122,6 +126,7 @@ class MixedModel:
                 allowed=rules.allowed & possible, permitted=rules.permitted & possible
             ),
             log_odds=problem.log_odds + self.odds,
+            confounder_cost=problem.confounder_cost + _DOUBT * (overstated - 1),
         )
 
     def _linked_by_kinship_alone(self) -> Bools:
