@@ -99,6 +99,8 @@ def test_the_notes_and_the_model_tell_what_was_done(study, run, tmp_path):
     assert {len(x) for x in saved["scores"]["weights"].values()} == {200}
     refused = run("learn", tmp_path / "data.csv", "--all-markers", "-o", tmp_path / "all.json")
     assert "--no-kinship" in refused.err
+    with pytest.raises(tn.InputError, match="is for traits and outcomes"):
+        tn.learn(study[0][MARKERS], kinship=True)
 
 
 def test_fit_matches_generalised_least_squares(study):

@@ -52,3 +52,10 @@ def test_what_cannot_be_averaged_is_refused(plots):
     plots.loc[0, "m1"] = "AB"
     with pytest.raises(tn.InputError, match="L00 differ at the marker m1"):
         tn.read(plots, covariates="site")
+
+
+def test_numbers_are_lines_only_on_request(plots):
+    table = plots[["height"]].assign(entry=plots.index % 20 + 40)
+    with pytest.raises(tn.InputError, match="entry is repeated"):
+        tn.read(table)
+    assert len(tn.read(table, id="entry")) == 20

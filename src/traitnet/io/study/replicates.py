@@ -28,8 +28,8 @@ def with_replicates(parts: Sequence[Part], joined: Joined) -> Joined:
     part, rows = (by_line or found)[0]
     lines, ids, rows = part.lines or (), part.samples or (), everyone if rows is None else rows
     if not by_line:
-        return Joined(tuple(lines[row] for row in rows), joined.rows)
-    places = {ids[row]: place for place, row in enumerate(rows)}
+        return Joined(tuple(lines[row] for row in rows.tolist()), joined.rows)
+    places = {ids[row]: place for place, row in enumerate(rows.tolist())}
     own = np.array([row for row, line in enumerate(lines) if line in places])
     at = np.array([places[lines[row]] for row in own])
     others = zip(parts, joined.rows, strict=True)
@@ -54,8 +54,12 @@ def averaged(data: Dataset) -> Dataset:
         rows = np.unique(lines, return_index=True)[1]
         rows[lines[known]] = known
         columns.append(column[rows])
-        if len(odd := known[column[known] != columns[i][lines[known]]] if column.ndim == 1 else ()):
-            _check(data.variables[i], data.samples[odd[0]])
+        if len(
+            odd := known[column[known] != columns[i][lines[known]]]
+            if column.ndim == 1
+            else known[:0]
+        ):
+            _check(data.variables[i], data.samples[int(odd[0])])
             differing.append(i)
     covariates = [i for i in differing if data.variables[i].role == "covariate"]
     design = covariate_design((data.columns[i] for i in covariates), len(data))[1:]

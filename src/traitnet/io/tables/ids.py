@@ -73,12 +73,16 @@ def other_id_columns(grid: Grid, id_column: int | None, options: ReadOptions) ->
     return found
 
 
-def replicated_lines(grid: Grid, columns: Sequence[int | None]) -> int | None:
-    """The one among these columns that gives every row a line or strain, many of them repeated."""
-    for i in columns:
+def replicated_lines(grid: Grid, id_column: int | None, others: Sequence[int]) -> int | None:
+    """The one among these columns that gives every row a line or strain, many of them repeated.
+
+    Plain numbers count only as the ids themselves: `entry` may as well be the age at entry.
+    """
+    for i in (id_column, *others):
         if i is not None and headings.LINE.fullmatch(headings.key(grid.header[i])):
             labels = as_text_cells(grid.columns[i]).labels
-            if _FEWEST_IDS <= len(labels) < _MOSTLY_REPEATS * len(grid.rows):
+            named = i == id_column or not all(map(is_quantity, labels))
+            if named and _FEWEST_IDS <= len(labels) < _MOSTLY_REPEATS * len(grid.rows):
                 return i if GAPS.isdisjoint(labels) else None
     return None
 

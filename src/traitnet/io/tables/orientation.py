@@ -86,8 +86,8 @@ class Unoriented:
         id_column = self._matching_column(others)
         further = [] if new_individuals else ids.other_id_columns(grid, id_column, self.options)
         asked = not set(names(self.options, "id")).isdisjoint(grid.header)
-        candidates = [id_column, *(() if asked else further)]
-        line = None if new_individuals else ids.replicated_lines(grid, candidates)
+        candidates = () if asked else further
+        line = None if new_individuals else ids.replicated_lines(grid, id_column, candidates)
         for i in () if asked or line is not None else further:
             grid = _independent(grid, i, id_column, alone=not others)
         if line is not None:

@@ -50,7 +50,9 @@ class Study(NamedTuple):
 
 def is_related(data: Dataset, recipe: Recipe) -> bool:
     """Whether the mixed model is to be used. A note says why."""
-    if recipe.kinship is False or not (_responses(data) or recipe.kinship):
+    if recipe.kinship and not _responses(data):
+        raise InputError("--kinship is for traits and outcomes, and the data have none.")
+    if recipe.kinship is False or not _responses(data):
         return False
     if data.genome.kinship:
         log.info(
