@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,11 +12,17 @@ from traitnet.genetics.genotypes import state_alleles
 from traitnet.stats.linear import inverse_root, mean_filled, squares
 
 _MARKERS_COMPARED = 400
+_ORDERS = WeakKeyDictionary[Dataset, list[int]]()  # as several steps of one command ask
 
 
 def markers_in_order(data: Dataset) -> list[int]:
     """The places of the genotypes in the dataset, by chromosome, position and name."""
+    if data not in _ORDERS:
+        _ORDERS[data] = _sorted_markers(data)
+    return list(_ORDERS[data])
 
+
+def _sorted_markers(data: Dataset) -> list[int]:
     def place(i: int) -> tuple[object, ...]:
         name = data.variables[i].name
         locus = data.genome.locus(name)

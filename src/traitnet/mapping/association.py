@@ -86,7 +86,7 @@ class Markers:
         self.columns, self.called, self.basis = columns, called, basis
         self.precision: type[np.floating[Any]] = np.float32 if rough else columns.dtype.type
         individuals = called.shape[1]
-        self.fewest = min(_FEWEST_CALLS, individuals // 2)
+        self.fewest = fewest_calls(individuals)
         self.n = called.sum(axis=1).astype(self.precision)
         gapped = self.n < individuals
         self.directions, self.unit, self.df, rank = self._orthogonal(gapped)
@@ -185,6 +185,11 @@ class Markers:
         return MarkerFit(share, n, df, residual_df, along, null, unit)
 
 
+def fewest_calls(individuals: int) -> int:
+    """How many calls a marker needs to be tested."""
+    return min(_FEWEST_CALLS, individuals // 2)
+
+
 def columns_of(genotypes: Floats, count: int) -> tuple[Floats, Bools]:
     """`count` columns for each marker, and where it is called.
 
@@ -205,7 +210,7 @@ def with_gaps_at_the_mean(columns: Floats, called: Bools) -> tuple[Singles, Bool
     means = (columns.sum(axis=2) / np.maximum(calls, 1))[:, :, None]
     centred = np.subtract(columns, means, out=np.empty(columns.shape, np.float32))
     if not called.all():
-        centred *= called & (calls >= min(_FEWEST_CALLS, called.shape[1] // 2))[:, None]
+        centred *= called & (calls >= fewest_calls(called.shape[1]))[:, None]
     return centred, np.ones_like(called)
 
 

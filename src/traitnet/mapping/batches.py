@@ -6,17 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Reals
-from traitnet.mapping.association import MarkerFit, Markers, with_gaps_at_the_mean
+from traitnet._core.arrays import Bools, Floats, Reals, Singles
+from traitnet.mapping.association import (
+    UNTESTED,
+    MarkerFit,
+    Markers,
+    fewest_calls,
+    with_gaps_at_the_mean,
+)
 from traitnet.mapping.panel import MarkerBlock, Panel
 from traitnet.stats.linear import basis_of, fitted, inverse_root, squares, unit_residuals
 from traitnet.stats.mixed import MOST_HERITABLE, Whitener
+from traitnet.stats.tridiagonal import Tridiagonal
 
 _BATCH_CELLS, _BATCH_TRAITS = 2**22, 4096
 _CURVE_CELLS = 2**25  # a batch's LODs on one chromosome
 _FEW_PATTERNS = 8  # so many sets of gaps each get a batch, as does any that many traits share
 _SHARED_BY_MANY = 64
 _GAPPED_CELLS = 2**22  # of all the sums that a fit with gaps holds
+_ROUNDING = 1e-4  # the share of a marker's squares below which what is left may be rounding
 
 
 class Batch(NamedTuple):
@@ -36,6 +44,9 @@ class Fitted(NamedTuple):
     markers: Markers
     some: slice  # of the batch's traits
     fit: MarkerFit
+
+
+BlockFit = tuple[MarkerBlock, slice, MarkerFit]  # with the traits of a batch that it is for
 
 
 def batch_size(panel: Panel) -> int:
@@ -117,8 +128,7 @@ class Weighed(NamedTuple):
 
 def weighed(panel: Panel, batch: Batch, chromosome: str | None) -> Weighed:
     """With the covariates of this chromosome, and whitened by the kinship at the others."""
-    on_x = chromosome is not None and chromosome == panel.x and len(panel.x_design) > 0
-    basis = basis_of(np.vstack([batch.design, panel.x_design[:, batch.rows]][: 1 + on_x]))
+    on_x, basis = _is_adjusted_x(panel, chromosome), _basis_on(panel, batch, chromosome)
     values, whitener = batch.values, None
     if panel.polygenic and batch.heritability:
         kinship = panel.polygenic.kinship.matrix(batch.rows, without=chromosome)
@@ -131,6 +141,15 @@ def weighed(panel: Panel, batch: Batch, chromosome: str | None) -> Weighed:
         left *= inverse_root(lengths, squares(values))[:, None]
         batch = batch._replace(values=left, sizes=batch.sizes * np.sqrt(lengths))
     return Weighed(batch, basis, whitener)
+
+
+def _is_adjusted_x(panel: Panel, chromosome: str | None) -> bool:
+    return chromosome is not None and chromosome == panel.x and len(panel.x_design) > 0
+
+
+def _basis_on(panel: Panel, batch: Batch, chromosome: str | None) -> Floats:
+    designs = [batch.design, panel.x_design[:, batch.rows]]
+    return basis_of(np.vstack(designs[: 1 + _is_adjusted_x(panel, chromosome)]))
 
 
 def fits(panel: Panel, batch: Batch, blocks: Sequence[MarkerBlock]) -> Iterator[Fitted]:
@@ -155,3 +174,74 @@ def fits(panel: Panel, batch: Batch, blocks: Sequence[MarkerBlock]) -> Iterator[
                 else:
                     fit = markers.fit_with_gaps(here.values[some], batch.observed[some])
                 yield Fitted(block, markers, some, fit._replace(size=here.sizes[some, None]))
+
+
+class SharedWeights:
+    """One chromosome's markers, of one column each, for many batches under the mixed model.
+
+    The fits are those of `fits`, but everyone's kinship is factorised only once. An individual
+    whom a batch lacks gets a covariate of their own, which is the same as leaving them out.
+    """
+
+    def __init__(
+        self, panel: Panel, batches: Sequence[Batch], blocks: Sequence[MarkerBlock]
+    ) -> None:
+        assert panel.polygenic
+        everyone = np.ones(len(panel.data), dtype=bool)
+        chromosome = panel.chromosomes[blocks[0].chromosome]
+        self.form = Tridiagonal(panel.polygenic.kinship.matrix(everyone, without=chromosome))
+        self.rotation = self.form.rotation()
+        self.batches, terms = batches, []
+        for batch in batches:
+            basis = _basis_on(panel, batch, chromosome)
+            terms.append(np.zeros((len(basis) + len(batch.values), len(everyone)), np.float32))
+            terms[-1][:, batch.rows] = np.vstack(
+                [basis, batch.values - fitted(batch.values, basis)]
+            )
+        ends = np.cumsum([len(own) for own in terms])
+        self.terms = np.split(self._rotated(np.vstack(terms)), ends[:-1], axis=1)
+        self.blocks: list[tuple[MarkerBlock, Singles, tuple[Singles, Bools, Singles] | None]] = []
+        for block in blocks:
+            columns, called = panel.columns(block, everyone)
+            centred = with_gaps_at_the_mean(columns, called)[0][0]
+            gaps = None if called.all() else (centred, called, self._rotated(~called))
+            self.blocks.append((block, self._rotated(centred), gaps))
+
+    def _rotated(self, rows: Reals | Bools) -> Singles:
+        return self.rotation.T @ rows.T.astype(np.float32, copy=False)
+
+    def fits(self, number: int) -> Iterator[BlockFit]:
+        """Each block against all the traits of one batch."""
+        from scipy.linalg import cholesky, solve_triangular
+
+        batch, own = self.batches[number], self.terms[number]
+        n, rank = int(batch.rows.sum()), own.shape[1] - len(batch.values)
+        terms = np.hstack([self.rotation[~batch.rows].T, own])
+        terms, fixed = self.form.whitened(terms, batch.heritability), -len(batch.values)
+        covariates, values = terms[:, :fixed], terms[:, fixed:]
+        factor = cholesky(covariates.T @ covariates, lower=True, check_finite=False)
+
+        def explained(columns: Singles) -> Singles:
+            products = (columns.T @ covariates).T
+            return np.asarray(solve_triangular(factor, products, lower=True, check_finite=False))
+
+        values = values - covariates @ solve_triangular(factor.T, explained(values))
+        lengths = squares(values.T.astype(np.float64))
+        values *= inverse_root(lengths, squares(batch.values))
+        one, sizes = np.ones((1, 1)), (batch.sizes * np.sqrt(lengths))[:, None]
+        for block, columns, gaps in self.blocks:
+            calls = np.full(len(block.markers), n)
+            if gaps:  # a missing call is the mean of this batch's individuals
+                centred, called, missing = gaps
+                calls = np.count_nonzero(called & batch.rows, axis=1)
+                means = centred @ batch.rows.astype(np.float32) / np.maximum(calls, 1)
+                columns = columns + missing * means.astype(np.float32)
+            columns = self.form.whitened(columns, batch.heritability)
+            whole = squares(columns.T).astype(np.float64)
+            left = whole - squares(explained(columns).T)
+            tested = (left > _ROUNDING * whole) & (calls >= fewest_calls(n)) & (n > rank + 1)
+            unit = inverse_root(left * tested, whole)[None]
+            along = (values.T @ columns) * unit
+            share = np.where(tested & values.any(axis=0)[:, None], along * along, UNTESTED)
+            counts = n * one, one, (n - rank - 1) * one
+            yield block, slice(0, len(share)), MarkerFit(share, *counts, along, one, unit, sizes)

@@ -47,7 +47,7 @@ def with_further_peaks(panel: Panel, peaks: Peaks, thresholds: Floats, workers: 
 
 def _search(job: tuple[Panel, Floats], task: _Task) -> Peaks:
     (panel, thresholds), (traits, markers) = job, task
-    panel = panel.on(panel.chromosome_of[markers[0]])
+    panel = panel.only(panel.chromosome_of[markers[0]])
     blocks = panel.blocks
     hopeful: Bools = np.ones(len(traits), dtype=bool)
     if len(traits) > 1 and panel.have_effects(np.array(markers)).all():

@@ -30,6 +30,7 @@ MOST_COVARIATE_COLUMNS = 200
 _DIRECTIONS = ("pgm", "cross_direction")
 _SPARE_INDIVIDUALS = 4  # beyond one for each column of the covariates
 _BLOCK_CELLS, _BLOCK_MARKERS = 2**20, 512
+_KEPT_CELLS = 2**23
 _TELLING_MARKERS = 20  # so many on X tell who has one copy of it
 _MISCALLED = 0.03  # the share of heterozygous calls that one copy may show
 
@@ -65,6 +66,7 @@ class Panel:
     x_design: Floats  # more columns, for the X chromosome only
     additive: bool  # whether a called marker with two alleles has one slope, as a dosage has
     polygenic: Polygenic | None = None
+    at_hand: tuple[int, Floats] | None = None  # a first marker, and the genotypes from there on
 
     def names(self, places: Sequence[int]) -> list[str]:
         return _names(self.data, places)
@@ -83,6 +85,9 @@ class Panel:
 
     def genotypes(self, markers: Ints, rows: Bools) -> Floats:
         """(markers, rows): copies of an allele, or else state numbers; NaN for a gap."""
+        if self.at_hand:
+            first, kept = self.at_hand
+            return kept[markers - first].compress(rows, axis=1)
         genotypes = np.empty((len(markers), len(rows)))
         for row, marker in zip(genotypes, markers.tolist(), strict=True):
             place = self.markers[marker]
@@ -119,6 +124,14 @@ class Panel:
             polygenic = polygenic._replace(heritability=polygenic.without[chromosome])
         blocks = tuple(block for block in self.blocks if block.chromosome == chromosome)
         return replace(self, blocks=blocks, polygenic=polygenic)
+
+    def only(self, chromosome: int) -> "Panel":
+        """As `on`, for many passes over this chromosome. No other marker may be asked for."""
+        markers, at_hand = np.flatnonzero(self.chromosome_of == chromosome), None
+        founders = any(self.data.variables[self.markers[i]].founders for i in markers.tolist())
+        if len(markers) * len(self.data) <= _KEPT_CELLS and not founders:
+            at_hand = int(markers[0]), self.genotypes(markers, np.ones(len(self.data), dtype=bool))
+        return replace(self.on(chromosome), at_hand=at_hand)
 
     def block_of(self, marker: int) -> MarkerBlock:
         """One marker by itself."""

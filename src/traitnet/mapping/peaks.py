@@ -9,11 +9,22 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats, Ints, Reals
 from traitnet._core.parallel import Workers
 from traitnet.mapping.association import UNTESTED, Estimates, MarkerFit, lod_of
-from traitnet.mapping.batches import Batch, batch_of, fits, groups_of
+from traitnet.mapping.batches import (
+    Batch,
+    BlockFit,
+    SharedWeights,
+    batch_of,
+    fits,
+    groups_of,
+    heritability_levels,
+)
 from traitnet.mapping.panel import MarkerBlock, Panel
 
 LOD_DROP = 1.5
 SPAN = 16  # blocks in one task
+# When one factorisation for all batches is quicker than one for each; timed on 1,814 mice.
+_SHARING_BATCHES, _SHARING_INDIVIDUALS, _SHARING_GAPS = 8, 500, 0.3
+_SHARING_CELLS = 2**26  # of a chromosome's markers, which are all held at once
 _INFLATION_TRAITS, _INFLATION_BLOCKS = 64, 64
 _MEDIANS_OF_CHI_SQUARED = 0.454936, 1.386294
 
@@ -58,25 +69,55 @@ def survey(panel: Panel, all_markers: bool, workers: Workers) -> Survey:
         if not spans or len(spans[-1]) >= SPAN:
             spans.append([])
         spans[-1] += blocks
-    tasks = [(g, span) for g in groups_of(panel, range(len(panel.traits))) for span in spans]
+    groups = groups_of(panel, range(len(panel.traits)))
+    sharing = _sharing_weights(panel, groups)
+    tasks = [(sharing, blocks) for blocks in by_chromosome(panel.blocks) if sharing]
+    tasks += [([group], span) for group in groups if group not in sharing for span in spans]
     found = workers.map(_survey_span, (panel, all_markers), tasks, "Scanning")
     estimates = []
     if all_markers:
         whole = np.empty((len(Estimates._fields), len(panel.traits), len(panel.markers)))
-        for (group, span), part in zip(tasks, found, strict=True):
+        for (some, span), parts in zip(tasks, found, strict=True):
             markers = np.concatenate([block.markers for block in span])
-            whole[:, np.array(group)[:, None], markers] = np.concatenate(part.estimates, axis=2)
+            for group, part in zip(some, parts, strict=True):
+                whole[:, np.array(group)[:, None], markers] = np.concatenate(part.estimates, axis=2)
         estimates.append(whole)
-    ratios = np.concatenate([part.ratios for part in found])
-    return Survey(joined(part.peaks for part in found), ratios, estimates)
+    return _together([part for parts in found for part in parts])._replace(estimates=estimates)
+
+
+def _sharing_weights(panel: Panel, groups: list[list[int]]) -> list[list[int]]:
+    """The batches to test through `SharedWeights`: several, or none."""
+    size = len(panel.data)
+    if not panel.polygenic or size < _SHARING_INDIVIDUALS:
+        return []
+    longest = np.bincount(panel.chromosome_of).max()
+    if size * longest > _SHARING_CELLS or any(block.columns > 1 for block in panel.blocks):
+        return []
+    levels = heritability_levels(panel)
+    heritable = [group for group in groups if levels[group[0]]]
+    some = [g for g in heritable if panel.data.gaps(panel.traits[g[0]]).mean() <= _SHARING_GAPS]
+    return some if len(some) >= _SHARING_BATCHES else []
 
 
 def _survey_span(
-    job: tuple[Panel, bool], task: tuple[Sequence[int], Sequence[MarkerBlock]]
-) -> Survey:
-    (panel, all_markers), (group, span) = job, task
-    batch, traits = batch_of(panel, group), np.array(group)
-    found = [survey_chromosome(panel, traits, batch, x, all_markers) for x in by_chromosome(span)]
+    job: tuple[Panel, bool], task: tuple[list[list[int]], Sequence[MarkerBlock]]
+) -> list[Survey]:
+    """By batch."""
+    (panel, all_markers), (groups, span) = job, task
+    batches = [batch_of(panel, group) for group in groups]
+    found: list[list[Survey]] = [[] for _ in groups]
+    for blocks in by_chromosome(span):
+        shared = SharedWeights(panel, batches, blocks) if len(groups) > 1 else None
+        for i, traits in enumerate(map(np.array, groups)):
+            found[i].append(
+                _summary(panel, traits, shared.fits(i), blocks, all_markers)
+                if shared
+                else survey_chromosome(panel, traits, batches[i], blocks, all_markers)
+            )
+    return list(map(_together, found))
+
+
+def _together(found: Sequence[Survey]) -> Survey:
     ratios = np.concatenate([part.ratios for part in found])
     estimates = [block for part in found for block in part.estimates]
     return Survey(joined(part.peaks for part in found), ratios, estimates)
@@ -86,6 +127,17 @@ def survey_chromosome(
     panel: Panel, traits: Ints, batch: Batch, blocks: Sequence[MarkerBlock], all_markers: bool
 ) -> Survey:
     """Of the blocks of one chromosome. Any estimates are by block."""
+    found = ((block, some, fit) for block, _, some, fit in fits(panel, batch, blocks))
+    return _summary(panel, traits, found, blocks, all_markers)
+
+
+def _summary(
+    panel: Panel,
+    traits: Ints,
+    results: Iterable[BlockFit],
+    blocks: Sequence[MarkerBlock],
+    all_markers: bool,
+) -> Survey:
     distinct = np.sort(np.concatenate([block.markers for block in blocks]))
     curves = np.empty((len(traits), len(distinct)), dtype=np.float32)
     top, marker = np.full((len(Estimates._fields), len(traits)), UNTESTED), np.zeros_like(traits)
@@ -93,7 +145,7 @@ def survey_chromosome(
     sampled_blocks = panel.blocks[:: -(-len(panel.blocks) // _INFLATION_BLOCKS)]
     firsts = {int(block.markers[0]) for block in sampled_blocks}
     ratios, estimates = [np.empty(0)], []
-    for block, _, some, fit in fits(panel, batch, blocks):
+    for block, some, fit in results:
         best = fit.best()
         found = np.array(fit.at(best).estimates())
         higher = found[0] > top[0, some]

@@ -11,9 +11,11 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Reals, Singles
 from traitnet.stats.linear import fitted
+from traitnet.stats.tridiagonal import Tridiagonal
 
 MOST_HERITABLE = 0.98  # nearer 1, identical genotypes would make the covariance singular
 _GRID = np.arange(round(200 * MOST_HERITABLE) + 1) / 200
+_INDIVIDUALS_PER_TRAIT = 100  # with fewer, eigenvectors repay their cost
 
 
 class Heritability(NamedTuple):
@@ -32,13 +34,18 @@ def heritability_of(kinship: Singles, basis: Floats, values: Floats) -> Heritabi
 
     fixed = basis.astype(np.float32)
     free = kinship - fitted(kinship, fixed)
-    free -= fixed.T @ (fixed @ free + fixed)  # the covariates' directions get the eigenvalue -1
-    spectrum, vectors = eigh(free.T, overwrite_a=True, check_finite=False, driver="evd")
-    spectrum = np.maximum(spectrum[len(basis) :], 0).astype(np.float64)
+    # The covariates' directions get the eigenvalue 1, where heritability changes nothing.
+    free -= fixed.T @ (fixed @ free - fixed)
     residuals = (values - fitted(values, basis)).astype(np.float32)
-    rotated = (residuals @ vectors[:, len(basis) :]).astype(np.float64)
+    if len(values) * _INDIVIDUALS_PER_TRAIT < len(free):
+        form = Tridiagonal(free)
+        spectrum, totals = form.spectrum(), form.weighted_squares(form.rotated(residuals.T), _GRID)
+    else:
+        spectrum, vectors = eigh(free.T, overwrite_a=True, check_finite=False, driver="evd")
+        rotated = (residuals @ vectors).astype(np.float64)
+        totals = np.square(rotated) @ (1 / (1 + np.outer(spectrum - 1, _GRID)))
+    spectrum = np.delete(spectrum, np.argsort(np.abs(spectrum - 1))[: len(basis)])
     variances = 1 + np.outer(_GRID, spectrum - 1)
-    totals = np.square(rotated) @ (1 / variances).T
     deviances = len(spectrum) * np.log(totals + 1e-300) + np.log(variances).sum(axis=1)
     best = deviances.argmin(axis=1)
     information = len(spectrum) / 2 * ((spectrum - 1) / variances).var(axis=1)
