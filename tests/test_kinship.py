@@ -203,3 +203,14 @@ def test_kinship_on_request_with_awkward_traits(run, tmp_path, chromosomes):
     assert table["heritability"].between(0, 0.98).all()
     assert table.equals(run(*words, "--kinship", "--checkpoint", tmp_path / "kept").table)
     assert run(*words, "--no-kinship").table["heritability"].isna().all()
+
+
+def test_a_peak_at_a_single_carrier_gets_advice_that_fits_one_slope(caplog):
+    random = np.random.default_rng(0)
+    calls = siblings(random, 40, 4, 5, 20).astype(int)
+    calls["chr1_3"] = (calls.index == 7) * 1
+    trait = polygenic(random, calls, 1, 0.5)["t0"] + 12 * calls["chr1_3"]
+    frame = calls.replace({0: "AA", 1: "AG", 2: "GG"}).assign(height=trait)
+    tn.scan(frame, genotypes="chr*", kinship=True, permutations=200, alpha=0.5)
+    assert "one or two individuals: 1, at chr1_3" in caplog.text
+    assert "continuous" not in caplog.text

@@ -42,11 +42,16 @@ class MarkerFit(NamedTuple):
     def lod(self) -> Reals:
         return lod_of(self.share, self.n)
 
-    def rough_lod(self) -> Singles:
-        """Several times quicker, and right to about 1e-7 times n."""
+    def unexplained(self, individuals: int) -> Singles:
+        """The RSS1 / RSS0 that has the same LOD among so many individuals; above 1 if untested.
+
+        Where nobody is missing, this spares the logarithms.
+        """
         left = np.subtract(1, self.share, out=np.empty(self.share.shape, np.float32))
-        np.log10(np.maximum(left, 1e-13, out=left), out=left)
-        return np.multiply(left, (self.n / -2).astype(np.float32), out=left)
+        if (self.n != individuals).any():
+            powers = (np.maximum(self.n, 1) / individuals).astype(np.float32)
+            np.power(np.maximum(left, 1e-13, out=left), powers, out=left)
+        return left
 
     def best(self) -> Ints:
         """(traits,): the marker with the highest LOD."""

@@ -242,6 +242,6 @@ class SharedWeights:
             tested = (left > _ROUNDING * whole) & (calls >= fewest_calls(n)) & (n > rank + 1)
             unit = inverse_root(left * tested, whole)[None]
             along = (values.T @ columns) * unit
-            share = np.where(tested & values.any(axis=0)[:, None], along * along, UNTESTED)
+            share = np.where(tested & values.T.any(axis=1, keepdims=True), along * along, UNTESTED)
             counts = n * one, one, (n - rank - 1) * one
             yield block, slice(0, len(share)), MarkerFit(share, *counts, along, one, unit, sizes)

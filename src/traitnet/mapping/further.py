@@ -4,6 +4,7 @@ A dip in the curve would not do. Gaps and miscalls make dips, and two linked QTL
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def with_further_peaks(panel: Panel, peaks: Peaks, thresholds: Floats, workers: 
 
 def _search(job: tuple[Panel, Floats], task: _Task) -> Peaks:
     (panel, thresholds), (traits, markers) = job, task
-    panel = panel.only(panel.chromosome_of[markers[0]])
+    panel = panel.on(panel.chromosome_of[markers[0]])
     blocks = panel.blocks
     hopeful: Bools = np.ones(len(traits), dtype=bool)
     if len(traits) > 1 and panel.have_effects(np.array(markers)).all():
@@ -91,8 +92,10 @@ def _several(
     """The trait's peaks on this chromosome by forward selection, or none if it has only one."""
     distinct = np.sort(np.concatenate([block.markers for block in blocks]))
 
-    def given(markers: Sequence[int], at: Sequence[MarkerBlock] = blocks) -> Floats:
+    @cache
+    def given(*markers: int, only: int | None = None) -> Floats:
         """`Estimates` as one array of (5, distinct)."""
+        at = blocks if only is None else [panel.block_of(only)]
         found = np.full((len(Estimates._fields), len(distinct)), -1.0)
         for block, _, _, fit in fits(panel, batch_of(panel, [trait], markers), at):
             found[:, distinct.searchsorted(block.markers)] = np.array(fit.estimates())[:, 0]
@@ -100,7 +103,7 @@ def _several(
 
     loci = [[first]]  # each QTL's peak, and then any markers on its other side
     for _ in range(MOST_PEAKS - 1):
-        lods = given([marker for locus in loci for marker in locus])[0]
+        lods = given(*(marker for locus in loci for marker in locus))[0]
         if lods.max() <= threshold:
             break
         new = int(distinct[lods.argmax()])
@@ -112,15 +115,15 @@ def _several(
     while len(peaks) < len(loci) > 1:
         marker = loci[len(peaks)][0]
         place = distinct.searchsorted([marker])
-        found = given([other for locus in loci if locus[0] != marker for other in locus])
+        found = given(*(other for locus in loci if locus[0] != marker for other in locus))
         if marker != first and found[0, place] <= threshold:  # later peaks have explained it
             del loci[len(peaks)]
             peaks.clear()
             continue
-        low, high = intervals(panel, distinct, found[:1])
+        low, high = intervals(panel, distinct, 10 ** (-2 * found[:1] / len(panel.data)))
         ends = np.minimum(low, marker), np.maximum(high, marker)
         peak = peaks_at(np.array([trait]), np.array([marker]), *ends, Estimates(*found[:, place]))
-        lod, n = given([], [panel.block_of(marker)])[:2, place]
+        lod, n = given(only=marker)[:2, place]
         beside = np.maximum(peak.lod, 0)
         peaks.append(peak._replace(lod=lod, n=n, lod_given=beside, share=np.maximum(peak.share, 0)))
     return peaks

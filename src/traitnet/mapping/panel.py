@@ -30,7 +30,7 @@ MOST_COVARIATE_COLUMNS = 200
 _DIRECTIONS = ("pgm", "cross_direction")
 _SPARE_INDIVIDUALS = 4  # beyond one for each column of the covariates
 _BLOCK_CELLS, _BLOCK_MARKERS = 2**20, 512
-_KEPT_CELLS = 2**23
+_KEPT_CELLS = 2**21
 _TELLING_MARKERS = 20  # so many on X tell who has one copy of it
 _MISCALLED = 0.03  # the share of heterozygous calls that one copy may show
 
@@ -66,7 +66,7 @@ class Panel:
     x_design: Floats  # more columns, for the X chromosome only
     additive: bool  # whether a called marker with two alleles has one slope, as a dosage has
     polygenic: Polygenic | None = None
-    at_hand: tuple[int, Floats] | None = None  # a first marker, and the genotypes from there on
+    at_hand: Floats | None = None  # all the genotypes of a small study, which is passed over often
 
     def names(self, places: Sequence[int]) -> list[str]:
         return _names(self.data, places)
@@ -85,9 +85,8 @@ class Panel:
 
     def genotypes(self, markers: Ints, rows: Bools) -> Floats:
         """(markers, rows): copies of an allele, or else state numbers; NaN for a gap."""
-        if self.at_hand:
-            first, kept = self.at_hand
-            return kept[markers - first].compress(rows, axis=1)
+        if self.at_hand is not None:
+            return self.at_hand[markers] if rows.all() else self.at_hand[markers].compress(rows, 1)
         genotypes = np.empty((len(markers), len(rows)))
         for row, marker in zip(genotypes, markers.tolist(), strict=True):
             place = self.markers[marker]
@@ -124,14 +123,6 @@ class Panel:
             polygenic = polygenic._replace(heritability=polygenic.without[chromosome])
         blocks = tuple(block for block in self.blocks if block.chromosome == chromosome)
         return replace(self, blocks=blocks, polygenic=polygenic)
-
-    def only(self, chromosome: int) -> "Panel":
-        """As `on`, for many passes over this chromosome. No other marker may be asked for."""
-        markers, at_hand = np.flatnonzero(self.chromosome_of == chromosome), None
-        founders = any(self.data.variables[self.markers[i]].founders for i in markers.tolist())
-        if len(markers) * len(self.data) <= _KEPT_CELLS and not founders:
-            at_hand = int(markers[0]), self.genotypes(markers, np.ones(len(self.data), dtype=bool))
-        return replace(self.on(chromosome), at_hand=at_hand)
 
     def block_of(self, marker: int) -> MarkerBlock:
         """One marker by itself."""
@@ -174,7 +165,7 @@ def panel_of(data: Dataset, additive: bool = False) -> Panel:
     order = sorted(range(len(markers)), key=lambda i: numbers[written[i]])
     markers, chromosome_of = [markers[i] for i in order], [numbers[written[i]] for i in order]
     twin = _twins(data, markers, chromosome_of)
-    return Panel(
+    panel = Panel(
         data,
         tuple(markers),
         twin,
@@ -187,6 +178,10 @@ def panel_of(data: Dataset, additive: bool = False) -> Panel:
         x_design,
         additive,
     )
+    if len(markers) * len(data) > _KEPT_CELLS or any(v.founders for v in data.variables):
+        return panel
+    everyone = np.ones(len(data), dtype=bool)
+    return replace(panel, at_hand=panel.genotypes(np.arange(len(markers)), everyone))
 
 
 def _x_design(data: Dataset, x: str, on_x_only: Sequence[int]) -> tuple[Floats, set[int]]:

@@ -151,10 +151,8 @@ def _summary(
         higher = found[0] > top[0, some]
         top[:, some] = np.where(higher, found, top[:, some])
         marker[some] = np.where(higher, block.markers[best], marker[some])
-        lods = fit.rough_lod()
-        curves[some, slice(None) if len(blocks) == 1 else distinct.searchsorted(block.markers)] = (
-            lods
-        )
+        places = slice(None) if len(blocks) == 1 else distinct.searchsorted(block.markers)
+        curves[some, places] = fit.unexplained(len(panel.data))
         if block.markers[0] in firsts and sampled[some].any():
             ratios.append(_ratios(fit, sampled[some]))
         if all_markers:
@@ -173,16 +171,17 @@ def peaks_at(traits: Ints, markers: Ints, low: Ints, high: Ints, found: Estimate
 
 
 def intervals(panel: Panel, distinct: Ints, curves: Reals) -> tuple[Ints, Ints]:
-    """For LODs (traits, distinct) on one chromosome, the markers at the ends of each interval.
+    """The markers at the ends of each interval, from `unexplained` (traits, distinct).
 
-    They are the next ones outside all that come within LOD_DROP of the highest, as a QTL may
-    lie anywhere up to the first marker that speaks against it.
+    They are the next ones outside all that come within LOD_DROP of the chromosome's highest LOD,
+    as a QTL may lie anywhere up to the first marker that speaks against it.
     """
     on = np.flatnonzero(panel.chromosome_of == panel.chromosome_of[distinct[0]])
     place, last = distinct.searchsorted(panel.twin[on]), distinct.astype(np.int32)
     np.maximum.at(last, place, on.astype(np.int32))
-    near = curves >= np.maximum(curves.max(axis=1, keepdims=True) - LOD_DROP, 0)
-    if not len(tested := on[(curves.max(axis=0) >= 0)[place]]):
+    best = np.maximum(curves.min(axis=1, keepdims=True), 1e-13)
+    near = curves <= np.minimum(best * 10 ** (2 * LOD_DROP / len(panel.data)), 1)
+    if not len(tested := on[(curves.min(axis=0) <= 1)[place]]):
         tested = on
     low = tested.searchsorted(distinct[near.argmax(axis=1)]) - 1
     high = tested.searchsorted((near * last).max(axis=1)) + 1

@@ -1,5 +1,6 @@
 """A QTL scan: every marker against every trait, with thresholds from permutations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -137,7 +138,9 @@ def scan(data: Dataset, scanning: Scanning, workers: Workers) -> Scan:
         found.p_values(peaks.trait, evidence),
         locations(panel, peaks.trait, peaks.marker, scanning.cis_window),
     )
-    _report_rare(panel, table)
+    report_rare(
+        panel.data, table["marker"][table["significant"].fillna(False)].tolist(), panel.additive
+    )
     effects = founder_effects(panel, peaks, workers)
     table = with_founder_columns(table, effects)
     effects = table[["trait", "marker"]].join(effects.set_index("peak"), how="inner")
@@ -212,9 +215,9 @@ def _check_rows(traits: int, count: int, what: str) -> None:
         )
 
 
-def _report_rare(panel: Panel, table: pd.DataFrame) -> None:
-    data, significant = panel.data, table[table["significant"].fillna(False)]
-    places = {name: data.index(name) for name in significant["marker"].unique()}
+def report_rare(data: Dataset, markers: Sequence[str], additive: bool) -> None:
+    """Warn if any of these markers, one for each significant peak, has very few carriers."""
+    places = {name: data.index(name) for name in markers}
     calls = {
         name: data.columns[i] for name, i in places.items() if data.columns[i].dtype.kind == "i"
     }
@@ -222,14 +225,15 @@ def _report_rare(panel: Panel, table: pd.DataFrame) -> None:
     rare = [
         name
         for name, sizes in counts.items()
-        if (sizes.sum() - sizes.max() if panel.additive else sizes[sizes > 0].min()) < _FEW_CARRIERS
+        if (sizes.sum() - sizes.max() if additive else sizes[sizes > 0].min()) < _FEW_CARRIERS
     ]
-    if affected := int(significant["marker"].isin(rare).sum()):
+    if affected := int(pd.Index(markers).isin(rare).sum()):
         log.warning(
             "Significant peaks that may rest on a genotype of one or two individuals: %s, at %s. "
-            "Consider --min-maf, or --continuous for these markers.",
+            "Consider --min-maf%s.",
             f"{affected:,}",
             listing(rare, 3),
+            "" if additive else ", or --continuous for these markers",
         )
 
 

@@ -10,6 +10,8 @@ _SINGULAR = 1e-11  # an eigenvalue's share of the largest
 
 def basis_of(design: Floats) -> Floats:
     """Orthonormal rows that span the rows of the design, however many of those are redundant."""
+    if len(design) == 1 and (length := np.linalg.norm(design)):
+        return np.asarray(design / length)
     _, sizes, rows = np.linalg.svd(design, full_matrices=False)
     return np.asarray(rows[sizes > 1e-7 * sizes[0]])
 
@@ -35,7 +37,7 @@ def mean_filled(values: Floats) -> Floats:
     return np.where(known, values, means[:, None])
 
 
-def squares(rows: Floats) -> Floats:
+def squares(rows: Reals) -> Floats:
     """Each row's sum of squares."""
     return np.asarray(np.einsum("mi,mi->m", rows, rows))
 

@@ -38,7 +38,7 @@ def heritability_of(kinship: Singles, basis: Floats, values: Floats) -> Heritabi
     free -= fixed.T @ (fixed @ free - fixed)
     residuals = (values - fitted(values, basis)).astype(np.float32)
     if len(values) * _INDIVIDUALS_PER_TRAIT < len(free):
-        form = Tridiagonal(free)
+        form = Tridiagonal(np.asarray(free, dtype=np.float32))
         spectrum, totals = form.spectrum(), form.weighted_squares(form.rotated(residuals.T), _GRID)
     else:
         spectrum, vectors = eigh(free.T, overwrite_a=True, check_finite=False, driver="evd")
