@@ -21,8 +21,10 @@ def with_expected_shifts(network: Network, data: Dataset) -> tuple[Network, Data
     loci = {v.name: (v, x) for v, x in zip(data.variables, data.columns, strict=True) if v.founders}
     mark = "'" * (1 + max(name.count("'") for name in network.names))
     for i, node in enumerate(network.nodes):
-        if isinstance(node, GaussianNode) and (own := [x for x in node.shifts if x in loci]):
-            missed = sum(_missed(*loci[name], node.shifts[name]) for name in own)
+        if isinstance(node, GaussianNode) and (
+            parent_loci := [x for x in node.shifts if x in loci]
+        ):
+            missed = sum(_missed(*loci[name], node.shifts[name]) for name in parent_loci)
             scale = float(np.sqrt(node.variances.mean())) or 1.0
             added[node.name + mark] = np.asarray(missed) / scale
             nodes[i] = replace(

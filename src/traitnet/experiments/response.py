@@ -59,15 +59,15 @@ class Response:
 
         A divergence is the same on any scale, so it is taken on the one where traits are Gaussian.
         """
-        own, model = self.change, self.modelled
+        trait_change, model = self.change, self.modelled
         (m0, v0), (m1, v1) = model.before.moments[:2], model.after.moments[:2]
-        change = model.change + 0 * self.after.moments[VARIANCE] if self.gaussian else own
+        change = model.change + 0 * self.after.moments[VARIANCE] if self.gaussian else trait_change
         with np.errstate(all="ignore"):
             gaussian = (change**2 * (1 / v0 + 1 / v1) + (v0 - v1) ** 2 / (v0 * v1)) / 4
             discrete = (m1 - m0) * np.log(m1 / m0) / 2
             size = np.where(self.network.graph.state_slots[:, None], discrete, gaussian)
             defined = np.isfinite(size) & (self.relation < GIVEN)[:, None]
-            return np.where(defined, np.sign(own) * size + 0.0, np.nan)
+            return np.where(defined, np.sign(trait_change) * size + 0.0, np.nan)
 
     def columns(self, slots: Ints, rows: Ints) -> dict[str, Any]:
         """Columns of (rows * slots,): these slots for each of these rows in turn, unlabelled."""

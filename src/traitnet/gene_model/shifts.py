@@ -97,8 +97,8 @@ def find_departures(
     others = basis_of(
         np.vstack([model.design.T / n**0.5, expression.factors - fitted(expression.factors, known)])
     )
-    own = status - fitted(status[None] * 1.0, others)[0]
-    basis = np.vstack([others, own / np.linalg.norm(own)])
+    status_residual = status - fitted(status[None] * 1.0, others)[0]
+    basis = np.vstack([others, status_residual / np.linalg.norm(status_residual)])
     measured = expression.levels[:count].min(axis=1) != BLANK
     genes = np.flatnonzero(measured & (clear[:count] | _clear(expression.values, basis)))
     levels, difference = np.empty((len(genes), n), dtype=np.uint8), np.empty(len(genes))

@@ -92,10 +92,10 @@ def _x_of(loci: Collection[Locus], genome: Genome) -> str | None:
 
 def _is_mammalian_x(number: int, loci: Collection[Locus]) -> bool:
     """Whether this chromosome is as long as an X, and over twice as long as the one before it."""
-    before, own = (
+    before, positions = (
         [x.physical or 0 for x in loci if x.chromosome == on and x.unit == "bp"]
         for on in (str(number - 1), str(number))
     )
-    if min(len(before), len(own)) < _SPANNING:
+    if min(len(before), len(positions)) < _SPANNING:
         return False
-    return max(2 * max(before), _X_LENGTHS[0]) < max(own) < _X_LENGTHS[1]
+    return max(2 * max(before), _X_LENGTHS[0]) < max(positions) < _X_LENGTHS[1]

@@ -26,8 +26,8 @@ _MOST_TRIED = 8
 
 def thin_pairs(overlaps: Floats, individuals: int) -> Bools:
     """[child, parent]: few have both ends, or the child has many gaps and the parent adds none."""
-    own = overlaps.diagonal()[:, None]
-    nested = (own < _GAPPY * individuals) & (overlaps >= _NESTED * own)
+    observed = overlaps.diagonal()[:, None]
+    nested = (observed < _GAPPY * individuals) & (overlaps >= _NESTED * observed)
     return np.asarray(nested | (overlaps < _THIN * individuals))
 
 
@@ -71,18 +71,18 @@ class OverlapCheck:
         self.ranks = random.permutation(len(dag)) if random else np.arange(len(dag))
         families = [list(parents) for parents in dag]
         for child in self.children:
-            own = everyone[self.problem.observed[child, everyone]]
+            measured = everyone[self.problem.observed[child, everyone]]
             free, parents = self.thin[child] & ~_descendants(families, child), families[child]
             for parent in [parent for parent in parents if free[parent]]:
                 parents.remove(parent)
-                parents += self._best(child, parents, own, free, parent)
+                parents += self._best(child, parents, measured, free, parent)
             added = False
-            while best := self._best(child, parents, own, free):
+            while best := self._best(child, parents, measured, free):
                 parents += best
                 added = True
             for parent in [parent for parent in parents[:-1] if added and free[parent]]:
                 others = [other for other in parents if other != parent]
-                if self._gains(child, others, own, [parent]).get(parent, 0) <= 0:
+                if self._gains(child, others, measured, [parent]).get(parent, 0) <= 0:
                     parents.remove(parent)
         return [sorted(parents) for parents in families]
 
@@ -129,27 +129,35 @@ class OverlapCheck:
         return Scorer(variables, matrix, score, problem.copies, len(self.thin), factors)
 
     def _best(
-        self, child: int, parents: list[int], own: Ints, free: Bools, *holder: int
+        self, child: int, parents: list[int], measured: Ints, free: Bools, *holder: int
     ) -> list[int]:
         """The one further parent that gains most, or none if none gains."""
-        if len(own) < FEWEST_SHARED:
+        if len(measured) < FEWEST_SHARED:
             return []
         score, rules = self.problem.score, self.problem.rules
-        cost = score.per_edge(len(own), len(free)) + score.per_coefficient(len(own))
-        promise = self._estimated_gains(child, parents, own) + self.odds[child] - _PROMISING * cost
+        cost = score.per_edge(len(measured), len(free)) + score.per_coefficient(len(measured))
+        promise = (
+            self._estimated_gains(child, parents, measured) + self.odds[child] - _PROMISING * cost
+        )
         promise[~free] = promise[parents] = -np.inf
         ranked = np.lexsort([self.ranks, -promise.round(6)])[: (promise > 0).sum()].tolist()
         tried = [node for node in ranked if rules.has_room(parents, node)][:_MOST_TRIED]
-        gains = self._gains(child, parents, own, sorted({*tried, *holder}))
+        gains = self._gains(child, parents, measured, sorted({*tried, *holder}))
         best = max(gains, key=lambda node: (round(gains[node], 6), -self.ranks[node]), default=None)
         return [best] if best is not None and gains[best] > 0 else []
 
-    def _estimated_gains(self, child: int, parents: list[int], own: Ints) -> Floats:
+    def _estimated_gains(self, child: int, parents: list[int], measured: Ints) -> Floats:
         """For every node, from its correlation with what the parents leave of the child."""
-        design = np.vstack([np.ones(len(own)), *(self.blocks[p][:, own] for p in parents)]).T
+        design = np.vstack(
+            [np.ones(len(measured)), *(self.blocks[p][:, measured] for p in parents)]
+        ).T
         design[:, 1:] -= design[:, 1:].mean(axis=0)
         basis = np.linalg.qr(design)[0]
-        response, columns, seen = self.blocks[child][:, own].T, self.columns[own], self.seen[own]
+        response, columns, seen = (
+            self.blocks[child][:, measured].T,
+            self.columns[measured],
+            self.seen[measured],
+        )
         residuals = response - basis @ (basis.T @ response)
         counts = seen.sum(axis=0)
         columns -= seen * (columns.sum(axis=0) / np.maximum(counts, 1))
@@ -160,14 +168,14 @@ class OverlapCheck:
         return np.asarray(np.add.reduceat(gains, self.starts))
 
     def _gains(
-        self, child: int, parents: list[int], own: Ints, candidates: list[int]
+        self, child: int, parents: list[int], measured: Ints, candidates: list[int]
     ) -> dict[int, float]:
         """What each candidate adds to the score, among those who have both it and the child."""
         problem, alike, found = self.problem, defaultdict(list), dict[int, float]()
         for node in candidates:
-            alike[problem.observed[node, own].tobytes()].append(node)
+            alike[problem.observed[node, measured].tobytes()].append(node)
         for nodes in alike.values():
-            shared = own[problem.observed[nodes[0], own]]
+            shared = measured[problem.observed[nodes[0], measured]]
             if len(set(shared.tolist())) < FEWEST_SHARED:
                 continue
             scope = [*nodes, *parents, child]

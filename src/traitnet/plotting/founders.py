@@ -29,12 +29,14 @@ def effects(scan: Scan, canvas: Canvas, focus: Focus) -> None:
     rows = found.groupby(["trait", "marker"]).size().max()
     axes = canvas.panels(len(shown), 2.6, 1.0 + 0.17 * rows)
     for ax, (_, peak) in zip(axes, shown.iterrows(), strict=True):
-        own = found[(found["trait"] == peak["trait"]) & (found["marker"] == peak["marker"])]
-        places = np.arange(len(own))
+        effects = found[(found["trait"] == peak["trait"]) & (found["marker"] == peak["marker"])]
+        places = np.arange(len(effects))
         ax.axvline(0, color=MUTED, lw=0.6)
-        ax.errorbar(own["effect"], places, xerr=1.96 * own["se"], fmt="o", color=AFTER, ms=4, lw=1)
-        ax.set_yticks(places, [short(founder, 12) for founder in own["founder"]])
-        ax.set_ylim(len(own) - 0.5, -0.5)
+        ax.errorbar(
+            effects["effect"], places, xerr=1.96 * effects["se"], fmt="o", color=AFTER, ms=4, lw=1
+        )
+        ax.set_yticks(places, [short(founder, 12) for founder in effects["founder"]])
+        ax.set_ylim(len(effects) - 0.5, -0.5)
         ax.locator_params(axis="x", nbins=4)
         ax.set_xlabel(f"Effect on {short(peak['trait'], 24)}", size=SMALL_FONT_SIZE)
         ax.set_title(f"{short(peak['marker'], 18)}, LOD {number(peak['lod'])}", size=FONT_SIZE)

@@ -37,9 +37,11 @@ class Independent:
         filled, gaps = np.nan_to_num(values - means), np.isnan(values)
         for row, lacking in zip(filled, gaps, strict=True):
             if lacking.any():
-                own = self._halves[lacking]
-                precision = (own @ own.T).astype(np.float64) + _RIDGE * np.eye(len(own))
-                pull = own @ (row.astype(np.float32) @ self._halves)
+                gap_rows = self._halves[lacking]
+                precision = (gap_rows @ gap_rows.T).astype(np.float64) + _RIDGE * np.eye(
+                    len(gap_rows)
+                )
+                pull = gap_rows @ (row.astype(np.float32) @ self._halves)
                 row[lacking] = -np.linalg.solve(precision, pull)
         explained = fitted(filled, self.basis)
         white = (filled - explained).astype(np.float32) @ self._halves

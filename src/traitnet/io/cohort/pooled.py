@@ -19,9 +19,9 @@ def pooled_samples(files: Sequence[GenotypeFile]) -> list[str] | None:
     """Everyone, if the files fall into sets that share nobody. Within a set, all must have them."""
     sets: list[list[str]] = []
     for file in files:
-        own = set(file.samples)
-        if same := next((people for people in sets if not own.isdisjoint(people)), None):
-            same[:] = [one for one in same if one in own]
+        samples = set(file.samples)
+        if same := next((people for people in sets if not samples.isdisjoint(people)), None):
+            same[:] = [one for one in same if one in samples]
         else:
             sets.append(list(file.samples))
     if len(sets) < 2:

@@ -227,11 +227,11 @@ def copies_in(calls: Ints) -> Floats:
 
 def scaled(copies: Floats, calls: Ints) -> tuple[Floats, int]:
     """The copies as if everyone had the commonest ploidy, and that ploidy."""
-    own = np.maximum((calls != ABSENT).sum(axis=1), 1)
-    told = own > 1  # a lone `.` says nothing
-    ploidy = max(2, int(np.bincount(own[told], minlength=1).argmax()))
+    ploidies = np.maximum((calls != ABSENT).sum(axis=1), 1)
+    told = ploidies > 1  # a lone `.` says nothing
+    ploidy = max(2, int(np.bincount(ploidies[told], minlength=1).argmax()))
     told |= calls[:, 0] >= 0
-    return np.where(told, copies * ploidy / own, copies), ploidy
+    return np.where(told, copies * ploidy / ploidies, copies), ploidy
 
 
 @lru_cache(maxsize=256)

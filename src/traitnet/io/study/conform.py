@@ -166,6 +166,6 @@ def _is_possible(call: str, marker: Variable) -> bool:
     """Whether the call is made of the marker's own alleles, as GG is beside AA and AG."""
     if is_number(call):
         return "0" in marker.states and call in ("1", "2")
-    own = {one for pair in state_alleles(marker.states) or () for one in pair}
+    alleles = {one for pair in state_alleles(marker.states) or () for one in pair}
     pairs = state_alleles((call,))
-    return bool(pairs and own.issuperset(pairs[0]))
+    return bool(pairs and alleles.issuperset(pairs[0]))

@@ -55,11 +55,11 @@ def markers_of_traits(
     # The strongest first, as a QTL is best placed by the trait that it acts on directly.
     firsts = np.array([excess(trait).max() for trait in values])
     for trait in values[np.argsort(-firsts, kind="stable")[: (firsts > 0).sum()]]:
-        own, residual = list[int](), trait
-        while len(own) < _MOST_PER_TRAIT and (gains := excess(residual)).max() > 0:
+        qtls, residual = list[int](), trait
+        while len(qtls) < _MOST_PER_TRAIT and (gains := excess(residual)).max() > 0:
             best = int((gains + _AS_GOOD * kept).argmax())
-            kept[best], own = True, [*own, best]
-            residual = trait - fitted(trait, basis_of(np.vstack([*markers[own]], dtype=float)))
+            kept[best], qtls = True, [*qtls, best]
+            residual = trait - fitted(trait, basis_of(np.vstack([*markers[qtls]], dtype=float)))
     return {place for place, wanted in zip(places, kept, strict=True) if wanted}
 
 

@@ -65,12 +65,12 @@ def polygenic_of(
         node = network[name]
         assert isinstance(node, GaussianNode)
         slopes = zip(node.continuous_parents, node.coefficients.mean(axis=0), strict=True)
-        own = whole[name] - sum(slope * whole[x] for x, slope in slopes if x in whole)
-        own *= scales.get(name, 1)
-        if (each := scale * (centred @ own[0].astype(np.float32)).astype(float)).any():
+        direct = whole[name] - sum(slope * whole[x] for x, slope in slopes if x in whole)
+        direct *= scales.get(name, 1)
+        if (each := scale * (centred @ direct[0].astype(np.float32)).astype(float)).any():
             decimals = _DIGITS - int(np.log10(np.abs(each).max()))
             weights[name] = tuple(each.round(decimals).tolist())
-            variances[name] = float(own[1][~np.isnan(traits[name][0])].var())
+            variances[name] = float(direct[1][~np.isnan(traits[name][0])].var())
     return Polygenic(heritability, MarkerScores(markers, weights), variances) if weights else plain
 
 

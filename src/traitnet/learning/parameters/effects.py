@@ -26,17 +26,17 @@ def edge_effects(
     """
     if not any(is_automatic(variable.transform) for variable in variables):
         return _effects(variables, rows, weights, node, fitting, curved=False)
-    own = np.array(
+    unscaled = np.array(
         [
             v.transform.undo(row) if v.transform and v.transform.automatic else row
             for v, row in zip(variables, rows, strict=True)
         ]
     )
     if not isinstance(node, OutcomeNode):
-        return _effects(variables, own, weights, node, fitting, curved=True)
+        return _effects(variables, unscaled, weights, node, fitting, curved=True)
     # A liability has no units of its own, so only the step in each parent changes.
     effects = _effects(variables, rows, weights, node, fitting, curved=False)
-    for parent, scores, values in zip(variables[:-1], rows, own, strict=False):
+    for parent, scores, values in zip(variables[:-1], rows, unscaled, strict=False):
         if is_automatic(parent.transform):
             products = np.cov(values, scores, aweights=weights)[0]
             effect, rate = effects[parent.name, node.name], float(products[1] / products[0])

@@ -56,10 +56,10 @@ def fit_complete(
         step = max(1, _WEIGHTS_AT_ONCE // (matrix.shape[1] * len(family.scope)))
         for start in range(0, len(numbers), step):
             some = numbers[start : start + step]
-            own = (
+            member_weights = (
                 weights[some] * [used[number][child] for number in some] if used else weights[some]
             )
-            rows = family.rows(matrix, own, None if seen is None else seen[child])
+            rows = family.rows(matrix, member_weights, None if seen is None else seen[child])
             for number, node in zip(some, estimate(family, rows, fitting), strict=True):
                 found[number][child] = node
     return [[nodes[i] for i in range(len(variables))] for nodes in found]
@@ -177,8 +177,8 @@ class Em:
             for family, pieces, mixture in zip(
                 self.families, parts, solver.mixtures(calibrated, part), strict=True
             ):
-                own = weights * self.informative[family.node, rows]
-                pieces.append(_expected_rows(family, mixture, part, own, known))
+                family_weights = weights * self.informative[family.node, rows]
+                pieces.append(_expected_rows(family, mixture, part, family_weights, known))
         self.rows = {
             family.node: _joined(pieces)
             for family, pieces in zip(self.families, parts, strict=True)

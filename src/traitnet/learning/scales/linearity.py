@@ -38,7 +38,10 @@ def linear_as_they_are(
         for i, v in enumerate(data.variables)
         if not (v.discrete or v.role == "genotype" or data.gaps(i).all())
     ]
-    own, level = np.flatnonzero(np.isin(pool, list(candidates))), basis_of(np.ones((1, len(data))))
+    places, level = (
+        np.flatnonzero(np.isin(pool, list(candidates))),
+        basis_of(np.ones((1, len(data)))),
+    )
     plain, scores = (
         unit_residuals(mean_filled(np.array(rows)), level)
         for rows in (
@@ -46,10 +49,10 @@ def linear_as_they_are(
             [candidates[i].scores if i in candidates else columns[i] for i in pool],
         )
     )
-    closeness = np.abs(scores[own] @ scores.T)
-    closeness[np.arange(len(own)), own] = -1
-    bends = np.zeros((2, len(own)))
-    for k, (place, partner) in enumerate(zip(own, closeness.argmax(axis=1), strict=True)):
+    closeness = np.abs(scores[places] @ scores.T)
+    closeness[np.arange(len(places)), places] = -1
+    bends = np.zeros((2, len(places)))
+    for k, (place, partner) in enumerate(zip(places, closeness.argmax(axis=1), strict=True)):
         seen, basis = ~data.gaps(pool[place]), candidates[pool[place]].basis
         both = seen & ~data.gaps(pool[partner])
         for side, rows in enumerate((plain, scores)):
@@ -62,13 +65,13 @@ def linear_as_they_are(
                     np.asarray(fitted(values, basis).round(9), np.float64), values
                 )
     # Related traits are judged together, as a mix of scales would bend the relations among them.
-    related = closeness[:, own] > _RELATED / math.sqrt(len(data))
+    related = closeness[:, places] > _RELATED / math.sqrt(len(data))
     groups = connected_components(related, directed=False)[1]
     # Logarithms, as a pair with a common cause can look very bent on both scales.
     leads = np.log((bends[1] + _CHANCE) / (bends[0] + _CHANCE))
     sizes = np.bincount(groups)
     linear = np.bincount(groups, leads) > np.maximum(_CLEARLY * np.sqrt(sizes), _ON_AVERAGE * sizes)
-    return {pool[place] for place in own[linear[groups] & (leads > -_EXCEPTION)]}
+    return {pool[place] for place in places[linear[groups] & (leads > -_EXCEPTION)]}
 
 
 def _curvature(cause: Floats, effect: Floats) -> float:

@@ -58,8 +58,10 @@ class InfoFields:
     def notes(self, site: Site, info: str) -> Sequence[Sequence[Note]]:
         try:
             return [
-                worst_by_gene([x for entry in own for x in self._noted(entry, site, info, allele)])
-                for allele, own in enumerate(self._by_allele(self.entries(info), site))
+                worst_by_gene(
+                    [x for entry in entries for x in self._noted(entry, site, info, allele)]
+                )
+                for allele, entries in enumerate(self._by_allele(self.entries(info), site))
             ]
         except (InputError, IndexError, ValueError) as error:
             why = error if isinstance(error, InputError) else "It does not fit the header."
@@ -118,7 +120,7 @@ class InfoFields:
         pairs = list(zip(named, entries, strict=True))
 
         def about(name: str) -> Entries:
-            return [entry for own, entry in pairs if own in (name, "")]
+            return [entry for allele, entry in pairs if allele in (name, "")]
 
         if len(alleles) == 1 and present - {spellings[0]}:
             plain = len(site.alleles[0]) == len(alleles[0]) == 1
@@ -132,8 +134,8 @@ class InfoFields:
         if self._allele is not None:
             return entry[self._allele].upper()
         changes = _CHANGE.findall("".join(entry[self._change : self._change + 1]))
-        own = [allele for position, allele in changes if int(position) == site.position]
-        return str((own or [allele for _, allele in changes] or [""])[0]).upper()
+        at_site = [allele for position, allele in changes if int(position) == site.position]
+        return str((at_site or [allele for _, allele in changes] or [""])[0]).upper()
 
     def _after_splitting(self, choices: list[Entries], site: Site) -> Entries:
         """Splitting trims alleles, so that one may take another's name. Its length still tells."""
@@ -141,9 +143,11 @@ class InfoFields:
         in_frame = "frameshift" if change else "frameshift|inframe"
         impossible = re.compile("inframe|missense|synonymous" if change % 3 else in_frame)
         fitting = [
-            own for own in choices if not any(impossible.search(x[self._consequence]) for x in own)
+            choice
+            for choice in choices
+            if not any(impossible.search(x[self._consequence]) for x in choice)
         ]
-        if len({self._harm(own) for own in fitting}) != 1:
+        if len({self._harm(choice) for choice in fitting}) != 1:
             raise InputError(
                 "It is about alleles that the record no longer has, and which is this one cannot "
                 "be told. Annotate the file after splitting and normalising its records."
