@@ -46,8 +46,8 @@ def with_major_loci_apart(panel: Panel, found: Survey, workers: Workers) -> tupl
     tasks = [(x, group) for x in without for group in groups_of(panel.on(x), traits[x])]
     again = workers.map(_survey_again, (panel, bool(found.estimates)), tasks, "Scanning")
     for (home, group), part in zip(tasks, again, strict=True):
-        for block, own in zip(panel.on(home).blocks, part.estimates, strict=False):
-            found.estimates[0][:, np.array(group)[:, None], block.markers] = own
+        for block, refitted in zip(panel.on(home).blocks, part.estimates, strict=False):
+            found.estimates[0][:, np.array(group)[:, None], block.markers] = refitted
     return panel, found._replace(peaks=joined([peaks.take(~major), *(x.peaks for x in again)]))
 
 
@@ -96,8 +96,10 @@ def founder_effects(panel: Panel, peaks: Peaks, workers: Workers) -> pd.DataFram
     rows = [
         (peak, *cells)
         for task, founders, (effects, errors) in zip(tasks, names, found, strict=True)
-        for peak, *own in zip(task.peaks.tolist(), effects.tolist(), errors.tolist(), strict=True)
-        for cells in zip(founders, *own, strict=True)
+        for peak, *by_founder in zip(
+            task.peaks.tolist(), effects.tolist(), errors.tolist(), strict=True
+        )
+        for cells in zip(founders, *by_founder, strict=True)
     ]
     table = pd.DataFrame(rows, columns=["peak", "founder", "effect", "se"])
     return table.sort_values("peak", kind="stable", ignore_index=True)
@@ -134,8 +136,8 @@ def _effects(job: tuple[Panel, Peaks], task: _Task) -> tuple[Floats, Floats]:
         columns = np.asarray(whitener(columns) if whitener else columns, dtype=np.float64)
         columns -= fitted(columns, basis)
     else:  # each pair has its own individuals
-        own, both = basis * known, np.concatenate([columns, values * known], axis=1)
-        both -= both @ np.linalg.pinv(own, rcond=1e-7) @ own
+        known_basis, both = basis * known, np.concatenate([columns, values * known], axis=1)
+        both -= both @ np.linalg.pinv(known_basis, rcond=1e-7) @ known_basis
         columns, values = both[:, :-1], both[:, -1:]
     # One imaginary individual at the mean, shared among the founders, bounds the effects of those
     # that the markers can hardly tell apart.

@@ -71,7 +71,9 @@ def assemble(
 
     def marked(key: str) -> frozenset[Edge]:
         pairs = zip(nodes, declared.values(), strict=True)
-        return frozenset(e for node, own in pairs for e in marked_edges(node, own.attributes, key))
+        return frozenset(
+            e for node, stated in pairs for e in marked_edges(node, stated.attributes, key)
+        )
 
     try:
         return replace(
