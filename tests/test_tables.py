@@ -288,6 +288,15 @@ def test_reading_a_frame_leaves_it_free_to_change():
     assert cells(data, "a") == [1.5, 2.5]
 
 
+@pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
+def test_a_frame_built_column_by_column_is_read_without_a_warning():
+    ids = pd.Index(["m1", "m2", "m3"], name="id")
+    columns = [pd.DataFrame({f"g{i}": [0.5, 1.5, i + 0.25]}, ids) for i in range(150)]
+    data = read(pd.concat(columns, axis=1))
+    assert data.samples == ("m1", "m2", "m3")
+    assert cells(data, "g149") == [0.5, 1.5, 149.25]
+
+
 def test_cells_are_text_exactly_as_written(tmp_path):
     rows = text_rows(written(tmp_path, "e.csv", "Edges\n\nfrom;to;\n007;NA;\n1.0;;\n"))
     assert rows == [["from", "to"], ["007", "NA"], ["1.0", ""]]

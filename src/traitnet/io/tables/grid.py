@@ -48,7 +48,9 @@ def grid_of_frame(frame: pd.DataFrame, source: str) -> Grid:
     index = frame.index
     if any(name is not None for name in index.names) or index.dtype.kind not in "iu":
         names = ["" if name is None else name for name in index.names]
-        frame = frame.reset_index(names=names, allow_duplicates=True)
+        # Inserting a column into a frame that was built column by column makes pandas warn.
+        ids = frame.iloc[:, :0].reset_index(names=names, allow_duplicates=True)
+        frame = pd.concat([ids, frame.reset_index(drop=True)], axis=1)
     dtypes = frame.dtypes.tolist()
     numeric = [i for i, dtype in enumerate(dtypes) if dtype.kind in "fiu"]
     block = frame if len(numeric) == len(dtypes) else frame.iloc[:, numeric]
