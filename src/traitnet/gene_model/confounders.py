@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats
+from traitnet._core.arrays import Bools, Floats, thinned
 from traitnet._core.errors import InputError, counted, log, require_whole
 from traitnet.data.cohort import MARKER_FREQUENCY, Cohort
 from traitnet.gene_model.evidence import rarity
@@ -44,7 +44,7 @@ def ancestry_of(cohort: Cohort, pcs: int | None, seed: int) -> dict[str, Floats]
         log.info("Ancestry: not adjusted, as %s.", few if pcs is None else "--pcs is 0")
         return {}
     most = min(_MOST_MARKERS, _MOST_CELLS // n)
-    carriers = variants.carriers.take(markers[:: -(-len(markers) // most) or 1])
+    carriers = variants.carriers.take(thinned(markers, most))
     dosages = np.zeros((len(carriers.counts), n))
     dosages[np.repeat(np.arange(len(dosages)), carriers.counts), carriers.people] = carriers.copies
     components = principal_components(dosages, pcs, seed)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from traitnet._core.arrays import Bools, Floats, Singles
+from traitnet._core.arrays import Bools, Floats, Singles, thinned
 from traitnet._core.compiled import kernel
 from traitnet._core.errors import log
 from traitnet._core.streams import random_stream
@@ -38,7 +38,7 @@ def take_logs(values: Singles, status: Bools) -> None:
 
 def _restore_reads(values: Singles) -> bool:
     """Estimated counts are mostly whole, and counts per million are multiples of one read."""
-    some = values[:: -(-len(values) // _MOST_FOR_DEPTH)].astype(np.float64)
+    some = thinned(values, _MOST_FOR_DEPTH).astype(np.float64)
     if not _mostly_whole(some[some > 0.5]):
         least = np.min(values, axis=0, where=values > 0, initial=np.inf)
         reads = some / least
@@ -65,7 +65,7 @@ def _estimate_reads(values: Singles) -> bool:
     sparse = np.flatnonzero((seen > 0.05) & (seen < 0.5))
     if len(sparse) < _FEWEST_FOR_DEPTH:
         return False
-    some = values[sparse[:: -(-len(sparse) // _MOST_FOR_DEPTH)]]
+    some = values[thinned(sparse, _MOST_FOR_DEPTH)]
     logs = pd.DataFrame(np.log(np.where(some > 0, some, np.nan)))
     by_sample = pd.Series(np.zeros(values.shape[1]))
     for _ in range(3):
@@ -85,7 +85,7 @@ def _depths(counts: Singles) -> Floats:
     if len(expressed) < _FEWEST_FOR_DEPTH:
         log.info("Too few genes are expressed throughout to correct for sequencing depth.")
         return np.ones(counts.shape[1])
-    some = counts[expressed[:: -(-len(expressed) // _MOST_FOR_DEPTH)]]
+    some = counts[thinned(expressed, _MOST_FOR_DEPTH)]
     logs = np.log(np.where(some > 0, some, np.nan))
     ratios = pd.DataFrame(logs - np.nanmean(logs, axis=1, keepdims=True)).median().fillna(0)
     return np.exp(ratios.to_numpy(dtype=np.float64))

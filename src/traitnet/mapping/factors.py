@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from traitnet._core.arrays import Floats
+from traitnet._core.arrays import Floats, thinned
 from traitnet._core.errors import InputError, counted, log, require_whole
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Dataset, Variable
@@ -81,7 +81,7 @@ def _without_hubs(factors: Floats, traits: Floats) -> Floats:
 def _without_qtls(factors: Floats, whole: Dataset, kept: Dataset, basis: Floats) -> Floats:
     """Orthonormal again, after each has lost what its own significant markers explain."""
     places = markers_in_order(whole)
-    places = places[:: -(-len(places) // _MOST_MARKERS) or 1]
+    places = thinned(places, _MOST_MARKERS)
     places += [whole.index(v.name) for v in kept.variables if v.role == "genotype"]
     markers = unit_residuals(mean_filled(dosages_of(whole, places)), basis)
     left = factors.copy()
