@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from traitnet._core.arrays import Ints
+from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError
 from traitnet.data.dataset import MISSING, Column, Role, Variable
 from traitnet.data.founders import as_states
@@ -154,3 +155,10 @@ def merged(codes: Ints, labels: Sequence[str]) -> TextCells:
         return TextCells(codes, tuple(labels))
     numbers, distinct = pd.factorize(np.array(labels, dtype=object))
     return TextCells(numbers[codes], tuple(distinct))
+
+
+@lru_cache(maxsize=256)
+def state_values(states: tuple[str, ...]) -> Floats | None:
+    """The number that each state is, and then NaN for a gap; None unless all are numbers."""
+    numbers = all(map(PLAIN_NUMBER.fullmatch, states))
+    return np.array([*map(float, states), np.nan]) if numbers else None

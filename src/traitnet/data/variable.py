@@ -28,9 +28,7 @@ class Variable:
     role_known: bool = False  # from the user or the file, rather than "trait" by default
     transform: Transform | None = None
     ancestry: bool = False  # a principal component of the genotypes, and so a parent of every trait
-    factor: bool = (
-        False  # a hidden factor, which `select` estimated from the traits that it left out
-    )
+    factor: bool = False  # hidden, and estimated by `select` from the traits that it left out
     sex: bool = False  # tells who has one X chromosome
     x_only: bool = False  # a covariate that nobody asked for, which a scan uses on X alone
     origin: Origin | None = None  # of a column that came along with the genotypes

@@ -7,7 +7,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import counted, listing, log
-from traitnet.data.cells import PLAIN_NUMBER
+from traitnet.data.cells import state_values
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.scores import MarkerScores, ScoredMarker
 from traitnet.genetics.genotypes import alleles_of
@@ -25,7 +25,7 @@ def scored_marker(data: Dataset, place: int) -> ScoredMarker:
     )
     if variable.founders:
         marker = ScoredMarker(variable.name, 0, states=variable.states)
-    elif not _are_numbers(variable.states):
+    elif state_values(variable.states) is None:
         pairs = list(map(alleles_of, variable.states))
         alleles = list(dict.fromkeys(allele for pair in pairs for allele in pair or ()))
         if all(pairs) and len(alleles) == 2:
@@ -97,17 +97,11 @@ def centred_blocks(
 def _dosages(data: Dataset, marker: ScoredMarker) -> Floats:
     place = data.names[marker.name]
     variable, column = data.variables[place], data.columns[place]
-    if _are_numbers(variable.states) and not variable.founders:
-        values = (
-            np.array([*map(float, variable.states), np.nan])[column] if variable.states else column
-        )
+    if (numbers := state_values(variable.states)) is not None and not variable.founders:
+        values = numbers[column] if variable.states else column
         swapped = marker.other_allele and variable.allele == marker.other_allele
         return marker.ploidy - values if swapped else values
     if not marker.allele:
         return np.asarray(dosages_of(data, [place])[0])
     pairs = (alleles_of(state) for state in variable.states)
     return np.array([*(p.count(marker.allele) if p else np.nan for p in pairs), np.nan])[column]
-
-
-def _are_numbers(states: Sequence[str]) -> bool:
-    return all(map(PLAIN_NUMBER.fullmatch, states))

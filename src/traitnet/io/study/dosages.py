@@ -7,7 +7,7 @@ import numpy as np
 
 from traitnet._core.errors import InputError, log
 from traitnet.data.cells import Entry, Notation, TextCells
-from traitnet.io.study.types import blocks
+from traitnet.io.study.numeric import blocks
 
 # What PLINK, VCFtools and EIGENSOFT write for a missing call among 0, 1 and 2.
 NO_CALL_CODES = (-9.0, -1.0, 9.0)

@@ -9,7 +9,7 @@ from traitnet._core.errors import InputError, counted, log
 from traitnet._core.names import matching, separated
 from traitnet.data.cells import Entry, Notation, TextCells, number_label
 from traitnet.io.study.dosages import NO_CALL_CODES, check_dosages, without_no_calls
-from traitnet.io.study.types import blocks
+from traitnet.io.study.numeric import blocks
 from traitnet.io.tables.calls import coding
 
 # So many columns of one narrow code are markers, not traits.

@@ -162,13 +162,13 @@ class _Opener:
         return [self._saved(table, saved) if saved.is_file() else self._table(table)]
 
     def _bundle(self, path: Path) -> Sequence[Part | Unoriented]:
-        from traitnet.io.genotypes import rqtl2
+        from traitnet.io.genotypes.rqtl2.cross import read_folder, read_zip
 
         if extension(path) != ".zip":
-            return rqtl2.read_folder(path)
+            return read_folder(path)
         archive = Archive(read_limited(path), str(path))
         if len(archive.names) != 1 or extension(archive.names[0]) in rqtl.CONTROL_FILES:
-            return rqtl2.read_zip(archive, str(path))
+            return read_zip(archive, str(path))
         name, sheet = archive.names[0], self._options.get("sheet")
         return [self._table(parse_table(archive.read(name), f"{path}/{name}", sheet))]
 

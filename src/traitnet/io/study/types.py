@@ -2,40 +2,35 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Literal
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats
-from traitnet._core.errors import InputError, counted, listing, log
+from traitnet._core.errors import InputError, listing, log
 from traitnet.data.cells import (
     GAPS_AMONG_NUMBERS,
-    PLAIN_NUMBER,
     Entry,
     Notation,
     TextCells,
-    number_label,
+    state_values,
 )
-from traitnet.data.dataset import MISSING, Column, Variable, natural_key
+from traitnet.data.dataset import MISSING, Variable, natural_key
 from traitnet.data.gap_codes import refuse_gap_codes
 from traitnet.genetics.cases import case_among
 from traitnet.io.study.labels import is_label
-from traitnet.io.tables.calls import as_dosage, called, coding, familiar_calls
+from traitnet.io.study.numeric import FEW_VALUES as FEW_VALUES
+from traitnet.io.study.numeric import from_numbers
+from traitnet.io.tables.calls import as_dosage, called, coding, familiar_calls, report_partial_calls
 from traitnet.io.tables.dates import are_dates, are_numbered_dates
 from traitnet.io.tables.numbers import is_fraction, is_number, is_padded, is_quantity, to_numbers
 
 Type = Literal["discrete", "continuous"]
 
 _DISCRETE: Type = "discrete"
-FEW_VALUES = 5
 MAX_STATES = 1000
 _MANY_STATES = 20
-_CELLS_AT_A_TIME = 2**17  # a block that stays in the processor's cache
-_LARGEST = 1e60  # fourth powers must stay finite
-_PREVIEW = 24
 _SERIAL = re.compile(r"\d{3}")
 
 
@@ -70,16 +65,9 @@ def check_gap_codes(entries: Sequence[Entry], notation: Notation) -> None:
             continue
         if not variable.discrete:
             columns[variable.name] = cells
-        elif (levels := _numbered(variable.states)) is not None:
+        elif (levels := state_values(variable.states)) is not None:
             columns[variable.name] = levels[cells]
     refuse_gap_codes(list(columns), list(columns.values()), notation)
-
-
-@lru_cache(maxsize=256)
-def _numbered(states: tuple[str, ...]) -> Floats | None:
-    """The number that each state is, and then NaN for a gap."""
-    numbers = all(map(PLAIN_NUMBER.fullmatch, states))
-    return np.array([*map(float, states), np.nan]) if numbers else None
 
 
 def _typed(entries: Sequence[Entry], types: Mapping[str, Type], notation: Notation) -> list[Entry]:
@@ -91,10 +79,9 @@ def _typed(entries: Sequence[Entry], types: Mapping[str, Type], notation: Notati
         )
     kept = [entry for entry in found if entry is not None]
     new = (e for e, old in zip(found, entries, strict=True) if e and not old.settled)
-    if partial := [e.variable.name for e in new if e.variable.partial_calls]:
-        log.warning("Calls that only rule out one genotype are missing at %s.", listing(partial))
+    report_partial_calls(new)
     numeric = [i for i, entry in enumerate(kept) if not entry.settled]
-    typed = _from_numbers([kept[i] for i in numeric], types)
+    typed = from_numbers([kept[i] for i in numeric], types)
     for i, entry in zip(numeric, typed, strict=True):
         kept[i] = entry
     kept = _with_borrowed_states(kept)
@@ -218,88 +205,6 @@ def _discrete(variable: Variable, text: TextCells, states: tuple[str, ...]) -> E
     number = {state: i for i, state in enumerate(states)}
     column = text.recode([number.get(label, MISSING) for label in text.labels])
     return Entry(variable.changed(states=states), column, True)
-
-
-def _from_numbers(entries: Sequence[Entry], types: Mapping[str, Type]) -> Iterator[Entry]:
-    infinite: list[str] = []
-    for some, block in blocks(entries):
-        endless, lowest = np.zeros(len(some)), np.fmin.reduce(block, axis=None, initial=0)
-        if lowest < -_LARGEST or np.fmax.reduce(block, axis=None, initial=0) > _LARGEST:
-            # Among whole numbers, it is rather what R gives as the maximum of nothing.
-            logged = (block > np.floor(block)).any(axis=1)
-            for i in np.flatnonzero(logged & (np.isneginf(block).sum(axis=1) > 1)).tolist():
-                raise InputError(
-                    f"{some[i].variable.name} holds -inf several times. If that is the logarithm "
-                    "of 0, these are its lowest values: take logs of the values plus a constant. "
-                    "Otherwise add `--missing '*=-inf'`."
-                )
-            endless = np.isinf(block).sum(axis=1)
-            block[np.isinf(block)] = np.nan
-            for i, row in np.argwhere(np.abs(block) > _LARGEST).tolist():
-                raise InputError(
-                    f"{some[i].variable.name} has the value {block[i, row]:g}, and the limit is "
-                    f"{_LARGEST:g}. Rescale the column, or add --missing for that value."
-                )
-        coded = _few_whole_values(block)
-        for i, (variable, cells, *_) in enumerate(some):
-            if endless[i]:
-                infinite.append(variable.name)
-                lost = counted(int(endless[i]), "infinite value")
-                variable = variable.remarked(f"{lost} left missing")
-            if i in coded and types.get(variable.name) != "continuous":
-                states, column = coded[i]
-                yield Entry(variable.changed(states=states), column, True)
-            else:
-                values = block[i] if endless[i] else np.asarray(cells, dtype=np.float64)
-                yield Entry(variable, values, True)
-    if infinite:
-        log.warning("Infinite values are treated as missing in %s.", listing(infinite))
-
-
-def blocks(entries: Sequence[Entry]) -> Iterator[tuple[Sequence[Entry], Floats]]:
-    """Numeric entries a few at a time, with a (variables, individuals) copy of their cells."""
-    step = max(1, _CELLS_AT_A_TIME // max(1, len(entries[0].column))) if entries else 1
-    for start in range(0, len(entries), step):
-        some = entries[start : start + step]
-        yield some, np.array([entry.cells for entry in some], dtype=np.float64)
-
-
-def _few_whole_values(block: Floats) -> dict[int, tuple[tuple[str, ...], Column]]:
-    """The states and state numbers of those rows of the block that are discrete."""
-    # The first few individuals rule out most quantities, which spares sorting them.
-    candidates = np.flatnonzero(_levels(block[:, :_PREVIEW])[0])
-    if not len(candidates):
-        return {}
-    values = block if len(candidates) == len(block) else block[candidates]
-    few, levels = _levels(values)
-    codes = -np.isnan(values).view(np.int8)
-    for level in levels.T[1:]:
-        if not np.isnan(level).all():
-            codes += values >= level[:, None]
-    return {
-        int(candidates[i]): (_states(levels[i].tobytes()), codes[i])
-        for i in np.flatnonzero(few & ~np.isnan(levels[:, 0])).tolist()
-    }
-
-
-def _levels(block: Floats) -> tuple[Bools, Floats]:
-    """Which rows hold only a few whole numbers, and those numbers, padded with NaN."""
-    ordered = np.sort(block, axis=1)
-    new = np.empty(ordered.shape, dtype=bool)
-    new[:, 0] = ~np.isnan(ordered[:, 0])
-    np.greater(ordered[:, 1:], ordered[:, :-1], out=new[:, 1:])
-    rows, places = np.divmod(np.flatnonzero(new), block.shape[1])
-    rank = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    first = rank < FEW_VALUES
-    levels = np.full((len(block), FEW_VALUES), np.nan)
-    levels[rows[first], rank[first]] = ordered[rows[first], places[first]]
-    few = np.bincount(rows, minlength=len(block)) <= FEW_VALUES
-    return few & ~(levels > np.floor(levels)).any(axis=1), levels
-
-
-@lru_cache(maxsize=256)
-def _states(levels: bytes) -> tuple[str, ...]:
-    return tuple(filter(None, map(number_label, np.frombuffer(levels).tolist())))
 
 
 def _retyped(entry: Entry, asked: Type | None, notation: Notation) -> Entry:

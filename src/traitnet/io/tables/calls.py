@@ -1,14 +1,14 @@
 """Read a column of genotype calls, in any of their many spellings."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.errors import InputError
+from traitnet._core.errors import InputError, listing, log
 from traitnet.data.cells import Entry, TextCells
 from traitnet.data.dataset import MISSING, Variable
 from traitnet.data.founders import as_states
@@ -165,3 +165,9 @@ def minor_frequency(entry: Entry, codes: tuple[str, ...]) -> float:
         for allele in alleles.get(state, (state, state)):
             copies[allele] += count
     return (copies.total() - max(copies.values())) / max(copies.total(), 1)
+
+
+def report_partial_calls(entries: Iterable[Entry]) -> None:
+    """Warn of the markers that lost calls such as R/qtl's "not AA"."""
+    if names := [entry.variable.name for entry in entries if entry.variable.partial_calls]:
+        log.warning("Calls that only rule out one genotype are missing at %s.", listing(names))

@@ -1,0 +1,1 @@
+"""R/qtl2's format: a control file, and the tables that it names."""
