@@ -84,9 +84,12 @@ def new_individuals(
     _check_roles(network.variables, options, target)
     wanted = [variable for variable in network.variables if variable.name != target]
     scores, extra = list(network.scores), []
-    if target and network.polygenic and (own := network.polygenic.scores):
-        weights = {polygenic_name(trait): x for trait, x in own.weights.items()}
-        scores, extra = [*scores, MarkerScores(own.markers, weights)], [*map(Variable, weights)]
+    if target and network.polygenic and (polygenic := network.polygenic.scores):
+        weights = {polygenic_name(trait): x for trait, x in polygenic.weights.items()}
+        scores, extra = (
+            [*scores, MarkerScores(polygenic.markers, weights)],
+            [*map(Variable, weights)],
+        )
     markers = markers_behind(scores, network.names)
     found = read_for([*wanted, *markers], *data, **among(options, ReadOptions))
     dropped = matcher(as_list(options.get("drop")))

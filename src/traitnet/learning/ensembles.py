@@ -102,8 +102,8 @@ def ensemble_of(
         some, seen = [dags[number] for number in numbers], np.tile(part.observed, part.copies)
         weights = np.array([member_weights(kind, part, seed, number) for number in numbers])
         used = [] if seen.all() else [informative(seen, dag) for dag in some]
-        for rows, own in zip(used, weights, strict=False):
-            rows[rows @ own < _FEWEST_USED] = True
+        for rows, row_weights in zip(used, weights, strict=False):
+            rows[rows @ row_weights < _FEWEST_USED] = True
         weights *= np.tile(part.weights, part.copies)
         plain = []
         for i, number in enumerate(numbers):

@@ -22,10 +22,11 @@ from traitnet.io.study.conform import conformed
 from traitnet.io.study.founders import as_loci, loci_for, wants_probabilities
 from traitnet.io.study.labels import refuse_unclear_covariates
 from traitnet.io.study.loading import Loaded, find_sex, load, without_repeats
+from traitnet.io.study.numeric import FEW_VALUES
 from traitnet.io.study.replicates import averaged
 from traitnet.io.study.sex import as_sex, code_x_by_sex
 from traitnet.io.study.sources import Source, Sources, flattened
-from traitnet.io.study.types import FEW_VALUES, Type, check_gap_codes, settle
+from traitnet.io.study.types import Type, check_gap_codes, settle
 
 __all__ = ["ReadOptions", "Source", "Sources", "inspect", "read", "read_for"]
 

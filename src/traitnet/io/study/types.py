@@ -20,8 +20,7 @@ from traitnet.data.dataset import MISSING, Variable, natural_key
 from traitnet.data.gap_codes import refuse_gap_codes
 from traitnet.genetics.cases import case_among
 from traitnet.io.study.labels import is_label
-from traitnet.io.study.numeric import FEW_VALUES as FEW_VALUES
-from traitnet.io.study.numeric import from_numbers
+from traitnet.io.study.numeric import FEW_VALUES, from_numbers
 from traitnet.io.tables.calls import as_dosage, called, coding, familiar_calls, report_partial_calls
 from traitnet.io.tables.dates import are_dates, are_numbered_dates
 from traitnet.io.tables.numbers import is_fraction, is_number, is_padded, is_quantity, to_numbers
