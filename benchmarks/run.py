@@ -18,6 +18,7 @@ PARTS = (
     "accuracy",
     "hidden",
     "scan",
+    "mediate",
     "founders",
     "reading",
     "genes",

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from traitnet.gene_model.ranking import GeneRanking as GeneRanking
     from traitnet.inference.exact.junction import JunctionTree as JunctionTree
     from traitnet.learning.recovery import Recovery as Recovery
+    from traitnet.mapping.mediation.mediate import Mediation as Mediation
     from traitnet.mapping.scan import Scan as Scan
     from traitnet.network.network import Network as Network
 
@@ -30,6 +31,7 @@ _CLASSES = {
     "GeneRanking": "gene_model.ranking",
     "InputError": "_core.errors",
     "JunctionTree": "inference.exact.junction",
+    "Mediation": "mapping.mediation.mediate",
     "Network": "network.network",
     "Recovery": "learning.recovery",
     "Scan": "mapping.scan",

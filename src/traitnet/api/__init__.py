@@ -6,6 +6,7 @@
 from traitnet.api.experiments import perturb, predict, sample, screen, sweep
 from traitnet.api.files import convert, load, plot, report, save
 from traitnet.api.genes import rank_genes
+from traitnet.api.mediation import mediate
 from traitnet.api.networks import (
     blanket,
     compare,
@@ -31,6 +32,7 @@ __all__ = [
     "junction_tree",
     "learn",
     "load",
+    "mediate",
     "perturb",
     "plot",
     "predict",

@@ -76,11 +76,13 @@ def learn(
     (True, 10)
     """
     options = stated(locals())
-    from traitnet.api.recipes import modelled, recipe_from
+    from traitnet.api.recipes import for_names, modelled, recipe_from
     from traitnet.learning.learn import learn
 
     recipe, team = recipe_from(options), workers(options)
-    return modelled(lambda scaled: learn(scaled, recipe, team), data, options)
+    return modelled(
+        lambda scaled: learn(scaled, for_names(recipe, scaled.names), team), data, options
+    )
 
 
 @public(*READING, ScaleOptions, TransformOptions, ModelOptions)

@@ -67,7 +67,7 @@ class ConstraintOptions(TypedDict, total=False):
     forbid: Graph | Sequence[Graph]
     """Edges that may not be there. Patterns such as 'rs*->age' work."""
     edge_odds: TableSource | Mapping[tuple[str, str], float]
-    """A table of from, to and odds: how many times likelier than usual each edge is."""
+    """A table of from, to and odds: how many times likelier each edge is. Or that of mediate."""
     tier: Sequence[Names]
     """Names or patterns, with commas, for each tier. Earliest first: no edge leads backwards."""
     max_parents: int

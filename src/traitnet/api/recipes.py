@@ -1,19 +1,20 @@
 """From the options of `learn`, `fit` and `recovery` to a Recipe, and to the data that it is for."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from traitnet._core.errors import InputError, listing
+from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.names import as_list
 from traitnet.api.scales import on_model_scales
 from traitnet.api.settings import dataset, settings
 from traitnet.data.dataset import Dataset
 from traitnet.genetics import cases
+from traitnet.io.networks.structure_tables import Suggested
 from traitnet.io.networks.structures import read_edge_values, read_structure
 from traitnet.io.study.sources import Sources, flattened
 from traitnet.learning.options import DEFAULTS
@@ -94,6 +95,15 @@ def recipe_from(options: Mapping[str, Any]) -> Recipe:
         edge_odds=odds if isinstance(odds, Mapping) else read_edge_values(odds, "odds"),
         alphas=_levels(options["alpha"]),
     )
+
+
+def for_names(recipe: Recipe, names: Collection[str]) -> Recipe:
+    """Without the pairs of `mediate` that are not both among these."""
+    if not isinstance(recipe.edge_odds, Suggested):
+        return recipe
+    odds = {edge: x for edge, x in recipe.edge_odds.items() if all(end in names for end in edge)}
+    log.info("--edge-odds has %s among these traits.", counted(len(odds), "pair"))
+    return replace(recipe, edge_odds=odds)
 
 
 def _several(value: Any) -> list[Any]:

@@ -23,6 +23,7 @@ COMMANDS = {
     "inspect": "Show how your files were understood.",
     "scan": "Find each trait's QTLs.",
     "select": "Cut a genome-wide study down to a target's surroundings.",
+    "mediate": "Find which gene carries a QTL's effect, and its targets.",
     "learn": "Learn a network's structure and parameters.",
     "fit": "Fit the parameters of a structure that you give.",
     "edges": "List a model's edges.",

@@ -22,6 +22,7 @@ from traitnet.genetics.markers import profiles_of
 from traitnet.mapping.batches import batch_of, weighed
 from traitnet.mapping.factors import with_factors
 from traitnet.mapping.further import with_further_peaks
+from traitnet.mapping.mediation.targets import mediators
 from traitnet.mapping.panel import Panel, is_quantity
 from traitnet.mapping.scan import Scanned, Scanning, adjusted_for_scan, scan_order, scanned
 from traitnet.stats.discoveries import discoveries
@@ -31,6 +32,7 @@ MOST_TRAITS = 4000
 USUAL_SIZES = 10, 30  # the bounds on the number of traits, where cross-validation chooses it
 _MOST_CANDIDATES = 5000  # for the elastic net; the others correlate least with the target
 _L1_RATIO = 0.5
+_LIKELY = 0.2  # the probability from which a mediator is kept
 _STRONG = 0.3  # a correlation with the target that makes a trait a candidate, with or without a QTL
 
 
@@ -71,7 +73,7 @@ def select(
     log.info("Genomic inflation is %.2f.", found.inflation)
     if related and choice.pcs is None:  # the few markers that are kept cannot give kinship
         study = with_ancestry(study, None, choice.seed)
-    traits = _traits(found, target, choice)
+    traits = _traits(found, target, choice, workers)
     markers = _representatives(study, _peaks(found, traits, workers), choice.linkage)
     log.info("Kept %s and %s.", counted(len(traits), "trait"), counted(len(markers), "marker"))
     covariates = sorted((v.name for v in study.variables if v.role == "covariate"), key=natural_key)
@@ -96,8 +98,8 @@ def select(
     return with_kept_kinship(kept, kinship[np.ix_(back, back)])
 
 
-def _traits(found: Scanned, target: str, choice: Selecting) -> list[str]:
-    """The target, the outcomes, and the traits that are chosen."""
+def _traits(found: Scanned, target: str, choice: Selecting, workers: Workers) -> list[str]:
+    """The target, the outcomes, its likely mediators, and the traits that are chosen."""
     panel, peaks = found.panel, found.peaks
     names = panel.names(panel.traits)
     highest = pd.Series(peaks.lod).groupby(peaks.trait).max()
@@ -125,6 +127,8 @@ def _traits(found: Scanned, target: str, choice: Selecting) -> list[str]:
     candidates = np.flatnonzero(has_qtl | correlated)
     chosen = others[candidates[_around(columns[0], columns[1:][candidates], choice)]]
     wanted = choice.size or USUAL_SIZES[0]
+    if p_values[tested == own] <= choice.alpha and len(others):
+        chosen = _with_mediators(found, target, chosen, wanted, workers)
     if len(chosen) + 1 < wanted <= len(others):
         log.warning(
             "Too few traits have a QTL or go with %s to keep %d. Raise --alpha for more.",
@@ -132,6 +136,21 @@ def _traits(found: Scanned, target: str, choice: Selecting) -> list[str]:
             wanted,
         )
     return [target, *sorted(outcomes), *(names[i] for i in chosen)]
+
+
+def _with_mediators(
+    found: Scanned, target: str, chosen: Ints, wanted: int, workers: Workers
+) -> Ints:
+    """The target's likely mediators take the places of the last that were chosen."""
+    pairs = mediators(found, found.panel, [target], None, workers)
+    order = np.argsort(-pairs.probability, kind="stable")
+    likely = list(dict.fromkeys(pairs.source[order][pairs.probability[order] >= _LIKELY].tolist()))
+    kept = list(dict.fromkeys([*likely, *chosen.tolist()]))[: max(len(chosen), wanted - 1)]
+    if names := found.panel.names([found.panel.traits[i] for i in likely if i in kept]):
+        log.info("Kept as likely to mediate a QTL of %s: %s.", target, listing(names))
+    return np.array(
+        [*(i for i in chosen if i in kept), *(i for i in kept if i not in chosen)], np.intp
+    )
 
 
 def _with_target(data: Dataset, target: str) -> Dataset:

@@ -18,6 +18,7 @@ from traitnet.plotting import (
     screen,
     traces,
 )
+from traitnet.plotting.mediation import candidates, hotspots
 from traitnet.plotting.parts.canvas import Canvas
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.sweep import bands, curves, grid
@@ -33,6 +34,8 @@ FIGURES: dict[str, dict[str, Callable[[Any, Canvas, Focus], None]]] = {
     "junctiontree": {**_TREE},
     "recovery": {"curves": recovery.curves, "edges": recovery.edges},
     "scan": {"lod": scan.lod, "peaks": scan.peaks, "founders": founders.effects},
+    "mediation": {"given": candidates.given},
+    "drivers": {"hotspots": hotspots.hotspots},
     "generanking": {
         "posterior": genes.posterior,
         "patients": patients.hits_by_patient,

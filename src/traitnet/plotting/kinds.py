@@ -18,10 +18,12 @@ KINDS = {
     "junctiontree": ("junction-tree", "moral"),
     "recovery": ("curves", "edges"),
     "scan": ("lod", "peaks", "founders"),
+    "mediation": ("given",),
+    "drivers": ("hotspots",),
     "generanking": ("posterior", "patients", "named-patients"),
 }
 # The results that have no network, and what stands for nodes in them.
-ITEMS = {"scan": "trait", "generanking": "gene"}
+ITEMS = {"scan": "trait", "mediation": "trait", "drivers": "trait", "generanking": "gene"}
 
 
 def sweep_subject(swept: int) -> str:

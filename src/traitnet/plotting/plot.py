@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from traitnet._core.errors import InputError
@@ -14,6 +14,7 @@ from traitnet.experiments.sweep import Sweep
 from traitnet.gene_model.ranking import GeneRanking
 from traitnet.inference.exact.junction import JunctionTree
 from traitnet.learning.recovery import Recovery
+from traitnet.mapping.mediation.mediate import Drivers, Mediation
 from traitnet.mapping.scan import Scan
 from traitnet.network.network import Network
 from traitnet.plotting.kinds import ITEMS, check_figure_path, choose_kind, sweep_subject
@@ -29,6 +30,8 @@ _SUBJECTS: dict[type, str] = {
     JunctionTree: "junctiontree",
     Recovery: "recovery",
     Scan: "scan",
+    Drivers: "drivers",
+    Mediation: "mediation",
     GeneRanking: "generanking",
 }
 
@@ -48,8 +51,8 @@ def plot(
     if file is not None:
         check_figure_path(file)
     if subject in ITEMS:
-        names = result.thresholds.index if isinstance(result, Scan) else result.table["gene"]
-        focus = Focus(tuple(matching(nodes, dict.fromkeys(names), ITEMS[subject], "the result")))
+        names = dict.fromkeys(_items(result))
+        focus = Focus(tuple(matching(nodes, names, ITEMS[subject], "the result")))
     else:
         focus = Focus.of(result if isinstance(result, Network) else result.network, nodes, around)
 
@@ -59,6 +62,12 @@ def plot(
     with drawing(ax, file) as canvas:
         FIGURES[subject][kind](result, canvas, focus)
     return canvas.first
+
+
+def _items(result: Scan | Mediation | GeneRanking) -> Iterable[str]:
+    if isinstance(result, Mediation):
+        return result.traits["trait"]
+    return result.thresholds.index if isinstance(result, Scan) else result.table["gene"]
 
 
 def _subject_of(result: object) -> str:

@@ -26,6 +26,7 @@ _END_COLUMNS = (
 _TRUTH = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "0", "0.0"), False
 )
+_MOST_ODDS = 100  # the network is usually learned from the same individuals
 _UNNAMED_PAIRS = (["v1", "v2"], ["x1", "x2"], ["0", "1"])  # the defaults of R and pandas
 
 
@@ -81,7 +82,26 @@ def table_structure(table: EdgeCells, merge_opposites: bool) -> Structure:
     return _structure(nodes, links, merge_opposites)
 
 
+class Suggested(dict[Edge, float]):
+    """Odds from a whole genome, so that they may name traits that a smaller study lacks."""
+
+
+def mediated_odds(table: EdgeCells) -> Suggested:
+    """From the table of `mediate`: 1 more than the odds of each direct effect, up to a limit.
+
+    No edge is marked down, as a low probability mostly means that the anchor could not tell.
+    """
+    odds, position = Suggested(), table.keys.index("direct")
+    for row, edge in _edges(table, table.keys.index("source"), table.keys.index("target")):
+        if not 0 <= (chance := number_in(table.rows[row][position])) <= 1:
+            raise InputError(f"{table.cell(row, position)} must be a probability, from 0 to 1.")
+        odds[edge] = max(odds.get(edge, 1), 1 / max(1 - chance, 1 / _MOST_ODDS))
+    return odds
+
+
 def table_values(table: EdgeCells, column: str) -> dict[Edge, float]:
+    if {"source", "target", "direct"} <= set(table.keys) and _key(column) not in table.keys:
+        return mediated_odds(table)
     endpoints = _end_columns(table)
     if not endpoints:
         raise InputError(f"{table.place} needs a header with `from`, `to` and `{column}`.")

@@ -1,0 +1,1 @@
+"""Which trait carries a QTL's effect: marker -> source -> target."""
