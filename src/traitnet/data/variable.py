@@ -49,6 +49,11 @@ class Variable:
     def discrete(self) -> bool:
         return bool(self.states)
 
+    @property
+    def is_response(self) -> bool:
+        """Whether it is a trait or an outcome, rather than part of the background."""
+        return self.role in ("trait", "outcome")
+
     def changed(self, **fields: Any) -> Self:
         """As `dataclasses.replace`, which would take most of the time of reading a wide table."""
         new = object.__new__(type(self))

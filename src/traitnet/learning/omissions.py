@@ -6,7 +6,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError
-from traitnet.data.cells import PLAIN_NUMBER
+from traitnet.data.cells import state_values
 from traitnet.data.dataset import Variable
 from traitnet.learning.parameters.design import ParentDesign
 from traitnet.network.constraints import Rules
@@ -92,7 +92,7 @@ def _omission(parent: Variable, child: Variable, either_way: bool) -> InputError
         binary = child
         if len(child.states) == 2:
             ways.append(f"`--outcome {child.name}`, if nothing else follows from it")
-    if all(map(PLAIN_NUMBER.fullmatch, binary.states)):
+    if state_values(binary.states) is not None:
         ways.append(f"`--continuous {binary.name}`, in place of its role, to take it as a score")
     ways.append(f"`--drop {binary.name}`, to learn without it")
     edges = [(parent, child), (child, parent)][: 1 + int(either_way)]

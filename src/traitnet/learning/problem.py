@@ -95,7 +95,7 @@ class Problem:
     def responses(self) -> list[int]:
         """The nodes that a hidden cause may move: continuous traits, and outcomes."""
         variables = enumerate(self.variables)
-        return [i for i, v in variables if v.role in ("trait", "outcome") and not v.discrete]
+        return [i for i, v in variables if v.is_response and not v.discrete]
 
     @cached_property
     def carried(self) -> list[int]:

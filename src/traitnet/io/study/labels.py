@@ -70,7 +70,7 @@ def _jumping_trait(entries: Sequence[Entry], known: Bools, codes: Ints) -> str |
     """A trait whose mean ranks at these levels lie on no smooth curve, by a test of lack of fit."""
     from scipy.special import fdtrc
 
-    traits = [e for e in entries if e.variable.role in ("trait", "outcome")]
+    traits = [e for e in entries if e.variable.is_response]
     traits = traits[:: len(traits) // _MOST_TRAITS + 1]
     for variable, column in ((e.variable, e.column[known]) for e in traits):
         seen = column >= 0 if variable.discrete else np.isfinite(column)

@@ -186,7 +186,7 @@ def _mark_sex(
     variables = [entry.variable for loaded in inputs for entry in loaded.entries]
     if not options.get("sex") and not x_markers(variables, genome):
         return
-    has_traits = any(variable.role in ("trait", "outcome") for variable in variables)
+    has_traits = any(variable.is_response for variable in variables)
     for loaded in inputs:
         if sex is not None:
             name = sex.variable.name
