@@ -199,6 +199,14 @@ def test_errors_name_the_cause(options, message):
         run(chain(100), **options)
 
 
+def test_a_scan_gives_only_its_cis_peaks_as_anchors():
+    scan = anchors(("A", "Q1"), ("B", "Q1"), ("C", "Q2"))
+    scan = scan.assign(significant=[True, True, False], location=["cis", "trans", "cis"])
+    assert set(run(chain(), anchors=scan).table["source"]) == {"A"}
+    with pytest.raises(tn.InputError, match="no cis peak"):
+        run(chain(), anchors=scan.assign(location="trans"))
+
+
 def test_select_keeps_a_mediator_that_other_traits_would_crowd_out():
     frame = chain()
     random = np.random.default_rng(5)

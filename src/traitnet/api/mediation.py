@@ -78,7 +78,7 @@ def mediate(
 
 
 def _anchors(table: TableSource) -> list[tuple[str, str]]:
-    """Pairs of a trait and a marker. Of a scan's table, only the significant rows count."""
+    """Pairs of a trait and a marker. Of a scan's table, only significant cis peaks count."""
     from traitnet.io.networks.structure_tables import EdgeCells, table_structure
     from traitnet.io.tables.headings import key
     from traitnet.io.tables.table import text_rows
@@ -91,5 +91,9 @@ def _anchors(table: TableSource) -> list[tuple[str, str]]:
         )
     if "significant" not in keys:
         header = [{"marker": "from", "trait": "to"}.get(name, "") for name in keys]
+    else:  # a trans QTL may be the trait's cause's, or its consequence's
+        rows = [row for row in rows if "location" in keys and row[keys.index("location")] == "cis"]
+        if not rows:
+            raise InputError("--anchors is a scan with no cis peak. Leave it out, or add --map.")
     edges = table_structure(EdgeCells(header, rows, "--anchors"), merge_opposites=False).edges
     return [(trait, marker) for marker, trait in edges]
