@@ -24,7 +24,14 @@ from traitnet.mapping.factors import with_factors
 from traitnet.mapping.further import with_further_peaks
 from traitnet.mapping.mediation.targets import mediators
 from traitnet.mapping.panel import Panel, is_quantity
-from traitnet.mapping.scan import Scanned, Scanning, adjusted_for_scan, scan_order, scanned
+from traitnet.mapping.scan import (
+    Scanned,
+    Scanning,
+    adjusted_for_scan,
+    report_rare,
+    scan_order,
+    scanned,
+)
 from traitnet.stats.discoveries import discoveries
 from traitnet.stats.linear import basis_of, mean_filled, unit_residuals
 
@@ -247,6 +254,7 @@ def _peaks(found: Scanned, traits: Sequence[str], workers: Workers) -> list[tupl
     peaks = peaks.take(wanted & (peaks.lod > found.thresholds[peaks.trait]))
     peaks = with_further_peaks(panel, peaks, found.thresholds, workers)
     peaks = peaks.take(np.lexsort((-peaks.lod, names[peaks.trait] != traits[0])))
+    report_rare(panel.data, [markers[m] for m in peaks.marker], panel.additive)
     return [(markers[m], names[t]) for m, t in zip(peaks.marker, peaks.trait, strict=True)]
 
 
