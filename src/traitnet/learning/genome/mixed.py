@@ -18,7 +18,7 @@ from traitnet.data.dataset import Variable
 from traitnet.learning.confounding import roughly_filled
 from traitnet.learning.genome.polygenic import polygenic_of
 from traitnet.learning.genome.study import Relatives, is_response
-from traitnet.learning.hidden.confounders import _DOUBT
+from traitnet.learning.hidden.confounders import DOUBT
 from traitnet.learning.options import Local
 from traitnet.learning.parameters.outcomes import as_quantities, outcomes_in
 from traitnet.learning.problem import Problem
@@ -126,7 +126,7 @@ class MixedModel:
                 allowed=rules.allowed & possible, permitted=rules.permitted & possible
             ),
             log_odds=problem.log_odds + self.odds,
-            confounder_cost=problem.confounder_cost + _DOUBT * (overstated - 1),
+            confounder_cost=problem.confounder_cost + DOUBT * (overstated - 1),
         )
 
     def _linked_by_kinship_alone(self) -> Bools:

@@ -22,7 +22,7 @@ Pair = tuple[int, int]  # the trait whose QTLs tell, and the other
 
 # In log likelihood. However weak the QTLs, a real effect is then denied with a chance below
 # Phi(-sqrt(2 * 3)), which is 0.7%.
-_DOUBT = 3.0
+DOUBT = 3.0
 _NEAR_MISS = -2.0  # a pair that gains more than this may well win in a resample
 _FEWEST_INSTRUMENTS = 2  # for an effect beside a confounder; one QTL could as well act on both
 
@@ -120,7 +120,7 @@ class _Trial:
             return _Offer(-math.inf, anchor, (), ())
         controls = self._lay_out({other: dag[other] for other in self.earlier} | {anchor: above})
         usual = self._pruned(child, tuple(dag[child]), controls[:-1])[0]
-        usual += self.per_edge + self.per_column + _DOUBT
+        usual += self.per_edge + self.per_column + DOUBT
         if turned:
             usual += self._scored(anchor, tuple(dag[anchor]))[0] - self._scored(anchor, above)[0]
 

@@ -131,13 +131,13 @@ class Extended:
                 _gaussian(nodes[x]).variances[0] / (s * s + 1e-300) for x, s in slopes.items()
             )
             share = 1 / (1 + _OWN_SHARE * min(room, 1))
-            own = {anchor: float(share * _gaussian(nodes[anchor]).variances[0]) ** 0.5}
-            own |= {child: float(slope / share**0.5) for child, slope in slopes.items()}
-            for node, loading in own.items():
+            loaded = {anchor: float(share * _gaussian(nodes[anchor]).variances[0]) ** 0.5}
+            loaded |= {child: float(slope / share**0.5) for child, slope in slopes.items()}
+            for node, loading in loaded.items():
                 taken = loading**2 - slopes.get(node, 0) ** 2
                 fit = _gaussian(nodes[node])
                 nodes[node] = replace(fit, variances=fit.variances - taken)
-            causes.append(HiddenCause(name, "confounder", own))
+            causes.append(HiddenCause(name, "confounder", loaded))
         return replace(
             network,
             nodes=tuple(nodes.values()),
