@@ -189,3 +189,15 @@ def test_a_backcross_may_be_to_either_parent(tmp_path, rows):
     assert data.variables[data.index("cXm3")].founders == ("BB", "BA", "AA")
     for name in ("c1m3", "cXm3"):
         assert_allclose(loci(data)[name], declared[name][rows])
+
+
+@pytest.mark.parametrize("sex", [{}, {"sex": "f"}])
+def test_the_x_of_an_f2s_daughters_has_one_copy_that_varies(sex):
+    """With no direction given, the calls show it."""
+    calls = pd.DataFrame({"a": list("AHBA"), "x1": list("AHAH"), "x2": ["A", "H", None, None]})
+    positions = pd.DataFrame({"marker": ["a", "x1", "x2"], "chr": list("1XX"), "cM": [0, 0, 20]})
+    data = tn.read(calls.assign(**sex), genotypes="a,x*", map=positions, probabilities=True)
+    crossed = (1 - np.exp(-0.4)) / 2
+    changed = crossed * 0.998 + (1 - crossed) * 0.002
+    expected = [[1 - changed, changed, 0], [changed, 1 - changed, 0]]
+    assert_allclose(loci(data)["x2"][2:], expected, atol=1e-6)

@@ -227,7 +227,7 @@ class Pedigree:
             digits = "".join(given.get(name, unknown) for name in names).encode()
             alleles = np.frombuffer(digits, np.uint8).reshape(len(names), -1) - ord("0")
             alleles = np.where((alleles == 1) | (alleles == 3), alleles, 0)
-        groups = self._possible(on_x)
+        groups = self._possible(places, on_x)
         for possible in sorted(set(groups)):
             rows = np.flatnonzero([group == possible for group in groups])
             if len(possible) == 3:
@@ -264,14 +264,19 @@ class Pedigree:
     def info(self) -> list[tuple[int, ...]]:
         return [self.cross.info.get(x, ()) for x in self.data.samples or [""] * len(self.data)]
 
-    def _possible(self, on_x: bool) -> list[tuple[int, ...]]:
+    def _possible(self, places: Sequence[int], on_x: bool) -> list[tuple[int, ...]]:
         """For each individual, the codes that it can have where the founders differ."""
-        usual = (1, 2, 3) if self.design.copies == 2 else (1, 2) if self.name == "bc" else (1, 3)
+        usual: tuple[int, ...] = (1, 2) if self.name == "bc" else (1, 3)
+        usual = (1, 2, 3) if self.design.copies == 2 else usual
         if not on_x or usual == (1, 3) or (self.name == "bc" and 3 not in self.genotypes(on_x)):
             return [usual] * len(self.data)
+        males = np.zeros(len(self.data), dtype=bool) if self.males is None else self.males
+        if self.name == "f2":
+            # Where all are of one sex and one direction, an F2's X has only two genotypes.
+            seen = tuple(code for code in np.unique(self.calls(places)[:, ~males]).tolist() if code)
+            usual = seen if len(seen) == 2 and (2 in seen or self.males is None) else usual
         groups: list[tuple[int, ...]] = [usual] * len(self.data)
         if self.males is not None and self.name == "f2":
             # A daughter has her father's X whole, and the direction of the cross tells whose it is.
             groups = [_DAUGHTERS.get(info, usual) for info in self.info]
-        males = np.zeros(len(groups), dtype=bool) if self.males is None else self.males
         return [(1, 3) if male else group for male, group in zip(males, groups, strict=True)]
