@@ -112,17 +112,19 @@ def _traits(found: Scanned, target: str, choice: Selecting, workers: Workers) ->
     highest = pd.Series(peaks.lod).groupby(peaks.trait).max()
     tested = highest.index.to_numpy()
     p_values = found.p_values(tested, np.asarray(highest, dtype=np.float64))
-    if target not in names or (own := names.index(target)) not in tested:
+    if target not in names or (target_place := names.index(target)) not in tested:
         raise InputError(f"{target} cannot be tested, so nothing can be chosen around it.")
-    if p_values[tested == own] > choice.alpha:
+    if p_values[tested == target_place] > choice.alpha:
         log.warning("%s has no significant QTL. It is kept all the same.", target)
     outcomes = {v.name for v in panel.data.variables if v.role == "outcome"} - {target}
-    open_to_choice = np.array([i != own and names[i] not in outcomes for i in tested], dtype=bool)
+    open_to_choice = np.array(
+        [i != target_place and names[i] not in outcomes for i in tested], dtype=bool
+    )
     others = tested[open_to_choice]
     has_qtl = np.zeros(len(others), dtype=bool)
     has_qtl[discoveries(p_values[open_to_choice], choice.alpha)] = True
-    columns = _beside_target(panel, own, others)
-    correlated = _strong_correlates(columns, panel.values([own, *others]), choice.alpha)
+    columns = _beside_target(panel, target_place, others)
+    correlated = _strong_correlates(columns, panel.values([target_place, *others]), choice.alpha)
     log.info(
         "%s of %s have a QTL at a false discovery rate of %g, and %s more go closely with %s.",
         f"{has_qtl.sum():,}",
@@ -134,7 +136,7 @@ def _traits(found: Scanned, target: str, choice: Selecting, workers: Workers) ->
     candidates = np.flatnonzero(has_qtl | correlated)
     chosen = others[candidates[_around(columns[0], columns[1:][candidates], choice)]]
     wanted = choice.size or USUAL_SIZES[0]
-    if p_values[tested == own] <= choice.alpha and len(others):
+    if p_values[tested == target_place] <= choice.alpha and len(others):
         chosen = _with_mediators(found, target, chosen, wanted, workers)
     if len(chosen) + 1 < wanted <= len(others):
         log.warning(

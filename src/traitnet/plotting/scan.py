@@ -42,11 +42,11 @@ def lod(scan: Scan, canvas: Canvas, focus: Focus) -> None:
         ax.axhline(threshold, color=UP, lw=0.8, ls="--", label="threshold")
         top = np.nanmax([*np.fmax.reduce(lods, keepdims=True), threshold, 1])
         ax.set(ylim=(0, 1.22 * top))
-        own = scan.peaks[scan.peaks["trait"] == trait]
-        own = own[own["significant"].fillna(own["lod"] == own["lod"].max())]
-        bars = genome.intervals(ax, own, own["lod"] + 0.13 * top, UP) or bars
+        peaks = scan.peaks[scan.peaks["trait"] == trait]
+        peaks = peaks[peaks["significant"].fillna(peaks["lod"] == peaks["lod"].max())]
+        bars = genome.intervals(ax, peaks, peaks["lod"] + 0.13 * top, UP) or bars
         ax.scatter(
-            own["marker"].map(genome.places), own["lod"], 36, "none", edgecolors=UP, zorder=3
+            peaks["marker"].map(genome.places), peaks["lod"], 36, "none", edgecolors=UP, zorder=3
         )
         ax.set_ylabel("LOD")
         if np.isnan(lods).all():

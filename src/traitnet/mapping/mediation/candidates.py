@@ -67,7 +67,7 @@ def ranked(panel: Panel, locus: Locus, target: Floats, sources: Ints, pooled: bo
     rows, chromosome = np.isfinite(target), int(panel.chromosome_of[locus.marker])
     view = view_of(panel, locus.heritability, chromosome, rows)
     view = view.given(view.loci(locus.others)[0]) if locus.others else view
-    shared, own, linked = _linkage(panel, locus, target, sources)
+    shared, regional, linked = _linkage(panel, locus, target, sources)
     plain = _moments(view, locus.marker, target, sources, tame=False)
     view = view.given(view.factors(sources[~linked]))
     moments = _moments(view, locus.marker, target, sources, tame=True)
@@ -75,7 +75,7 @@ def ranked(panel: Panel, locus: Locus, target: Floats, sources: Ints, pooled: bo
     moments, places = moments.take(kept), locus.places[sources[kept]]
     apart = moments.take(~linked[kept])
     found = likelihoods(moments, hidden_causes(correlations(apart), apart.free), pooled)
-    odds = _odds(found, shared[kept], own[kept], places == CIS, heritable(plain.take(kept)))
+    odds = _odds(found, shared[kept], regional[kept], places == CIS, heritable(plain.take(kept)))
     near, anywhere = places == CIS, (places == UNPLACED).all()
     odds[near] *= prominence(plain.take(kept))[near] / (near.sum() + _UNMEASURED_GENES)
     odds[~near] *= (1 if anywhere else _DISTANT) / ((~near).sum() + 1)
@@ -116,14 +116,16 @@ def _linkage(
     return odds[1:] @ (odds[0] / odds[0].sum()), odds[1:].mean(axis=1), np.asarray(linked)
 
 
-def _odds(found: Likelihoods, shared: Floats, own: Floats, near: Bools, shares: Floats) -> Floats:
+def _odds(
+    found: Likelihoods, shared: Floats, regional: Floats, near: Bools, shares: Floats
+) -> Floats:
     """Each source's Bayes factor for being the mediator, against all else that it might be.
 
     How common each other account is, is learned from the other traits. At a hotspot, many follow
     the same cause as the target, and to look like a mediator says little.
     """
     others = np.transpose(
-        [shared * found.reverse, shared * found.sibling, own * found.linked, found.unlinked]
+        [shared * found.reverse, shared * found.sibling, regional * found.linked, found.unlinked]
     )
     count = len(others) - 1 + _USUAL_COUNTS.sum()
     priors = np.tile(np.add(_USUAL_COUNTS, [0, 0, 0, len(others)]), (len(others), 1)) / count

@@ -129,7 +129,7 @@ def _single_effects(job: tuple[_Regressors, int], task: tuple[Ints, Singles, Boo
     count, left = regressors.blend.shape[1], left.copy()
     most = min(max(left.shape[1] // _ROWS_PER_EFFECT, _FEWEST_EFFECTS), _MOST_EFFECTS)
     fits = np.zeros((most, *left.shape), dtype=np.float32)
-    n, own = observed.sum(axis=1), targets[:, None] == regressors.traits
+    n, is_target = observed.sum(axis=1), targets[:, None] == regressors.traits
     for _ in range(sweeps):
         absent, active = np.ones((len(targets), count)), np.flatnonzero(left.any(axis=1))
         for number, fit in enumerate(fits):
@@ -140,7 +140,7 @@ def _single_effects(job: tuple[_Regressors, int], task: tuple[Ints, Singles, Boo
             error = np.sqrt(noise[:, None] * share + 1e-12, dtype=np.float32)
             whole = left[active] + fit[active]
             means, chances, none = _one_effect(
-                regressors, whole / error @ regressors.rows.T, own[active]
+                regressors, whole / error @ regressors.rows.T, is_target[active]
             )
             fit[active] = means @ regressors.rows * (error / share) * observed[active]
             left[active] = whole - fit[active]
@@ -151,12 +151,12 @@ def _single_effects(job: tuple[_Regressors, int], task: tuple[Ints, Singles, Boo
 
 
 def _one_effect(
-    regressors: _Regressors, z: Singles, own: Bools
+    regressors: _Regressors, z: Singles, is_target: Bools
 ) -> tuple[Singles, Singles, Singles]:
     """From z (targets, rows): the posterior means, each source's chance, and that of no effect."""
     count, blend = regressors.blend.shape[1], regressors.blend
     anchored, rest = slice(count), slice(count, 2 * count)
-    z[own] = 0
+    z[is_target] = 0
     logs = z * z
     # An effect far larger than usual widens its prior, or whatever shrinks least would win.
     sizes = np.maximum(logs.max(axis=1, keepdims=True) * _WIDENING, _USUAL_SIZES)
@@ -165,13 +165,13 @@ def _one_effect(
     for rows, kept, spent in kinds:
         logs[:, rows] *= kept / 2
         logs[:, rows] -= spent
-    logs[own] = -1e30
+    logs[is_target] = -1e30
     level = z[:, anchored] * blend[0] + z[:, rest] * blend[1]
     by_level = level * level * (shrunk[1] / 2) + regressors.priors[0] - cost[1]
-    by_level[own[:, rest]] = -1e30
+    by_level[is_target[:, rest]] = -1e30
     by_activity = logs[:, anchored] + logs[:, rest] + regressors.priors[1]
     logs += regressors.alone
-    logs[:, anchored][own[:, rest]] -= regressors.alone[0]  # its own anchor is no surprise
+    logs[:, anchored][is_target[:, rest]] -= regressors.alone[0]  # its own anchor is no surprise
     parts = logs, by_level, by_activity
     top = np.max([part.max(axis=1, keepdims=True, initial=0) for part in parts], axis=0)
     total = none = np.float32(_NO_MORE) * np.exp(-np.minimum(top, 40))

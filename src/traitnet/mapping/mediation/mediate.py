@@ -131,7 +131,7 @@ def _traits_named(data: Dataset, words: Names | None, option: str) -> list[str]:
     named = [
         data.variables[data.index(x)] for x in matching(words, data.names, "trait", "the data")
     ]
-    usable = [v.name for v in named if v.role in ("trait", "outcome") and is_quantity(v)]
+    usable = [v.name for v in named if v.is_response and is_quantity(v)]
     if named and not usable:
         variable = named[0]
         what = (

@@ -113,10 +113,20 @@ def moments_of(
     The locus and the basis are orthonormal, and all else is free of the basis.
     """
     sums = np.empty((len(Moments._fields), len(targets)))
-    along, own = targets @ locus.T, locus @ source
-    left = source - own @ locus
-    sums[:4].T[:] = len(rows), len(rows) - len(basis) - len(locus), len(locus), own @ own
-    sums[4], sums[5], sums[6], sums[7] = along @ own, squares(along), left @ left, targets @ left
+    along, source_along = targets @ locus.T, locus @ source
+    left = source - source_along @ locus
+    sums[:4].T[:] = (
+        len(rows),
+        len(rows) - len(basis) - len(locus),
+        len(locus),
+        source_along @ source_along,
+    )
+    sums[4], sums[5], sums[6], sums[7] = (
+        along @ source_along,
+        squares(along),
+        left @ left,
+        targets @ left,
+    )
     sums[8] = squares(targets) - sums[5]
     gapped = np.flatnonzero(~observed.all(axis=1) | ~rows.all())
     if len(gapped) and rows.any():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.arrays import Bools, Floats, Ints, thinned
 from traitnet._core.parallel import Workers
 from traitnet.mapping.association import lod_of
 from traitnet.mapping.batches import heritability_levels
@@ -131,11 +131,13 @@ def total_effects(
     along = np.argsort([markers[0] for markers in anchors.markers], kind="stable")
     for neighbours in np.split(along, range(_NEIGHBOURS, len(along), _NEIGHBOURS)):
         neighbours, others = np.sort(neighbours), np.flatnonzero(near[neighbours].any(axis=0))
-        own, some = (np.flatnonzero(np.isin(anchor, x, kind="table")) for x in (neighbours, others))
+        at_anchor, some = (
+            np.flatnonzero(np.isin(anchor, x, kind="table")) for x in (neighbours, others)
+        )
         every = np.zeros((len(others), len(panel.traits)))
         every[others.searchsorted(anchor[some]), target[some]] = odds[some]
         sums = near[np.ix_(neighbours, others)].astype(np.float64) @ every
-        rivals[own] += sums[neighbours.searchsorted(anchor[own]), target[own]]
+        rivals[at_anchor] += sums[neighbours.searchsorted(anchor[at_anchor]), target[at_anchor]]
     return anchor, target, odds / (1 + rivals)
 
 
@@ -202,14 +204,16 @@ def _hopeful(job: tuple[_Study, list[_Chromosome]], targets: Ints) -> _Hopeful:
     )
     odds, rivals = np.zeros((2, len(anchors.sources), len(targets)))
     tight = np.zeros(len(odds))
-    own = anchors.sources.searchsorted(targets).clip(max=len(odds) - 1)
-    own[(anchors.sources[own] != targets) | (anchors.kind == "any")] = -1
+    as_source = anchors.sources.searchsorted(targets).clip(max=len(odds) - 1)
+    as_source[(anchors.sources[as_source] != targets) | (anchors.kind == "any")] = -1
     for number, here, positions, linked, counts in chromosomes:
         _, lods, columns = curves_of(panel, batch, blocks[number])
         each = linkage_odds(lods * trust, columns).T
         odds[here] += positions @ each
-        at_home, usual = np.isin(own, here), qtls / 2 / distinct
-        each[:, at_home] *= 1 + _OWN_QTL / usual * positions[here.searchsorted(own[at_home])].T
+        at_home, usual = np.isin(as_source, here), qtls / 2 / distinct
+        each[:, at_home] *= (
+            1 + _OWN_QTL / usual * positions[here.searchsorted(as_source[at_home])].T
+        )
         rivals[here] += (usual * linked) @ each
         tight[here] += counts
     priors = qtls / 2 * np.minimum(1 / len(odds), np.maximum(tight, 1) / distinct)[:, None]
@@ -274,7 +278,7 @@ def _support(study: _Study, task: tuple[Ints, Ints]) -> Floats:
     view = plain.given(plain.factors(np.setdiff1d(every, [*peaks.trait[near], *task[1]])))
     moments = _moments(view, anchors, *task, tame=True)
     factors, moments = np.zeros(len(task[0])), moments.take(testable := moments.testable)
-    sample = unit_rows(view.values(every[:: -(-len(every) // 60)], tame=True)[0])
+    sample = unit_rows(view.values(thinned(every, 60), tame=True)[0])
     sample = sample[squares(sample) > 0]
     usual = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
     hidden = hidden_causes(usual, len(panel.data) - len(view.basis))

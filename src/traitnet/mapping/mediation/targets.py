@@ -26,7 +26,7 @@ def scanned_alone(
     others = [
         i
         for i, v in enumerate(data.variables)
-        if v.role in ("trait", "outcome") and v.name not in targets
+        if v.is_response and v.name not in targets
         if not v.sex and v.name.lower() not in SEX_COLUMNS
     ]
     first = sorted(set(range(len(data.variables))).difference(others))

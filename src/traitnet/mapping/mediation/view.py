@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Ints, Reals
+from traitnet._core.arrays import Bools, Floats, Ints, Reals, thinned
 from traitnet._core.streams import random_stream
 from traitnet.mapping.association import lod_of, with_gaps_at_the_mean
 from traitnet.mapping.batches import Batch, fits, weighed
@@ -85,7 +85,7 @@ class View(NamedTuple):
         most = min(_MOST_FACTORS, size // _ROWS_PER_FACTOR)
         if len(traits) < _FEWEST_TRAITS or not most:
             return self.basis[:0]
-        values = self.values(traits[:: -(-len(traits) // _MOST_TRAITS)], tame=True)[0]
+        values = self.values(thinned(traits, _MOST_TRAITS), tame=True)[0]
         unit = unit_rows(values).astype(np.float32)
         random = random_stream(0, "factors behind mediation")
         sizes, vectors = leading_eigenvectors(
