@@ -18,10 +18,12 @@ def test_shared_weights_change_no_result(monkeypatch):
     frame.iloc[:, 2:] = frame.iloc[:, 2:].mask(random.random((150, 9)) < 0.15)
     frame["twin"] = 1000 - 3 * frame["t5"]
     frame["sex"] = random.choice(["F", "M"], 150)
-    frame["age"] = calls["chr2_5"] + 0.0  # which leaves nothing of that marker
     calls.columns = calls.columns.str.replace("chr4", "chrX")
     calls["chr1_3"] = frame["t2"].isna() * 1.0  # constant among those who have t2
     calls["chr1_4"] = calls["chr1_4"].where(frame["t3"].isna() | (frame.index < 8))
+    for place in range(12, 24):  # identical among those who have t4
+        calls.iloc[:, place] = calls.iloc[:, 17].where(frame["t4"].notna(), calls.iloc[:, place])
+    calls["chr2_5"] = frame["age"] = calls["chr1_9"]  # a covariate leaves nothing of these
     calls.iloc[:, 24:] = calls.iloc[:, 24:].mask(random.random((150, 24)) < 0.1)
     options = {"genotypes": "chr*", "covariates": "age", "permutations": 0, "threads": 1}
     options |= {"kinship": True, "all_markers": True}
@@ -33,6 +35,7 @@ def test_shared_weights_change_no_result(monkeypatch):
             return super().fits(number)
 
     monkeypatch.setattr(peaks, "_SHARING_INDIVIDUALS", 0)
+    monkeypatch.setattr(peaks, "_SHARING_BATCHES", 2)
     monkeypatch.setattr(peaks, "SharedWeights", Counted)
     shared = tn.scan(calls.join(frame), **options)
     assert len(made) >= 4 * 8

@@ -243,5 +243,8 @@ class SharedWeights:
             unit = inverse_root(left * tested, whole)[None]
             along = (values.T @ columns) * unit
             share = np.where(tested & values.T.any(axis=1, keepdims=True), along * along, UNTESTED)
+            # Markers that differ only in individuals whom the batch lacks must tie.
+            top = share.max(axis=1, keepdims=True)
+            share = np.where(share > top * (1 - _ROUNDING), top, share)
             counts = n * one, one, (n - rank - 1) * one
             yield block, slice(0, len(share)), MarkerFit(share, *counts, along, one, unit, sizes)

@@ -23,7 +23,7 @@ from traitnet.mapping.panel import MarkerBlock, Panel
 LOD_DROP = 1.5
 SPAN = 16  # blocks in one task
 # When one factorisation for all batches is quicker than one for each; timed on 1,814 mice.
-_SHARING_BATCHES, _SHARING_INDIVIDUALS, _SHARING_GAPS = 8, 500, 0.3
+_SHARING_BATCHES, _SHARING_INDIVIDUALS, _SHARING_GAPS = 12, 500, 0.3
 _SHARING_CELLS = 2**26  # of a chromosome's markers, which are all held at once
 _INFLATION_TRAITS, _INFLATION_BLOCKS = 64, 64
 _MEDIANS_OF_CHI_SQUARED = 0.454936, 1.386294
