@@ -205,12 +205,14 @@ def test_kinship_on_request_with_awkward_traits(run, tmp_path, chromosomes):
     assert run(*words, "--no-kinship").table["heritability"].isna().all()
 
 
-def test_a_peak_at_a_single_carrier_gets_advice_that_fits_one_slope(caplog):
+def test_one_carrier_makes_no_peak_and_two_get_a_warning(caplog):
     random = np.random.default_rng(0)
     calls = siblings(random, 40, 4, 5, 20).astype(int)
-    calls["chr1_3"] = (calls.index == 7) * 1
+    calls["chr1_3"] = calls.index.isin([7, 90]) * 1
+    calls["chr2_3"] = (calls.index == 7) * 1
     trait = polygenic(random, calls, 1, 0.5)["t0"] + 12 * calls["chr1_3"]
     frame = calls.replace({0: "AA", 1: "AG", 2: "GG"}).assign(height=trait)
-    tn.scan(frame, genotypes="chr*", kinship=True, permutations=200, alpha=0.5)
+    result = tn.scan(frame, genotypes="chr*", kinship=True, permutations=200, alpha=0.5)
+    assert np.isnan(result.curve("height").set_index("marker")["lod"]["chr2_3"])
     assert "one or two individuals: 1, at chr1_3" in caplog.text
     assert "continuous" not in caplog.text

@@ -20,6 +20,7 @@ def test_shared_weights_change_no_result(monkeypatch):
     frame["sex"] = random.choice(["F", "M"], 150)
     calls.columns = calls.columns.str.replace("chr4", "chrX")
     calls["chr1_3"] = frame["t2"].isna() * 1.0  # constant among those who have t2
+    calls["chr1_6"] = calls["chr1_3"].mask(frame.index == frame["t2"].idxmax(), 1)  # one carrier
     calls["chr1_4"] = calls["chr1_4"].where(frame["t3"].isna() | (frame.index < 8))
     for place in range(12, 24):  # identical among those who have t4
         calls.iloc[:, place] = calls.iloc[:, 17].where(frame["t4"].notna(), calls.iloc[:, place])
@@ -40,7 +41,9 @@ def test_shared_weights_change_no_result(monkeypatch):
     shared = tn.scan(calls.join(frame), **options)
     assert len(made) >= 4 * 8
     lods = shared.table.set_index(["trait", "marker"])["lod"]
-    assert lods[[("t2", "chr1_3"), ("t3", "chr1_4"), ("t0", "chr2_5")]].isna().all()
+    assert (
+        lods[[("t2", "chr1_3"), ("t2", "chr1_6"), ("t3", "chr1_4"), ("t0", "chr2_5")]].isna().all()
+    )
     pd.testing.assert_frame_equal(shared.table, apart.table, rtol=1e-3, atol=1e-4)
     one, other = (x.peaks.set_index(["trait", "marker"]).sort_index() for x in (shared, apart))
     pd.testing.assert_frame_equal(one, other, rtol=1e-3, atol=1e-4)

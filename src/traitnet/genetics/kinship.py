@@ -139,10 +139,10 @@ def shows_relatives(data: Dataset, seed: int) -> bool:
         halves = [unmapped[: len(unmapped) // 2], unmapped[len(unmapped) // 2 :]]
     if sum(map(len, halves)) < FEWEST_MARKERS:
         return False
+    if any(map(has_many_founders, data.variables)):  # such stocks are bred from few families
+        return not mapped or len(chromosomes) > 1
     if mapped and len(chromosomes) < _FEWEST_CHROMOSOMES:
         return False
-    if any(map(has_many_founders, data.variables)):  # such stocks are bred from few families
-        return True
     one, other = (_centred(data, places) for places in halves)
     notable = _NOTABLE_EXCESS if mapped else _NOTABLE_UNMAPPED
     if not _associated(one, other, 1, notable):

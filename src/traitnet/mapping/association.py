@@ -14,6 +14,7 @@ from traitnet.stats.linear import inverse_root
 UNTESTED = -1.0  # the share of a pair in which the marker or the trait does not vary
 _FEWEST_CALLS = 10
 _FEW_GAPS = 0.05
+_MOST_LEVERAGE = 2 / 3  # two like carriers have a half each
 _CELLS = 2**18  # of one result, so that it stays in the processor's cache
 
 
@@ -217,6 +218,15 @@ def with_gaps_at_the_mean(columns: Floats, called: Bools) -> tuple[Singles, Bool
     if not called.all():
         centred *= called & (calls >= fewest_calls(called.shape[1]))[:, None]
     return centred, np.ones_like(called)
+
+
+def rest_on_one(centred: Reals) -> Bools:
+    """Whether one individual has most of each marker's variance, as a single carrier has.
+
+    A miscall in someone with an extreme trait cannot be told from a QTL there.
+    """
+    furthest = np.maximum(centred.max(axis=1), -centred.min(axis=1))
+    return np.asarray(furthest**2 > _MOST_LEVERAGE * np.vecdot(centred, centred))
 
 
 def _whitening(weights: Floats, basis: Floats) -> Floats:

@@ -12,6 +12,7 @@ from traitnet.mapping.association import (
     MarkerFit,
     Markers,
     fewest_calls,
+    rest_on_one,
     with_gaps_at_the_mean,
 )
 from traitnet.mapping.panel import MarkerBlock, Panel
@@ -162,6 +163,8 @@ def fits(panel: Panel, batch: Batch, blocks: Sequence[MarkerBlock]) -> Iterator[
             columns, called = panel.columns(block, batch.rows)
             if panel.polygenic:  # or each marker's individuals would need their own weights
                 columns, called = with_gaps_at_the_mean(columns, called)
+                if block.columns == 1:
+                    columns[0, rest_on_one(columns[0])] = 0
             columns = whitener(columns) if whitener else columns
             markers = Markers(columns, called, basis, rough=batch.permuted)
             step = markers.rows_at_once
@@ -200,12 +203,12 @@ class SharedWeights:
             )
         ends = np.cumsum([len(own) for own in terms])
         self.terms = np.split(self._rotated(np.vstack(terms)), ends[:-1], axis=1)
-        self.blocks: list[tuple[MarkerBlock, Singles, tuple[Singles, Bools, Singles] | None]] = []
+        self.blocks: list[tuple[MarkerBlock, Singles, Bools, Singles, Singles | None]] = []
         for block in blocks:
             columns, called = panel.columns(block, everyone)
             centred = with_gaps_at_the_mean(columns, called)[0][0]
-            gaps = None if called.all() else (centred, called, self._rotated(~called))
-            self.blocks.append((block, self._rotated(centred), gaps))
+            missing = None if called.all() else self._rotated(~called)
+            self.blocks.append((block, centred, called, self._rotated(centred), missing))
 
     def _rotated(self, rows: Reals | Bools) -> Singles:
         return self.rotation.T @ rows.T.astype(np.float32, copy=False)
@@ -229,17 +232,20 @@ class SharedWeights:
         lengths = squares(values.T.astype(np.float64))
         values *= inverse_root(lengths, squares(batch.values))
         one, sizes = np.ones((1, 1)), (batch.sizes * np.sqrt(lengths))[:, None]
-        for block, columns, gaps in self.blocks:
-            calls = np.full(len(block.markers), n)
-            if gaps:  # a missing call is the mean of this batch's individuals
-                centred, called, missing = gaps
-                calls = np.count_nonzero(called & batch.rows, axis=1)
-                means = centred @ batch.rows.astype(np.float32) / np.maximum(calls, 1)
-                columns = columns + missing * means.astype(np.float32)
+        for block, centred, called, columns, missing in self.blocks:
+            calls = n if missing is None else np.count_nonzero(called & batch.rows, axis=1)
+            means = (centred @ batch.rows.astype(np.float32) / np.maximum(calls, 1)).astype(
+                np.float32
+            )
+            if missing is not None:  # a missing call is the mean of this batch's individuals
+                columns = columns + missing * means
+            among = centred - means[:, None]
+            among *= batch.rows if missing is None else called & batch.rows
             columns = self.form.whitened(columns, batch.heritability)
             whole = squares(columns.T).astype(np.float64)
             left = whole - squares(explained(columns).T)
             tested = (left > _ROUNDING * whole) & (calls >= fewest_calls(n)) & (n > rank + 1)
+            tested &= ~rest_on_one(among)
             unit = inverse_root(left * tested, whole)[None]
             along = (values.T @ columns) * unit
             share = np.where(tested & values.T.any(axis=1, keepdims=True), along * along, UNTESTED)
