@@ -59,7 +59,11 @@ def _dosages(entry: Entry, wanted: Variable, notation: Notation) -> Floats:
     if calls := _as_calls(entry, notation):
         states = calls.variable.states
         pairs = state_alleles(states) or [(state, state) for state in states]
-        _check_alleles(wanted, {one for pair in pairs for one in pair})
+        # A file may list an allele that nobody has, and real ones list some wrongly.
+        seen = np.unique(calls.column[calls.column != MISSING]).tolist()
+        _check_alleles(wanted, {one for state in seen for one in pairs[state]})
+        if allele and state_alleles(states):
+            return np.array([*(pair.count(allele) for pair in pairs), np.nan])[calls.column]
         return as_dosage(calls, allele).column
     values = _numbers(entry, notation)
     if not allele or not given.allele:

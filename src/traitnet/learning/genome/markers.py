@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from traitnet._core.arrays import Floats, Singles
+from traitnet._core.arrays import Bools, Floats, Singles
 from traitnet.data.dataset import Dataset
 from traitnet.genetics.markers import markers_in_order, regressors_of
 from traitnet.stats.linear import (
@@ -21,6 +21,7 @@ _ALPHA = 0.05  # for each trait, shared among the markers and its two scans
 _AS_GOOD = 1.5 * 2 * np.log(10)  # 1.5 LOD, as chi-squared
 _MOST_PER_TRAIT = 10
 _ROWS_PER_TRAIT = 4  # needed in order to scan each trait given all the others
+_FEWEST_CARRIERS = 3
 _BLOCK = 256
 
 
@@ -63,6 +64,14 @@ def markers_of_traits(
     return {place for place, wanted in zip(places, kept, strict=True) if wanted}
 
 
+def are_shared(centred: Floats | Singles) -> Bools:
+    """Which rows of (markers, individuals) have several carriers, given dosages less their mean.
+
+    The effect of a rarer marker is only its carriers' own values.
+    """
+    return np.asarray(np.count_nonzero(np.abs(centred) > 0.25, axis=1) >= _FEWEST_CARRIERS)
+
+
 def _whitened(rows: Floats, whiten: Whitener | None) -> Floats:
     return np.asarray(whiten(rows), dtype=float) if whiten else rows
 
@@ -84,7 +93,7 @@ def _directions(
             block = np.hstack([block, (block == 1) + 0 * block])
         rows = mean_filled(block.reshape(-1, len(data)))
         rows -= rows.mean(axis=1, keepdims=True)
-        rows = _whitened(rows, whiten)
+        rows = _whitened(rows * are_shared(rows)[:, None], whiten)
         block = (rows - fitted(rows, basis)).reshape(block.shape)
         sizes, vectors = np.linalg.eigh(block @ block.mT)
         scales = (sizes > 1e-3) / np.sqrt(np.maximum(sizes, 1e-3))

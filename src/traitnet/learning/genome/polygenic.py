@@ -1,6 +1,7 @@
 """Each trait's polygenic effect as a weight for each marker, for new individuals."""
 
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from traitnet.genetics.chromosomes import locus_of, not_autosomes
 from traitnet.genetics.kinship import MOST_MARKERS
 from traitnet.genetics.markers import markers_in_order
 from traitnet.genetics.scores import centred_blocks, scored_marker
+from traitnet.learning.genome.markers import are_shared
 from traitnet.learning.genome.study import Relatives
 from traitnet.network.network import Network
 from traitnet.network.nodes import GaussianNode
@@ -53,6 +55,9 @@ def polygenic_of(
     markers = tuple(scored_marker(genome, place) for place in places[::step])
     blocks = centred_blocks(markers, genome)
     centred = np.vstack([np.nan_to_num(block).astype(np.float32) for _, block in blocks])
+    if not (shared := are_shared(centred)).any():
+        return plain
+    markers, centred = tuple(compress(markers, shared)), centred[shared]
     kinship = centred.T @ centred
     scale = len(kinship) / float(kinship.trace())
     kinship *= np.float32(scale)
