@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Singles
+from traitnet._core.arrays import Bools, Singles, thinned
 from traitnet._core.errors import InputError, counted, log
 from traitnet.data.dataset import Dataset
 from traitnet.genetics.ancestry import FEWEST_MARKERS, principal_components
@@ -70,11 +70,11 @@ class Kinship:
         named = [place for place, name in enumerate(self.chromosomes) if name is not None]
         size, pairs = len(self.total), []
         cells = np.triu_indices(min(size, _PAIRED_ROWS), 1, size)
-        for place in named[:: -(-len(named) // _TRIED_CHROMOSOMES) or 1]:
+        for place in thinned(named, _TRIED_CHROMOSOMES):
             part = self._part(place)
-            if 0 < (own := part.trace()) < (1 - _FAIR_SHARE) * self.total.trace():
-                here, rest = part[cells], self.total.trace() - own
-                pairs.append([(self.total[cells] - here) * (size / rest), here * (size / own)])
+            if 0 < (trace := part.trace()) < (1 - _FAIR_SHARE) * self.total.trace():
+                here, rest = part[cells], self.total.trace() - trace
+                pairs.append([(self.total[cells] - here) * (size / rest), here * (size / trace)])
         if not pairs:
             return None
         elsewhere, here = np.hstack(pairs)
@@ -207,7 +207,7 @@ def _autosomes(data: Dataset, most: int) -> Chromosomes:
     ]
     homes = [(i, home) for i, home in homes if home not in left_out]
     chromosomes: Chromosomes = {}
-    for i, home in homes[:: -(-len(homes) // most) or 1]:
+    for i, home in thinned(homes, most):
         chromosomes.setdefault(home, []).append(i)
     return chromosomes
 

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from traitnet._core.arrays import Floats
+from traitnet._core.arrays import Floats, thinned
 from traitnet.data.dataset import Column, Dataset, Variable, natural_key
 from traitnet.genetics.genotypes import state_alleles
 from traitnet.stats.linear import inverse_root, mean_filled, squares
@@ -46,7 +46,7 @@ def behaves_as_cross(data: Dataset) -> bool:
     if data.genome.cross or any(variable.founders for variable in data.variables):
         return True
     places = markers_in_order(data)
-    dosages = dosages_of(data, places[:: -(-len(places) // _MARKERS_COMPARED) or 1])
+    dosages = dosages_of(data, thinned(places, _MARKERS_COMPARED))
     low = np.fmin.reduce(dosages, axis=1, initial=np.inf)
     spans = np.fmax.reduce(dosages, axis=1, initial=-np.inf) - low
     scaled = (dosages - low[:, None])[spans > 0] / spans[spans > 0, None]
@@ -99,8 +99,8 @@ def regressors_of(data: Dataset, places: Sequence[int], precision: type = np.flo
     width = max(len(data.variables[i].founders) for i in places)
     found: Floats = np.zeros((len(places), width, len(data)), dtype=precision)
     for rows, i, is_locus in zip(found, places, many, strict=True):
-        own = 2 * data.columns[i].T if is_locus else dosages_of(data, [i])
-        rows[: len(own)] = own
+        dosages = 2 * data.columns[i].T if is_locus else dosages_of(data, [i])
+        rows[: len(dosages)] = dosages
     return found
 
 

@@ -113,9 +113,9 @@ def batch_of(panel: Panel, traits: Sequence[int], given: Sequence[int] = ()) -> 
         return Batch(rows, design, residuals, sizes, heritability=level)
     residuals, sizes = np.zeros_like(values), np.zeros(len(values))
     for trait, known in enumerate(observed):
-        if len(own := values[trait, known]):
-            left = unit_residuals(own[None], basis_of(design[:, known]))[0]
-            residuals[trait, known], sizes[trait] = left, left @ (own - own[0])
+        if len(measured := values[trait, known]):
+            left = unit_residuals(measured[None], basis_of(design[:, known]))[0]
+            residuals[trait, known], sizes[trait] = left, left @ (measured - measured[0])
     return Batch(rows, design, residuals, sizes, observed)
 
 
@@ -201,7 +201,7 @@ class SharedWeights:
             terms[-1][:, batch.rows] = np.vstack(
                 [basis, batch.values - fitted(batch.values, basis)]
             )
-        ends = np.cumsum([len(own) for own in terms])
+        ends = np.cumsum([len(measured) for measured in terms])
         self.terms = np.split(self._rotated(np.vstack(terms)), ends[:-1], axis=1)
         self.blocks: list[tuple[MarkerBlock, Singles, Bools, Singles, Singles | None]] = []
         for block in blocks:
@@ -217,9 +217,9 @@ class SharedWeights:
         """Each block against all the traits of one batch."""
         from scipy.linalg import cholesky, solve_triangular
 
-        batch, own = self.batches[number], self.terms[number]
-        n, rank = int(batch.rows.sum()), own.shape[1] - len(batch.values)
-        terms = np.hstack([self.rotation[~batch.rows].T, own])
+        batch, measured = self.batches[number], self.terms[number]
+        n, rank = int(batch.rows.sum()), measured.shape[1] - len(batch.values)
+        terms = np.hstack([self.rotation[~batch.rows].T, measured])
         terms, fixed = self.form.whitened(terms, batch.heritability), -len(batch.values)
         covariates, values = terms[:, :fixed], terms[:, fixed:]
         factor = cholesky(covariates.T @ covariates, lower=True, check_finite=False)

@@ -80,8 +80,8 @@ def _rough_lods(panel: Panel, blocks: Sequence[MarkerBlock], task: _Task) -> Flo
     for _, _, some, fit in fits(panel, both, blocks):
         shares.append(np.maximum(fit.share, 0))
         if some.stop >= len(values):
-            own, linked = np.split(np.vstack(shares), 2)
-            highest = np.maximum(highest, (own / np.maximum(1 - linked, 0.05)).max(axis=1))
+            explained, linked = np.split(np.vstack(shares), 2)
+            highest = np.maximum(highest, (explained / np.maximum(1 - linked, 0.05)).max(axis=1))
             shares.clear()
     return np.asarray(lod_of(highest, known.sum(axis=1).astype(np.float64)), dtype=np.float64)
 

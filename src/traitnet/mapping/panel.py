@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Ints, Singles
+from traitnet._core.arrays import Bools, Floats, Ints, Singles, thinned
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet.data.dataset import Dataset, Variable, natural_key
 from traitnet.data.genome import Genome, Locus
@@ -201,7 +201,7 @@ def _x_design(data: Dataset, x: str, on_x_only: Sequence[int]) -> tuple[Floats, 
         markers = sorted(map(data.index, x_markers(data.variables, data.genome)))
         # With two states, a marker cannot show both kinds of homozygote beside the heterozygote.
         markers = [i for i in markers if len(data.variables[i].states) not in (1, 2)]
-        dosages = dosages_of(data, markers[:: -(-len(markers) // _BLOCK_MARKERS) or 1])
+        dosages = dosages_of(data, thinned(markers, _BLOCK_MARKERS))
         heterozygous = (np.abs(dosages - 1) < 0.5).sum(axis=0)
         columns.append((heterozygous <= _MISCALLED * np.isfinite(dosages).sum(axis=0)).astype(int))
         # In a cross the sexes differ in their alleles too, so a rough stand-in is not enough.

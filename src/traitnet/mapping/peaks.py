@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Ints, Reals
+from traitnet._core.arrays import Bools, Floats, Ints, Reals, thinned
 from traitnet._core.parallel import Workers
 from traitnet.mapping.association import UNTESTED, Estimates, MarkerFit, lod_of
 from traitnet.mapping.batches import (
@@ -142,7 +142,7 @@ def _summary(
     curves = np.empty((len(traits), len(distinct)), dtype=np.float32)
     top, marker = np.full((len(Estimates._fields), len(traits)), UNTESTED), np.zeros_like(traits)
     sampled = traits % -(-len(panel.traits) // _INFLATION_TRAITS) == 0
-    sampled_blocks = panel.blocks[:: -(-len(panel.blocks) // _INFLATION_BLOCKS)]
+    sampled_blocks = thinned(panel.blocks, _INFLATION_BLOCKS)
     firsts = {int(block.markers[0]) for block in sampled_blocks}
     ratios, estimates = [np.empty(0)], []
     for block, some, fit in results:

@@ -116,8 +116,8 @@ class Scanned:
             pools[null.traits] = number
         order = np.argsort(pools[traits], kind="stable")
         starts = pools[traits][order].searchsorted(range(len(self.nulls)))
-        for null, own in zip(self.nulls, np.split(order, starts)[1:], strict=True):
-            found[own] = null.p_values(lods[own] / self.excess[traits[own]])
+        for null, pooled in zip(self.nulls, np.split(order, starts)[1:], strict=True):
+            found[pooled] = null.p_values(lods[pooled] / self.excess[traits[pooled]])
         return found
 
 

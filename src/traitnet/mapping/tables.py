@@ -107,7 +107,9 @@ def _twin_scales(panel: Panel) -> Floats:
     twins = np.flatnonzero(panel.twin != np.arange(len(scales)))
     for start in range(0, len(twins), _TWINS_AT_ONCE):
         some = twins[start : start + _TWINS_AT_ONCE]
-        own, first = (mean_filled(panel.genotypes(x, everyone)) for x in (some, panel.twin[some]))
-        own -= own.mean(axis=1, keepdims=True)
-        scales[some] = np.vecdot(own, first) / np.maximum(np.vecdot(own, own), 1e-300)
+        dosages, first = (
+            mean_filled(panel.genotypes(x, everyone)) for x in (some, panel.twin[some])
+        )
+        dosages -= dosages.mean(axis=1, keepdims=True)
+        scales[some] = np.vecdot(dosages, first) / np.maximum(np.vecdot(dosages, dosages), 1e-300)
     return scales
