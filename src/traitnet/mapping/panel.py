@@ -8,31 +8,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Ints, Singles, thinned
-from traitnet._core.errors import InputError, counted, listing, log
+from traitnet._core.arrays import Bools, Floats, Ints, Singles
+from traitnet._core.errors import InputError, listing, log
 from traitnet.data.dataset import Dataset, Variable, natural_key
 from traitnet.data.genome import Genome, Locus
-from traitnet.genetics.chromosomes import SEX_COLUMNS, locus_of, x_chromosome, x_markers
+from traitnet.genetics.chromosomes import locus_of, x_chromosome, x_markers
 from traitnet.genetics.genotypes import state_alleles
 from traitnet.genetics.kinship import Kinship
 from traitnet.genetics.markers import (
-    behaves_as_cross,
     dosages_of,
     has_many_founders,
     markers_in_order,
 )
 from traitnet.mapping.association import columns_of
+from traitnet.mapping.covariates import (
+    check_design,
+    covariates_of_x,
+    is_sex,
+    varying_covariates,
+    with_all_of,
+)
 from traitnet.stats.design import covariate_design
-from traitnet.stats.linear import basis_of
 
 MOST_STATES = 64
-MOST_COVARIATE_COLUMNS = 200
-_DIRECTIONS = ("pgm", "cross_direction")
-_SPARE_INDIVIDUALS = 4  # beyond one for each column of the covariates
 _BLOCK_CELLS, _BLOCK_MARKERS = 2**20, 512
 _KEPT_CELLS = 2**21
-_TELLING_MARKERS = 20  # so many on X tell who has one copy of it
-_MISCALLED = 0.03  # the share of heterozygous calls that one copy may show
 
 
 class MarkerBlock(NamedTuple):
@@ -145,9 +145,9 @@ def panel_of(data: Dataset, additive: bool = False) -> Panel:
     covariates = varying_covariates(data)
     on_x_only = [i for i in covariates if data.variables[i].x_only]
     adjusted = [i for i in covariates if i not in on_x_only]
-    data = _with_all_of(data, adjusted)
+    data = with_all_of(data, adjusted)
     design = covariate_design(data.keep(adjusted).columns, len(data))
-    _check_design(design, data, adjusted)
+    check_design(design, data, adjusted)
     if named := [data.variables[i].name for i in adjusted if not data.variables[i].ancestry]:
         log.info("Adjusting for %s.", listing(named))
     if on_x_only:
@@ -156,7 +156,7 @@ def panel_of(data: Dataset, additive: bool = False) -> Panel:
     x = x_chromosome(data.variables, data.genome)
     x_design = np.empty((0, len(data)))
     if x is not None:
-        x_design, unsafe = _x_design(data, x, on_x_only)
+        x_design, unsafe = covariates_of_x(data, x, on_x_only)
         if not (markers := [i for i in markers if i not in unsafe]):
             raise InputError(f"All markers are on {x}, which needs sex. Name its column in --sex.")
     written = _chromosomes([data.variables[i] for i in markers], data.genome)
@@ -182,40 +182,6 @@ def panel_of(data: Dataset, additive: bool = False) -> Panel:
         return panel
     everyone = np.ones(len(data), dtype=bool)
     return replace(panel, at_hand=panel.genotypes(np.arange(len(markers)), everyone))
-
-
-def _x_design(data: Dataset, x: str, on_x_only: Sequence[int]) -> tuple[Floats, set[int]]:
-    """The covariates of X, and the markers there that cannot be tested for want of sex."""
-    # Sex and the direction of a cross decide which X genotypes an individual can have.
-    cross = data.genome.cross
-    direction = cross.direction if cross else None
-    sexes = [i for i, variable in enumerate(data.variables) if _is_sex(variable)]
-    directions = [
-        i
-        for i in on_x_only
-        if (name := data.variables[i].name) == direction or name.lower() in _DIRECTIONS
-    ]
-    columns, unsafe = list(data.keep(sexes + directions).columns), set[int]()
-    # Among many founders, both sexes have the same ones.
-    if not (sexes or (cross and cross.inbred) or any(map(has_many_founders, data.variables))):
-        markers = sorted(map(data.index, x_markers(data.variables, data.genome)))
-        # With two states, a marker cannot show both kinds of homozygote beside the heterozygote.
-        markers = [i for i in markers if len(data.variables[i].states) not in (1, 2)]
-        dosages = dosages_of(data, thinned(markers, _BLOCK_MARKERS))
-        heterozygous = (np.abs(dosages - 1) < 0.5).sum(axis=0)
-        columns.append((heterozygous <= _MISCALLED * np.isfinite(dosages).sum(axis=0)).astype(int))
-        # In a cross the sexes differ in their alleles too, so a rough stand-in is not enough.
-        if len(markers) < _TELLING_MARKERS and heterozygous.any() and behaves_as_cross(data):
-            unsafe = set(markers)
-        log.warning(
-            "Chromosome %s is scanned without sex, so %s. Add a column called sex, or name it "
-            "with --sex.",
-            x,
-            f"markers whose genotypes go with sex are left out: {listing(_names(data, markers))}"
-            if unsafe
-            else "individuals with no heterozygous call there are taken to have one copy",
-        )
-    return covariate_design(columns, len(data))[1:], unsafe
 
 
 def _names(data: Dataset, places: Sequence[int]) -> list[str]:
@@ -248,10 +214,6 @@ def _width(marker: Variable, additive: bool) -> int:
     return 1 if additive and _counted(marker) else max(len(marker.founders or marker.states) - 1, 1)
 
 
-def _is_sex(variable: Variable) -> bool:
-    return variable.sex or variable.name.lower() in SEX_COLUMNS
-
-
 def trait_values(data: Dataset, places: Sequence[int]) -> Floats:
     """Two states count as 0 and 1, and more as the numbers that they spell."""
     values = data.keep(places).matrix()
@@ -269,16 +231,9 @@ def is_quantity(variable: Variable) -> bool:
         return False
 
 
-def varying_covariates(data: Dataset) -> list[int]:
-    """The places of the covariates that take several values, by name."""
-    found = [i for i, variable in enumerate(data.variables) if variable.role == "covariate"]
-    found.sort(key=lambda i: natural_key(data.variables[i].name))
-    return [i for i in found if len(np.unique(data.columns[i][~data.gaps(i)])) > 1]
-
-
 def _traits(data: Dataset) -> list[int]:
-    found = [i for i, v in enumerate(data.variables) if v.role in ("trait", "outcome")]
-    if sexes := [i for i in found if _is_sex(v := data.variables[i]) and not v.role_known]:
+    found = [i for i, v in enumerate(data.variables) if v.is_response]
+    if sexes := [i for i in found if is_sex(v := data.variables[i]) and not v.role_known]:
         names = listing(data.variables[i].name for i in sexes)
         log.info("Not scanned: %s. To adjust for it, name it with --covariates.", names)
         found = [i for i in found if i not in sexes]
@@ -292,32 +247,6 @@ def _traits(data: Dataset) -> list[int]:
     if not usable:
         raise InputError("The data have no trait to scan. Add a table of traits, with sample ids.")
     return sorted(usable, key=lambda i: data.variables[i].name)
-
-
-def _with_all_of(data: Dataset, covariates: Sequence[int]) -> Dataset:
-    gapped = [i for i in covariates if data.gaps(i).any()]
-    if not gapped:
-        return data
-    kept = ~np.any([data.gaps(i) for i in gapped], axis=0)
-    names = listing(data.variables[i].name for i in gapped)
-    if not kept.any():
-        raise InputError(f"No individual has all of {names}. Leave some out with --drop.")
-    log.warning("Left out %s without %s.", counted(int((~kept).sum()), "individual"), names)
-    return data.take(np.flatnonzero(kept))
-
-
-def _check_design(design: Floats, data: Dataset, covariates: Sequence[int]) -> None:
-    names = listing(data.variables[i].name for i in covariates)
-    if len(design) - 1 > MOST_COVARIATE_COLUMNS:
-        raise InputError(
-            f"The covariates ({names}) make {len(design) - 1:,} columns, and a scan takes up to "
-            f"{MOST_COVARIATE_COLUMNS}. Leave some out with --drop."
-        )
-    if len(data) < (needed := len(basis_of(design)) + _SPARE_INDIVIDUALS):
-        raise InputError(
-            f"The data have {counted(len(data), 'individual')}, and a scan needs {needed}"
-            + (f" with these covariates: {names}. Leave some out with --drop." if names else ".")
-        )
 
 
 def _chromosomes(markers: Sequence[Variable], genome: Genome) -> Sequence[str | None]:
