@@ -1,4 +1,4 @@
-"""A real panel has markers with one carrier, and alleles that are listed wrongly."""
+"""A real panel has markers with one carrier, and markers with a third allele."""
 
 import pytest
 from numpy.testing import assert_allclose
@@ -28,6 +28,14 @@ def test_a_marker_with_one_carrier_is_no_qtl_and_has_no_weight(table):
     assert QTL in network.names
     assert LONE not in network.names
     assert {marker.name for marker in network.polygenic.scores.markers} == set(MARKERS)
+
+
+def test_a_scores_marker_with_a_third_allele_is_left_out(table, network):
+    new, marker = table[["id", *MARKERS]][:30], MARKERS[1]
+    expected = tn.predict(network, new.drop(columns=marker), target="a")
+    calls = ["AT", "AA"] * 15
+    found = tn.predict(network, new.assign(**{marker: calls}), target="a")
+    assert_allclose(found["mean"], expected["mean"])
 
 
 def test_the_wrong_strand_is_still_refused(table, network):

@@ -91,7 +91,8 @@ def new_individuals(
             [*map(Variable, weights)],
         )
     markers = markers_behind(scores, network.names)
-    found = read_for([*wanted, *markers], *data, **among(options, ReadOptions))
+    spare = {marker.name for marker in markers}
+    found = read_for([*wanted, *markers], *data, spare=spare, **among(options, ReadOptions))
     dropped = matcher(as_list(options.get("drop")))
     found = with_scores(found, scores, [v for v in wanted if not dropped(v.name)] + extra)
     kept = {*network.names, *(variable.name for variable in extra)}

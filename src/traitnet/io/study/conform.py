@@ -23,6 +23,10 @@ _FEWEST_FOR_STRAND = 10  # individuals
 _LOG_ODDS_OF_A_FLIP = 14  # about a million to one, since a model may have thousands of markers
 
 
+class AlleleError(InputError):
+    """A marker's alleles are not the model's."""
+
+
 def conformed(entry: Entry, wanted: Variable, notation: Notation) -> Entry:
     """The entry as `wanted`. One with a transform keeps any raw, continuous values."""
     if entry.variable.founders:
@@ -126,7 +130,7 @@ def _check_alleles(wanted: Variable, alleles: set[str]) -> None:
     counted, other = wanted.allele, wanted.other_allele
     if counted and len({counted, other or counted, *alleles}) > 2:
         beside = f" beside {other}" if other else ""
-        raise InputError(
+        raise AlleleError(
             f"The model counts the allele {counted} of {wanted.name}{beside}, but the data have "
             f"{' and '.join(sorted(alleles))}. Put them on the model's strand and reference, or "
             f"leave it out with `--drop {wanted.name}`."

@@ -1,6 +1,6 @@
 """A study's files as one Dataset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Unpack, cast
 
@@ -18,7 +18,7 @@ from traitnet.genetics.chromosomes import x_markers
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.options import ReadOptions, check, names
 from traitnet.io.study import roles
-from traitnet.io.study.conform import conformed
+from traitnet.io.study.conform import AlleleError, conformed
 from traitnet.io.study.founders import as_loci, loci_for, wants_probabilities
 from traitnet.io.study.labels import refuse_unclear_covariates
 from traitnet.io.study.loading import Loaded, find_sex, load, without_repeats
@@ -36,6 +36,9 @@ _ROLES: dict[str, Role] = {
     "outcome": "outcome",
     "traits": "trait",
 }
+
+# In a real panel a few markers have a third allele. On the wrong strand, many have.
+_ODD_SHARE = 0.1
 
 
 def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
@@ -103,12 +106,16 @@ def _is_ready(data: Dataset, options: ReadOptions) -> bool:
 
 
 def read_for(
-    variables: Sequence[Variable], *sources: Sources, **options: Unpack[ReadOptions]
+    variables: Sequence[Variable],
+    *sources: Sources,
+    spare: Collection[str] = (),
+    **options: Unpack[ReadOptions],
 ) -> Dataset:
     """Read new individuals: those of a model's variables that they have, as the model has them.
 
     A variable with a transform comes as continuous raw values. If none of the variables is in
-    the input, the dataset has no columns.
+    the input, the dataset has no columns. `spare` names markers that others can stand in for: a
+    few of those may have other alleles than the model's, and are left out.
     """
     check(options)
     samples, inputs, genome = load(
@@ -132,7 +139,7 @@ def read_for(
             loaded.entries = [e for e in loaded.entries if e.variable.name not in loci] + calls
         loaded.entries = [entry for entry in loaded.entries if entry.variable.name in wanted]
     without_repeats(inputs)
-    found = {}
+    found, odd = {}, dict[str, AlleleError]()
     markers = {name for name, variable in wanted.items() if variable.role == "genotype"}
     for loaded in inputs:
         entries = roles.as_genotypes(loaded.entries, markers, loaded.part.source)
@@ -141,8 +148,18 @@ def read_for(
         for name, entry in {
             e.variable.name: e for e in entries + code_x_by_sex(on_x, sex, genome)
         }.items():
-            found[name] = conformed(entry, wanted[name], loaded.notation)
+            try:
+                found[name] = conformed(entry, wanted[name], loaded.notation)
+            except AlleleError as error:
+                if name not in spare:
+                    raise
+                odd[name] = error
+        entries = [entry for entry in entries if entry.variable.name in found]
         check_gap_codes([found[e.variable.name] for e in entries if not e.settled], loaded.notation)
+    if len(odd) > _ODD_SHARE * (len(odd) + len(found)):
+        raise next(iter(odd.values()))
+    if odd:
+        log.warning("Left out, as their alleles are not the model's: %s.", listing(odd))
     return _dataset([found[name] for name in wanted if name in found], samples, genome)
 
 
