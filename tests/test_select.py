@@ -102,14 +102,15 @@ def test_the_yeast_page_runs(reference, run, tmp_path, monkeypatch):
     page = (Path(__file__).parents[1] / "docs/yeast.md").read_text().replace("\\\n", " ")
     commands = [shlex.split(line)[1:] for line in page.split("\n") if line[:13] == "    traitnet "]
     monkeypatch.chdir(tmp_path)
-    assert [words[0] for words in commands] == ["select", "learn", "perturb"]
-    kept, edges, effect = (run(*words).table for words in commands)
+    assert [words[0] for words in commands] == ["select", "learn", "perturb", "mediate"]
+    kept, edges, effect, drivers = (run(*words).table for words in commands)
     # LEU1, OAC1, BAT1 and BAP2 are known targets of Leu3, which answers to a lack of leucine.
     assert {"LEU1", "OAC1", "BAT1", "BAP2", "chr3_81832"} <= set(kept["variable"])
     assert 20 <= len(kept) < 100
     assert edges.set_index(["from", "to"])["support"]["chr3_81832", "LEU2"] > 0.9
     effect = effect.set_index("node").loc[["LEU1", "OAC1"]]
     assert (effect["after"] > effect["before"]).all()
+    assert drivers.groupby("marker")["source"].first()["chr3_79091"] == "LEU2"
 
 
 def test_geuvadis_from_raw_files_to_a_network(reference, run, tmp_path, monkeypatch):
