@@ -201,3 +201,9 @@ def test_the_x_of_an_f2s_daughters_has_one_copy_that_varies(sex):
     changed = crossed * 0.998 + (1 - crossed) * 0.002
     expected = [[1 - changed, changed, 0], [changed, 1 - changed, 0]]
     assert_allclose(loci(data)["x2"][2:], expected, atol=1e-6)
+
+
+def test_listerias_x_is_scanned_as_by_rqtl(reference):
+    path = reference / "data" / "rqtl-listeria" / "listeria.csv"
+    table = tn.scan(path, probabilities=True, permutations=0).table.set_index("chromosome")
+    assert_allclose(table["lod"][["5", "X"]], [6.3730, 0.7314], atol=1e-3)

@@ -79,7 +79,7 @@ def covariates_of_x(data: Dataset, x: str, on_x_only: Sequence[int]) -> tuple[Fl
     if not (sexes or (cross and cross.inbred) or any(map(has_many_founders, data.variables))):
         markers = sorted(map(data.index, x_markers(data.variables, data.genome)))
         # With two states, a marker cannot show both kinds of homozygote beside the heterozygote.
-        markers = [i for i in markers if len(data.variables[i].states) not in (1, 2)]
+        markers = [i for i in markers if _possible_states(data, i) not in (1, 2)]
         dosages = dosages_of(data, thinned(markers, _X_MARKERS_COMPARED))
         heterozygous = (np.abs(dosages - 1) < 0.5).sum(axis=0)
         columns.append((heterozygous <= _MISCALLED * np.isfinite(dosages).sum(axis=0)).astype(int))
@@ -95,3 +95,9 @@ def covariates_of_x(data: Dataset, x: str, on_x_only: Sequence[int]) -> tuple[Fl
             else "individuals with no heterozygous call there are taken to have one copy",
         )
     return covariate_design(columns, len(data))[1:], unsafe
+
+
+def _possible_states(data: Dataset, marker: int) -> int:
+    """A genotype that has no probability in anyone does not count."""
+    variable, column = data.variables[marker], data.columns[marker]
+    return int((column > 0).any(axis=0).sum()) if variable.founders else len(variable.states)
