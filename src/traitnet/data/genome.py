@@ -65,6 +65,8 @@ class Genome:
     loci: Mapping[str, Locus] = field(default_factory=dict)  # by the name of a marker or trait
     cross: Cross | None = None
     kinship: KeptKinship | None = None
+    # By id, how many replicates are behind each line's means, if the numbers differ.
+    replicates: Mapping[str, float] = field(default_factory=dict, repr=False)
 
     def locus(self, name: str) -> Locus:
         return self.loci.get(name, NOWHERE)
@@ -73,4 +75,4 @@ class Genome:
         names, loci, cross = [variable.name for variable in variables], self.loci, self.cross
         if cross and (calls := cross.founder_calls):
             cross = replace(cross, founder_calls={x: calls[x] for x in names if x in calls})
-        return Genome({name: loci[name] for name in names if name in loci}, cross, self.kinship)
+        return replace(self, loci={name: loci[name] for name in names if name in loci}, cross=cross)

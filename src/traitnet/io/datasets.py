@@ -3,7 +3,7 @@
 import re
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -26,6 +26,7 @@ class _RolesFile(msgspec.Struct):
     loci: dict[str, dict[str, Any]] = {}
     cross: Cross | None = None
     kinship: KeptKinship | None = None
+    replicates: dict[str, Annotated[float, msgspec.Meta(ge=1)]] = {}
     scores: list[MarkerScores] = []  # saved once for all the variables that share them
 
 
@@ -64,6 +65,8 @@ def write_dataset(data: Dataset, path: PathLike) -> None:
     }
     if kinship := data.genome.kinship:
         facts["kinship"] = kinship
+    if replicates := data.genome.replicates:
+        facts["replicates"] = replicates
     content = msgspec.json.encode(facts)
     write_bytes(roles_path(path), msgspec.json.format(content, indent=1) + b"\n")
 
@@ -86,7 +89,7 @@ def read_roles(path: Path) -> tuple[str | None, dict[str, Variable], Genome]:
         raise InputError(f"{path} is damaged: {error}. Delete it, or write it anew.") from error
     scores = {name: found for found in saved.scores for name in found.weights}
     variables = {v.name: replace(v, scores=scores.get(v.name)) for v in saved.variables}
-    return saved.id, variables, Genome(loci, saved.cross, saved.kinship)
+    return saved.id, variables, Genome(loci, saved.cross, saved.kinship, saved.replicates)
 
 
 # The clauses of a note in format 1, and the field that each stands for.

@@ -18,6 +18,7 @@ from traitnet.mapping.association import (
 from traitnet.mapping.panel import MarkerBlock, Panel
 from traitnet.stats.linear import basis_of, fitted, inverse_root, squares, unit_residuals
 from traitnet.stats.mixed import MOST_HERITABLE, Whitener
+from traitnet.stats.replicates import Weights, covariance_of
 from traitnet.stats.tridiagonal import Tridiagonal
 
 _BATCH_CELLS, _BATCH_TRAITS = 2**22, 4096
@@ -38,6 +39,7 @@ class Batch(NamedTuple):
     observed: Bools | None = None  # if the traits differ in their gaps; never with kinship
     heritability: float = 0.0
     permuted: bool = False  # then the values are independent already, and rough sums will do
+    noise_share: float = 0.0  # if lines are weighted for their replicates
 
 
 class Fitted(NamedTuple):
@@ -66,8 +68,8 @@ def same_gaps(panel: Panel, traits: Sequence[int]) -> list[list[int]]:
 def groups_of(panel: Panel, traits: Sequence[int]) -> list[list[int]]:
     """The traits in batches: those with the same gaps together, and then the rest."""
     alike = same_gaps(panel, traits)
-    if panel.polygenic:
-        levels = heritability_levels(panel).tolist().__getitem__
+    if panel.polygenic or panel.replication:
+        levels = np.c_[heritability_levels(panel), noise_levels(panel)].tolist().__getitem__
         groups = [list(g) for group in alike for _, g in groupby(sorted(group, key=levels), levels)]
     else:
         least = 1 if len(alike) <= _FEW_PATTERNS else _SHARED_BY_MANY
@@ -91,6 +93,11 @@ def heritability_levels(panel: Panel) -> Floats:
     )
 
 
+def noise_levels(panel: Panel) -> Floats:
+    """(traits,): the share of each one's variance that goes with the number of replicates."""
+    return panel.replication.shares if panel.replication else np.zeros(len(panel.traits))
+
+
 def batch_of(panel: Panel, traits: Sequence[int], given: Sequence[int] = ()) -> Batch:
     """These traits free of the covariates, on the individuals who have any of them.
 
@@ -110,7 +117,8 @@ def batch_of(panel: Panel, traits: Sequence[int], given: Sequence[int] = ()) -> 
         residuals = unit_residuals(values, basis_of(design))
         sizes = np.vecdot(residuals, values - values[:, :1])
         level = float(heritability_levels(panel)[traits[0]])
-        return Batch(rows, design, residuals, sizes, heritability=level)
+        share = float(noise_levels(panel)[traits[0]])
+        return Batch(rows, design, residuals, sizes, heritability=level, noise_share=share)
     residuals, sizes = np.zeros_like(values), np.zeros(len(values))
     for trait, known in enumerate(observed):
         if len(measured := values[trait, known]):
@@ -130,10 +138,8 @@ class Weighed(NamedTuple):
 def weighed(panel: Panel, batch: Batch, chromosome: str | None) -> Weighed:
     """With the covariates of this chromosome, and whitened by the kinship at the others."""
     on_x, basis = _is_adjusted_x(panel, chromosome), _basis_on(panel, batch, chromosome)
-    values, whitener = batch.values, None
-    if panel.polygenic and batch.heritability:
-        kinship = panel.polygenic.kinship.matrix(batch.rows, without=chromosome)
-        whitener = Whitener(kinship, batch.heritability)
+    values = batch.values
+    if whitener := _whitener(panel, batch, chromosome):
         basis = basis_of(np.asarray(whitener(basis), np.float64))
         values = values if batch.permuted else np.asarray(whitener(values), np.float64)
     if whitener or (on_x and batch.observed is None):
@@ -142,6 +148,18 @@ def weighed(panel: Panel, batch: Batch, chromosome: str | None) -> Weighed:
         left *= inverse_root(lengths, squares(values))[:, None]
         batch = batch._replace(values=left, sizes=batch.sizes * np.sqrt(lengths))
     return Weighed(batch, basis, whitener)
+
+
+def _whitener(panel: Panel, batch: Batch, chromosome: str | None) -> Whitener | None:
+    if not (batch.heritability or batch.noise_share):
+        return None
+    noise = panel.replication.noise[batch.rows] if panel.replication else np.ones(1)
+    if not panel.polygenic:
+        return Weights(noise, batch.noise_share)
+    kinship = panel.polygenic.kinship.matrix(batch.rows, without=chromosome)
+    if not batch.noise_share:
+        return Whitener(kinship, batch.heritability)
+    return Whitener(covariance_of(kinship, batch.heritability, noise, batch.noise_share), 1)
 
 
 def _is_adjusted_x(panel: Panel, chromosome: str | None) -> bool:
@@ -161,7 +179,9 @@ def fits(panel: Panel, batch: Batch, blocks: Sequence[MarkerBlock]) -> Iterator[
         for block in together:
             columns: Reals
             columns, called = panel.columns(block, batch.rows)
-            if panel.polygenic:  # or each marker's individuals would need their own weights
+            if (
+                panel.polygenic or whitener
+            ):  # or each marker's individuals would need their own weights
                 columns, called = with_gaps_at_the_mean(columns, called)
                 if block.columns == 1:
                     columns[0, rest_on_one(columns[0])] = 0

@@ -20,6 +20,7 @@ from traitnet.genetics.markers import (
     has_many_founders,
     markers_in_order,
 )
+from traitnet.genetics.replication import Replication, replication_of, report_weights
 from traitnet.mapping.association import columns_of
 from traitnet.mapping.covariates import (
     check_design,
@@ -66,6 +67,7 @@ class Panel:
     x_design: Floats  # more columns, for the X chromosome only
     additive: bool  # whether a called marker with two alleles has one slope, as a dosage has
     polygenic: Polygenic | None = None
+    replication: Replication | None = None  # if lines are weighted
     at_hand: Floats | None = None  # all the genotypes of a small study, which is passed over often
 
     def names(self, places: Sequence[int]) -> list[str]:
@@ -165,6 +167,10 @@ def panel_of(data: Dataset, additive: bool = False) -> Panel:
     order = sorted(range(len(markers)), key=lambda i: numbers[written[i]])
     markers, chromosome_of = [markers[i] for i in order], [numbers[written[i]] for i in order]
     twin = _twins(data, markers, chromosome_of)
+    if replication := replication_of(data, traits, design):
+        noisiest = data.variables[traits[replication.shares.argmax()]].name
+        which = f"of {noisiest}" + ", the noisiest trait" * (len(traits) > 1)
+        report_weights(replication.noise, replication.shares.max(), which)
     panel = Panel(
         data,
         tuple(markers),
@@ -177,6 +183,7 @@ def panel_of(data: Dataset, additive: bool = False) -> Panel:
         x,
         x_design,
         additive,
+        replication=replication,
     )
     if len(markers) * len(data) > _KEPT_CELLS or any(v.founders for v in data.variables):
         return panel

@@ -88,7 +88,7 @@ def survey(panel: Panel, all_markers: bool, workers: Workers) -> Survey:
 def _sharing_weights(panel: Panel, groups: list[list[int]]) -> list[list[int]]:
     """The batches to test through `SharedWeights`: several, or none."""
     size = len(panel.data)
-    if not panel.polygenic or size < _SHARING_INDIVIDUALS:
+    if not panel.polygenic or panel.replication or size < _SHARING_INDIVIDUALS:
         return []
     longest = np.bincount(panel.chromosome_of).max()
     if size * longest > _SHARING_CELLS or any(block.columns > 1 for block in panel.blocks):

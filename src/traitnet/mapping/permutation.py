@@ -20,6 +20,7 @@ from traitnet.mapping.batches import (
     fits,
     groups_of,
     heritability_levels,
+    noise_levels,
     weighed,
 )
 from traitnet.mapping.panel import MarkerBlock, Panel
@@ -126,7 +127,7 @@ def pools_of(panel: Panel) -> Pools:
     # The LOD of a genotype that only the most extreme individual has goes with this.
     extreme = -np.log1p(-np.minimum(squares.max(axis=1), 1 - 1e-12))
     measures = np.transpose([sizes, np.sqrt(extreme), (squares * squares).sum(axis=1)])
-    levels = heritability_levels(panel) / _HERITABILITY_STEP
+    levels = np.c_[heritability_levels(panel), noise_levels(panel)] / _HERITABILITY_STEP
     shapes = np.floor(np.column_stack([np.log(measures + 1e-300) / _STEPS, levels])).tolist()
     pools: dict[tuple[float, ...], list[int]] = {}
     for trait in sorted(varying, key=sizes.tolist().__getitem__):
@@ -162,7 +163,7 @@ def _highest_lods(job: tuple[Panel, Floats, int], task: _Task) -> _Found:
         permuted = random.permuted(sources[known].reshape(-1, size), axis=1)
     else:
         permuted = np.array([random.permutation(row[~np.isnan(row)])[:size] for row in sources])
-    if not batch.heritability:  # else the covariates are taken out once they are whitened
+    if not (batch.heritability or batch.noise_share):  # else once the covariates are whitened
         permuted = unit_residuals(permuted, basis_of(batch.design))
     batch = batch._replace(values=permuted, sizes=np.ones(len(permuted)), permuted=True)
     highest = np.zeros(len(permuted))

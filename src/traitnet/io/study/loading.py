@@ -212,4 +212,6 @@ def _genome(inputs: Sequence[Loaded], options: ReadOptions) -> Genome:
             if not locus.unit and loci[name]._replace(unit=None) == locus
         }
     kinships = (loaded.part.genome.kinship for loaded in inputs)
-    return Genome(loci, next(filter(None, crosses), None), next(filter(None, kinships), None))
+    cross, kinship = next(filter(None, crosses), None), next(filter(None, kinships), None)
+    replicates = {line: n for x in inputs for line, n in x.part.genome.replicates.items()}
+    return Genome(loci, cross, kinship, replicates)

@@ -30,12 +30,12 @@ def with_replicates(parts: Sequence[Part], joined: Joined) -> Joined:
     if not by_line:
         return Joined(tuple(lines[row] for row in rows.tolist()), joined.rows)
     places = {ids[row]: place for place, row in enumerate(rows.tolist())}
-    own = np.array([row for row, line in enumerate(lines) if line in places])
-    at = np.array([places[lines[row]] for row in own])
+    replicate_rows = np.array([row for row, line in enumerate(lines) if line in places])
+    at = np.array([places[lines[row]] for row in replicate_rows])
     others = zip(parts, joined.rows, strict=True)
     return Joined(
         tuple(joined.samples[place] for place in at),
-        [own if x is part else at if some is None else some[at] for x, some in others],
+        [replicate_rows if x is part else at if some is None else some[at] for x, some in others],
     )
 
 
@@ -63,20 +63,32 @@ def averaged(data: Dataset) -> Dataset:
             differing.append(i)
     covariates = [i for i in differing if data.variables[i].role == "covariate"]
     design = covariate_design((data.columns[i] for i in covariates), len(data))[1:]
-    for i, variable in enumerate(data.variables):
-        if i in differing and variable.role == "trait":
-            columns[i] = _line_means(data.columns[i], design, lines)
+    traits = [i for i in differing if data.variables[i].role == "trait"]
+    for i in traits:
+        columns[i] = _line_means(data.columns[i], design, lines)
     counts, allowed = np.bincount(lines), listing(data.variables[i].name for i in covariates)
     log.warning(
         "Replicates: the %s rows are %s lines, with %s each. Traits are averaged%s, and each line "
-        "counts once.",
+        "is one individual.",
         f"{len(data):,}",
         f"{len(names):,}",
         " to ".join(map(str, sorted({counts.min(), counts.max()}))),
         f", allowing for {allowed}" if covariates else "",
     )
-    whole = replace(data, columns=tuple(columns), samples=names)
+    sizes = _usual_counts(data, traits, lines)
+    replicates = dict(zip(names, sizes.tolist(), strict=True)) if np.ptp(sizes) else {}
+    genome = replace(data.genome, replicates=replicates)
+    whole = replace(data, columns=tuple(columns), samples=names, genome=genome)
     return whole.keep(i for i in range(len(columns)) if i not in covariates)
+
+
+def _usual_counts(data: Dataset, traits: Sequence[int], lines: Ints) -> Floats:
+    """(lines,): the number of values behind a mean, averaged over the traits that the line has."""
+    counts = np.array([np.bincount(lines, ~data.gaps(i)) for i in traits])
+    counts = counts.reshape(len(traits), lines.max() + 1)
+    measured = np.count_nonzero(counts, axis=0)
+    sizes = counts.sum(axis=0) / np.maximum(measured, 1)
+    return np.where(measured, sizes, max(sizes.max(), 1))  # an empty line makes no inequality
 
 
 def _check(variable: Variable, line: str) -> None:

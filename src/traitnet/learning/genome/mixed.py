@@ -17,7 +17,7 @@ from traitnet._core.errors import log
 from traitnet.data.dataset import Variable
 from traitnet.learning.confounding import roughly_filled
 from traitnet.learning.genome.polygenic import polygenic_of
-from traitnet.learning.genome.study import Relatives, is_response
+from traitnet.learning.genome.study import Relatives
 from traitnet.learning.hidden.confounders import DOUBT
 from traitnet.learning.options import Local
 from traitnet.learning.parameters.outcomes import as_quantities, outcomes_in
@@ -50,7 +50,7 @@ class MixedModel:
         """`nodes` counts the variables that an edge pays for."""
         self._given, self._raw, self._relatives = variables, matrix, relatives
         quantities = as_quantities(variables)
-        self._moved = np.array([is_response(v) and not v.discrete for v in quantities])
+        self._moved = np.array([v.is_response and not v.discrete for v in quantities])
         if outcomes_in(variables) and (recipe.prevalence or recipe.score.local == "full"):
             self._moved[:] = False
             log.warning(
@@ -70,7 +70,7 @@ class MixedModel:
         self.matrix = matrix.copy()
         if self._moved.any():
             basis = self._basis(np.flatnonzero(~self._moved).tolist())
-            self._independent = Independent(relatives.kinship, relatives.common, basis)
+            self._independent = Independent(*relatives.covariance, basis)
             values = self._independent(matrix[self._moved])
             self._residuals = values - fitted(values, basis)
             self.matrix[self._moved] = np.where(np.isnan(matrix[self._moved]), np.nan, values)
@@ -91,7 +91,7 @@ class MixedModel:
         blocks = [self._basis([node], "dosage") for node in fixed]
         blocks = [block - block.mean(axis=1, keepdims=True) for block in blocks]
         blocks = [basis_of(block) for block in blocks]
-        whiten = Whitener(self._relatives.kinship, self._relatives.common)
+        whiten = Whitener(*self._relatives.covariance)
         rows = whiten(np.vstack([ones, *blocks])).astype(float)
         rows = rows[1:] - fitted(rows[1:], basis_of(rows[:1]))
         stops = np.cumsum([len(block) for block in blocks], dtype=int)
@@ -101,10 +101,26 @@ class MixedModel:
     def _information(self) -> Floats:
         """[child, parent]: what relatives tell of a slope, as a share of what others would."""
         shares = np.ones((len(self._moved),) * 2)
+        if self._relatives.noise is not None and self._moved.any():
+            shares[np.ix_(self._moved, ~self._moved)] = self._weighted_information()
+            return shares
         for node, rows in self._whitened.items():
             each = np.maximum(np.linalg.eigvalsh(rows @ rows.T), 1e-3)
             shares[self._moved, node] = 1 / (1 / each).mean()
         return shares
+
+    def _weighted_information(self) -> list[float]:
+        """For each node that stays as it is, from the fit of them all that `matrix` holds.
+
+        Weighted lines may keep all their markers, and the more those are, the less weights gain.
+        """
+        basis, count = self._independent.basis, self.matrix.shape[1]
+        whitened = Whitener(*self._relatives.covariance)(basis).astype(float)
+        covariance = np.linalg.inv(whitened @ whitened.T)
+        scatter = (count - len(basis) + covariance.trace()) / count  # of a trait without parents
+        blocks = (self._basis([node]) for node in np.flatnonzero(~self._moved).tolist())
+        centred = (basis_of(x - x.mean(axis=1, keepdims=True)) @ basis.T for x in blocks)
+        return [scatter * len(x) / np.vdot(x @ covariance, x) if len(x) else 1 for x in centred]
 
     @property
     def odds(self) -> Floats:
@@ -132,7 +148,7 @@ class MixedModel:
     def _linked_by_kinship_alone(self) -> Bools:
         """Pairs of unchanged nodes, such as unlinked markers, that only families tie together."""
         barred, fixed = np.zeros(self._costs.shape, dtype=bool), list(self._whitened)
-        if fixed:
+        if fixed and self._relatives.kinship is not None:
             blocks = [basis_of(rows) for rows in self._whitened.values()]
             rows, starts = np.vstack(blocks), np.cumsum([0, *map(len, blocks[:-1])])
             shared = np.add.reduceat(np.add.reduceat((rows @ rows.T) ** 2, starts), starts, axis=1)
@@ -199,7 +215,9 @@ class MixedModel:
             ensemble=ensemble and replace(ensemble, members=tuple(map(rescaled, ensemble.members))),
             strengths={edge: x * information(*edge) for edge, x in network.strengths.items()},
             effects={edge: corrected(*edge, x) for edge, x in network.effects.items()},
-            polygenic=polygenic_of(network, self._relatives, self._reduced(network), slopes),
+            polygenic=None
+            if self._relatives.kinship is None
+            else polygenic_of(network, self._relatives, self._reduced(network), slopes),
         )
 
     def _reduced(self, network: Network) -> dict[str, tuple[Floats, Floats]]:

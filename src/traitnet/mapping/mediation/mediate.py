@@ -13,6 +13,7 @@ from traitnet._core.names import Names, matching
 from traitnet._core.parallel import Workers
 from traitnet.data.dataset import Dataset
 from traitnet.data.display import Displayed
+from traitnet.genetics.replication import unweighted
 from traitnet.mapping.locations import locations, marker_positions
 from traitnet.mapping.mediation.anchors import Anchors, found_anchors, given_anchors
 from traitnet.mapping.mediation.candidates import CIS
@@ -69,7 +70,7 @@ def mediate(
         _traits_named(data, source, "--source"),
         _traits_named(data, target, "--target"),
     )
-    data, related = adjusted_for_scan(data.take(scan_order(data)), scanning)
+    data, related = _prepared(data, scanning)
     if targets and not sources and anchors is None:
         found, panel = scanned_alone(data, related, targets, scanning, workers)
         pairs = mediators(found, panel, targets, scanning.cis_window, workers)
@@ -104,7 +105,7 @@ def mediate(
 
 def find_drivers(data: Dataset, scanning: Scanning, workers: Workers) -> Drivers:
     """The hotspots, each with the genes that may drive it."""
-    found = scanned(*adjusted_for_scan(data.take(scan_order(data)), scanning), scanning, workers)
+    found = scanned(*_prepared(data, scanning), scanning, workers)
     panel, peaks = found.panel, found.peaks
     places = locations(panel, peaks.trait, peaks.marker, scanning.cis_window)
     spots = hotspots(found, places, scanning, workers)
@@ -227,3 +228,8 @@ def _positions(panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
         "position": marker_positions(panel),
     }
     return pd.DataFrame(traits), pd.DataFrame(markers)
+
+
+def _prepared(data: Dataset, scanning: Scanning) -> tuple[Dataset, bool]:
+    """As for a scan, but without weights: the tests that follow it have none, and must agree."""
+    return adjusted_for_scan(unweighted(data).take(scan_order(data)), scanning)
