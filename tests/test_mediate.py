@@ -104,6 +104,41 @@ def test_intervals_cover_with_strong_and_weak_anchors(columns, strength):
     assert (np.isinf(low).mean() > 0.1) == (strength < 0.3)  # and no ends cover all the more
 
 
+@pytest.mark.parametrize("second", [0, 0.5])
+def test_intervals_allow_for_a_linked_qtl_of_the_target(second):
+    random, n, count = np.random.default_rng(6), 400, 150
+    switches = random.random((2, n, 20)) < [0.5] + [0.05] * 19
+    frame = pd.DataFrame((switches.cumsum(axis=2) % 2).sum(axis=0)).add_prefix("Q")
+    places = pd.DataFrame({"name": frame.columns, "chr": 1, "pos": 5.0 * np.arange(20)})
+    x = 1.5 * frame["Q5"].to_numpy()[:, None] + random.standard_normal((n, 1))
+    y = 0.5 * x + second * frame[["Q12"]].to_numpy() + random.standard_normal((n, count))
+    frame = frame.assign(x=x).join(pd.DataFrame(y).add_prefix("y"))
+    options = {"genotypes": "Q*", "map": places, "anchors": anchors(("x", "Q5")), **QUICK}
+    table = tn.mediate(frame, source="x", **options).table
+    assert len(table) == count
+    assert ((table["effect_low"] < 0.5) & (table["effect_high"] > 0.5)).mean() > 0.9
+    # The plain interval is 0.19 wide, and misses most of the time if there is a second path.
+    assert (table["effect_high"] - table["effect_low"]).median() < (0.45 if second else 0.23)
+
+
+def test_one_linkage_does_not_make_each_of_two_traits_the_cause_of_the_other():
+    random, n = np.random.default_rng(7), 200
+    frame = pd.DataFrame({f"Q{i}": random.binomial(2, 0.5, n) for i in range(6)})
+    frame["age"], common, *noise = random.standard_normal((4, n))
+    common = common + 1.5 * (frame["Q0"] + frame["Q1"])
+    frame = frame.assign(A=common + 0.2 * noise[0], B=common + 0.2 * noise[1])
+    places = pd.DataFrame({"name": [f"Q{i}" for i in range(6)], "chr": range(1, 7), "pos": 1})
+    table = run(frame, map=places).table
+    assert sorted(table["source"]) == ["A", "B"]
+    assert table["probability"].sum() <= 1 + 1e-9
+
+
+def test_drivers_tell_the_cis_window_once(caplog):
+    with caplog.at_level("INFO", "traitnet"):
+        tn.mediate(study(13, genes=40, hubs=1).read(), drivers=True, permutations=20, threads=1)
+    assert caplog.text.count("A peak is cis within") == 1
+
+
 def test_several_anchors_give_an_effect_on_an_outcome_and_say_when_they_disagree(caplog):
     random, n = np.random.default_rng(3), 4000
     frame = pd.DataFrame({f"Q{i}": random.binomial(2, 0.4, n) for i in range(6)})
@@ -222,6 +257,11 @@ def test_learn_takes_the_table_as_odds(tmp_path):
     tn.save(table, tmp_path / "pairs.tsv")
     network = tn.learn(chain()[["A", "B"]], edge_odds=tmp_path / "pairs.tsv")
     assert network.provenance["settings"]["edge_odds"] == [["B", "A", 4.0]]
+    with_absent, without = (
+        tn.recovery(network, 30, replicates=2, edge_odds=odds, threads=1).table
+        for odds in (tmp_path / "pairs.tsv", {("B", "A"): 4.0})
+    )
+    pd.testing.assert_frame_equal(with_absent, without)
 
 
 def test_nnt_mediates_for_tmem68_and_not_the_reverse(reference):

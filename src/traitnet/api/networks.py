@@ -317,9 +317,9 @@ def recovery(
     options = stated(locals())
     import numpy as np
 
-    from traitnet.api.recipes import recipe_from
+    from traitnet.api.recipes import for_names, recipe_from
     from traitnet.learning.recovery import as_learned, recovery
 
     network, sizes = as_network(model), np.atleast_1d(samples).tolist()
-    recipe = recipe_from(as_learned(network, options))
+    recipe = for_names(recipe_from(as_learned(network, options)), network.names)
     return recovery(network, sizes, replicates, recipe, workers(options))

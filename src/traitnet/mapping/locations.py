@@ -16,8 +16,13 @@ def marker_positions(panel: Panel) -> Floats:
     return np.array([locus.position for locus in panel.loci(panel.markers)], dtype=np.float64)
 
 
-def locations(panel: Panel, traits: Ints, markers: Ints, window: float | None) -> Ints:
-    """For each pair its place in LOCATIONS, or -1 if the positions do not tell."""
+def locations(
+    panel: Panel, traits: Ints, markers: Ints, window: float | None, quiet: bool = False
+) -> Ints:
+    """For each pair its place in LOCATIONS, or -1 if the positions do not tell.
+
+    A second call on one panel should be `quiet`, as its notes would be the same.
+    """
     genes = panel.loci(panel.traits)
     numbers = {name: number for number, name in enumerate(panel.chromosomes) if name}
     placed = np.array([gene.chromosome is not None for gene in genes])
@@ -26,7 +31,7 @@ def locations(panel: Panel, traits: Ints, markers: Ints, window: float | None) -
         raise InputError("--cis-window needs the positions of traits. Give them with --map.")
     found = np.full(len(traits), _UNKNOWN)
     if not (homes >= 0).any():
-        if placed.any() and numbers:
+        if placed.any() and numbers and not quiet:
             log.warning("No peak is called cis or trans: no trait shares a marker's chromosome.")
         return found
     chromosomes = panel.chromosome_of[markers]
@@ -38,10 +43,14 @@ def locations(panel: Panel, traits: Ints, markers: Ints, window: float | None) -
         return found
     base_pairs = any(locus.in_base_pairs for locus in panel.loci(panel.markers))
     if base_pairs != any(gene.in_base_pairs for gene in genes):
-        log.warning("No peak is called cis: markers and genes seem to be placed in other units.")
+        if not quiet:
+            log.warning(
+                "No peak is called cis: markers and genes seem to be placed in other units."
+            )
         return found
     window = _usual_window(panel, at_marker, base_pairs) if window is None else window
-    log.info("A peak is cis within %s of its gene's midpoint (--cis-window).", f"{window:,.7g}")
+    if not quiet:
+        log.info("A peak is cis within %s of its gene's midpoint (--cis-window).", f"{window:,.7g}")
     distances = np.abs(at_marker[markers] - at_gene[traits])
     at_home = (homes[traits] == chromosomes) & ~np.isnan(distances)
     found[at_home] = np.where(distances[at_home] <= window, _CIS, _TRANS)

@@ -16,6 +16,7 @@ from traitnet.mapping.mediation.evidence import (
     prominence,
 )
 from traitnet.mapping.mediation.moments import Moments, moments_of
+from traitnet.mapping.mediation.second_paths import neighbours_of, with_second_paths
 from traitnet.mapping.mediation.view import UNLINKED, View, batch_from, centred, curves_of, view_of
 from traitnet.mapping.panel import MarkerBlock, Panel
 from traitnet.mapping.peaks import by_chromosome
@@ -49,11 +50,11 @@ class Ranked(NamedTuple):
     moments: Moments
 
 
-def places_at(panel: Panel, intervals: Ints, window: float | None) -> Ints:
+def places_at(panel: Panel, intervals: Ints, window: float | None, quiet: bool = False) -> Ints:
     """(QTLs, traits), for (QTLs, markers): a gene is CIS if it is so at any of the markers."""
     traits = np.arange(len(panel.traits))
     each, markers = np.broadcast_arrays(traits, intervals[:, :, None])
-    found = locations(panel, each.ravel(), markers.ravel(), window).reshape(each.shape)
+    found = locations(panel, each.ravel(), markers.ravel(), window, quiet).reshape(each.shape)
     places = np.where((found == CIS).any(axis=1), CIS, found[:, 0])
     # Without positions, the chromosome is all that there is to go by.
     homes = np.array([gene.chromosome or "" for gene in panel.loci(panel.traits)])
@@ -88,7 +89,12 @@ def ranked(panel: Panel, locus: Locus, target: Floats, sources: Ints, pooled: bo
 def _moments(view: View, marker: int, target: Floats, sources: Ints, tame: bool) -> Moments:
     columns, called = view.bases([[marker]])[0]
     values = view.adjusted(centred(target[None, view.rows], tame))[0]
-    return moments_of(view.basis, columns, values, called, *view.values(sources, tame)).swapped()
+    candidates, observed = view.values(sources, tame)
+    moments = moments_of(view.basis, columns, values, called, candidates, observed).swapped()
+    if tame:  # these give no effects
+        return moments
+    near = next(neighbours_of(view, [[marker]]))
+    return with_second_paths(moments, columns, near, candidates, values[None], observed & called)
 
 
 def _linkage(

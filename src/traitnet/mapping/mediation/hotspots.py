@@ -139,9 +139,8 @@ def drivers(
 ) -> list[Ranked]:
     """For each hotspot, its candidates as mediators of what its targets have in common."""
     panel, level = found.panel, float(np.median(coarse_levels(found)))
-    places = places_at(
-        panel, np.array([[spot.marker] for spot in spots], dtype=np.intp).reshape(-1, 1), window
-    )
+    markers = np.array([spot.marker for spot in spots], dtype=np.intp)
+    places = places_at(panel, markers[:, None], window, quiet=True)
     tasks = [
         (Locus(spot.marker, [], level, row), spot.targets)
         for spot, row in zip(spots, places, strict=True)

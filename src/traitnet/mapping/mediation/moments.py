@@ -30,6 +30,8 @@ class Moments(NamedTuple):
     left_xx: Floats
     left_xy: Floats
     left_yy: Floats
+    bias: Floats  # what a linked QTL of the target is expected to add to the effect
+    bias_variance: Floats
 
     def take(self, pairs: Ints | Bools | slice) -> "Moments":
         return Moments._make(part[pairs] for part in self)
@@ -74,18 +76,22 @@ class Moments(NamedTuple):
         extra = np.maximum(self.columns - 1, 1)
         return np.asarray(fdtrc(extra, self.free, self.roots()[0] * self.free / extra))
 
+    def estimates(self) -> Floats:
+        """The instrumental effect of a unit of the source, by limited information likelihood."""
+        least = self.roots()[0]
+        slope = self.locus_xx - least * self.left_xx
+        return (self.locus_xy - least * self.left_xy) / np.where(slope > 0, slope, np.nan)
+
     def effects(self) -> tuple[Floats, Floats, Floats]:
         """The effect of a unit of the source, and the ends of its 95% interval.
 
-        This is the instrumental estimate by limited information maximum likelihood. The interval
-        holds each b for which y - bx is as good as free of the locus: Anderson and Rubin's for one
-        column, and about Moreira's for more. If the locus barely moves the source, it has no ends.
+        The interval holds each b for which y - bx is as good as free of the locus: Anderson and
+        Rubin's for one column, and about Moreira's for more. It is extended by what the bias may
+        be. If the locus barely moves the source, it has no ends.
         """
         from scipy.special import fdtri
 
-        least, most = self.roots()
-        slope = self.locus_xx - least * self.left_xx
-        effect = (self.locus_xy - least * self.left_xy) / np.where(slope > 0, slope, np.nan)
+        (least, most), effect = self.roots(), self.estimates()
         sizes, places = np.unique(self.free + 1j * self.columns, return_inverse=True)
         one = fdtri(1, sizes.real, 0.95)[places]
         every = (sizes.imag * fdtri(sizes.imag, sizes.real, 0.95))[places]
@@ -97,8 +103,10 @@ class Moments(NamedTuple):
         xx, xy = self.locus_xx - limit * self.left_xx, self.locus_xy - limit * self.left_xy
         reach = np.sqrt(np.maximum(xy**2 - xx * (self.locus_yy - limit * self.left_yy), 0))
         bounded, xx = xx > 0, np.where(xx > 0, xx, 1)
-        low = np.where(bounded, (xy - reach) / xx, -np.inf)
-        return effect, low, np.where(bounded, (xy + reach) / xx, np.inf)
+        middle, plain = xy / xx, np.where(bounded, reach / xx, np.inf)
+        wider = np.sqrt(plain**2 + one * self.bias_variance)
+        below, above = (np.maximum(plain, wider + side * self.bias) for side in (1, -1))
+        return effect, middle - below, middle + above
 
 
 def joined(parts: Iterable[Moments]) -> Moments:
@@ -112,7 +120,7 @@ def moments_of(
 
     The locus and the basis are orthonormal, and all else is free of the basis.
     """
-    sums = np.empty((len(Moments._fields), len(targets)))
+    sums = np.zeros((len(Moments._fields), len(targets)))
     along, source_along = targets @ locus.T, locus @ source
     left = source - source_along @ locus
     sums[:4].T[:] = (
@@ -136,7 +144,7 @@ def moments_of(
         step = max(1, _CELLS // max(len(design) ** 2, len(rows)))
         for some in np.split(gapped, range(step, len(gapped), step)):
             known = observed[some][:, rows]
-            sums[:, some] = _with_gaps(
+            sums[:9, some] = _with_gaps(
                 design, len(basis), source[rows], targets[some][:, rows], known
             )
     elif len(gapped):

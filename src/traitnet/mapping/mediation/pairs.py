@@ -23,6 +23,7 @@ from traitnet.mapping.mediation.evidence import (
     unrelated,
 )
 from traitnet.mapping.mediation.moments import Moments, joined, moments_of
+from traitnet.mapping.mediation.second_paths import neighbours_of, with_second_paths
 from traitnet.mapping.mediation.view import (
     UNLINKED,
     View,
@@ -138,7 +139,19 @@ def total_effects(
         every[others.searchsorted(anchor[some]), target[some]] = odds[some]
         sums = near[np.ix_(neighbours, others)].astype(np.float64) @ every
         rivals[at_anchor] += sums[neighbours.searchsorted(anchor[at_anchor]), target[at_anchor]]
-    return anchor, target, odds / (1 + rivals)
+    return anchor, target, _one_way(anchors, near, anchor, target, odds / (1 + rivals))
+
+
+def _one_way(anchors: Anchors, near: Bools, anchor: Ints, target: Ints, chances: Floats) -> Floats:
+    """Where two traits' anchors are linked, one linkage cannot show that each causes the other."""
+    size = len(anchors.sources)
+    as_source = anchors.sources.searchsorted(target).clip(max=size - 1)
+    some = np.flatnonzero((anchors.sources[as_source] == target) & near[anchor, as_source])
+    keys, opposite = anchor[some] * size + as_source[some], as_source[some] * size + anchor[some]
+    _, forward, backward = np.intersect1d(keys, opposite, return_indices=True)
+    both = np.ones(len(chances))
+    both[some[forward]] = chances[some[forward]] + chances[some[backward]]
+    return chances / np.maximum(both, 1)
 
 
 def reconciled(pairs: Pairs, anchors: Anchors) -> Pairs:
@@ -254,14 +267,17 @@ def _moments(view: View, anchors: Anchors, anchor: Ints, target: Ints, tame: boo
     places, starts = np.unique(anchor, return_index=True)
     targets, rows = np.unique(target, return_inverse=True)
     values, observed = view.values(targets, tame)
-    loci = view.bases([anchors.markers[i] for i in places])
-    sources = view.values(anchors.sources[places], tame)
-    return joined(
-        moments_of(view.basis, columns, source, called & known, values[some], observed[some])
-        for (columns, called), some, source, known in zip(
-            loci, np.split(rows, starts[1:]), *sources, strict=True
-        )
-    )
+    markers, parts = [anchors.markers[i] for i in places], []
+    sources, nearby = view.values(anchors.sources[places], tame), neighbours_of(view, markers)
+    for (columns, called), some, source, known in zip(
+        view.bases(markers), np.split(rows, starts[1:]), *sources, strict=True
+    ):
+        part = moments_of(view.basis, columns, source, called & known, values[some], observed[some])
+        if not tame:  # only these give effects
+            both = called & known & observed[some]
+            part = with_second_paths(part, columns, next(nearby), source[None], values[some], both)
+        parts.append(part)
+    return joined(parts)
 
 
 def _plain_moments(study: _Study, task: tuple[Ints, Ints]) -> Moments:
