@@ -170,7 +170,7 @@ def test_kinship_survives_select(study, network, tmp_path):
         tn.learn(tmp_path / "small.csv")
 
 
-def test_predictions_are_those_of_gblup(study, tmp_path):
+def test_predictions_are_those_of_gblup_on_half_of_the_kinship_s_eigenvectors(study, tmp_path):
     table, counts = study
     old, new = table.drop(columns=list("abdef"))[:300], table[300:]
     tn.save(tn.fit(old, "[c]"), tmp_path / "model.json")
@@ -180,10 +180,22 @@ def test_predictions_are_those_of_gblup(study, tmp_path):
     values = old["c"].to_numpy()
     pulls = np.linalg.solve(h * kinship[:300] + (1 - h) * np.eye(300), values - values.mean())
     found = tn.predict(model, new, target="c")
-    expected = values.mean() + h * kinship[300:] @ pulls
+    broad = np.linalg.eigh(kinship[:300])[1][:, 150:]
+    expected = values.mean() + h * kinship[300:] @ broad @ (broad.T @ pulls)
     assert found["mean"].to_numpy() == pytest.approx(expected, abs=0.01)
     errors = (found["mean"].to_numpy() - new["c"].to_numpy()) ** 2
     assert 0.65 < errors.mean() / found["variance"].mean() < 1.5
+
+
+def test_weights_and_genotypes_do_not_give_the_trait_values_back(study):
+    table, counts = study
+    model = tn.fit(table.drop(columns=list("abdef"))[:300], "[c]")
+    scores = tn.predict(model, table.drop(columns=list("abdef"))[:300], target="c")["mean"]
+    h, centred = model.polygenic.heritability["c"][0], counts[:300] - counts[:300].mean(axis=0)
+    kinship = centred @ centred.T / centred.var(axis=0).sum()
+    scores = scores.to_numpy() - scores.mean()
+    solved = scores + (1 - h) / h * np.linalg.lstsq(kinship, scores, rcond=1e-6)[0]
+    assert np.corrcoef(solved, table["c"][:300])[0, 1] < 0.95
 
 
 def test_wheat_is_predicted_as_well_as_by_gblup(reference):

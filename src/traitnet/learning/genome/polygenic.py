@@ -7,6 +7,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Singles
 from traitnet._core.errors import log
+from traitnet._core.streams import random_stream
 from traitnet.data.scores import MarkerScores, Polygenic
 from traitnet.genetics.chromosomes import locus_of, not_autosomes
 from traitnet.genetics.kinship import MOST_MARKERS
@@ -17,11 +18,13 @@ from traitnet.learning.genome.study import Relatives
 from traitnet.network.network import Network
 from traitnet.network.nodes import GaussianNode
 from traitnet.stats.linear import basis_of, fitted
+from traitnet.stats.low_rank import leading_eigenvectors
 from traitnet.stats.mixed import Whitener
 
 MOST_TRAITS = 200
 _MOST_WEIGHTS = 500_000  # in a model; past this the markers are thinned
 _DIGITS = 4
+_MOST_DIRECTIONS = 1000
 
 
 def polygenic_of(
@@ -65,18 +68,29 @@ def polygenic_of(
     # For each trait, (2, individuals): its weights on them, and each one's prediction by the rest.
     whole = {name: np.zeros((2, len(kinship))) for name in traits}
     whole |= {x: _predictor(kinship, heritability[x][0], *traits[x]) for x in heritable}
-    weights, variances = {}, {}
+    weights, variances, broad = {}, {}, _broad_directions(kinship)
     for name in traits:
         node = network[name]
         assert isinstance(node, GaussianNode)
         slopes = zip(node.continuous_parents, node.coefficients.mean(axis=0), strict=True)
         direct = whole[name] - sum(slope * whole[x] for x, slope in slopes if x in whole)
         direct *= scales.get(name, 1)
-        if (each := scale * (centred @ direct[0].astype(np.float32)).astype(float)).any():
+        if (
+            each := scale * (centred @ fitted(direct[0].astype(np.float32), broad)).astype(float)
+        ).any():
             decimals = _DIGITS - int(np.log10(np.abs(each).max()))
             weights[name] = tuple(each.round(decimals).tolist())
             variances[name] = float(direct[1][~np.isnan(traits[name][0])].var())
     return Polygenic(heritability, MarkerScores(markers, weights), variances) if weights else plain
+
+
+def _broad_directions(kinship: Singles) -> Singles:
+    """(directions, individuals): the kinship's leading eigenvectors, at most half of them.
+
+    From weights along them all, anyone with the genotypes could solve for each trait value.
+    """
+    count, random = min(len(kinship) // 2, _MOST_DIRECTIONS), random_stream(0, "broad kinship")
+    return leading_eigenvectors(kinship.__matmul__, len(kinship), count, 3, random)[1]
 
 
 def _predictor(kinship: Singles, heritability: float, values: Floats, fixed: Floats) -> Floats:
