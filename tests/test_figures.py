@@ -37,7 +37,9 @@ from traitnet.plotting.parts.colours import Scale
 from traitnet.plotting.parts.focus import Focus
 
 # Matplotlib only warns when it gives up on a layout.
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+# Older releases give up on laying out a surface's panels, and draw them a little tighter.
+TIGHTER = ["ignore:constrained_layout not applied"] * (matplotlib.__version_info__[:3] < (3, 11, 2))
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", *TIGHTER)
 
 
 def results(network, one, other):

@@ -89,7 +89,7 @@ def test_one_outcome_given_another_is_a_bivariate_normal_tail():
     network = checked(
         [trait("A"), outcome(trait("D", -1, {"A": 1})), outcome(trait("E", 0.5, {"A": 2}))]
     )
-    both = stats.multivariate_normal([1, -0.5], [[2, 2], [2, 5]], abseps=1e-12).cdf([0, 0])
+    both = stats.multivariate_normal.cdf([0, 0], [1, -0.5], [[2, 2], [2, 5]], abseps=1e-12)
     found = beliefs_in(tn.perturb(network, {"D": "case"}).table)["E"][1]
     assert found == pytest.approx(both / stats.norm.cdf(-(0.5**0.5)), abs=1e-8)
 
