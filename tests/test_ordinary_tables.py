@@ -89,7 +89,7 @@ def test_genotype_heads_lines_or_calls():
     "content",
     [
         HAPMAP.to_csv(),
-        HAPMAP.to_csv(index=False, lineterminator=",\n"),
+        HAPMAP.to_csv(index=False, lineterminator="\n").replace("\n", ",\n"),
         HAPMAP.iloc[:, [0, 1, 2, 3, 11, 12, 13]].assign(ref=["A", "C"]).to_csv(index=False),
         HAPMAP.iloc[:, ::-1].to_csv(index=False),
         HAPMAP.iloc[:, [0, 1, 3, 2, *range(4, 14)]].to_csv(index=False),
