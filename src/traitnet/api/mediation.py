@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 from traitnet._core.errors import InputError, listing
 from traitnet._core.names import Names
-from traitnet.api.options import READING, Data, ScaleOptions, WorkerOptions
+from traitnet.api.options import (
+    PERMUTATIONS,
+    READING,
+    SCAN_ALPHA,
+    Data,
+    ScaleOptions,
+    WorkerOptions,
+)
 from traitnet.api.public import public
 from traitnet.api.settings import dataset, settings, stated, workers
 from traitnet.io.options import TableSource
@@ -22,8 +29,8 @@ def mediate(
     drivers: bool = False,
     genotypes: Names | None = None,
     covariates: Names | None = None,
-    permutations: int = 1000,
-    alpha: float = 0.05,
+    permutations: int = PERMUTATIONS,
+    alpha: float = SCAN_ALPHA,
     cis_window: float | None = None,
     pcs: int | None = None,
     kinship: bool | None = None,

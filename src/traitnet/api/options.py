@@ -23,6 +23,7 @@ Graph = Union[TableSource, "Network", "Structure", Iterable[Sequence[str]]]
 Findings = Mapping[str, Any] | Names
 
 READING = TableOptions, ReadOptions
+PERMUTATIONS, SCAN_ALPHA = 1000, 0.05
 SD = 2.0
 
 # For any parameter of this name that its function's docstring does not describe.

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from traitnet._core.errors import InputError, require_choice, unknown
 from traitnet._core.files import PathLike, filling
 from traitnet._core.names import Names
-from traitnet.api.options import READING, Data, ScaleOptions, WorkerOptions
+from traitnet.api.options import (
+    PERMUTATIONS,
+    READING,
+    SCAN_ALPHA,
+    Data,
+    ScaleOptions,
+    WorkerOptions,
+)
 from traitnet.api.public import public
 from traitnet.api.settings import among, dataset, settings, stated, workers
 from traitnet.io.options import ReadOptions
@@ -18,7 +25,6 @@ if TYPE_CHECKING:
     from traitnet.data.dataset import Dataset
     from traitnet.mapping.scan import Scan
 
-_PERMUTATIONS, _SCAN_ALPHA = 1000, 0.05
 _USUAL_SAMPLES = {"cross": 300, "panel": 2000, "tissue": 180}
 
 
@@ -80,8 +86,8 @@ def scan(
     genotypes: Names | None = None,
     covariates: Names | None = None,
     traits: Names | None = None,
-    permutations: int = _PERMUTATIONS,
-    alpha: float = _SCAN_ALPHA,
+    permutations: int = PERMUTATIONS,
+    alpha: float = SCAN_ALPHA,
     all_markers: bool = False,
     cis_window: float | None = None,
     pcs: int | None = None,
@@ -118,7 +124,7 @@ def scan(
     from traitnet.api.scales import on_named_scales
     from traitnet.mapping.scan import Scanning, scan
 
-    if permutations == 0 and alpha != _SCAN_ALPHA:
+    if permutations == 0 and alpha != SCAN_ALPHA:
         raise InputError("--alpha sets the thresholds, and `--permutations 0` gives none.")
     scanning = settings(Scanning, options)
     return scan(on_named_scales(dataset(data, options), options), scanning, workers(options))
@@ -134,7 +140,7 @@ def select(
     alpha: float = 0.01,
     linkage: float = 0.7,
     hidden: int | None = None,
-    permutations: int = _PERMUTATIONS,
+    permutations: int = PERMUTATIONS,
     pcs: int | None = None,
     kinship: bool | None = None,
     seed: int = 0,
