@@ -213,15 +213,19 @@ def test_plink_marks_unplaced_and_excluded_variants(tmp_path):
     assert (list(data.names), list(data.genome.loci)) == (["u", "w"], ["w"])
 
 
-def test_a_pvar_file_keeps_its_filters(tmp_path):
+@pytest.mark.parametrize("name", ["p.pvar", "p.pvar.zst"])
+def test_a_pvar_file_keeps_its_filters(tmp_path, name):
     pgenlib = pytest.importorskip("pgenlib")
     with pgenlib.PgenWriter(bytes(tmp_path / "p.pgen"), 2, 2) as writer:
         writer.append_biallelic_batch(np.eye(2, dtype=np.int8))
     variants = "##source=x\n#CHROM POS ID REF ALT FILTER\n1 5 bad A T q10\n1 6 good A T PASS\n"
-    written(tmp_path, "p.pvar", variants.replace(" ", "\t"))
+    with pytest.importorskip("pyarrow").output_stream(tmp_path / name) as stream:  # by its suffix
+        stream.write(variants.replace(" ", "\t").encode())
+    assert (tmp_path / name).read_bytes().startswith(b"##") == (name == "p.pvar")
     written(tmp_path, "p.psam", "#IID\na\nb\n")
     data = tn.read(tmp_path / "p.pgen")
     assert (list(data.names), cells(data, "good")) == (["good"], ["AA", "AT"])
+    assert list(tn.read(tmp_path / "p.pgen", markers="*").names) == ["bad", "good"]
 
 
 # VCF

@@ -2,10 +2,12 @@
 
 import itertools
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from io import BufferedReader
 from os import fsencode
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -185,16 +187,21 @@ def _read_bed(path: Path, n_samples: int, rows: Ints, collector: Collector) -> N
                 collector.add_counts(site, copies)
 
 
+def _unpacked(path: Path) -> AbstractContextManager[IO[bytes]]:
+    if path.suffix.lower() != ".zst":
+        return opened(path)
+    return BufferedReader(require("pyarrow", "pgen", path).input_stream(path, compression="zstd"))
+
+
 def _failed_filters(path: Path) -> Iterator[str]:
-    """For each variant of a plain .pvar file, the filters that it failed. pgenlib omits them."""
-    if path.suffix.lower() == ".pvar":
-        with opened(path) as stream:
-            header = next((line for line in stream if not line.startswith(b"##")), b"").split()
-            if b"FILTER" in header:
-                column = header.index(b"FILTER")
-                for line in filter(bytes.strip, stream):
-                    verdict = line.split(None, column + 1)[column].decode()
-                    yield verdict if is_failure(verdict) else ""
+    """For each variant of a .pvar file, the filters that it failed. pgenlib omits them."""
+    with _unpacked(path) as stream:
+        header = next((line for line in stream if not line.startswith(b"##")), b"").split()
+        if header[:1] == [b"#CHROM"] and b"FILTER" in header:
+            column = header.index(b"FILTER")
+            for line in filter(bytes.strip, stream):
+                verdict = line.split(None, column + 1)[column].decode()
+                yield verdict if is_failure(verdict) else ""
     yield from itertools.repeat("")
 
 
