@@ -12,7 +12,7 @@ import traitnet as tn
 from traitnet.data.cohort import Cohort
 from traitnet.network.checks import checked
 from traitnet.network.network import Ensemble
-from traitnet.network.nodes import DiscreteNode, GaussianNode, OutcomeNode
+from traitnet.network.nodes import DiscreteNode, GaussianNode, OrderedNode
 
 AWKWARD = ["$x_$", "%fat", "</script>", "IFN-γ"]  # noqa: RUF001
 LONG = "ENSMUSG00000028910_mitochondrial_reductase"
@@ -47,7 +47,7 @@ def with_outcome():
     liability = replace(
         trait("Disease", "Up", slope=0.2, role="outcome"), intercepts=np.array([-2.0])
     )
-    return checked([*pathway().nodes, OutcomeNode.over(liability, ("control", "case"))])
+    return checked([*pathway().nodes, OrderedNode.over(liability, ("control", "case"))])
 
 
 def unoriented():

@@ -55,7 +55,7 @@ def replaced(model, keys, value):
 @pytest.mark.parametrize(
     ("keys", "value", "message"),
     [
-        (["format"], 3, "uses format 3; this release reads up to 2. Please upgrade"),
+        (["format"], 4, "uses format 4; this release reads up to 3. Please upgrade"),
         (["format"], "1", r"\$.format"),
         (["nodes"], [], "no nodes"),
         (["nodes", 0, "name"], "Q2", "Q2 is listed more than once"),

@@ -10,13 +10,13 @@ from twins import beliefs_in, enumerated, random_network, snp, trait
 
 import traitnet as tn
 from traitnet.network.checks import checked
-from traitnet.network.nodes import OutcomeNode
+from traitnet.network.nodes import OrderedNode
 
 STATES = ("control", "case")
 
 
 def outcome(node):
-    return OutcomeNode.over(replace(node, variances=np.ones_like(node.variances)), STATES)
+    return OrderedNode.over(replace(node, variances=np.ones_like(node.variances)), STATES)
 
 
 def with_outcomes(seed):

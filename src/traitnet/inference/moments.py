@@ -46,7 +46,7 @@ class Moments:
     def belief(self, query: Query, node: int) -> tuple[Any, Any]:
         """A trait's mean and variance; or an outcome's risk, and 0. Outcomes must be `together`."""
         mean, variance = self.means[node], self.variance(node)
-        if not query.graph.outcomes >> node & 1:
+        if not query.graph.ordered >> node & 1:
             return mean, variance
         for seen, truncated in self._truncated.items():
             if seen == node:

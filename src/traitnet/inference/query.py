@@ -48,8 +48,8 @@ class Query:
         relevant = upstream | union(ancestry, self.targets)
 
         self.discrete = relevant & as_set(i for i, size in enumerate(graph.sizes) if size)
-        self.discrete &= ~graph.outcomes
-        self.seen_outcomes = graph.outcomes & (self.certain | self.uncertain) & ~self.cut
+        self.discrete &= ~graph.ordered
+        self.seen_outcomes = graph.ordered & (self.certain | self.uncertain) & ~self.cut
         one_state = as_set(i for i, size in enumerate(graph.sizes) if size == 1)
         self.fixed = self.discrete & (self.certain | one_state)
         self.free = self.discrete & ~self.fixed
@@ -115,7 +115,7 @@ class Query:
     def switching(self) -> int:
         """The nodes that are not linear in the free ones: outcomes, and regressions that switch."""
         graph, continuous = self.graph, nodes_in(self.hidden | self.known)
-        return graph.outcomes | as_set(
+        return graph.ordered | as_set(
             i for i in continuous if as_set(self.parents[i][: graph.switches[i]]) & self.free
         )
 
@@ -133,7 +133,7 @@ class Query:
         """Seen outcomes whose liability must be sampled: only one at a time has a closed form."""
         drawn = 0
         if self.seen_outcomes.bit_count() > 1:
-            for node in nodes_in(self.hidden & self.graph.outcomes):
+            for node in nodes_in(self.hidden & self.graph.ordered):
                 drawn |= as_set(nodes_in(self.supports[node] & self.seen_outcomes & ~drawn)[:-1])
         return drawn
 

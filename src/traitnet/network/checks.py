@@ -30,7 +30,10 @@ def check_node_count(count: int) -> None:
 
 
 def outcome_parent_error(child: str, parent: str) -> InputError:
-    return InputError(f"{parent} is an outcome, so it cannot be a parent of {child}.")
+    return InputError(
+        f"{parent} is an outcome, so it cannot be a parent of {child}. To let it have any "
+        f"children, use `--ordered {parent}` in place of --outcome."
+    )
 
 
 def _check_distinct(what: str, names: Sequence[str]) -> None:
@@ -45,6 +48,6 @@ def _checked_node(node: Node, by_name: Mapping[str, Node]) -> Node:
     for parent in node.parents:
         if parent not in by_name:
             raise unknown("node", parent, by_name, f"the network to be a parent of {node.name}")
-        if by_name[parent].has_liability:
+        if by_name[parent].role == "outcome" != node.role and by_name[parent].has_liability:
             raise outcome_parent_error(node.name, parent)
     return node.checked({parent: len(by_name[parent].states) for parent in node.parents})

@@ -25,7 +25,7 @@ class Graph:
     order: tuple[int, ...]  # parents before children
     sizes: tuple[int, ...]  # numbers of states; 0 for a continuous node
     switches: tuple[int, ...]  # how many leading parents select each node's row of parameters
-    outcomes: int  # the set of nodes that have a liability
+    ordered: int  # the set of nodes that have a liability: ordered traits and outcomes
 
     @cached_property
     def lineages(self) -> list[int]:

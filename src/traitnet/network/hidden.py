@@ -28,7 +28,7 @@ def check_causes(causes: Sequence[HiddenCause], nodes: Sequence[Node]) -> None:
             if not isinstance(by_name.get(name), GaussianNode) or not abs(loading) < 1e150:
                 raise InputError(
                     f"The hidden cause {cause.name} needs a finite loading on a continuous node or "
-                    f"an outcome, but has {loading:g} on {name}."
+                    f"an ordered one, but has {loading:g} on {name}."
                 )
 
 

@@ -28,7 +28,7 @@ BACKGROUND_ROLES = ("genotype", "covariate")
 
 
 class EdgeEffect(NamedTuple):
-    """What one step in the parent adds to the child, or to an outcome's liability."""
+    """What one step in the parent adds to the child, or to its liability."""
 
     size: float
     error: float | None
@@ -54,7 +54,7 @@ class Network:
     """A conditional Gaussian network. It never changes; `network["name"]` gives a node.
 
     Attributes:
-        nodes: Each node with its parents and parameters: discrete, Gaussian or an outcome.
+        nodes: Each node with its parents and parameters: discrete, Gaussian or ordered.
         names: The position of each node, by name.
         edges: The (parent, child) pairs.
         undirected: The edges that could equally point the other way.
@@ -128,8 +128,8 @@ class Network:
         return [len(node.states) for node in self.nodes]
 
     @cached_property
-    def outcomes(self) -> int:
-        """The set of nodes that have a liability."""
+    def ordered(self) -> int:
+        """The set of nodes that have a liability: ordered traits and outcomes."""
         return as_set(i for i, node in enumerate(self.nodes) if node.has_liability)
 
     @cached_property
@@ -159,7 +159,7 @@ class Network:
     @cached_property
     def graph(self) -> Graph:
         parents, switches = tuple(self.parents), tuple(len(node.switches) for node in self.nodes)
-        return Graph(parents, tuple(self.order), tuple(self.sizes), switches, self.outcomes)
+        return Graph(parents, tuple(self.order), tuple(self.sizes), switches, self.ordered)
 
     @cached_property
     def slot_labels(self) -> dict[str, Any]:

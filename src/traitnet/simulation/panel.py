@@ -12,7 +12,7 @@ from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
 from traitnet.network.checks import MAX_NODES, checked
 from traitnet.network.network import Network
-from traitnet.network.nodes import DiscreteNode, GaussianNode, Node, OutcomeNode
+from traitnet.network.nodes import DiscreteNode, GaussianNode, Node, OrderedNode
 
 _BLOCK = 4  # SNPs in linkage
 _COPIED = 0.7  # the chance that a haplotype carries its neighbour's allele
@@ -58,7 +58,7 @@ def panel_network(*, markers: int = 12, populations: int = 1, seed: int = 0) -> 
     mean, variance = beliefs.moments[:2, network.graph.first_slots[node]]
     intercept = NormalDist().inv_cdf(_PREVALENCE) * np.sqrt(variance) - mean
     liability = replace(liability, intercepts=intercept)
-    disease = OutcomeNode.over(liability, ("control", "case"), _PREVALENCE)
+    disease = OrderedNode.over(liability, ("control", "case"), _PREVALENCE)
     return checked([*nodes, *traits, disease])
 
 

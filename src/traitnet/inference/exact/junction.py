@@ -61,7 +61,7 @@ def strong_junction_tree(network: Network) -> JunctionTree:
     names = list(network.names)
     sizes = [1 if node.has_liability else len(node.states) or 1 for node in network.nodes]
     moral = moral_graph(as_set((node, *parents)) for node, parents in enumerate(network.parents))
-    continuous = network.outcomes | as_set(i for i, size in enumerate(network.sizes) if not size)
+    continuous = network.ordered | as_set(i for i, size in enumerate(network.sizes) if not size)
     steps, _ = eliminate(moral, sizes, first=continuous)
     rank = {node: step for step, (node, _) in enumerate(steps)}
 

@@ -72,7 +72,7 @@ class Solver:
             states = fixed | query.mesh(plan.tree.nodes[step] for step in axes)
             together = [family for family, _, _ in turn if family.bit_count() > 1]
             moments = Moments(
-                posterior(query, support, states, inputs), [*together, query.graph.outcomes]
+                posterior(query, support, states, inputs), [*together, query.graph.ordered]
             )
             for family, _, scope in turn:
                 weights = calibrated.joint(scope).reshape(calibrated.spread(scope, axes))
@@ -99,7 +99,7 @@ class Solver:
             tables = weights, *moments.belief(query, node)
             flat = [_filled(table, shape).reshape(weights.size // rows, -1).T for table in tables]
             means[first[node]], variances[first[node]] = mixture(*flat)
-        beliefs.spread_risks(query.graph, query.targets & query.graph.outcomes)
+        beliefs.spread_risks(query.graph, query.targets & query.graph.ordered)
         return beliefs
 
 

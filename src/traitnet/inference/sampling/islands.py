@@ -23,7 +23,7 @@ def given_draws(
     for start in range(0, ISLANDS, at_once):
         draws = slice(start * each, (start + at_once) * each)
         some = {n: s if isinstance(s, int) else s[draws] for n, s in states.items()}
-        given = Moments(posterior(query, support, some, inputs), [query.graph.outcomes])
+        given = Moments(posterior(query, support, some, inputs), [query.graph.ordered])
         for place, node in enumerate(nodes_in(traits)):
             mean, variance = (_by_island(moment, each) for moment in given.belief(query, node))
             yield place, slice(start, start + at_once), mean, variance

@@ -121,7 +121,7 @@ def _summarise(
         for place, islands, *moments in each:
             found[:, place, :, islands] = mixture(weights[:, islands], *moments)
         beliefs.moments[:, first[nodes_in(traits)]] = pooled(shares, *found)
-    beliefs.spread_risks(graph, query.targets & graph.outcomes)
+    beliefs.spread_risks(graph, query.targets & graph.ordered)
     return beliefs
 
 

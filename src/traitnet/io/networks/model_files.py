@@ -46,10 +46,11 @@ def check_model_path(path: PathLike) -> None:
 
 def save_model(network: Network, path: PathLike) -> None:
     check_model_path(path)
-    if network.outcomes and extension(path) != ".json":
-        names = listing(network.nodes[i].name for i in nodes_in(network.outcomes))
+    if network.ordered and extension(path) != ".json":
+        names = listing(network.nodes[i].name for i in nodes_in(network.ordered))
         raise InputError(
-            f"Cannot write {path}: that format has no outcomes such as {names}. Use .json."
+            f"Cannot write {path}: that format has no outcomes or ordered traits, such as {names}. "
+            "Use .json."
         )
     as_nodes = replace(network, nodes=network.whole.nodes, hidden=())
     try:

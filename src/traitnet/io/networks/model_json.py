@@ -17,7 +17,7 @@ from traitnet.network.network import EdgeEffect, Ensemble, EnsembleKind, Network
 from traitnet.network.nodes import restored_node
 from traitnet.network.nodes.stored import StoredNode
 
-FORMAT = 2
+FORMAT = 3
 
 
 class _Edge(msgspec.Struct, rename={"parent": "from", "child": "to"}, omit_defaults=True):
@@ -127,12 +127,21 @@ def render(network: Network) -> str:
 
 def _format_for(network: Network) -> int:
     """The lowest format under which no release would misread the model."""
+    members = network.ensemble.members if network.ensemble else ()
+    if not all(map(_has_only_plain_outcomes, (network, *members))):
+        return 3
     if any(is_automatic(node.transform) for node in network.nodes):
         return 2
-    members = network.ensemble.members if network.ensemble else ()
     if any(each.hidden for each in (network, *members)):
         return 2
     return 1 if not network.scores and all(map(_is_reversible, (network, *members))) else 2
+
+
+def _has_only_plain_outcomes(network: Network) -> bool:
+    """Before format 3, a node with a liability is an outcome of two states and no children."""
+    ordered = {node.name: node for node in network.nodes if node.has_liability}
+    plain = all(node.role == "outcome" and len(node.states) == 2 for node in ordered.values())
+    return plain and not any(parent in ordered for parent, _ in network.edges)
 
 
 def _is_reversible(network: Network) -> bool:

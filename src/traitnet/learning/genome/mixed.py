@@ -25,7 +25,7 @@ from traitnet.learning.problem import Problem
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.scores.columns import contrasts, encoded
 from traitnet.network.network import EdgeEffect, Network
-from traitnet.network.nodes import GaussianNode, OutcomeNode
+from traitnet.network.nodes import GaussianNode, OrderedNode
 from traitnet.network.noise import with_noise_scaled
 from traitnet.stats.independent import Independent
 from traitnet.stats.linear import basis_of, fitted
@@ -278,7 +278,7 @@ def _as_liability(means: Floats, rate: float, hidden: float) -> tuple[float, flo
 
 def _outcome(
     node: GaussianNode, intercept: float, slope: float, states: tuple[str, ...]
-) -> OutcomeNode:
+) -> OrderedNode:
     liability = replace(
         node,
         intercepts=intercept + slope * node.intercepts,
@@ -286,4 +286,4 @@ def _outcome(
         variances=np.ones_like(node.variances),
         shifts={parent: slope * shift for parent, shift in node.shifts.items()},
     )
-    return OutcomeNode.over(liability, states)
+    return OrderedNode.over(liability, states)

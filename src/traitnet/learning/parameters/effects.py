@@ -12,7 +12,7 @@ from traitnet.learning.parameters.design import ParentDesign
 from traitnet.learning.parameters.estimation import Fitting
 from traitnet.learning.scores.founders import coded
 from traitnet.network.network import EdgeEffect
-from traitnet.network.nodes import GaussianNode, Node, OutcomeNode
+from traitnet.network.nodes import GaussianNode, Node, OrderedNode
 from traitnet.network.structure import Edge
 
 
@@ -32,7 +32,7 @@ def edge_effects(
             for v, row in zip(variables, rows, strict=True)
         ]
     )
-    if not isinstance(node, OutcomeNode):
+    if not isinstance(node, OrderedNode):
         return _effects(variables, unscaled, weights, node, fitting, curved=True)
     # A liability has no units of its own, so only the step in each parent changes.
     effects = _effects(variables, rows, weights, node, fitting, curved=False)
@@ -64,7 +64,7 @@ def _effects(
         response = steps[response.astype(np.intp)]
     design = ParentDesign(variables, rows, range(len(parents)), fitting.local, fitting.fewest_rows)
     columns = design.columns
-    if isinstance(node, OutcomeNode):
+    if isinstance(node, OrderedNode):
         slopes, shifts = _additive_parameters(node)
         curvatures, residuals = _probit_terms(node, parents, rows)
         covariance = _inverse((columns * weights * curvatures) @ columns.T)

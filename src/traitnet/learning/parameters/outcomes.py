@@ -19,7 +19,7 @@ from traitnet.learning.parameters.estimation import Family, FamilyRows, Fitting
 from traitnet.learning.problem import Problem
 from traitnet.learning.scores.columns import standardised
 from traitnet.network.graph import Parents
-from traitnet.network.nodes import OutcomeNode
+from traitnet.network.nodes import OrderedNode
 from traitnet.stats.glm import BinaryFit, fit_binary, probit
 
 _LEAST_RIDGE = 1e-7
@@ -90,10 +90,10 @@ class Liability:
         inverse = np.linalg.inv(information) @ (columns @ columns.T)
         return bool(np.abs(np.linalg.eigvals(inverse)).max() > _NO_INFORMATION)
 
-    def nodes(self) -> list[OutcomeNode]:
+    def nodes(self) -> list[OrderedNode]:
         outcome, fit = self.outcome, self.fit(self.weights)
         return [
-            OutcomeNode(
+            OrderedNode(
                 outcome.name,
                 (),
                 tuple(slopes),

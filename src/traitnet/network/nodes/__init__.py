@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from traitnet._core.errors import InputError
 from traitnet.network.nodes.discrete import DiscreteNode
 from traitnet.network.nodes.gaussian import GaussianNode
-from traitnet.network.nodes.outcome import OutcomeNode
+from traitnet.network.nodes.ordered import OrderedNode
 from traitnet.network.nodes.stored import StoredNode
 
-__all__ = ["DiscreteNode", "GaussianNode", "Node", "Nodes", "OutcomeNode", "restored_node"]
+__all__ = ["DiscreteNode", "GaussianNode", "Node", "Nodes", "OrderedNode", "restored_node"]
 
 Node = DiscreteNode | GaussianNode
 Nodes = Sequence[Node]  # a network's parameters, by position
@@ -29,9 +29,9 @@ def restored_node(node: StoredNode) -> Node:
     if node.regressions is not None and not (node.parents or node.table):
         if not node.states:
             return GaussianNode.restored(node)
-        if node.role == "outcome":
-            return OutcomeNode.restored(node)
+        if node.role == "outcome" or (node.role == "trait" and node.cuts is not None):
+            return OrderedNode.restored(node)
     raise InputError(
         f"{node.name} needs either `states`, `parents` and `table`, or `discrete_parents`, "
-        "`continuous_parents` and `regressions`."
+        "`continuous_parents` and `regressions`. An ordered trait adds `states` and `cuts`."
     )

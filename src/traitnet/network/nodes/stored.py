@@ -28,6 +28,7 @@ class StoredNode(msgspec.Struct, omit_defaults=True, gc=False):
     transform: Transform | None = None
     borrowed: list[int] = []
     borrowed_shifts: dict[str, tuple[int, ...]] = {}
+    cuts: list[float] | None = None
     prevalence: float | None = None
     allele: str | None = None
     other_allele: str | None = None
