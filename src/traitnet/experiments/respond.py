@@ -1,29 +1,31 @@
 """Evidence put to a network, to its other orientations and to its ensemble."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import counted, listing
 from traitnet._core.spelling import spelt
+from traitnet.experiments.ensemble.spread import dispute_notes, spread
 from traitnet.experiments.notes import borrowing_notes, sampling_note, scale_notes
-from traitnet.experiments.orientations import edge_listing, orientations, unsettled_edges
+from traitnet.experiments.orientations import (
+    edge_listing,
+    extremes,
+    oriented_responses,
+    unsettled_edges,
+)
 from traitnet.experiments.response import STILL, Response
-from traitnet.experiments.units import in_own_units
-from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs
-from traitnet.inference.engine import Budget, Engine
+from traitnet.inference.beliefs import MEAN, VARIANCE
+from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
-from traitnet.network.background import forget_copies, intervened
 from traitnet.network.graph import nodes_in
-from traitnet.network.network import Ensemble, Network
-
-_LEAST_MEMORY = 2**24
+from traitnet.network.network import Network
 
 
 def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
     """The network's response, with the range over unoriented edges and the ensemble's spread."""
-    choices = _responses(network, evidence, budget)
+    choices = oriented_responses(network, evidence, budget)
     response = choices[0]
     notes = borrowing_notes(response)
     if evidence.cut:
@@ -43,11 +45,17 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
         notes.append(f"In the data, {note}: this result holds for either.")
     notes += scale_notes(network, -1)
     if network.ensemble:
-        response.more |= _spread(response, evidence, budget)
+        response.more |= spread(response, evidence, budget)
+        notes += dispute_notes(response)
     if draws := max(response.before.draws, response.after.draws):
         notes.append(sampling_note(draws))
     response.notes = list(map(spelt, notes))
     return response
+
+
+def respond_each(network: Network, questions: Sequence[Evidence], budget: Budget) -> list[Response]:
+    """`respond` for each question in turn."""
+    return [respond(network, evidence, budget) for evidence in questions]
 
 
 def _held_notes(network: Network, cut: int) -> list[str]:
@@ -66,60 +74,12 @@ def _held_notes(network: Network, cut: int) -> list[str]:
     return [note] if held else []
 
 
-def _responses(network: Network, evidence: Evidence, budget: Budget) -> list[Response]:
-    """One response for each orientation that matters."""
-    graph, engine, found = network.graph, Engine.of(network), []
-    everyone = (1 << len(network.nodes)) - 1
-    for oriented in orientations(network, evidence.cut):
-        acted = intervened(oriented or network, evidence.cut)
-        choice = Engine.of(acted)
-        connected = choice.query(evidence).connected & everyone
-        before = engine.prior(budget)
-        if len(acted.nodes) == len(network.nodes):
-            after = choice.infer(evidence, budget)
-        else:
-            after = choice.infer(evidence, budget, connected)
-            after.moments = after.moments[:, : graph.first_slots[-1]]
-        if oriented is None:  # nothing can be said of whatever the evidence could reach
-            connected = engine.query(replace(evidence, cut=0)).connected & everyone
-            if evidence.everything == evidence.cut:
-                connected &= ~network.background | evidence.cut
-            after.moments[:2] = np.nan
-        moved = graph.slots_within(connected)
-        if before.draws and not after.draws:
-            # What could be answered exactly should not be compared with an estimate.
-            exact = engine.infer(Evidence(), budget, connected)
-            before = replace(
-                before, moments=np.where(moved[:, None], exact.moments, before.moments)
-            )
-        after.moments[:, ~moved] = before.moments[:, ~moved]
-        _enter_findings(network, evidence, after)
-        relation = moved.astype(np.intp)
-        relation += graph.slots_within(evidence.everything)
-        relation += graph.slots_within(evidence.cut)
-        response = Response(network, relation, before, after)
-        found.append(in_own_units(response, acted, evidence, budget))
-    return found
-
-
-def _enter_findings(network: Network, evidence: Evidence, beliefs: Beliefs) -> None:
-    nodes = nodes_in(evidence.certain)
-    rows = {node: i for i, node in enumerate(evidence.nodes)}
-    slots = network.graph.slots_of(nodes)
-    owner = network.graph.slot_nodes[slots]
-    values = evidence.values[[rows[node] for node in owner.tolist()]]
-    states = slots - np.array(network.graph.first_slots)[owner]
-    discrete = network.graph.state_slots[slots, None]
-    beliefs.moments[:, slots] = 0
-    beliefs.moments[MEAN, slots] = np.where(discrete, values == states[:, None], values)
-
-
 def _settled(choices: list[Response]) -> Response:
     """What all orientations agree on. Those under which the evidence is impossible have no say."""
     possible = np.array([choice.possible for choice in choices])
     moments = np.array([choice.after.moments for choice in choices])
     moments = np.where(possible[:, None, None, :], moments, np.nan)
-    low, high = _extremes(moments, possible[:, None, None, :])
+    low, high = extremes(moments, possible[:, None, None, :])
     first = max(choices, key=lambda choice: int(choice.possible.sum()))
     noise = 8 * high[2:]  # sampled answers differ by chance
     differ = high[MEAN] - low[MEAN] > first.rounding + noise[MEAN]
@@ -138,59 +98,3 @@ def _settled(choices: list[Response]) -> Response:
     after = replace(first.after, moments=agreed, log_evidence=np.where(same, logs[0], np.nan))
     relation = np.max([choice.relation for choice in choices], axis=0)
     return replace(first, relation=relation, after=after, more=more)
-
-
-def _extremes(choices: Floats, possible: Bools) -> tuple[Floats, Floats]:
-    """Along the first axis, among the possible choices; NaN if one of those has no answer."""
-    unknown = (np.isnan(choices) & possible).any(axis=0)
-    low, high = (np.where(unknown, np.nan, end.reduce(choices)) for end in (np.fmin, np.fmax))
-    return low, high
-
-
-def _spread(response: Response, evidence: Evidence, budget: Budget) -> dict[str, Floats]:
-    """Intervals and sign agreement, for as many rows at a time as fit the memory."""
-    ensemble, change = response.network.ensemble, response.change
-    assert ensemble is not None
-    step = max(
-        1, int(max(budget.memory, _LEAST_MEMORY) // (32 * len(ensemble.members) * len(change)))
-    )
-    chunks = np.split(np.arange(evidence.rows), range(step, evidence.rows, step))
-    parts = [
-        _spread_of(ensemble, change[:, rows], evidence.rows_at(rows), budget) for rows in chunks
-    ]
-    return {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
-
-
-def _spread_of(
-    ensemble: Ensemble, change: Floats, evidence: Evidence, budget: Budget
-) -> dict[str, Floats]:
-    """A member that leaves an effect's orientation open counts with the whole of its range."""
-    lows, highs = np.full((2, len(ensemble.members), *change.shape), np.nan)
-    votes = np.zeros((3, *change.shape))  # down, still, up
-    for i, member in enumerate(ensemble.members):
-        choices = _responses(member, evidence, budget)
-        changes = np.array([np.where(c.possible, c.change, np.nan) for c in choices])
-        lows[i], highs[i] = _extremes(changes, np.array([c.possible[None] for c in choices]))
-        votes += (np.sign(changes) == np.arange(-1, 2).reshape(3, 1, 1, 1)).mean(axis=1)
-        Engine.of(member).forget_plans()  # those of hundreds of members would add up
-        forget_copies(member)
-    sign = np.sign(change)
-    side = np.where(np.isnan(sign), np.where(votes[2] >= votes[0], 2, 0), sign + 1).astype(int)
-    agreeing = np.take_along_axis(votes, side[None], axis=0)[0]
-    blank = np.full(change.shape, np.nan)
-    return {
-        "change_low": _quantile(lows, 0.025) if ensemble.gives_intervals else blank,
-        "change_high": _quantile(highs, 0.975) if ensemble.gives_intervals else blank,
-        "sign_agreement": agreeing / np.where(votes.any(axis=0), votes.sum(axis=0), np.nan),
-    }
-
-
-def _quantile(values: Floats, level: float) -> Floats:
-    """Along the first axis, without the members under which the evidence is impossible."""
-    ordered, count = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
-    place = np.clip(level * (count + 1) - 1, 0, np.maximum(count - 1, 0))[None]
-    below, above = (
-        np.take_along_axis(ordered, nearest(place).astype(int), axis=0)
-        for nearest in (np.floor, np.ceil)
-    )
-    return np.asarray((below + (above - below) * (place % 1))[0])

@@ -1,0 +1,1 @@
+"""Questions put to every member of an ensemble."""
