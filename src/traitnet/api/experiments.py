@@ -25,10 +25,17 @@ def perturb(
     given: Findings | None = None,
     do: Findings | None = None,
     *,
+    versus: Findings | None = None,
     seed: int = 0,
     **options: Any,
 ) -> "Effect":
     """Observe or set some nodes, and see what happens to all the others.
+
+    Parameters
+    ----------
+    versus
+        Compare with NODE=VALUE, another value of a node that is set or observed, not with the
+        prior. Adds differences, ratios and odds ratios.
 
     Returns
     -------
@@ -51,7 +58,7 @@ def perturb(
     options = stated(locals())
     from traitnet.experiments.perturb import perturb
 
-    return _with_notes_logged(perturb(as_network(model), given, do, budget(options)))
+    return _with_notes_logged(perturb(as_network(model), given, do, budget(options), versus))
 
 
 @public(BudgetOptions)

@@ -1,14 +1,22 @@
 """One set of findings and interventions, and every node's belief after it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from traitnet._core.errors import InputError
+from traitnet._core.spelling import spelt
 from traitnet.data.display import Displayed
+from traitnet.experiments.contrast import (
+    Named,
+    adjusted_for,
+    adjustment_note,
+    baseline,
+    contrast_evidence,
+)
 from traitnet.experiments.findings import (
     Finding,
     Findings,
@@ -21,9 +29,9 @@ from traitnet.experiments.respond import respond
 from traitnet.experiments.response import Response, to_table
 from traitnet.experiments.units import own_mixture
 from traitnet.inference.engine import Budget
-from traitnet.inference.evidence import Evidence
 from traitnet.inference.mixtures import Gaussians, gaussians
 from traitnet.network.background import intervened
+from traitnet.network.graph import as_set
 from traitnet.network.network import Network
 
 
@@ -34,11 +42,12 @@ class Effect(Displayed):
     Attributes:
         table: One row per continuous node or state of a discrete one: `node`, `state`, `relation`,
             `before`, `after`, `var_before`, `var_after`, `jsi` and `fold_change`. An ensemble, an
-            intervention or sampling adds columns.
+            intervention, a contrast or sampling adds columns.
         notes: What a reader must know beside the table.
         exact: Whether no answer was sampled.
         log_evidence, log_evidence_se: The log probability of what was given, and its error.
-        network, given, do, budget: The question.
+        adjusted_for: With `versus`, the variables that are alike on both sides of the contrast.
+        network, given, do, versus, budget: The question.
     """
 
     network: Network
@@ -46,10 +55,13 @@ class Effect(Displayed):
     do: Mapping[str, Finding]
     budget: Budget
     response: Response
+    versus: Mapping[str, Finding] = field(default_factory=dict)
+    adjusted_for: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:
-        return f"Effect of {describe(self.given, self.do) or 'no evidence'}"
+        against = f" versus {describe(self.versus, {})}" if self.versus else ""
+        return f"Effect of {describe(self.given, self.do) or 'no evidence'}{against}"
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -78,19 +90,37 @@ class Effect(Displayed):
         node = self.network.index(name)
         if self.network.sizes[node]:
             raise InputError(f"{name} is discrete: its belief is the probabilities in the table.")
-        if np.isnan(self.response.after.moments[:2, self.network.graph.first_slots[node]]).any():
+        sides, slot = (
+            (self.response.before, self.response.after),
+            self.network.graph.first_slots[node],
+        )
+        if any(np.isnan(side.moments[:2, slot]).any() for side in sides):
             raise InputError(f"The belief of {name} depends on arrows that the data cannot orient.")
-        evidence = to_evidence(self.network, self.given, self.do)
-        before = gaussians(self.network, Evidence(), node, self.budget)
-        acted = intervened(self.network, evidence.cut)
-        after = gaussians(acted, evidence, node, self.budget)
-        transform, given = self.network[name].transform, bool(evidence.certain >> node & 1)
-        return own_mixture(transform, before, False), own_mixture(transform, after, given)
+        first = baseline(self.given, self.do, self.versus) if self.versus else ({}, {})
+        return self._mixture(node, *first), self._mixture(node, self.given, self.do)
+
+    def _mixture(self, node: int, given: Named, do: Named) -> Gaussians:
+        evidence = to_evidence(self.network, given, do)
+        belief = gaussians(intervened(self.network, evidence.cut), evidence, node, self.budget)
+        transform = self.network.nodes[node].transform
+        return own_mixture(transform, belief, bool(evidence.certain >> node & 1))
 
 
-def perturb(network: Network, given: Findings, do: Findings, budget: Budget) -> Effect:
-    given, do = by_name(network, given), by_name(network, do)
-    response = respond(network, to_evidence(network, given, do), budget)
+def perturb(
+    network: Network, given: Findings, do: Findings, budget: Budget, versus: Findings = None
+) -> Effect:
+    given, do, versus = (by_name(network, findings) for findings in (given, do, versus))
+    if versus:
+        evidence = contrast_evidence(network, given, do, versus)
+    else:
+        evidence = to_evidence(network, given, do)
+    response = respond(network, evidence, budget)
     if not response.possible[0]:
         raise impossible(describe(given, do))
-    return Effect(network, given, do, budget, response)
+    if not versus:
+        return Effect(network, given, do, budget, response)
+    if np.isneginf(response.before.log_evidence[0]):
+        raise impossible(describe(*baseline(given, do, versus)))
+    adjusted = adjusted_for(network, evidence, as_set(map(network.index, versus)))
+    response.notes.insert(0, spelt(adjustment_note(adjusted, not given.keys().isdisjoint(versus))))
+    return Effect(network, given, do, budget, response, versus, tuple(adjusted))

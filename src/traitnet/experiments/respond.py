@@ -7,6 +7,7 @@ import numpy as np
 
 from traitnet._core.errors import counted, listing
 from traitnet._core.spelling import spelt
+from traitnet.experiments.contrast import change_range, contrast_columns, contrasted
 from traitnet.experiments.ensemble.spread import dispute_notes, spread
 from traitnet.experiments.notes import borrowing_notes, sampling_note, scale_notes
 from traitnet.experiments.orientations import (
@@ -36,6 +37,11 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
                 "(do_low to do_high) and no single value. If you know the directions, settle them "
                 f"with --require: {edge_listing(unsettled_edges(network, evidence.cut))}."
             )
+    if evidence.contrast:
+        response = contrasted(response)
+        response.more |= contrast_columns(response)
+        if evidence.cut:
+            response.more |= change_range(response, choices)
     notes += _held_notes(network, evidence.cut)
     if network.hidden and evidence.everything != evidence.cut:
         causes = counted(len(network.hidden), "hidden cause")

@@ -35,6 +35,11 @@ class Beliefs:
             self.moments[MEAN, slot] = 1 - self.moments[MEAN, slot]
             self.moments[VARIANCE::2, slot : slot + 2] = 0
 
+    def row(self, number: int) -> "Beliefs":
+        one = slice(number, number + 1)
+        logs = self.log_evidence[one], self.log_evidence_error[one]
+        return Beliefs(self.moments[:, :, one], *logs, self.draws)
+
     def put(self, rows: slice | Ints, part: "Beliefs") -> None:
         self.moments[:, :, rows] = part.moments
         self.log_evidence[rows] = part.log_evidence

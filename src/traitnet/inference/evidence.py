@@ -20,6 +20,7 @@ class Evidence:
     cut: int = 0  # the set of nodes that are set, not observed
     errors: Mapping[int, float] = field(default_factory=dict)  # measurement SDs of some of `nodes`
     likelihoods: Mapping[int, Floats] = field(default_factory=dict)  # per state, for other nodes
+    contrast: bool = False  # there are two rows, and the second is compared with the first
 
     @property
     def rows(self) -> int:

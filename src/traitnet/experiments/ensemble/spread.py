@@ -1,9 +1,12 @@
 """How the members of an ensemble differ in their answers."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import listing
+from traitnet.experiments.contrast import contrast_columns, contrasted
 from traitnet.experiments.orientations import (
     extremes,
     oriented_responses,
@@ -22,6 +25,8 @@ def spread(response: Response, evidence: Evidence, budget: Budget) -> dict[str, 
     """Intervals and sign agreement, for as many rows at a time as fit the memory."""
     ensemble, change = response.network.ensemble, response.change
     assert ensemble is not None
+    if evidence.contrast:
+        return _spread_of(ensemble, change, evidence, budget)
     step = max(
         1, int(max(budget.memory, _LEAST_MEMORY) // (32 * len(ensemble.members) * len(change)))
     )
@@ -54,12 +59,23 @@ def _spread_of(
     ensemble: Ensemble, change: Floats, evidence: Evidence, budget: Budget
 ) -> dict[str, Floats]:
     """A member that leaves an effect's orientation open counts with the whole of its range."""
-    lows, highs = np.full((2, len(ensemble.members), *change.shape), np.nan)
+    ends: defaultdict[str, list[tuple[Floats, Floats]]] = defaultdict(list)
     votes = np.zeros((3, *change.shape))  # down, still, up
-    for i, member in enumerate(ensemble.members):
+    for member in ensemble.members:
         choices = oriented_responses(member, evidence, budget)
-        changes = np.array([np.where(c.possible, c.change, np.nan) for c in choices])
-        lows[i], highs[i] = extremes(changes, np.array([c.possible[None] for c in choices]))
+        possible = np.array([c.possible[None] for c in choices])
+        if evidence.contrast:
+            choices, possible = (
+                list(map(contrasted, choices)),
+                possible[..., :1] & possible[..., 1:],
+            )
+        measures = [
+            contrast_columns(c) if evidence.contrast else {"change": c.change} for c in choices
+        ]
+        found = {x: np.where(possible, [each[x] for each in measures], np.nan) for x in measures[0]}
+        for name, values in found.items():
+            ends[name].append(extremes(values, possible))
+        changes = found["change"]
         votes += (np.sign(changes) == np.arange(-1, 2).reshape(3, 1, 1, 1)).mean(axis=1)
         Engine.of(member).forget_plans()  # those of hundreds of members would add up
         forget_copies(member)
@@ -67,13 +83,13 @@ def _spread_of(
     side = np.where(np.isnan(sign), np.where(votes[2] >= votes[0], 2, 0), sign + 1).astype(int)
     agreeing = np.take_along_axis(votes, side[None], axis=0)[0]
     voters = np.where(votes.any(axis=0), votes.sum(axis=0), np.nan)
-    blank = np.full(change.shape, np.nan)
-    return {
-        "change_low": _quantile(lows, 0.025) if ensemble.gives_intervals else blank,
-        "change_high": _quantile(highs, 0.975) if ensemble.gives_intervals else blank,
-        "sign_agreement": agreeing / voters,
-        "share_moved": (votes[0] + votes[2]) / voters,
-    }
+    columns = {}
+    for name, pairs in ends.items():
+        lows, highs = np.array(pairs).swapaxes(0, 1) + (0 if ensemble.gives_intervals else np.nan)
+        columns[f"{name}_low"] = _quantile(lows, 0.025)
+        columns[f"{name}_high"] = _quantile(highs, 0.975)
+    moved = (votes[0] + votes[2]) / voters
+    return columns | {"sign_agreement": agreeing / voters, "share_moved": moved}
 
 
 def _quantile(values: Floats, level: float) -> Floats:
@@ -84,4 +100,6 @@ def _quantile(values: Floats, level: float) -> Floats:
         np.take_along_axis(ordered, nearest(place).astype(int), axis=0)
         for nearest in (np.floor, np.ceil)
     )
-    return np.asarray((below + (above - below) * (place % 1))[0])
+    with np.errstate(invalid="ignore"):  # a ratio may be infinite
+        between = np.where(below == above, below, below + (above - below) * (place % 1))
+    return np.asarray(between[0])
