@@ -39,6 +39,7 @@ class Variable:
     haploid_calls: int = 0  # in the file, and coded as homozygous
     coded_by_sex: bool = False  # males' calls were made homozygous
     ordered: bool = False  # the states run from low to high
+    liability: bool = False  # an ordered trait, which may have any parents and children
     remarks: tuple[str, ...] = ()  # for people to read
     ploidy: int = 2  # of a dosage: the most copies that an individual can have
     copies: tuple[float, float, float] | None = None  # of a model's marker: least, mean and most
@@ -48,6 +49,16 @@ class Variable:
     @property
     def discrete(self) -> bool:
         return bool(self.states)
+
+    @property
+    def has_liability(self) -> bool:
+        """Whether it is an outcome or an ordered trait."""
+        return self.role == "outcome" or (self.liability and self.role == "trait" and self.discrete)
+
+    @property
+    def tabled(self) -> bool:
+        """Whether it needs a table of probabilities, and so can have no continuous parent."""
+        return self.discrete and not self.has_liability
 
     @property
     def is_response(self) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -22,6 +22,7 @@ from traitnet.network.graph import Graph, as_set, nodes_in, topological_order
 from traitnet.network.hidden import HiddenCause, confounded_pairs, with_roots
 from traitnet.network.nodes import Node
 from traitnet.network.structure import Edge, Structure
+from traitnet.network.weak import Adjustment, WeakTerms
 
 EnsembleKind = Literal["bootstrap", "mcmc", "pc"]
 BACKGROUND_ROLES = ("genotype", "covariate")
@@ -69,6 +70,8 @@ class Network:
         scores: The weights by which nodes such as ancestry components follow from the markers.
         hidden: Factors and confounders that were not measured, with their loadings on the nodes.
         polygenic: Under the mixed model, each trait's `heritability` and its markers' weights.
+        adjustment: The fits with weak confounders too, from which `adjusted` is made, or None.
+        weak: For a node, what `predict` adds for the predictors that are too weak for an edge.
     """
 
     nodes: tuple[Node, ...]
@@ -83,6 +86,8 @@ class Network:
     scores: tuple[MarkerScores, ...] = ()
     hidden: tuple[HiddenCause, ...] = ()
     polygenic: Polygenic | None = None
+    adjustment: Adjustment | None = None
+    weak: Mapping[str, WeakTerms] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.nodes), 'node')} and {counted(len(self.edges), 'edge')}"
@@ -156,6 +161,22 @@ class Network:
     def _with_roots(self) -> Network:
         return Network(with_roots(self.nodes, self.hidden), self.undirected, causal=self.causal)
 
+    @property
+    def adjusted(self) -> Network:
+        """The network for contrasts: weak confounders and weak effects are edges too."""
+        members = self.ensemble.members if self.ensemble else ()
+        return self._adjusted if any(each.adjustment for each in (self, *members)) else self
+
+    @cached_property
+    def _adjusted(self) -> Network:
+        fits, hidden = self.adjustment or ((), self.hidden)
+        ensemble = self.ensemble
+        if ensemble:
+            ensemble = replace(ensemble, members=tuple(x.adjusted for x in ensemble.members))
+        refitted = {node.name: node for node in fits}
+        nodes = tuple(refitted.get(node.name, node) for node in self.nodes)
+        return replace(self, nodes=nodes, hidden=hidden, ensemble=ensemble, adjustment=None)
+
     @cached_property
     def graph(self) -> Graph:
         parents, switches = tuple(self.parents), tuple(len(node.switches) for node in self.nodes)
@@ -192,6 +213,8 @@ class Network:
                 allele=node.allele,
                 other_allele=node.other_allele,
                 copies=node.copies,
+                ordered=node.has_liability and (node.role == "trait" or len(node.states) > 2),
+                liability=node.has_liability and node.role == "trait",
             )
             for node in self.nodes
         ]

@@ -73,6 +73,7 @@ def _json_only(network: Network) -> list[str]:
         "transformed scale": transformed,
         "the loadings of the ancestry components": network.scores,
         "which nodes are hidden causes": network.hidden,
+        "the weak confounders and predictors": network.adjustment or network.weak,
         "the edges' strengths and effects": network.strengths,
         "which parent combinations had too few rows": any(node.borrowed for node in network.nodes),
     }

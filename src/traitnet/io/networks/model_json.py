@@ -16,6 +16,7 @@ from traitnet.network.hidden import HiddenCause, check_causes
 from traitnet.network.network import EdgeEffect, Ensemble, EnsembleKind, Network
 from traitnet.network.nodes import restored_node
 from traitnet.network.nodes.stored import StoredNode
+from traitnet.network.weak import Adjustment, WeakTerms
 
 FORMAT = 3
 
@@ -32,10 +33,16 @@ class _Edge(msgspec.Struct, rename={"parent": "from", "child": "to"}, omit_defau
     allele: str | None = None
 
 
+class _Adjustment(msgspec.Struct, omit_defaults=True):
+    nodes: list[StoredNode]
+    hidden: tuple[HiddenCause, ...] = ()
+
+
 class _Member(msgspec.Struct, omit_defaults=True):
     nodes: list[StoredNode]
     undirected: list[tuple[str, str]] = []
     hidden: tuple[HiddenCause, ...] = ()
+    adjustment: _Adjustment | None = None
 
 
 class _Ensemble(msgspec.Struct):
@@ -57,6 +64,8 @@ class _Model(_Header, omit_defaults=True):
     scores: tuple[MarkerScores, ...] = ()
     hidden: tuple[HiddenCause, ...] = ()
     polygenic: Polygenic | None = None
+    adjustment: _Adjustment | None = None
+    weak: dict[str, WeakTerms] = {}
 
 
 def parse(content: bytes) -> Network:
@@ -91,6 +100,8 @@ def parse(content: bytes) -> Network:
         scores=model.scores,
         hidden=model.hidden,
         polygenic=model.polygenic,
+        adjustment=_to_adjustment(model.adjustment, network),
+        weak={name: terms.checked(name, network.nodes) for name, terms in model.weak.items()},
         provenance=model.provenance,
     )
 
@@ -100,7 +111,10 @@ def render(network: Network) -> str:
     if network.ensemble:
         members = [
             _Member(
-                [node.stored() for node in member.nodes], sorted(member.undirected), member.hidden
+                [node.stored() for node in member.nodes],
+                sorted(member.undirected),
+                member.hidden,
+                _stored_adjustment(member),
             )
             for member in network.ensemble.members
         ]
@@ -122,7 +136,28 @@ def render(network: Network) -> str:
     model.limits = dict(network.limits)
     model.scores, model.hidden = network.scores, network.hidden
     model.polygenic = network.polygenic
+    model.adjustment, model.weak = _stored_adjustment(network), dict(network.weak)
     return msgspec.json.encode(model, enc_hook=_plain).decode() + "\n"
+
+
+def _stored_adjustment(network: Network) -> _Adjustment | None:
+    found = network.adjustment
+    return _Adjustment([node.stored() for node in found.nodes], found.hidden) if found else None
+
+
+def _to_adjustment(stored: _Adjustment | None, network: Network) -> Adjustment | None:
+    if stored is None:
+        return None
+    found = Adjustment(tuple(map(restored_node, stored.nodes)), stored.hidden)
+    for node in found.nodes:
+        own = network[node.name]
+        if (type(node), node.states) != (type(own), own.states) or {*own.parents} - {*node.parents}:
+            raise InputError(
+                f"Its `adjustment` of {node.name} is not of that node and its parents."
+            )
+    checked(replace(network, adjustment=found).adjusted.nodes)
+    check_causes(found.hidden, network.nodes)
+    return found
 
 
 def _format_for(network: Network) -> int:
@@ -178,5 +213,6 @@ def _to_ensemble(stored: _Ensemble, network: Network) -> Ensemble:
         nodes = tuple(found[name] for name in states)
         check_causes(member.hidden, nodes)
         undirected = frozenset(member.undirected)
-        members.append(Network(nodes, undirected, causal=network.causal, hidden=member.hidden))
+        plain = Network(nodes, undirected, causal=network.causal, hidden=member.hidden)
+        members.append(replace(plain, adjustment=_to_adjustment(member.adjustment, plain)))
     return Ensemble(stored.kind, tuple(members))
