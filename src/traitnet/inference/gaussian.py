@@ -64,6 +64,7 @@ class Inputs(NamedTuple):
 class Conditioned(NamedTuple):
     log_likelihood: Any
     posterior: dict[int, Regression]  # of the hidden nodes, parents first
+    residuals: list[Regression]  # each finding's mean less its value, given those before it
 
 
 def local_regression(
@@ -129,7 +130,7 @@ def condition(query: Query, component: Component, states: States, inputs: Inputs
         log_likelihood = log_likelihood + _truncate(
             regressions, node, inputs.outcomes[node], uniform
         )
-    return Conditioned(log_likelihood, regressions)
+    return Conditioned(log_likelihood, regressions, equations[len(hidden) :])
 
 
 def _truncate(

@@ -40,6 +40,11 @@ class Moments:
         i, j = self._place[one], self._place[other]
         return self._covariances[max(i, j)][min(i, j)]
 
+    def matrix(self, nodes: Iterable[int]) -> Floats:
+        """(nodes, nodes) of covariances, where no slope or variance differs between states."""
+        places = [self._place[node] for node in nodes]
+        return np.asarray(self._covariances[np.ix_(places, places)])
+
     def variance(self, node: int) -> Any:
         return self.covariance(node, node)
 
