@@ -4,12 +4,13 @@ Such a trait's mean is linear in the genotypes' indicators, and its variance doe
 them. So the indicators' means and covariances are enough, and no table over all of them is needed.
 """
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from traitnet._core.arrays import Floats
-from traitnet.inference.exact.forms import PriorForms, linear_forms
+from traitnet._core.arrays import Bools, Floats
+from traitnet.inference.exact.forms import Forms, Indicators, PriorForms, linear_forms
 from traitnet.inference.exact.tree import Calibrated, Tree
 from traitnet.inference.gaussian import Inputs
 from traitnet.inference.query import MANY_TRAITS, Query, States
@@ -17,85 +18,63 @@ from traitnet.network.graph import nodes_in, union
 
 
 class Additive:
-    """Indicators are numbered so that each step's subtree owns one run of them, its own first."""
+    """`support` is the set of nodes that the targets depend on, and any more to get indicators."""
 
-    def __init__(self, query: Query, tree: Tree, targets: int) -> None:
+    def __init__(self, query: Query, tree: Tree, targets: int, support: int = 0) -> None:
         self.query, self.tree, self.targets = query, tree, nodes_in(targets)
-        self.support = union(query.supports, targets)
-        self.indicators = [
-            size - 1 if self.support >> node & 1 else 0
-            for node, size in zip(tree.nodes, tree.sizes, strict=True)
-        ]
-        self.below = list(self.indicators)
-        for step, children in enumerate(tree.children):
-            self.below[step] += sum(self.below[child] for child in children)
-        self.count = sum(self.indicators)
-        self.first = [0] * len(tree.nodes)
-        self._place(tree.roots, 0)
-        for step in reversed(range(len(tree.nodes))):
-            self._place(tree.children[step], self.first[step] + self.indicators[step])
+        self.support = support | union(query.supports, targets)
+        self.indicators = Indicators(tree, self.support)
 
-    def _place(self, steps: list[int], start: int) -> None:
-        for step in steps:
-            self.first[step] = start
-            start += self.below[step]
+    @property
+    def form_cells(self) -> int:
+        return 3 * self.indicators.count * self.support.bit_count()
 
     @property
     def cells(self) -> int:
-        in_tree = sum(c * below for c, below in zip(self.tree.cells, self.below, strict=True))
-        return 2 * in_tree + self.count * (self.count + 3 * self.support.bit_count())
+        in_tree = sum(map(operator.mul, self.tree.cells, self.indicators.below))
+        return 2 * in_tree + self.indicators.count**2 + self.form_cells
 
-    def moments(
-        self,
-        calibrated: Calibrated,
-        fixed: States,
-        inputs: Inputs,
-        kept_forms: Callable[[], PriorForms],
-    ) -> tuple[Floats, Floats]:
-        """Means and variances, (targets, rows)."""
-        query, tree, rows = self.query, self.tree, calibrated.rows
-        runs = {
-            n: range(a, a + count)
-            for n, a, count in zip(tree.nodes, self.first, self.indicators, strict=True)
-            if count
-        }
-        expected, covariance = self._indicator_moments(calibrated)
-        means, variances = np.empty((2, len(self.targets), rows))
+    def forms(
+        self, fixed: States, inputs: Inputs, kept_forms: Callable[[], PriorForms], rows: int
+    ) -> Iterator[tuple[Bools, Forms]]:
+        """Some of the targets, and their forms after the findings."""
+        query, runs = self.query, self.indicators.runs
         targets, kept = np.array(self.targets), np.zeros(len(self.targets), dtype=bool)
         if query.untouched.bit_count() >= MANY_TRAITS:
             prior = kept_forms()
             kept = np.isin(targets, nodes_in(query.untouched & prior.traits))
-        for some in (kept, ~kept):
-            if not some.any():
-                continue
-            traits = targets[some].tolist()
-            forms = (
-                prior.given(traits, runs, fixed)
-                if some is kept
-                else linear_forms(query, traits, runs, fixed, inputs, rows)
-            )
-            means[some] = forms.bases + np.einsum("rti,ir->tr", forms.effects, expected)
-            between = np.einsum("rti,rti->tr", forms.effects @ covariance, forms.effects)
-            variances[some] = forms.variances + np.maximum(between, 0)
-        return means, variances
+        if kept.any():
+            yield kept, prior.given(targets[kept].tolist(), runs, fixed)
+        if traits := targets[~kept].tolist():
+            yield ~kept, linear_forms(query, traits, runs, fixed, inputs, rows)[0]
+
+    def moments(self, calibrated: Calibrated, forms: Iterable[tuple[Bools, Forms]]) -> Floats:
+        """Means and variances, (2, targets, rows)."""
+        expected, covariance = self._indicator_moments(calibrated)
+        means, variances = moments = np.empty((2, len(self.targets), calibrated.rows))
+        for some, (bases, effects, noise) in forms:
+            means[some] = bases + np.einsum("rti,ir->tr", effects, expected)
+            between = np.einsum("rti,rti->tr", effects @ covariance, effects)
+            variances[some] = noise + np.maximum(between, 0)
+        return moments
 
     def _indicator_moments(self, calibrated: Calibrated) -> tuple[Floats, Floats]:
         """By the law of total covariance, each step adds what learning its variable reveals."""
-        tree, rows = self.tree, calibrated.rows
-        expected = np.empty((self.count, rows))
-        covariance = np.zeros((rows, self.count, self.count))
+        tree, indicators, rows = self.tree, self.indicators, calibrated.rows
+        expected = np.empty((indicators.count, rows))
+        covariance = np.zeros((rows, indicators.count, indicators.count))
         messages: dict[int, Floats] = {}  # E[the subtree's indicators | separator]
-        for step, below in enumerate(self.below):
+        for step, below in enumerate(indicators.below):
             if not below:
                 continue
             known = np.zeros((below, *tree.shapes[step], rows))
-            for indicator in range(self.indicators[step]):
+            for indicator in range(indicators.own[step]):
                 known[indicator, indicator + 1] = 1
             for child in tree.children[step]:
-                if self.below[child]:
+                if indicators.below[child]:
                     shape = calibrated.spread(tree.separators[child], tree.cliques[step])
-                    start = self.first[child] - self.first[step]
-                    known[start : start + self.below[child]] = messages.pop(child).reshape(
+                    start = indicators.first[child] - indicators.first[step]
+                    known[start : start + indicators.below[child]] = messages.pop(child).reshape(
                         -1, *shape
                     )
             conditional = calibrated.conditional(step)
@@ -103,7 +82,7 @@ class Additive:
             known -= messages[step][:, None]
             known *= np.sqrt(conditional * calibrated.separator(step))
             news = np.ascontiguousarray(known.reshape(below, -1, rows).transpose(2, 0, 1))
-            run = slice(self.first[step], self.first[step] + below)
+            run = slice(indicators.first[step], indicators.first[step] + below)
             covariance[:, run, run] += news @ news.transpose(0, 2, 1)
             if not tree.separators[step]:
                 expected[run] = messages[step]

@@ -2,7 +2,8 @@
 
 Summing the continuous nodes out leaves one likelihood table per component of findings, and the
 rest is a discrete junction tree. A trait's mean and variance are then tables over its own discrete
-ancestors only, mixed by those ancestors' joint posterior.
+ancestors only, mixed by those ancestors' joint posterior. One lone additive finding may go without
+its table, as a Fourier integral.
 """
 
 import math
@@ -10,13 +11,16 @@ from collections.abc import Sequence
 
 from traitnet.inference.exact.additive import Additive
 from traitnet.inference.exact.elimination import best_elimination
+from traitnet.inference.exact.fourier import Fourier
 from traitnet.inference.exact.tree import Tree
-from traitnet.inference.query import Query
+from traitnet.inference.query import Component, Query
 from traitnet.network.graph import as_set, nodes_in, union
 
 _MOST_AXES = 20  # NumPy slows down with many axes, so wider sets of tables are made in turns
 _OVERHEAD = 10_000  # cells: the time that any joint table costs, however small
 _FEW_TABLES = 200
+_SMALL_TABLE = 3**6  # cells: a likelihood this small is as quick as the integral for any rows
+_INTEGRAL_CELLS = 2**16  # the likelihood's cells, over all rows, that cost as much as setting it up
 _COPIES = 6  # the arrays behind one trait's table: mean, variance, covariances, temporaries
 
 
@@ -31,13 +35,22 @@ class Plan:
     """
 
     def __init__(
-        self, query: Query, limit: float, families: Sequence[int] | None, uses: int
+        self,
+        query: Query,
+        limit: float,
+        families: Sequence[int] | None,
+        uses: int,
+        integrate: bool = False,
     ) -> None:
         self.query, self.limit, self.cells = query, limit, 0
         graph = query.graph
         if query.drawn:
             raise TooLargeError
-        for component in query.components:
+        self.integrated = (
+            _to_integrate(query, limit, uses) if integrate and families is None else None
+        )
+        self.components = [each for each in query.components if each is not self.integrated]
+        for component in self.components:
             self._spend(query.cells(component.scope) * _COPIES)
             # Gaps make every slope an array of rows, and eliminating their nodes links them all.
             self._spend((component.hidden & query.uncertain).bit_count() ** 3 // 8)
@@ -53,15 +66,23 @@ class Plan:
         self.uncertain = nodes_in(query.uncertain & query.free)
         scopes += [[node] for node in self.uncertain]
 
-        linked = [*map(as_set, scopes), *(component.scope for component in query.components)]
+        linked = [*map(as_set, scopes), *(component.scope for component in self.components)]
         elimination = best_elimination(frozenset(linked), graph.sizes, limit / 2, uses)
         if elimination is None:
             raise TooLargeError
         self.tree = Tree(elimination, graph.sizes)
         self._spend(2 * sum(self.tree.cells))
-        self.axes = [self.tree.axes(component.scope) for component in query.components]
+        self.axes = [self.tree.axes(component.scope) for component in self.components]
 
-        self.additive = None
+        self.additive = self.fourier = None
+        if self.integrated:
+            self.additive = Additive(
+                query, self.tree, query.targets & query.hidden, self.integrated.scope
+            )
+            self._spend(
+                Fourier.cells(self.tree, self.additive.indicators) + self.additive.form_cells
+            )
+            self.fourier, families = Fourier(self.tree, self.additive.indicators), []
         if families is None:
             traits = nodes_in(query.targets & query.hidden)
             shifted = as_set(t for t in traits if not query.supports[t] & query.switching)
@@ -102,3 +123,20 @@ class Plan:
             turns[-1].append((family, support, steps))
             axes |= steps
         return turns
+
+
+def _to_integrate(query: Query, limit: float, uses: int) -> Component | None:
+    """The widest component of one additive finding, if the integral is cheaper than its table."""
+    lone = [
+        component
+        for component in query.components
+        if component.observed.bit_count() == 1
+        and not (component.hidden | component.observed) & query.switching
+    ]
+    if not lone:
+        return None
+    widest = max(lone, key=lambda component: query.cells(component.scope))
+    cells = query.cells(widest.scope)
+    if cells <= _SMALL_TABLE or (cells * uses <= _INTEGRAL_CELLS and 4 * _COPIES * cells <= limit):
+        return None
+    return None if union(query.supports, query.targets & query.hidden) & query.switching else widest

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Floats
+from traitnet._core.arrays import Bools, Floats
 from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.exact.forms import PriorForms
+from traitnet.inference.exact.forms import Forms, PriorForms, indicator_cases
+from traitnet.inference.exact.fourier import Findings, sparse_sums
 from traitnet.inference.exact.plan import Plan
 from traitnet.inference.exact.tree import Calibrated
 from traitnet.inference.gaussian import POINT_MASS, Inputs, condition, posterior
@@ -48,7 +49,7 @@ class Solver:
         ]
         factors += [safe_log(evidence.likelihood(node, sizes[node])) for node in plan.uncertain]
         inputs = Inputs.of(query, self.nodes, evidence)._replace(point_mass=point_mass)
-        for component, axes in zip(query.components, plan.axes, strict=True):
+        for component, axes in zip(plan.components, plan.axes, strict=True):
             table = condition(query, component, fixed | query.mesh(axes), inputs).log_likelihood
             factors.append(_filled(table, [sizes[node] for node in axes]))
         calibrated = Calibrated(plan.tree, plan.program, factors, evidence.rows)
@@ -85,15 +86,17 @@ class Solver:
         beliefs = Beliefs.blank(query.graph, rows)
         beliefs.log_evidence = calibrated.log_evidence
         means, variances = beliefs.moments[MEAN], beliefs.moments[VARIANCE]
-        if query.targets & query.free:
-            means[plan.state_slots] = calibrated.marginals
         means[[first[node] for node in nodes_in(query.targets & query.fixed)]] = 1
+        if query.targets & query.free and not plan.fourier:
+            means[plan.state_slots] = calibrated.marginals
         if plan.additive:
             slots = [first[node] for node in plan.additive.targets]
             given = query.fixed_states(evidence), Inputs.of(query, self.nodes, evidence)
-            means[slots], variances[slots] = plan.additive.moments(
-                calibrated, *given, self._kept_forms
-            )
+            forms = plan.additive.forms(*given, self._kept_forms, rows)
+            if plan.fourier:
+                self._integrate(calibrated, *given, list(forms), beliefs)
+            else:
+                means[slots], variances[slots] = plan.additive.moments(calibrated, forms)
         for nodes, weights, _, moments in self.mixtures(calibrated, evidence):
             node, shape = nodes.bit_length() - 1, weights.shape[:-1]
             tables = weights, *moments.belief(query, node)
@@ -101,6 +104,43 @@ class Solver:
             means[first[node]], variances[first[node]] = mixture(*flat)
         beliefs.spread_risks(query.graph, query.targets & query.graph.ordered)
         return beliefs
+
+    def _integrate(
+        self,
+        calibrated: Calibrated,
+        fixed: States,
+        inputs: Inputs,
+        forms: list[tuple[Bools, Forms]],
+        beliefs: Beliefs,
+    ) -> None:
+        """Absorb the finding that has no table, after all others."""
+        plan, query, rows = self.plan, self.plan.query, calibrated.rows
+        assert plan.integrated and plan.additive and plan.fourier  # noqa: PT018
+        indicators, slots = plan.additive.indicators, query.graph.slots_of(plan.additive.targets)
+        states = fixed | indicator_cases(indicators.runs)
+        (residual,) = condition(query, plan.integrated, states, inputs).residuals
+        cases = np.broadcast_to(residual.intercept, (indicators.count + 1, rows))
+        effects = np.zeros((len(plan.state_slots), rows))
+        effects[plan.fourier.layout.states] = cases[1:] - cases[0]
+        means, variances = beliefs.moments[MEAN], beliefs.moments[VARIANCE]
+        weights = np.empty((rows, len(slots), indicators.count))
+        for some, part in forms:
+            means[slots[some]], weights[:, some], variances[slots[some]] = part
+        findings = Findings(
+            safe_log(calibrated.conditionals)
+            + np.where(calibrated.log_evidence > -np.inf, 0, -np.inf),
+            effects,
+            -cases[0],
+            np.broadcast_to(residual.variance, rows),
+            np.zeros((len(slots), rows)),
+            np.arange(rows),
+        )
+        wanted = query.graph.slots_within(query.targets)[plan.state_slots]
+        found = plan.fourier.posterior(findings, sparse_sums(weights), wanted)
+        beliefs.log_evidence += found.log_density
+        means[plan.state_slots] = found.marginals
+        means[slots] += found.means
+        variances[slots] += np.maximum(found.added_variances, 0)
 
 
 def _filled(table: Any, shape: Sequence[int]) -> Floats:

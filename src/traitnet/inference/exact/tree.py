@@ -42,6 +42,10 @@ class Tree:
         """A set of nodes in the order of the tables' axes."""
         return sorted(nodes_in(nodes), key=self.step.__getitem__)
 
+    def spread(self, steps: int, axes: Sequence[int]) -> list[int]:
+        """The shape that lays a table over `steps` along more axes."""
+        return [self.sizes[step] if steps >> step & 1 else 1 for step in axes]
+
     def program(self, scopes: Sequence[Sequence[int]]) -> Program:
         """Lay out the work for factors whose axes are these nodes. Empty scopes take no part."""
         inputs = [
@@ -129,6 +133,11 @@ class Calibrated:
             distribute(self.program, self.rows, *arrays, *self._offsets)
         return marginals
 
+    @property
+    def conditionals(self) -> Floats:
+        """(the cells of each step in turn, rows)."""
+        return self._tables.reshape(-1, self.rows)
+
     def conditional(self, step: int) -> Floats:
         """P(variable | separator, evidence)."""
         return self._view(self._tables, self.program.first_cell, step, self.tree.shapes[step])
@@ -158,5 +167,5 @@ class Calibrated:
         return self._joints[steps]
 
     def spread(self, steps: int, axes: Sequence[int]) -> list[int]:
-        """The shape that lays a table over `steps` along more axes."""
-        return [*(self.tree.sizes[step] if steps >> step & 1 else 1 for step in axes), self.rows]
+        """`Tree.spread`, and then the rows."""
+        return [*self.tree.spread(steps, axes), self.rows]
