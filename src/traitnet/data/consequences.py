@@ -54,6 +54,7 @@ _TERMS = {
     ),
 }
 _NON_CODING = {"noncodingtranscript", "nctranscript", "noncodingtranscriptexon", "noncodingexon"}
+_SAME_PROTEIN = re.compile("synonymous|retained|incomplete")
 _RESIZED = {"featuretruncation", "featureelongation"}
 
 
@@ -77,5 +78,8 @@ def effect_of(consequence: str) -> Consequence:
         effects["exonloss"] = Consequence.MISSENSE
     if Consequence.SILENT in effects.values() and "codingsequence" not in effects:
         effects = {key: x for key, x in effects.items() if key not in _RESIZED}
+    # Coding bases are changed too, although the terms say only what lies beside them.
+    if "codingsequence" in effects and not any(map(_SAME_PROTEIN.search, effects)):
+        return max(effects.values())
     specific = [effect for effect in effects.values() if effect != Consequence.UNSPECIFIED]
     return max(specific, default=Consequence.UNSPECIFIED)

@@ -12,14 +12,13 @@ from traitnet.data.cohort import MARKER_FREQUENCY, Carriers, Dropped, Variants, 
 from traitnet.data.consequences import Consequence
 from traitnet.genetics.chromosomes import NOT_AUTOSOMES
 from traitnet.genetics.genotypes import chromosome_name
-from traitnet.io.cohort.annotations.alleles import Annotator, Note
+from traitnet.io.cohort.annotations.alleles import NOT_ALLELES, Annotator, Note
 from traitnet.io.cohort.annotations.scores import as_probabilities
 from traitnet.io.cohort.calls import CallBlock, Fault, check_alleles
 from traitnet.io.cohort.merged import MergedGaps
 from traitnet.io.genotypes.variants import Site
 
 NO_GENE = "in no gene"
-_NOT_ALLELES = ("*", "<*>", "<NON_REF>")  # an overlapping deletion, or any other allele
 _WELL_CALLED = 0.98
 
 
@@ -46,7 +45,7 @@ class Gatherer:
         fit, first_slots = common.tolist(), counts.first_slot.tolist()
         for site, info, fault, first in zip(*block[:3], first_slots, strict=False):
             for allele, notes in enumerate(annotator.notes(site, info), 1):
-                if site.alleles[allele] in _NOT_ALLELES:
+                if site.alleles[allele] in NOT_ALLELES:
                     continue
                 if not notes or fault not in (None, self._tolerated):
                     lost[fault.value if fault and notes else NO_GENE].append((site, allele))

@@ -1,7 +1,7 @@
 """MAF files and other tables of somatic mutations, with a row for each mutation and sample."""
 
-import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,6 @@ from traitnet._core.arrays import Bools, Ints
 from traitnet._core.errors import InputError, listing, log
 from traitnet.data.cells import GAPS
 from traitnet.data.cohort import Carriers, Dropped, Variants
-from traitnet.io import text
 from traitnet.io.cohort.annotations import tables as columns
 from traitnet.io.cohort.annotations.alleles import Note, worst_by_gene
 from traitnet.io.cohort.annotations.tables import VariantTable
@@ -20,6 +19,16 @@ from traitnet.io.cohort.carriers import NO_GENE, noted_variants
 from traitnet.io.cohort.options import GeneOptions
 from traitnet.io.genotypes.vcf import is_failure
 from traitnet.io.options import TableSource
+from traitnet.io.tables.table import text_rows
+
+_REFUSALS = {
+    "validationstatus": re.compile("invalid|wildtype"),
+    "gdcvalidationstatus": re.compile("invalid"),
+    "mutationstatus": re.compile("wildtype"),
+    # GDC's other marks also stand on calls that it releases.
+    "gdcfilter": re.compile("gapfiller|contest|multiallelic|nonselected|bcr_duplicate|badseq"),
+}
+_NOT_SOMATIC = ("germline", "loh", "none", "post-transcriptional modification")
 
 
 class Mutations:
@@ -42,7 +51,7 @@ class Mutations:
                 self.source,
             )
             return
-        listed = _listed(sequenced)
+        listed = _listed(sequenced, owners)
         if not set(listed).issuperset(owners):
             self._owners, listed = list(map(patient_of, owners)), list(map(patient_of, listed))
         if absent := sorted(set(self._owners).difference(listed)):
@@ -85,14 +94,18 @@ class Mutations:
         )
 
     def _failed(self) -> Bools:
-        """(rows,): those that a filter, or a later check of the call, turned down."""
+        """(rows,): those that a filter or a later check turned down, or that are not somatic."""
         failed = np.zeros(len(self._owners), dtype=np.bool_)
         if not self._keep_failed:
             if verdicts := self.table.text(["filter"]):
                 failed |= [x not in GAPS and is_failure(x.upper()) for x in verdicts]
-            for heading in ("validationstatus", "mutationstatus"):
+            for heading, refusal in _REFUSALS.items():
                 if verdicts := self.table.text([heading]):
-                    failed |= [x.lower() in ("invalid", "wildtype") for x in verdicts]
+                    failed |= [bool(refusal.search(x.lower())) for x in verdicts]
+            # A table with no somatic call is about other variants, and is taken as it is.
+            statuses = [x.lower() for x in self.table.text(["mutationstatus"]) or ()]
+            if "somatic" in statuses:
+                failed |= [x in _NOT_SOMATIC for x in statuses]
         return failed
 
     def _names(self) -> list[str]:
@@ -108,11 +121,10 @@ class Mutations:
         return [":".join(map(str, row)) for row in zip(*filter(None, parts), strict=True)]
 
 
-def _listed(source: TableSource | Sequence[str]) -> list[str]:
-    """The first cell of each line. A header does no harm, since it matches nobody."""
-    if isinstance(source, pd.DataFrame):
-        return list(map(str, source.iloc[:, 0]))
-    if not isinstance(source, str | os.PathLike):
+def _listed(source: TableSource | Sequence[str], owners: Sequence[str]) -> list[str]:
+    """The column with most of these ids. A header does no harm, since it matches nobody."""
+    if isinstance(source, Iterable) and not isinstance(source, str | pd.DataFrame):
         return list(map(str, source))
-    lines = text.as_utf8(text.read_limited(source), str(source)).splitlines()
-    return [row[0] for row in text.records(lines, text.find_separator(lines[:20])) if any(row[:1])]
+    patients, columns = set(map(patient_of, owners)), zip(*text_rows(source), strict=True)
+    ids = max(columns, key=lambda cells: len(patients.intersection(map(patient_of, cells))))
+    return list(filter(None, ids))

@@ -15,7 +15,7 @@ from traitnet._core.arrays import Bools, Ints
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.files import extension
 from traitnet.data.cohort import Cohort, Dropped, Variants
-from traitnet.io.cohort.annotations.info_fields import InfoFields
+from traitnet.io.cohort.annotations.info_fields import fields_of
 from traitnet.io.cohort.annotations.lookup import read_annotations
 from traitnet.io.cohort.annotations.scores import Score, asked_score
 from traitnet.io.cohort.barcodes import by_patient
@@ -174,7 +174,7 @@ def _open_tables(
     samples: TableSource, expression: TableSource | None, options: ReadOptions, pairs: Pairs
 ) -> list[tuple[Source, Part]]:
     sources, opened = flattened([samples, *([] if expression is None else [expression])]), []
-    if not isinstance(samples, pd.DataFrame) and Path(samples).suffix in (".fam", ".psam"):
+    if isinstance(samples, str | PathLike) and Path(samples).suffix in (".fam", ".psam"):
         opened = [(sources.pop(0), plink.read_people(Path(samples).expanduser()))]
     opened += open_sources(sources, options, Selection({}), pairs)
     if len(opened) != 1 + (expression is not None):
@@ -239,7 +239,7 @@ def _read_variants(
             any_order = not all(file.knows_reference for file in genotypes)
             shared = read_annotations(options["annotations"], options, any_order)
         score = Score(options)
-        annotators = [shared or InfoFields(x.header, x.source, options, score) for x in genotypes]
+        annotators = [shared or fields_of(x.header, x.source, options, score) for x in genotypes]
         for i, (file, annotator) in enumerate(zip(genotypes, annotators, strict=True)):
             if isinstance(rows, Pool):
                 rows.read(file, annotator)

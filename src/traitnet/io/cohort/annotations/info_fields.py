@@ -1,4 +1,4 @@
-"""Annotations inside a VCF file: VEP's CSQ, SnpEff's ANN and bcftools' BCSQ."""
+"""Annotations inside a VCF file: VEP's CSQ, SnpEff's ANN, bcftools' BCSQ, or ANNOVAR's."""
 
 import math
 import re
@@ -6,7 +6,17 @@ from collections.abc import Sequence
 
 from traitnet._core.errors import InputError, unknown
 from traitnet.data.consequences import Consequence, effect_of
-from traitnet.io.cohort.annotations.alleles import Note, info_value, trimmed, worst_by_gene
+from traitnet.io.cohort.annotations.alleles import (
+    NOT_ALLELES,
+    Annotator,
+    Note,
+    allele_value,
+    info_value,
+    leftmost,
+    without_prefix,
+    worst_by_gene,
+)
+from traitnet.io.cohort.annotations.annovar import AnnovarFields, gene_model
 from traitnet.io.cohort.annotations.scores import Score, number_in
 from traitnet.io.cohort.options import GeneOptions
 from traitnet.io.genotypes.variants import Site
@@ -16,8 +26,27 @@ _INFO = re.compile(r"^##INFO=<ID=([^,>]+)(.*)", re.MULTILINE)
 _FIELDS = re.compile(r"""(?:Format|annotations): *'?([^"']*\|[^"']*)""")
 _GENES = ("symbol", "genename", "gene", "geneid")
 _CHANGE = re.compile(r"(\d+)[A-Za-z]+>([A-Za-z]+)")
+_COMPOUND = re.compile(r"-[^-]+:\d+_.*")  # SnpEff's C-chr1:123_A>T is C, beside another variant
 
 Entries = list[list[str]]
+
+
+def fields_of(header: str, source: str, options: GeneOptions, score: Score) -> Annotator:
+    """The annotations that a VCF file with this header holds."""
+    declared, asked = dict(_INFO.findall(header)), options.get("gene_column")
+    if (model := gene_model(declared, asked)) and (asked or not _listed_fields(declared)[1]):
+        return AnnovarFields(declared, model, source, options, score)
+    return InfoFields(header, source, options, score)
+
+
+def _listed_fields(declared: dict[str, str]) -> tuple[str, list[str]]:
+    """The INFO key that lists consequences, under any name, and the fields of each entry."""
+    for key in ("CSQ", "ANN", "vep", "BCSQ", *declared):
+        if match := _FIELDS.search(declared.get(key, "")):
+            fields = [name.strip() for name in match[1].split("|")]
+            if not {"consequence", "annotation"}.isdisjoint(map(headings.key, fields)):
+                return key, fields
+    return "", []
 
 
 class InfoFields:
@@ -25,22 +54,22 @@ class InfoFields:
         self, header: str, source: str, options: GeneOptions, score: Score | None = None
     ) -> None:
         self._source, self._declared = source, dict(_INFO.findall(header))
-        listed = (
-            (x, _FIELDS.search(self._declared.get(x, ""))) for x in ("CSQ", "ANN", "vep", "BCSQ")
-        )
-        self._key, match = next((pair for pair in listed if pair[1]), ("", None))
-        self._fields = [name.strip() for name in match[1].split("|")] if match else []
+        self._key, self._fields = _listed_fields(self._declared)
         at = {headings.key(name): i for i, name in enumerate(self._fields)}
         self._genes = [at[key] for key in _GENES if key in at]
         consequence = at.get("consequence", at.get("annotation"))
         if consequence is None or not self._genes or not at.keys() & {"allele", "dnachange"}:
             raise InputError(
                 f"{source} does not say which gene each variant is in. Give --annotations, or "
-                "annotate it with VEP, SnpEff or bcftools, keeping allele, consequence and gene."
+                "annotate it with VEP, SnpEff, ANNOVAR or bcftools, keeping allele, consequence "
+                "and gene."
             )
         self._allele, self._number = at.get("allele"), at.get("allelenum")
         self._change = at.get("dnachange", 0)
         self._consequence = consequence
+        # Only SnpEff's terms leave unsaid that a transcript is non-coding.
+        self._coding = at.get("hgvsc") if "annotation" in at else None
+        self._feature = at.get("featuretype")
         if name := options.get("gene_column"):
             if name not in self._fields:
                 raise unknown("field", name, self._fields, source)
@@ -71,7 +100,7 @@ class InfoFields:
     def _noted(self, entry: list[str], site: Site, info: str, allele: int) -> list[Note]:
         if not (genes := self._gene(entry)):
             return []
-        effect, score, frequency = effect_of(entry[self._consequence]), math.nan, math.nan
+        effect, score, frequency = self._effect(entry), math.nan, math.nan
         if name := self._score.name:
             worst = self._score.worst_in(self._text(name, entry, site, info, allele))
             score = self._score.oriented(worst, effect)
@@ -79,31 +108,30 @@ class InfoFields:
             frequency = number_in(self._text(name, entry, site, info, allele), name)
         return [Note(gene, effect, score, frequency) for gene in genes.split("&")]
 
+    def _effect(self, entry: list[str]) -> Consequence:
+        terms = entry[self._consequence]
+        # SnpEff marks a residue's contacts even for a synonymous change, which has its own entry.
+        if _field(entry, self._feature) == "interaction":
+            return Consequence.SILENT
+        if _field(entry, self._coding).startswith("n."):
+            terms += "&non_coding_transcript_variant"
+        return effect_of(terms)
+
     def _gene(self, entry: list[str]) -> str:
         return next(filter(None, (entry[i] for i in self._genes)), "")
 
     def _text(self, name: str, entry: list[str], site: Site, info: str, allele: int) -> str:
         if name in self._fields:
             return entry[self._fields.index(name)]
-        text, declared = info_value(info, name).replace("None", "."), self._declared[name]
-        with_reference = "Number=R" in declared
-        # SnpSift declares a value for each allele, but writes one for each transcript.
-        by_allele = with_reference or ("Number=A" in declared and len(site.alleles) > 2)
-        if not by_allele or "," not in text:
-            return text
-        if len(values := text.split(",")) != len(site.alleles) - 1 + with_reference:
-            raise InputError(
-                f"{name} has {len(values)} values for {len(site.alleles) - 1} alternative alleles. "
-                "Split the record before annotating it."
-            )
-        return values[allele + with_reference]
+        return allele_value(info, name, self._declared[name], site, allele)
 
     def _by_allele(self, entries: Entries, site: Site) -> list[Entries]:
         """The entries about each alternative allele. Some may be about one that was split off."""
         alleles = site.alleles[1:]
         if self._number is not None and len(alleles) > 1:
-            numbers = map(str, range(1, len(site.alleles)))
-            return [[x for x in entries if x[self._number] == number] for number in numbers]
+            numbers = list(map(str, range(1, len(site.alleles))))
+            if all(x[self._number] in numbers for x in entries):  # else alleles were removed
+                return [[x for x in entries if x[self._number] == number] for number in numbers]
         if len(alleles) < 2 and not "".join(alleles).isalpha():  # <DEL> is called "deletion"
             return [entries] * len(alleles)
         named = [self._allele_of(entry, site) for entry in entries]
@@ -127,13 +155,20 @@ class InfoFields:
             if not plain or not (spellings[0] in present or present <= set("ACGT")):
                 names = sorted(present, key=lambda name: (name != spellings[0], name))
                 return [self._after_splitting(list(map(about, names)), site)]
+        unmatched = (x for x, name in zip(alleles, spellings, strict=True) if not about(name))
+        if present - set(spellings) and any(
+            len(x + site.alleles[0]) > 2 for x in unmatched if x not in NOT_ALLELES
+        ):
+            raise InputError(
+                "Its alleles are not those of the record. Split the record, and then annotate it."
+            )
         return list(map(about, spellings))
 
     def _allele_of(self, entry: list[str], site: Site) -> str:
         """As written. BCSQ has it only in a change of coding DNA; '' then stands for any."""
         if self._allele is not None:
-            return entry[self._allele].upper()
-        changes = _CHANGE.findall("".join(entry[self._change : self._change + 1]))
+            return _COMPOUND.sub("", entry[self._allele]).upper()
+        changes = _CHANGE.findall(_field(entry, self._change))
         at_site = [allele for position, allele in changes if int(position) == site.position]
         return str((at_site or [allele for _, allele in changes] or [""])[0]).upper()
 
@@ -155,13 +190,13 @@ class InfoFields:
         return fitting[0]
 
     def _harm(self, entries: Entries) -> frozenset[Note]:
-        notes = [Note(self._gene(x), effect_of(x[self._consequence])) for x in entries]
+        notes = [Note(self._gene(x), self._effect(x)) for x in entries]
         return frozenset(x for x in worst_by_gene(notes) if x.effect != Consequence.SILENT)
 
     def _spellings(self, site: Site) -> list[list[str]]:
         """VEP drops the first base if all alleles share it, or with --minimal, all shared bases."""
         reference, *others = (allele.upper() for allele in site.alleles)
-        minimal = [trimmed(0, reference, other)[2] or "-" for other in others]
+        minimal = [leftmost(*without_prefix(0, reference, x))[2] or "-" for x in others]
         bases = [other for other in others if other.isalpha()]
         anchored = all(x[0] == reference[0] for x in bases)
         if anchored and any(len(x) != len(reference) for x in bases):
@@ -169,3 +204,7 @@ class InfoFields:
             is_vep = self._allele is not None and self._fields[self._consequence] == "Consequence"
             return [short, others, minimal] if is_vep else [others]
         return [others, minimal]
+
+
+def _field(entry: list[str], at: int | None) -> str:
+    return "" if at is None or at >= len(entry) else entry[at]

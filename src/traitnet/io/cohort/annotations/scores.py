@@ -30,6 +30,7 @@ _WORSE = (
     ),
 )
 _WRAPPED = re.compile(rf"(?:[^()]*\(|[^:]*:)?({PLAIN_NUMBER.pattern})\)?")
+_BETWEEN = re.compile(r" *(?:[&;,]|%3B|\\x3b) *")
 _MOST_SEEN, _AGREES, _DISAGREES = 100_000, 2, -3  # the last two in standard errors
 
 
@@ -84,7 +85,9 @@ def number_in(
 ) -> float:
     """One of the numbers in `0.2`, `0.1&0.2`, `benign(0.2)` or `A:0.2`."""
     values = []
-    for piece in re.split(" *[&;,] *", text):
+    for piece in _BETWEEN.split(text):
+        if piece == "unknown(0)":  # PolyPhen's, where it has no prediction
+            continue
         if match := _WRAPPED.fullmatch(piece):
             values.append(float(match[1]))
         elif piece not in GAPS_AMONG_NUMBERS:

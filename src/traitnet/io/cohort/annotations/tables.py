@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing, log, unknown
-from traitnet.data.cells import GAPS, Cells, Notation, TextCells, as_text_cells
+from traitnet.data.cells import GAPS, Cells, Notation, TextCells, as_text_cells, merged
 from traitnet.data.consequences import Consequence, effect_of
-from traitnet.io.cohort.annotations.alleles import Note
+from traitnet.io.cohort.annotations.alleles import Note, genes_in, info_value, worst_by_gene
+from traitnet.io.cohort.annotations.annovar import GeneEffects, gene_effects
 from traitnet.io.cohort.annotations.scores import NO_SCORE, Score, asked_score, number_in, worse_end
 from traitnet.io.cohort.options import GeneOptions
 from traitnet.io.options import TableSource
 from traitnet.io.tables import headings
+from traitnet.io.tables.delimited import Delimited
 from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.numbers import is_number, to_numbers
 from traitnet.io.tables.orientation import checked
@@ -32,16 +35,17 @@ VARIANT = (r"(?:uploaded)?varia(?:nt|tion)(?:id|name)?", r"id|snp(?:id)?|rsid|ma
 CHROMOSOME = (headings.CHROMOSOME.pattern,)
 _BUILD = r"(?:bp|1based|(?:hg|grch|mm|b|build)\d+)*"
 POSITION = (rf"(?:pos|position|bp){_BUILD}", rf"(?:{headings.START.pattern}|startpos){_BUILD}")
+END = (headings.END.pattern,)
 REFERENCE = (r"ref|ref(?:erence)?allele|reference",)
 ALTERNATIVE = (r"alt|alt(?:ernat(?:iv)?e)?allele|tumorseqallele2", r"allele")
 SAMPLE = (r"tumorsamplebarcode", headings.SAMPLE.pattern, r"patient(?:id)?")
 _SCORE, _FREQUENCY = ("score",), (r"(?:allele)?freq(?:uency)?|m?af|gnomad[eg]?af", r"frequency\w+")
+_EXTRA_KEY = re.compile(r";([^;=]+)=")
 _POINT = re.compile(r"\.\d")
-_WRAPPED = re.compile(r"\d[);&]|:\d")  # as in benign(0.2), 0.1;0.2 or A:0.2
+_WRAPPED = re.compile(r"\d\)|[\d.](?:[;&]|%3B)|:\d|\.\d*,|,\d*\.")  # benign(0.2), 0.1,0.2, A:0.2
 # The tables of VEP, ANNOVAR and MAF writers hold whatever scores the program had, unasked.
 _BY_ANNOTATOR = (r"uploadedvariation|exonicfunc\w*|variantclassification",)
 _PLAIN_TERM = re.compile(r"missense|synonymous|stop.?gain|nonsense|frame.?shift", re.IGNORECASE)
-_NO_GENE = frozenset(("", ".", "-", "Unknown", "NONE", "UNKNOWN"))
 
 
 def numbers_of(grid: Grid, column: int) -> Floats:
@@ -61,11 +65,17 @@ class VariantTable:
         def is_text(name: str) -> bool:
             return not (name in asked or _is_score(name) or numeric.fullmatch(headings.key(name)))
 
-        self.grid = checked(
-            grid_of(open_table(source, options.get("sheet")), is_text, options.get("decimal"))
-        )
+        table = open_table(source, options.get("sheet"))
+        if isinstance(table, Delimited) and table.header[-1] == "Otherinfo":
+            # Before 2019, ANNOVAR had one heading for all the columns that it copied.
+            width = max(map(len, table.head), default=0)
+            table.header += [f"Otherinfo{i}" for i in range(2, width - len(table.header) + 2)]
+        grid = checked(grid_of(table, is_text, options.get("decimal")))
+        wanted = "SYMBOL", options.get("gene_column")
+        self.grid = _with_extra_columns(grid, lambda key: key in wanted or not is_text(key))
         self._keys, self._options = list(map(headings.key, self.grid.header)), options
         self._place = self.grid.placer()
+        self.by_vep = "uploadedvariation" in self._keys or {"Location", "Allele"} <= {*grid.header}
 
     def find(self, patterns: Sequence[str], name: str | None = None) -> int | None:
         """The number of the column with this name, or else of the first that fits a pattern."""
@@ -96,47 +106,53 @@ class VariantTable:
         return list(values.astype(np.int64).tolist())
 
     @cached_property
-    def notes(self) -> list[list[Note]]:
+    def notes(self) -> list[Sequence[Note]]:
         """For each row, one for each gene that it names."""
         if (at := self.find(GENE, self._options.get("gene_column"))) is None:
             raise self.lacks("genes", "Head it 'gene', or name it with --gene-column.")
-        words = as_text_cells(self.grid.columns[at])
-        genes = [re.split(r" *[;,] *|\\x3b", label) for label in words.labels]
-        distinct = [[x for x in dict.fromkeys(some) if x not in _NO_GENE] for some in genes]
+        genes = self.grid.text(at)
+        if self.by_vep and "gene_column" not in self._options and (ids := self.text(["gene"])):
+            # VEP's id stands in for a symbol that the gene lacks, as in its CSQ field.
+            genes = [y if x in ("", "-") else x for x, y in zip(genes, ids, strict=True)]
+        found = self._annovar_effects(at, genes) or self._effects(genes)
         score, scores = self._scores()
-        codes, effects = words.codes.tolist(), self._effects()
-        columns = codes, effects, map(score.oriented, scores, effects), self._frequencies()
         notes = [
-            [Note(gene, effect, value, frequency) for gene in distinct[code]]
-            for code, effect, value, frequency in zip(*columns, strict=True)
+            worst_by_gene(
+                [Note(x, effect, score.oriented(value, effect), known) for x, effect in some]
+            )
+            for some, value, known in zip(found, scores, self._frequencies(), strict=True)
         ]
         score.check()
-        # ANNOVAR's `exonic;splicing` beside `A;B` is exonic in A and at a splice site of B.
-        for row, region in enumerate(self.text([self._region()]) or ()):
-            if region == "exonic;splicing" and len(notes[row]) == len(genes[codes[row]]) == 2:
-                notes[row][1] = notes[row][1]._replace(effect=Consequence.LOSS)
         return notes
 
-    def _region(self) -> str:
-        """The key of ANNOVAR's Func column, which is all that a variant outside exons has."""
-        key = "" if (at := self.find(CONSEQUENCE)) is None else self._keys[at]
-        return key.removeprefix("exonic") if key.startswith("exonic") else "func"
+    def _annovar_effects(self, gene_column: int, genes: list[str]) -> list[GeneEffects] | None:
+        """By the columns of the same set of genes, such as refGene, if the table is ANNOVAR's."""
+        at = self.find(CONSEQUENCE)
+        if at is None or not self._keys[at].startswith("exonicfunc"):
+            return None
+        model = self._keys[gene_column].removeprefix("gene")
+        if f"exonicfunc{model}" not in self._keys:
+            model = self._keys[at].removeprefix("exonicfunc")
+        terms = []
+        for kind in ("func", "exonicfunc"):
+            if (column := self.find([kind + model])) is not None:
+                self._effects_in(column)  # which names the place of an unknown term
+            terms.append([""] * len(genes) if column is None else self.grid.text(column))
+        regions, exonic = (["" if x in GAPS else x for x in some] for some in terms)
+        changes = self.text([f"aachange{model}"]) or [""] * len(genes)
+        return list(map(gene_effects, regions, genes, exonic, changes))
 
-    def _effects(self) -> list[Consequence]:
+    def _effects(self, genes: list[str]) -> list[GeneEffects]:
         at = self.find(CONSEQUENCE)
         if at is None:
             at = next((i for i, x in enumerate(self.grid.columns) if _holds_terms(x)), None)
         if at is None:
             log.info("%s has no consequences, so its variants count as missense.", self.grid.source)
-            return [Consequence.UNSPECIFIED] * len(self.grid.rows)
-        effects = self._effects_in(at)
-        if (
-            not self._keys[at].startswith("exonic")
-            or (region := self.find([self._region()])) is None
-        ):
-            return effects
-        pairs = zip(effects, self._effects_in(region), strict=True)
-        return [place if effect == Consequence.UNSPECIFIED else effect for effect, place in pairs]
+        effects = [Consequence.UNSPECIFIED] * len(genes) if at is None else self._effects_in(at)
+        named = {cell: genes_in(cell) for cell in set(genes)}
+        return [
+            [(x, effect) for x in named[cell]] for cell, effect in zip(genes, effects, strict=True)
+        ]
 
     def _effects_in(self, column: int) -> list[Consequence]:
         words, effects = as_text_cells(self.grid.columns[column]), []
@@ -191,6 +207,16 @@ class VariantTable:
             labels = tuple(label.replace(",", ".") for label in labels)
         values = [read(label, f"In {self.grid.source}, ") for label in labels]
         return [values[code] for code in cells.codes.tolist()]
+
+
+def _with_extra_columns(grid: Grid, wanted: Callable[[str], bool]) -> Grid:
+    """VEP's default table as --tab would write it, with a column for each wanted key of Extra."""
+    if "Extra" not in grid.header:
+        return grid
+    extra = as_text_cells(grid.columns[grid.header.index("Extra")])
+    keys = list(filter(wanted, dict.fromkeys(_EXTRA_KEY.findall(";".join(["", *extra.labels])))))
+    columns = [merged(extra.codes, [info_value(x, key) for x in extra.labels]) for key in keys]
+    return replace(grid, header=[*grid.header, *keys], columns=[*grid.columns, *columns])
 
 
 def _is_score(heading: str) -> bool:
