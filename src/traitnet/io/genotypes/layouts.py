@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from traitnet._core.errors import InputError, log
-from traitnet.data.cells import GAPS, Cells, Entry, TextCells, merged
+from traitnet.data.cells import GAPS, Cells, Entry, TextCells, as_text_cells, merged
 from traitnet.data.dataset import MISSING, Variable
 from traitnet.io.genotypes import hapmap, plink, rqtl
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.options import ReadOptions
-from traitnet.io.tables import headings, ids
+from traitnet.io.tables import ids
 from traitnet.io.tables.delimited import Delimited
 from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.numbers import is_number, to_numbers
@@ -20,8 +20,8 @@ from traitnet.io.tables.orientation import checked, upright
 from traitnet.io.tables.part import Part, loader
 from traitnet.io.tables.table import Table, grid_of
 
-_RAW = ["fid", "iid", "pat", "mat", "sex", "phenotype"]
-_COUNTED = re.compile(r"(.+)_([^_()]+)(?:\(/(.+)\))?")  # rs1_A, or rs1_A(/G)
+_RAW = {"fid", "iid", "pat", "mat", "sex", "phenotype"}
+_COUNTED = re.compile(r"(.+)[_ ]([^_ ()]+)(?:\(/(.+)\))?")  # rs1_A, or rs1_A(/G)
 
 
 def read_layout(
@@ -30,16 +30,19 @@ def read_layout(
     """The table's part if its layout is one of a known format, or else None."""
     if part := hapmap.read_hapmap(table, selection):
         return part
-    if len(table.header) > 1 and table.header[-1].lower() in ("<marker>", "<trait>"):
+    tags = {name.lower(): name for name in table.header if name.startswith("<")}
+    if "<trait>" in tags and len(table.header) > 1 and table.header[0] != tags["<trait>"]:
+        place = "its last column" if table.header[-1] == tags["<trait>"] else "a later column"
         raise InputError(
-            f"{table.source} has {table.header[-1]} in its last column, but TASSEL's format has "
-            "it in the first. Move that column."
+            f"{table.source} has {tags['<trait>']} in {place}, but TASSEL's format has it in the "
+            "first. Move that column."
         )
-    keys = list(map(headings.key, table.header[:6]))
-    if keys == _RAW and any(map(_COUNTED.fullmatch, table.header[6:8])):
+    if tag := tags.get("<marker>"):
+        return _tassel_markers(grid_of(table, lambda name: name == tag), tag)
+    if ids.plink_columns(table.header).keys() >= _RAW and any(
+        map(_COUNTED.fullmatch, table.header)
+    ):
         return _plink_export(checked(grid_of(table, is_text, options.get("decimal"))))
-    if table.header[0].lower() == "<marker>":
-        return _tassel_markers(grid_of(table, lambda name: name == table.header[0]))
     if not isinstance(table, Delimited):
         return None
     if cross := rqtl.read_cross(table, options):
@@ -51,17 +54,29 @@ def read_layout(
 
 def _plink_export(grid: Grid) -> Part:
     """A .raw file: the columns of a .fam file, and then the copies of an allele of each marker."""
-    part = upright(grid, _RAW.index("iid"))
-    entries = []
-    for heading, cells in zip(grid.header[6:], grid.columns[6:], strict=True):
-        if not (match := _COUNTED.fullmatch(heading)):
+    at = ids.plink_columns(grid.header)
+    part, entries = upright(grid, at["iid"]), []
+    for i, (heading, cells) in enumerate(zip(grid.header, grid.columns, strict=True)):
+        if i in at.values() or heading in part.bookkeeping:
+            continue
+        if not (match := _COUNTED.fullmatch(heading)) or not _may_be_counts(cells):
             entries.append(Entry(Variable(heading), cells))
         elif match[2] != "HET":  # which only repeats the column before it
             name, allele, other = match.groups()
             variable = Variable(name, "genotype", (), True, allele=allele, other_allele=other)
             entries.append(_counted(variable, cells))
-    described = {"SEX": grid.text(4), "phenotype": grid.text(5)}
+    status = grid.columns[at["phenotype"]]
+    if isinstance(status, TextCells) and any(map(is_number, status.labels)):
+        status = to_numbers(grid.header[at["phenotype"]], status, part.notation)
+    described = {"SEX": grid.text(at["sex"]), "phenotype": as_text_cells(status).text()}
     return replace(part, load=loader(entries + plink.sample_columns(grid.source, described)))
+
+
+def _may_be_counts(cells: Cells) -> bool:
+    """A trait that was added beside the markers may have a name such as weight_kg."""
+    if isinstance(cells, TextCells):
+        return any(map(is_number, cells.labels)) or GAPS.issuperset(cells.labels)
+    return bool(((cells > 2) | ((cells < 0) & (cells != -9))).mean() < 0.1)
 
 
 def _counted(marker: Variable, cells: Cells) -> Entry:
@@ -74,9 +89,9 @@ def _counted(marker: Variable, cells: Cells) -> Entry:
     return Entry(replace(marker, states=("0", "1", "2")), numbers.astype(np.int8), True)
 
 
-def _tassel_markers(grid: Grid) -> Part:
+def _tassel_markers(grid: Grid, tag: str) -> Part:
     """Calls such as a:b or R, or numbers. TASSEL's own are an allele's share, from 0 to 1."""
-    part = upright(checked(grid), 0)
+    part = upright(checked(grid), grid.header.index(tag))
     entries = [entry.with_role("genotype") for entry in part.load(None)]
     written = set[str]().union(*(e.cells.labels for e in entries if isinstance(e.cells, TextCells)))
     iupac = written - GAPS <= set("ACGTRYSWKMN") and len(written & set("ACGT")) > 2

@@ -30,6 +30,7 @@ Type = Literal["discrete", "continuous"]
 _DISCRETE: Type = "discrete"
 MAX_STATES = 1000
 _MANY_STATES = 20
+_REMARKS = re.compile(r"(?:remark|comment|note)s?", re.IGNORECASE)
 _SERIAL = re.compile(r"\d{3}")
 
 
@@ -115,7 +116,8 @@ def _from_text(entry: Entry, asked: Type | None, notation: Notation) -> Entry | 
     counts = dict(zip(text.labels, text.counts().tolist(), strict=True))
     values = {label: count for label, count in counts.items() if label not in gaps}
     dates = are_dates(text.labels)
-    if dates and unasked:
+    remarks = _REMARKS.fullmatch(variable.name) and not all(map(is_number, values))
+    if unasked and (dates or remarks):
         return None
     if asked == "continuous" or not values or (not dates and _holds_numbers(text, values, asked)):
         return Entry(variable, to_numbers(variable.name, text, notation))

@@ -16,6 +16,7 @@ from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.numbers import is_fraction, is_quantity
 
 # What pandas and R call the column of row names when they read their own files back.
+_PLINK = re.compile(r"#?(?:[fis]id|[pm]at|sex|phenotype)", re.IGNORECASE)
 _ROW_NAMES = re.compile(r"|Unnamed: 0|\.\.\.1|Row\.names")
 _ANY_ID = re.compile(f"{headings.ID.pattern}|{headings.PERHAPS_ID.pattern}")
 _FEWEST_IDS = 10  # fewer strains or donors are groups
@@ -100,14 +101,24 @@ def repeat_error(grid: Grid, column: int, ids: Sequence[str]) -> InputError:
     )
 
 
+def plink_columns(header: Sequence[str]) -> dict[str, int]:
+    """Where PLINK's headings are. Far from IID, a name such as Pat is rather a gene's."""
+    found = [
+        (i, name.lstrip("#").lower()) for i, name in enumerate(header) if _PLINK.fullmatch(name)
+    ]
+    centre = next((i for i, key in found if key == "iid"), 0)
+    found.sort(key=lambda pair: -abs(pair[0] - centre))
+    return {key: i for i, key in found if abs(i - centre) < 8 or header[i].isupper()}
+
+
 def bookkeeping_columns(grid: Grid, id_column: int | None) -> set[int]:
     """The columns that are never variables: the ids, row names and PLINK's pedigree."""
     columns = set() if id_column is None else {id_column}
     if _ROW_NAMES.fullmatch(grid.header[0]):
         columns.add(0)
-    keys = list(map(headings.key, grid.header[:8]))
-    if "iid" in keys or "fid" in keys:
-        columns |= {i for i, k in enumerate(keys) if k == "iid" or headings.PEDIGREE.fullmatch(k)}
+    at = plink_columns(grid.header)
+    if "iid" in at or "fid" in at:
+        columns |= {i for key, i in at.items() if key == "iid" or headings.PEDIGREE.fullmatch(key)}
     return columns
 
 
@@ -129,10 +140,10 @@ def sample_ids(grid: Grid, column: int) -> list[str]:
 
 def full_ids(grid: Grid, column: int) -> list[str] | None:
     """FID_IID, if this column is PLINK's IID and the table has families."""
-    keys = list(map(headings.key, grid.header[:8]))
-    if headings.key(grid.header[column]) != "iid" or "fid" not in keys:
+    at = plink_columns(grid.header)
+    if at.get("iid") != column or "fid" not in at:
         return None
-    return list(map("{}_{}".format, grid.text(keys.index("fid")), grid.text(column)))
+    return list(map("{}_{}".format, grid.text(at["fid"]), grid.text(column)))
 
 
 def as_r_name(one: str) -> str:

@@ -111,6 +111,8 @@ def loci_in(
         return {}
     found, cm = _position_columns(keys)
     values = [_numbers(grid, columns[i], strict) for i in found]
+    if len(values) == 2 and extension(grid.source) == ".bed":
+        values[0] = np.minimum(values[0] + 1, values[1])  # only its start counts from 0
     physical = np.mean(values, axis=0) if values else None
     genetic = None if cm is None else _numbers(grid, columns[cm], strict and not found)
     # featureCounts lists the chromosome of each exon.

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from traitnet._core.files import PathLike, extension, is_gzipped
+from traitnet._core.files import extension, is_gzipped
+from traitnet.io.options import TableSource
 from traitnet.io.tables import frames
 from traitnet.io.tables.delimited import Delimited
 from traitnet.io.tables.grid import Grid, grid_of_frame
@@ -20,8 +21,8 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 R_FILES = (".rds", ".rda", ".rdata")
 
 
-def open_table(source: PathLike | pd.DataFrame, sheet: str | None = None) -> Table:
-    source = frames.as_pandas(source)
+def open_table(given: TableSource, sheet: str | None = None) -> Table:
+    source = frames.as_pandas(given)
     if isinstance(source, pd.DataFrame):
         return grid_of_frame(source, "the data frame")
     plain = Path(source).is_file() and not is_gzipped(source)
@@ -50,7 +51,7 @@ def grid_of(table: Table, is_text: Callable[[str], bool], decimal: str | None = 
     return replace(table, decimal=decimal) if decimal else table
 
 
-def text_rows(source: PathLike | pd.DataFrame) -> list[list[str]]:
+def text_rows(source: TableSource) -> list[list[str]]:
     """The header and the rows, as text."""
     table = open_table(source)
     if isinstance(table, Delimited):

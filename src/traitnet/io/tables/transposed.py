@@ -64,6 +64,8 @@ def _annotation_columns(grid: Grid, name_column: int) -> set[int]:
     keys = {i: headings.key(grid.header[i]) for i in others}
     found = {i for i, key in keys.items() if headings.ANNOTATION.fullmatch(key) or is_position(key)}
     texts = {i: cells for i in others if isinstance(cells := grid.columns[i], TextCells)}
+    if name_column == 3 and keys.get(5) == "strand":
+        found.add(4)  # QTLtools takes anything there, under any heading
     if 2 * len(texts) < len(others):
         for i, text in texts.items():
             values = set(text.labels) - GAPS_AMONG_NUMBERS

@@ -7,7 +7,7 @@ from traitnet._core.files import extension
 from traitnet._core.names import matcher
 from traitnet.data.cells import GAPS_AMONG_NUMBERS, Entry, as_text_cells, merged
 from traitnet.io.options import ReadOptions, measured, names
-from traitnet.io.tables import headings
+from traitnet.io.tables import headings, ids
 from traitnet.io.tables.grid import Grid
 
 _STATUS = re.compile(r"pheno.*|(?:aff(?:ected|ection)?|case(?:control)?|cc|disease|)(?:status)?")
@@ -19,7 +19,7 @@ def as_declared(entries: list[Entry], grid: Grid, options: ReadOptions) -> list[
     if grid.declared.uses:
         uses = dict(zip(grid.header, grid.declared.uses, strict=False))
         return [_tassel(entry, uses.get(entry.variable.name, "data")) for entry in entries]
-    if not {"fid", "iid"} <= set(map(headings.key, grid.header[:8])) and grid.header[0] != "#IID":
+    if not {"fid", "iid"} <= ids.plink_columns(grid.header).keys() and "#IID" not in grid.header:
         return entries
     if -9 not in measured(options):
         entries = [entry.without(["-9"]) for entry in entries]
