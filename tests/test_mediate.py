@@ -222,6 +222,9 @@ def test_constant_copied_and_empty_traits_are_left_out(options):
     ("options", "message"),
     [
         ({"target": "Q1"}, "is a genotype"),
+        ({"target": []}, "empty list"),
+        ({"source": ()}, "empty list"),
+        ({"anchors": pd.DataFrame(columns=["trait", "marker"])}, "no marker for any trait"),
         ({"target": "nea"}, "near"),
         ({"source": "other0"}, "No anchor for other0"),
         ({"drivers": True, "target": "A"}, "cannot go with"),

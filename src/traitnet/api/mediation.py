@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from traitnet._core.errors import InputError, listing
-from traitnet._core.names import Names
+from traitnet._core.errors import InputError
+from traitnet._core.names import Names, as_list
 from traitnet.api.options import (
     PERMUTATIONS,
     READING,
@@ -69,38 +69,19 @@ def mediate(
     """
     options = stated(locals())
     from traitnet.api.scales import on_named_scales
+    from traitnet.io.networks.structures import read_anchors
     from traitnet.mapping.mediation.mediate import find_drivers, mediate
     from traitnet.mapping.scan import Scanning
 
     if drivers and (others := [x for x in ("target", "source", "anchors") if x in options]):
         raise InputError(f"--drivers looks at all traits, so it cannot go with --{others[0]}.")
+    if empty := [x for x in ("target", "source") if x in options and not as_list(options[x])]:
+        raise InputError(f"--{empty[0]} is an empty list. Name a trait, or leave it out for all.")
     if permutations == 0:
         raise InputError("--permutations is 0, but `mediate` needs them to tell what is a QTL.")
     scanning = settings(Scanning, options)
-    pairs = None if anchors is None else _anchors(anchors)
+    pairs = None if anchors is None else read_anchors(anchors)
     study = on_named_scales(dataset(data, options), options)
     if drivers:
         return find_drivers(study, scanning, workers(options))
     return mediate(study, source, target, pairs, scanning, workers(options))
-
-
-def _anchors(table: TableSource) -> list[tuple[str, str]]:
-    """Pairs of a trait and a marker. Of a scan's table, only significant cis peaks count."""
-    from traitnet.io.networks.structure_tables import EdgeCells, table_structure
-    from traitnet.io.tables.headings import key
-    from traitnet.io.tables.table import text_rows
-
-    header, *rows = text_rows(table)
-    keys = list(map(key, header))
-    if not {"trait", "marker"} <= set(keys):
-        raise InputError(
-            f"--anchors needs the columns trait and marker, but has {listing(header)}."
-        )
-    if "significant" not in keys:
-        header = [{"marker": "from", "trait": "to"}.get(name, "") for name in keys]
-    else:  # a trans QTL may be the trait's cause's, or its consequence's
-        rows = [row for row in rows if "location" in keys and row[keys.index("location")] == "cis"]
-        if not rows:
-            raise InputError("--anchors is a scan with no cis peak. Leave it out, or add --map.")
-    edges = table_structure(EdgeCells(header, rows, "--anchors"), merge_opposites=False).edges
-    return [(trait, marker) for marker, trait in edges]

@@ -27,6 +27,7 @@ OPTIONS: dict[Callable[..., Any], dict[str, Option]] = {}
 _SECTION = re.compile(r"(?:^|\n\n)(?=[A-Z][\w ]+\n-{3,}\n)")
 _ENTRY = re.compile(r"^(\w+)\n((?: +.*\n?)+)", re.MULTILINE)
 _WORDS = {"Sequence": "list", "Iterable": "list", "Collection": "list", "Mapping": "dict"}
+_WORDS["IntoFrame"] = "DataFrame"
 
 
 def public(*groups: type) -> Callable[[Function], Function]:

@@ -10,8 +10,9 @@ from traitnet._core.options import Default
 
 if TYPE_CHECKING:
     import pandas as pd
+    from narwhals.typing import IntoFrame
 
-TableSource = Union[PathLike, "pd.DataFrame"]
+TableSource = Union[PathLike, "pd.DataFrame", "IntoFrame"]
 
 
 class TableOptions(TypedDict, total=False):

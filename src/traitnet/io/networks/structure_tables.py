@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from traitnet._core.errors import InputError, counted, listing, log, unknown
@@ -80,6 +81,25 @@ def table_structure(table: EdgeCells, merge_opposites: bool) -> Structure:
             "two of them `from` and `to`, or give a square matrix with one row per column."
         )
     return _structure(nodes, links, merge_opposites)
+
+
+def table_anchors(table: EdgeCells) -> list[tuple[str, str]]:
+    """Pairs of a trait and a marker. Of a scan's table, only significant cis peaks count."""
+    keys = table.keys
+    if not {"trait", "marker"} <= set(keys):
+        raise InputError(
+            f"--anchors needs the columns trait and marker, but has {listing(table.header)}."
+        )
+    pairs = [pair for _, pair in _edges(table, keys.index("trait"), keys.index("marker"))]
+    if "significant" in keys:  # a trans QTL may be the trait's cause's, or its consequence's
+        cis = ["location" in keys and row[keys.index("location")] == "cis" for row in table.rows]
+        if not any(cis):
+            raise InputError("--anchors is a scan with no cis peak. Leave it out, or add --map.")
+        peaks = set(table_structure(table, merge_opposites=False).edges)
+        pairs = [pair for pair in compress(pairs, cis) if pair[::-1] in peaks]
+    if not pairs:
+        raise InputError("--anchors has no marker for any trait. Add one, or leave it out.")
+    return list(dict.fromkeys(pairs))
 
 
 class Suggested(dict[Edge, float]):

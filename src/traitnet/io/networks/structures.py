@@ -11,13 +11,19 @@ import pandas as pd
 from traitnet._core.errors import InputError
 from traitnet._core.files import PathLike, extension, opened, read_bytes
 from traitnet.io.networks.model_files import MODEL_FORMATS, load
-from traitnet.io.networks.structure_tables import EdgeCells, table_structure, table_values
+from traitnet.io.networks.structure_tables import (
+    EdgeCells,
+    table_anchors,
+    table_structure,
+    table_values,
+)
+from traitnet.io.options import TableSource
 from traitnet.io.tables.frames import as_pandas
 from traitnet.io.tables.table import decode, text_rows
 from traitnet.network.network import Network
 from traitnet.network.structure import Edge, Structure
 
-StructureSource = PathLike | pd.DataFrame | Network | Structure | Iterable[Sequence[str]]
+StructureSource = TableSource | Network | Structure | Iterable[Sequence[str]]
 
 # R prints a string after `[1]` and between quotes, and people paste that. A separator after a
 # bracket means a table whose first name is bracketed.
@@ -52,9 +58,14 @@ def read_graph(source: StructureSource, *, merge_opposites: bool = True) -> Netw
     return table_structure(_cells(source), merge_opposites)
 
 
-def read_edge_values(source: PathLike | pd.DataFrame, column: str) -> dict[Edge, float]:
+def read_edge_values(source: TableSource, column: str) -> dict[Edge, float]:
     """One number per edge, from a table with the columns `from`, `to` and `column`."""
     return table_values(_cells(source), column)
+
+
+def read_anchors(source: TableSource) -> list[tuple[str, str]]:
+    """Pairs of a trait and a marker that acts on it."""
+    return table_anchors(_cells(source))
 
 
 def _is_model_string(text: str) -> bool:
@@ -91,7 +102,7 @@ def _model_string(text: str, place: str) -> Structure:
     return Structure(tuple(families | dict.fromkeys(parent for parent, _ in edges)), tuple(edges))
 
 
-def _cells(source: PathLike | pd.DataFrame | Iterable[Sequence[str]]) -> EdgeCells:
+def _cells(source: TableSource | Iterable[Sequence[str]]) -> EdgeCells:
     place, source = "the table of edges", as_pandas(source)
     if isinstance(source, str | os.PathLike):
         place = str(source)

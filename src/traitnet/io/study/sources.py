@@ -18,7 +18,7 @@ from traitnet.io.genotypes.layouts import read_layout
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.probabilities import read_r_probabilities
 from traitnet.io.genotypes.vcf import read_vcf
-from traitnet.io.options import ReadOptions, names
+from traitnet.io.options import ReadOptions, TableSource, names
 from traitnet.io.study.join import Pairs
 from traitnet.io.tables import headings, ids
 from traitnet.io.tables.delimited import Delimited
@@ -37,8 +37,8 @@ from traitnet.io.tables.part import Part, part_of_dataset
 from traitnet.io.tables.table import R_FILES, WORKBOOKS, Table, grid_of, open_table, parse_table
 from traitnet.io.text import read_limited
 
-Source = PathLike | pd.DataFrame | Dataset
-Sources = Source | Sequence[Source]
+Source = PathLike | pd.DataFrame | Dataset  # once `flattened` has turned other frames into pandas'
+Sources = TableSource | Dataset | Sequence[TableSource | Dataset]
 
 _NEEDS_CONVERSION = {".ped": "--pedmap PREFIX", ".bgen": "--bgen FILE ref-first"}
 _KINDS_FOR_OPTION = {
