@@ -8,7 +8,7 @@ lies. The frequencies follow from bounds on the error.
 
 import math
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,8 +43,8 @@ class Findings(NamedTuple):
     shared: Floats  # (targets, rows): the covariance of each target's noise with the finding's
     forms: Ints  # the row of the targets' weights
 
-    def take(self, rows: Ints | Bools) -> Self:
-        return self._make(values[..., rows] for values in self)
+    def take(self, rows: Ints) -> "Findings":
+        return Findings._make(values[..., rows] for values in self)
 
 
 class Posterior(NamedTuple):
@@ -235,10 +235,10 @@ class Fourier:
         """
         noise = np.sqrt(findings.noise)
         folds = np.log(spreads / noise / error)
-        reach, period = np.sqrt(2 * folds), np.zeros(len(slopes))
-        for side in (-1, 1):
-            rise = self._tilted(findings, slopes + side * reach / spreads).log_scale - log_scale
-            period = np.maximum(period, (rise + folds) * spreads / reach)
+        reach = np.sqrt(2 * folds)
+        sides = (self._tilted(findings, slopes + side * reach / spreads) for side in (-1, 1))
+        rise = np.maximum(*(tilt.log_scale for tilt in sides)) - log_scale
+        period = (rise + folds) * spreads / reach
         # Without effects, the one frequency 0 gives the noise's density at its mean.
         flat = ~findings.effects.any(axis=0)
         steps = np.where(flat, math.sqrt(math.tau) / noise, math.tau / period)
