@@ -199,7 +199,7 @@ class Fourier:
         The mean rises with the slope at least as fast as the noise's does, which brackets the root.
         """
         effects, noise, possible = findings.effects, findings.noise, tilt.log_scale > -np.inf
-        low, high, last_slopes, last_misses = -np.inf, np.inf, np.nan, np.nan
+        low, high, last_slopes, last_misses = np.outer([-np.inf, np.inf, np.nan, np.nan], noise)
         for attempt in range(_MOST_STEPS):
             slopes, marginals = tilt.slopes, tilt.calibrated.marginals
             misses = findings.gaps - slopes * noise - np.einsum("sr,sr->r", effects, marginals)
