@@ -100,7 +100,7 @@ def test_nodes_are_coloured_by_their_response(draw):
     assert fill(ax, "A") == colours.OBSERVED
     assert fill(ax, "Apart") == colours.WHITE != fill(ax, "Still")
     assert "= 2" in words(ax)
-    assert "AB: >99%" in words(ax)
+    assert "AB: 50% → >99%" in words(ax)
 
 
 def test_an_intervention_cuts_incoming_edges(draw):
@@ -112,7 +112,7 @@ def test_an_intervention_cuts_incoming_edges(draw):
 def test_unsettled_effects_show_their_range(draw):
     effect = tn.perturb(unoriented(), do={"B": 1})
     ax = draw(effect)
-    assert fill(ax, "C") == colours.UNSETTLED
+    assert "0 to +0.8" in words(ax)
     assert not [name for name in patches(ax) if name.endswith((" head", " cut"))]
     row = effect.table.set_index("node").loc["C"]
     (bar,) = draw(effect, kind="ranked", nodes="C").patches

@@ -42,7 +42,9 @@ def modelled(
     limits = {n.name: limits[n.name] for n in network.nodes if n.name in limits and not n.states}
     files = [Path(x).name for x in flattened(sources) if isinstance(x, str | os.PathLike)]
     provenance = {"data": files, **network.provenance} if files else network.provenance
-    return replace(network, limits=limits, provenance=provenance)
+    markers = (node.name for node in network.nodes if node.role == "genotype")
+    loci = {name: data.genome.loci[name] for name in markers if name in data.genome.loci}
+    return replace(network, limits=limits, loci=loci, provenance=provenance)
 
 
 def _check_options(data: Dataset, options: Mapping[str, Any]) -> None:

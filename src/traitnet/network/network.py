@@ -16,6 +16,7 @@ from traitnet._core.errors import InputError, counted, listing, unknown
 from traitnet._core.frames import text_array
 from traitnet.data.dataset import Variable
 from traitnet.data.display import as_html
+from traitnet.data.genome import Locus
 from traitnet.data.scores import MarkerScores, Polygenic
 from traitnet.data.transforms import Limits
 from traitnet.network.graph import Graph, as_set, nodes_in, topological_order
@@ -70,6 +71,7 @@ class Network:
         scores: The weights by which nodes such as ancestry components follow from the markers.
         hidden: Factors and confounders that were not measured, with their loadings on the nodes.
         polygenic: Under the mixed model, each trait's `heritability` and its markers' weights.
+        loci: Where each marker lies, if the data had a map.
         adjustment: The fits with weak confounders too, from which `adjusted` is made, or None.
         weak: For a node, what `predict` adds for the predictors that are too weak for an edge.
     """
@@ -86,6 +88,7 @@ class Network:
     scores: tuple[MarkerScores, ...] = ()
     hidden: tuple[HiddenCause, ...] = ()
     polygenic: Polygenic | None = None
+    loci: Mapping[str, Locus] = field(default_factory=dict)
     adjustment: Adjustment | None = None
     weak: Mapping[str, WeakTerms] = field(default_factory=dict)
 

@@ -4,12 +4,14 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from traitnet._core.arrays import Floats
+from traitnet.data.founders import founder_shares
 from traitnet.data.transforms import is_automatic
+from traitnet.data.variable import Variable
 from traitnet.experiments.notes import shown_scale
 from traitnet.experiments.perturb import Effect
 from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import Canvas
-from traitnet.plotting.parts.changes import Changes
+from traitnet.plotting.parts.changes import Changes, many_founders
 from traitnet.plotting.parts.colours import AFTER, BEFORE, INK
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS, chance, effect_title
@@ -28,7 +30,7 @@ def belief(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     everything = {} if effect.given or effect.do else dict.fromkeys(effect.network.names, 0.0)
     names = focus.pick(sizes or everything, canvas.room(_MOST_PANELS))
     if not names:
-        return legends.blank(canvas, effect_title(effect))
+        return legends.blank(canvas, effect_title(effect), note=changes.elsewhere_note())
     keys = [
         legends.patch_key(side, fc=(colour, _OPACITY), ec=colour) for side, colour in _SIDES.items()
     ]
@@ -38,7 +40,7 @@ def belief(effect: Effect, canvas: Canvas, focus: Focus) -> None:
         keys += draw(ax, effect, changes, name)
         legends.panel_title(ax, name)
     note = focus.left_out(len(names), len(sizes))
-    return legends.caption(canvas, effect_title(effect), note, keys=keys)
+    return legends.caption(canvas, effect_title(effect), note, changes.elsewhere_note(), keys=keys)
 
 
 def density(x: Floats, weights: Floats, means: Floats, variances: Floats) -> Floats:
@@ -95,17 +97,24 @@ def _probabilities(
     ax: Axes, effect: Effect, changes: Changes, name: str
 ) -> list[legends.LegendEntry]:
     node, rows = effect.network[name], changes.lines(name)
-    x, before = np.arange(len(rows)), changes.before[rows, 0]
+    before = changes.before[rows, 0]
     low, high = before + changes.do_range[:, rows, 0]
     after = np.fmin(changes.after[rows, 0], low)
-    unsettled = changes.unsettled[rows, 0]
+    unsettled, founders = changes.unsettled[rows, 0], many_founders(node)
+    if founders and not unsettled.any():
+        shares = founder_shares(Variable(name, "genotype", node.states))
+        before, after, states = before @ shares, after @ shares, founders
+        ax.set(ylim=(0, 1.12 * max(*before, *after)), ylabel="Share of copies", xlabel="Founder")
+    else:
+        states = node.states
+        ax.set(ylim=(0, 1.12), yticks=(0, 0.5, 1), ylabel="Probability", xlabel="State")
+    x = np.arange(len(states))
     for side, shift, heights in (("before", -0.2, before), ("after", 0.2, after)):
         colour = _SIDES[side]
         bars = ax.bar(x + shift, heights, 0.37, fc=(colour, _OPACITY), ec=colour, label=side)
         if len(rows) <= 3 and not unsettled.any():
             ax.bar_label(bars, [chance(node, height) for height in heights], size=6, padding=1.5)
-    ax.set(ylim=(0, 1.12), yticks=(0, 0.5, 1), ylabel="Probability", xlabel="State")
-    label_states(ax, node)
+    label_states(ax, states)
     if not unsettled.any():
         return []
     span = np.nan_to_num(high - low)

@@ -73,7 +73,7 @@ def moral(result: JunctionTree | Network, canvas: Canvas, focus: Focus) -> None:
         for one, other in links:
             link = (one, other) if rank[one] < rank[other] else (other, one)
             sorts[link] = directed if link in edges else sort
-    shown, note = graph_view(neighbours_in(network.names, sorts), focus)
+    shown, note = graph_view(network, neighbours_in(network.names, sorts), focus)
     marks = {name: plain_mark(network[name]) for name in shown}
     strokes = {link: _LINKS[sort] for link, sort in sorts.items() if marks.keys() >= set(link)}
     keys = shape_keys([network[name] for name in shown], filled=True)

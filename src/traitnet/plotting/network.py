@@ -7,11 +7,17 @@ from traitnet.network.edges import edge_table
 from traitnet.network.network import Network
 from traitnet.plotting.diagram.diagram import Diagram, Mark, Stroke
 from traitnet.plotting.diagram.sheet import draw_diagram
-from traitnet.plotting.diagram.symbols import plain_mark, shape_keys, strokes_among
+from traitnet.plotting.diagram.symbols import (
+    drawn_keys,
+    placed_mark,
+    shape_keys,
+    shared_causes,
+    strokes_among,
+)
 from traitnet.plotting.parts.canvas import Canvas
 from traitnet.plotting.parts.colours import ACCENT, FAINT, MUTED, WHITE
 from traitnet.plotting.parts.focus import Focus, graph_view, neighbours_in
-from traitnet.plotting.parts.labels import network_title, short
+from traitnet.plotting.parts.labels import factor_note, network_title, short
 
 
 def network(model: Network, canvas: Canvas, focus: Focus) -> None:
@@ -19,8 +25,8 @@ def network(model: Network, canvas: Canvas, focus: Focus) -> None:
 
 
 def network_diagram(model: Network, focus: Focus) -> Diagram:
-    shown, note = graph_view(neighbours_in(model.names, model.edges), focus)
-    marks = {name: plain_mark(model[name]) for name in shown}
+    shown, note = graph_view(model, neighbours_in(model.names, model.edges), focus)
+    marks = {name: placed_mark(model, name) for name in shown}
     strokes, edge_keys = strokes_among(model, shown)
     keys = shape_keys([model[name] for name in shown], filled=True)
     title = network_title(model)
@@ -36,7 +42,10 @@ def network_diagram(model: Network, focus: Focus) -> Diagram:
         if others := strokes.keys() - zip(table["from"], table["to"], strict=True):
             strokes |= {edge: replace(strokes[edge], colour=FAINT) for edge in others}
             keys.append((Stroke(colour=FAINT), "not part of the blanket"))
-    return Diagram(title, marks, strokes, keys + edge_keys, note)
+    links, link_keys = shared_causes(model, shown)
+    keys += link_keys + drawn_keys(edge_keys, strokes.values())
+    note = " ".join(filter(None, [note, factor_note(model)]))
+    return Diagram(title, marks, strokes | links, keys, note)
 
 
 def _faded(mark: Mark) -> Mark:

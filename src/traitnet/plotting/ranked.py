@@ -3,11 +3,12 @@
 import numpy as np
 
 from traitnet.experiments.perturb import Effect
+from traitnet.plotting.parts import wording
 from traitnet.plotting.parts.canvas import Canvas
 from traitnet.plotting.parts.changes import Changes
 from traitnet.plotting.parts.colours import DOWN, INK, MUTED, UP
 from traitnet.plotting.parts.focus import Focus
-from traitnet.plotting.parts.labels import MINUS, chance, effect_title, number
+from traitnet.plotting.parts.labels import MINUS, effect_title, number
 from traitnet.plotting.parts.legends import INTERVAL, blank, caption, line_key, patch_key, range_key
 from traitnet.plotting.parts.rows import label_rows, row_panel, rows_that_fit
 
@@ -20,7 +21,7 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     sizes = changes.responders()
     names = focus.pick(sizes, _MOST_NODES)
     if not names:
-        return blank(canvas, effect_title(effect))
+        return blank(canvas, effect_title(effect), note=changes.elsewhere_note())
     rows = [row for name in names for row in _telling_rows(changes, name)]
     rows.sort(key=lambda row: -changes.reach[row])
     if canvas.given and not focus.nodes:
@@ -38,7 +39,9 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
             keys.append(patch_key(label, color=colour))
     if (unsettled := changes.unsettled[rows, 0]).any():
         low, high = (changes.do_range[:, rows, 0] / spread)[:, unsettled]
-        ax.barh(y[unsettled], high - low, 0.68, low, fill=False, ec=MUTED, hatch="////", lw=0.6)
+        signs = np.sign(np.nan_to_num(changes.leaning[rows, 0][unsettled])).astype(int)
+        colours = [(MUTED, UP, DOWN)[sign] for sign in signs]
+        ax.barh(y[unsettled], high - low, 0.68, low, fill=False, ec=colours, hatch="////", lw=0.6)
         keys.append(range_key())
     if changes.interval is not None:
         low, high = changes.interval[:, rows, 0] / spread
@@ -50,12 +53,15 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     ax.use_sticky_edges = False
     ax.set_xlabel("Change, in prior SDs")
     label_rows(ax, labels, [_before_and_after(changes, row) for row in rows], "Before → after")
-    return caption(canvas, effect_title(effect), focus.left_out(len(names), len(sizes)), keys=keys)
+    notes = focus.left_out(len(names), len(sizes)), changes.elsewhere_note()
+    return caption(canvas, effect_title(effect), *notes, keys=keys)
 
 
 def _telling_rows(changes: Changes, name: str) -> list[int]:
-    """Of two states, the one that gains; of more, those that move most."""
+    """The ends of a graded node. Of two states, the one that gains; else those that move most."""
     rows = changes.telling_lines(name)
+    if changes.network[name].has_liability:
+        return [int(rows[-1])] if len(rows) == 1 else [int(rows[0]), int(rows[-1])]
     if len(rows) == 2:
         return [int(rows[np.nan_to_num(changes.change[rows, 0]).argmax()])]
     return sorted(rows.tolist(), key=lambda row: -changes.reach[row])[:_MOST_STATES]
@@ -63,15 +69,17 @@ def _telling_rows(changes: Changes, name: str) -> list[int]:
 
 def _before_and_after(changes: Changes, row: int) -> str:
     node, before = changes.node_of(row), changes.before[row, 0]
+    moves = changes.moves(row)
+    if node.states:
+        ratio = wording.ratio(before, moves) if node.has_liability else ""
+        return wording.chances(node, before, moves) + (f" ({ratio})" if ratio else "")
     # Digits far below the SD say nothing, and those of a mean far above it must still differ.
     places = 1 - int(np.floor(np.log10(changes.spread[row, 0] / 3)))
 
     def text(value: float) -> str:
-        if node.states:
-            return chance(node, value)
         if places > 5 or abs(value) > 1e10:
             return number(value)
         return f"{round(value, places) + 0.0:,.{max(places, 0)}f}".replace("-", MINUS)
 
-    moves = changes.do_range[:, row, 0] if changes.unsettled[row, 0] else changes.change[row]
-    return f"{text(before)} → {' to '.join(text(before + move) for move in moves)}"
+    after = " to ".join(text(before + move) for move in moves) or wording.UNKNOWN
+    return f"{text(before)} → {after}{wording.unit(node)}"

@@ -8,8 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 
-from traitnet._core.arrays import Floats
+from traitnet._core.arrays import Bools, Floats
+from traitnet.experiments.response import STILL
 from traitnet.experiments.screen import Screen
+from traitnet.network.network import Network
 from traitnet.plotting.parts import colours
 from traitnet.plotting.parts.canvas import (
     SMALL_FONT_SIZE,
@@ -18,11 +20,18 @@ from traitnet.plotting.parts.canvas import (
     size_in_points,
     text_width,
 )
-from traitnet.plotting.parts.changes import line_label
-from traitnet.plotting.parts.colours import MUTED, Scale
+from traitnet.plotting.parts.changes import line_label, many_founders, one_signed, shift_information
+from traitnet.plotting.parts.colours import INK, MUTED, Scale, risk_shade
 from traitnet.plotting.parts.focus import Focus, showing
-from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS, distinct
-from traitnet.plotting.parts.legends import EFFECT_COLOURS, blank, caption, effect_bar, patch_key
+from traitnet.plotting.parts.labels import SEPARATED_TEXT, UNKNOWN_DIRECTIONS, distinct
+from traitnet.plotting.parts.legends import (
+    EFFECT_COLOURS,
+    blank,
+    caption,
+    effect_bars,
+    line_key,
+    patch_key,
+)
 
 _MOST_SOURCES = 24
 _MOST_NODES = 36
@@ -30,8 +39,8 @@ _CELL = 10.5  # points
 _TREE = 3  # cells
 _SPECIAL = {
     "the source itself": colours.OBSERVED,
-    "separated: cannot respond": colours.WHITE,
-    UNKNOWN_DIRECTIONS: colours.UNSETTLED,
+    SEPARATED_TEXT: colours.WHITE,
+    f"may rise or fall: {UNKNOWN_DIRECTIONS}": colours.UNSETTLED,
 }
 _SOURCE, _SEPARATED, _UNSETTLED = range(3)
 
@@ -41,14 +50,17 @@ def heatmap(screen: Screen, canvas: Canvas, focus: Focus) -> None:
     table, note = _chosen(screen, focus)
     if table.empty:
         return blank(canvas, title)
-    jsi, special, sources, nodes = _matrix(screen, table)
-    scale = Scale.covering(jsi)
-    shades = scale.position(jsi)
+    table, scale = _shaded(screen.network, table)
+    shades, special, ranged, sources, nodes = _matrix(screen, table)
     (rows, row_tree), (columns, column_tree) = _clustered(shades), _clustered(shades.T)
 
+    risks = [screen.network[name].has_liability for name in table["node"].unique()]
     left, below = (max(text_width(n, SMALL_FONT_SIZE) for n in side) for side in (sources, nodes))
     width, height = ((len(side) + _TREE) * _CELL for side in (columns, rows))
-    ax = canvas.panel(max((width + left + 115) / 72, 4.6), max((height + below + 40) / 72, 2.4))
+    ax = canvas.panel(
+        max((width + left + 115 + 50 * (len(set(risks)) - 1)) / 72, 4.6),
+        max((height + below + 40) / 72, 2.4),
+    )
     x, y, order = np.arange(len(columns)), np.arange(len(rows)), np.ix_(rows, columns)
     cells: dict[str, Any] = {"shading": "nearest", "edgecolors": colours.GRID, "linewidth": 0.3}
     ax.pcolormesh(x, y, shades[order], cmap=EFFECT_COLOURS, vmin=-1, vmax=1, **cells)
@@ -65,12 +77,24 @@ def heatmap(screen: Screen, canvas: Canvas, focus: Focus) -> None:
     ax.spines[:].set_visible(False)
     _fit_labels(ax)
     ax.add_artist(BeforeDrawing(lambda: _fit_labels(ax)))
-    effect_bar(ax.figure.colorbar, scale, ax=ax, shrink=min(1, 150 / height), aspect=16, pad=0.02)
+    bar = {"ax": ax, "shrink": min(1, 150 / height), "aspect": 16, "pad": 0.02}
+    effect_bars(ax.figure.colorbar, scale, risks, **bar)
     keys = [
         patch_key(label, fc=colour, ec=MUTED, lw=0.5)
         for code, (label, colour) in enumerate(_SPECIAL.items())
         if (special == code).any()
     ]
+    if ranged.any():
+        dot: dict[str, Any] = {
+            "marker": "o",
+            "ms": 2.5,
+            "mfc": "white",
+            "mec": INK,
+            "mew": 0.5,
+            "ls": "",
+        }
+        ax.plot(*np.nonzero(ranged[order])[::-1], **dot)
+        keys.append(line_key(f"middle of a range: {UNKNOWN_DIRECTIONS}", **dot))
     return caption(canvas, title, note, keys=keys)
 
 
@@ -88,25 +112,54 @@ def _chosen(screen: Screen, focus: Focus) -> tuple[pd.DataFrame, str]:
         showing(len(sources), table["source"].nunique(), "those with most effect", "sources"),
         focus.left_out(len(nodes), len(screen.network.nodes), "nodes"),
     )
-    kept = table["source"].isin(sources) & table["node"].isin(nodes)
-    return table[kept], " ".join(filter(None, notes))
+    table = table[table["source"].isin(sources) & table["node"].isin(nodes)]
+    return _telling(screen.network, table), " ".join(filter(None, notes))
 
 
-def _matrix(screen: Screen, table: pd.DataFrame) -> tuple[Floats, Floats, list[str], list[str]]:
-    """Two of (source levels, responses): jsi and the codes of special cells. Then their labels."""
+def _telling(network: Network, table: pd.DataFrame) -> pd.DataFrame:
+    """An ordered node by its highest state, and a locus of many founders by their homozygotes."""
+    idle = set()
+    for node in network.nodes:
+        if founders := many_founders(node):
+            idle |= {(node.name, x) for x in set(node.states) - {f"{f}/{f}" for f in founders}}
+    lower = {(n.name, state) for n in network.nodes if n.has_liability for state in n.states[:-1]}
+    levels = pd.MultiIndex.from_frame(table[["source", "value"]].astype(str))
+    responses = pd.MultiIndex.from_frame(table[["node", "state"]].fillna(""))
+    return table[~levels.isin(idle) & ~responses.isin(idle | lower)]
+
+
+def _shaded(network: Network, table: pd.DataFrame) -> tuple[pd.DataFrame, Scale]:
+    """With each row's `shade`, by the rules of `Changes.shades`."""
+    before, after, jsi = (table[name].to_numpy() for name in ("before", "after", "jsi"))
+    spread = np.sqrt(table["var_before"].fillna(table["before"] * (1 - table["before"])).to_numpy())
+    change = after - before
+    if "do_low" in table:
+        low, high = table[["do_low", "do_high"]].to_numpy().T - before
+        change = np.where(np.isnan(after), one_signed(low, high, STILL * spread), change)
+    # Where a probability or variance is zero, any change is infinitely large.
+    certain = (table["var_after"] == 0) | (table["state"].notna() & (table["after"] == 0))
+    with np.errstate(all="ignore"):
+        sds = np.where(change == 0, 0, change / np.where(certain, 0, spread))
+    sizes = np.where(np.isnan(jsi), shift_information(sds), jsi)
+    risk = table["node"].isin([n.name for n in network.nodes if n.has_liability]).to_numpy()
+    scale = Scale.covering(sizes[~risk & (table["source"] != table["node"])])
+    shades = np.where(risk, risk_shade(before, before + change), scale.position(sizes))
+    return table.assign(shade=shades), scale
+
+
+def _matrix(
+    screen: Screen, table: pd.DataFrame
+) -> tuple[Floats, Floats, Bools, list[str], list[str]]:
+    """Of (source levels, responses): shades, codes of special cells and ranges. Then labels."""
     row, levels = pd.MultiIndex.from_frame(table[["source", "value"]].astype(str)).factorize()
     column, responses = pd.MultiIndex.from_frame(table[["node", "state"]].fillna("")).factorize()
-    change = (table["after"] - table["before"]).to_numpy()
     is_source = (table["source"] == table["node"]).to_numpy()
-    has_spread = table["var_after"].notna() | table["state"].notna()
-    settled = (table["after"].notna() & has_spread).to_numpy()
-    # Where a probability or variance is zero, any change is infinitely large.
-    certain = np.where(change == 0, 0, np.copysign(np.inf, change))
-    sizes = np.where(table["jsi"].isna(), certain, table["jsi"])
-    jsi = np.full((len(levels), len(responses)), np.nan)
-    special = np.full(jsi.shape, float(_SEPARATED))
-    jsi[row, column] = np.where(settled & ~is_source, sizes, np.nan)
-    special[row, column] = np.select([is_source, ~settled], [_SOURCE, _UNSETTLED], np.nan)
+    signed = table["shade"].notna().to_numpy()
+    shades = np.full((len(levels), len(responses)), np.nan)
+    special, ranged = np.full(shades.shape, float(_SEPARATED)), np.full(shades.shape, False)
+    shades[row, column] = np.where(is_source, np.nan, table["shade"])
+    special[row, column] = np.select([is_source, ~signed], [_SOURCE, _UNSETTLED], np.nan)
+    ranged[row, column] = signed & table["after"].isna()
 
     network, sources = screen.network, []
     lowered, labels = set(), distinct(network.names)
@@ -120,7 +173,7 @@ def _matrix(screen: Screen, table: pd.DataFrame) -> tuple[Floats, Floats, list[s
         line_label(labels[node], state if network[node].states else None)
         for node, state in responses
     ]
-    return jsi, special, sources, nodes
+    return shades, special, ranged, sources, nodes
 
 
 def _clustered(shades: Floats) -> tuple[list[int], list[tuple[Floats, Floats]]]:

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from traitnet._core.errors import InputError
+from traitnet.data.genome import Locus
 from traitnet.data.scores import MarkerScores, Polygenic
 from traitnet.data.transforms import Limits, is_automatic
 from traitnet.network.checks import checked
@@ -64,6 +65,7 @@ class _Model(_Header, omit_defaults=True):
     scores: tuple[MarkerScores, ...] = ()
     hidden: tuple[HiddenCause, ...] = ()
     polygenic: Polygenic | None = None
+    loci: dict[str, Locus] = {}
     adjustment: _Adjustment | None = None
     weak: dict[str, WeakTerms] = {}
 
@@ -100,6 +102,7 @@ def parse(content: bytes) -> Network:
         scores=model.scores,
         hidden=model.hidden,
         polygenic=model.polygenic,
+        loci=model.loci,
         adjustment=_to_adjustment(model.adjustment, network),
         weak={name: terms.checked(name, network.nodes) for name, terms in model.weak.items()},
         provenance=model.provenance,
@@ -133,7 +136,7 @@ def render(network: Network) -> str:
     model = _Model(
         _format_for(network), nodes, edges, dict(network.twins), dict(network.provenance), ensemble
     )
-    model.limits = dict(network.limits)
+    model.limits, model.loci = dict(network.limits), dict(network.loci)
     model.scores, model.hidden = network.scores, network.hidden
     model.polygenic = network.polygenic
     model.adjustment, model.weak = _stored_adjustment(network), dict(network.weak)

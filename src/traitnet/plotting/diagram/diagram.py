@@ -59,6 +59,8 @@ class Stroke:
     arrow: bool = True
     dashed: bool = False
     crossed: bool = False
+    hollow: bool = False  # the arrowhead is an outline
+    both: bool = False  # there is a head at each end, and no cause above the other
 
 
 Key = tuple[Mark | Stroke | None, str]  # a line of the legend; without a sample, a heading

@@ -17,6 +17,7 @@ _EFFORT = 80_000  # tries times the square of the parts
 _PAGE_SHAPE = 1.1  # width over height
 _PAGE_WIDTH = 572
 _GAP = 10
+_HEAD = 5  # the length of an arrowhead
 _CROSSING = 70  # points of edge that are as bad as one crossing
 
 Sizes = dict[str, tuple[float, float]]
@@ -39,12 +40,19 @@ class Route(NamedTuple):
 
     def head(self, width: float) -> Floats | None:
         """The corners of the arrowhead on a line of this width."""
-        if self.tip is None:
-            return None
-        base = self.points[-1]
-        x, y = (self.tip - base) / max(float(np.hypot(*(self.tip - base))), 1e-9)
-        across = np.array([-y, x]) * (1.5 + 0.6 * width)
-        return np.array([base + across, self.tip, base - across])
+        return None if self.tip is None else _arrowhead(self.points[-1], self.tip, width)
+
+    def tail(self, width: float) -> Floats:
+        """The same for a head at the start, which lies over the line."""
+        path = along(self.points[:4], 24)
+        base = path[np.abs(np.hypot(*(path - path[0]).T) - _HEAD).argmin()]
+        return _arrowhead(base, path[0], width)
+
+
+def _arrowhead(base: Floats, tip: Floats, width: float) -> Floats:
+    x, y = (tip - base) / max(float(np.hypot(*(tip - base))), 1e-9)
+    across = np.array([-y, x]) * (1.5 + 0.6 * width)
+    return np.array([base + across, tip, base - across])
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,7 @@ def lay_out(
 
 
 def straight(start: Floats, end: Floats, arrow: bool) -> Route:
-    base = end - 5 * arrow * (end - start) / max(float(np.hypot(*(end - start))), 5)
+    base = end - _HEAD * arrow * (end - start) / max(float(np.hypot(*(end - start))), _HEAD)
     return Route(np.linspace(start, base, 4), end if arrow else None)
 
 
@@ -184,7 +192,8 @@ def _dot(diagram: Diagram, sizes: Sizes, **settings: Any) -> Layout:
         graph.add_node(numbers[name], shape=shape, width=width / 72, height=height / 72)
     for (tail, head), stroke in diagram.strokes.items():
         arrow = "forward" if stroke.arrow else "none"
-        graph.add_edge(numbers[tail], numbers[head], dir=arrow, arrowsize=0.45 + stroke.width / 10)
+        look = {"dir": arrow, "arrowsize": 0.45 + stroke.width / 10 + 0.15 * stroke.hollow}
+        graph.add_edge(numbers[tail], numbers[head], constraint=str(not stroke.both), **look)
     graph.layout("dot")
 
     low, high = _pair(graph.graph_attr["bb"]).reshape(2, 2)

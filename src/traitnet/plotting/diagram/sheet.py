@@ -19,7 +19,7 @@ from traitnet.plotting.diagram.diagram import (
 )
 from traitnet.plotting.diagram.layout import NodeBox, Route, lay_out, straight
 from traitnet.plotting.parts.canvas import BeforeDrawing, Canvas, size_in_points, text_width
-from traitnet.plotting.parts.colours import INK, MUTED, Scale
+from traitnet.plotting.parts.colours import INK, MUTED, WHITE, Scale
 from traitnet.plotting.parts.labels import JSI
 from traitnet.plotting.parts.legends import TITLE_SIZE, effect_bar, wrapped
 
@@ -122,7 +122,11 @@ class _Pen:
         path = Path(points, [Path.MOVETO, *[Path.CURVE4] * (len(points) - 1)])
         self._add(PathPatch(path, fill=False, ec=stroke.colour), stroke.width, stroke.dashed, name)
         if (head := route.head(stroke.width)) is not None:
-            self._add(Polygon(head, color=stroke.colour), 0.3, False, name and f"{name} head")
+            patch = Polygon(head, ec=stroke.colour, fc=WHITE if stroke.hollow else stroke.colour)
+            self._add(patch, 0.8 if stroke.hollow else 0.3, False, name and f"{name} head")
+        if stroke.both:
+            patch = Polygon(route.tail(stroke.width), color=stroke.colour)
+            self._add(patch, 0.3, False, name and f"{name} tail")
         if stroke.crossed:
             arms = route.middle + 3 * np.array([(-1, -1), (1, 1), (-1, 1), (1, -1)])
             cross = Path(arms, [Path.MOVETO, Path.LINETO] * 2)

@@ -5,10 +5,15 @@ from functools import cached_property
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet.experiments.response import CONNECTED, Response
+from traitnet._core.errors import listing
+from traitnet.data.founders import founders_paired_in
+from traitnet.experiments.response import CONNECTED, SEPARATED, Response
 from traitnet.inference.beliefs import MEAN, VARIANCE
 from traitnet.network.nodes import Node
-from traitnet.plotting.parts.labels import distinct, short
+from traitnet.plotting.parts.colours import Scale, risk_shade
+from traitnet.plotting.parts.labels import distinct, percent, short
+
+OFTEN = 0.25  # a node that this share of the ensemble moves is not shown as unmoved
 
 
 class Changes:
@@ -20,20 +25,33 @@ class Changes:
         self.before: Floats = response.before.moments[MEAN]
         self.after = self._possible(response.after.moments[MEAN])
         self.change = self._possible(response.change)
+        self._rounding = response.rounding
         self.unsettled: Bools = np.isnan(self.after) & response.possible
 
     def lines(self, name: str) -> Ints:
         return self._graph.slots_of([self.network.index(name)])
 
     def telling_lines(self, name: str) -> Ints:
-        """An outcome is told by its risk alone."""
-        return self.lines(name)[self.network[name].has_liability :]
+        return self.lines(name)[is_risk(self.network[name]) :]
 
     def shown_lines(self, name: str) -> Ints:
-        """The line that stands for the node at each point: its likeliest state, or its risk."""
-        lines = self.telling_lines(name)
-        least = np.fmax(self.after[lines], self.before[lines] + self.do_range[0, lines])
-        return np.asarray(lines[np.nan_to_num(least).argmax(axis=0)])
+        """The line that stands for the node at each point.
+
+        That is an ordered node's highest state. Of other states, it is the one that gains most, or
+        the likeliest if none does.
+        """
+        lines = self.lines(name)
+        if self.network[name].has_liability:
+            lines = lines[-1:]
+        gains = np.nan_to_num(np.fmax(self.change[lines], self.do_range[1, lines]))
+        best = np.where(gains.max(axis=0) > 0, gains.argmax(axis=0), self.before[lines].argmax())
+        return np.asarray(lines[best])
+
+    def moves(self, line: int) -> Floats:
+        """At the first point: the change, or the two ends of its range, if it has either."""
+        moves = self.do_range[:, line, 0] if self.unsettled[line, 0] else self.change[line, :1]
+        moves = moves[~np.isnan(moves)]
+        return np.where(np.abs(moves) <= self._rounding[line, 0], 0, moves)
 
     def relation(self, name: str) -> int:
         return int(self.response.relation[self.lines(name)[0]])
@@ -57,6 +75,52 @@ class Changes:
         known = ~np.isnan(self.change + self.response.after.moments[VARIANCE])
         limit = np.where(self.change == 0, 0, np.copysign(np.inf, self.change))
         return np.where(np.isnan(jsi) & known, limit, jsi)
+
+    @cached_property
+    def leaning(self) -> Floats:
+        """The change, or the middle of a range that has one sign; else empty."""
+        low, high = self.do_range
+        return np.where(self.unsettled, one_signed(low, high, self._rounding), self.change)
+
+    @cached_property
+    def information(self) -> Floats:
+        """What a `Scale` covers: jsi, or else that of `leaning` alone. Empty for ordered nodes."""
+        shifts = shift_information(self.leaning / self.spread)
+        sizes = np.where(np.isnan(self.jsi), shifts, self.jsi)
+        return np.where(
+            self._ordered | (self.response.relation != CONNECTED)[:, None], np.nan, sizes
+        )
+
+    def shades(self, scale: Scale) -> Floats:
+        """From -1 to 1 along the colours, and empty where the sign is not known."""
+        risks = risk_shade(self.before, self.before + self.leaning)
+        return np.where(self._ordered, risks, scale.position(self.information))
+
+    @cached_property
+    def moved_elsewhere(self) -> Floats:
+        """For a separated line, the share of the ensemble that moves it, if that is `OFTEN`."""
+        shares = self.response.more.get("share_moved", np.zeros(self.change.shape))
+        separated = (self.response.relation == SEPARATED)[:, None]
+        return np.where(separated & (shares >= OFTEN), shares, 0)
+
+    def may_respond(self) -> dict[str, float]:
+        """The nodes that only the ensemble moves, each with its share, the greatest first."""
+        lines = self.moved_elsewhere.max(axis=1)
+        order = np.argsort(-lines, kind="stable")[: np.count_nonzero(lines)]
+        shares: dict[str, float] = {}
+        for line in order.tolist():
+            shares.setdefault(self.node_of(line).name, float(lines[line]))
+        return shares
+
+    def elsewhere_note(self) -> str:
+        """Names the nodes that a chart of the responders would pass over."""
+        shares = [f"{self.labels[name]} ({percent(x)})" for name, x in self.may_respond().items()]
+        return f"Unmoved here, but not in all the ensemble: {listing(shares, 6)}." if shares else ""
+
+    @cached_property
+    def _ordered(self) -> Bools:
+        ordered = np.array([node.has_liability for node in self.network.nodes])
+        return np.asarray(ordered[self._graph.slot_nodes, None])
 
     @cached_property
     def spread(self) -> Floats:
@@ -97,10 +161,9 @@ class Changes:
         }
 
     def traits_and_outcomes(self) -> dict[str, float]:
-        """The responders that have one line to tell them by."""
-        return {
-            n: reach for n, reach in self.responders().items() if len(self.telling_lines(n)) == 1
-        }
+        """The responders that are continuous or ordered."""
+        nodes, found = self.network, self.responders().items()
+        return {n: reach for n, reach in found if nodes[n].has_liability or not nodes[n].states}
 
     def _bounds(self, low: str, high: str) -> Floats | None:
         more = self.response.more
@@ -108,6 +171,27 @@ class Changes:
 
     def _possible(self, values: Floats) -> Floats:
         return np.where(self.response.possible, values, np.nan)
+
+
+def is_risk(node: Node) -> bool:
+    """A yes/no outcome or ordered trait is told by its second state alone."""
+    return node.has_liability and len(node.states) == 2
+
+
+def many_founders(node: Node) -> tuple[str, ...]:
+    """The founders of a locus whose states are the pairs of more than two."""
+    founders = founders_paired_in(node.states)
+    return founders if len(founders) > 2 else ()
+
+
+def shift_information(sds: Floats) -> Floats:
+    """The jsi of a Gaussian that moves by so many SDs."""
+    return sds * np.abs(sds) / 2
+
+
+def one_signed(low: Floats, high: Floats, rounding: Floats) -> Floats:
+    """The middle of each range of changes, unless it has both signs. An end may be 0."""
+    return np.where((low >= -rounding) | (high <= rounding), (low + high) / 2, np.nan)
 
 
 def line_label(label: str, state: str | None) -> str:

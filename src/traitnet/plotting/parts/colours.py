@@ -15,6 +15,8 @@ WHITE = "#ffffff"
 OBSERVED = "#8fdcb4"
 SET = "#00694b"
 UNSETTLED = "#f7ecb0"
+DOUBT = "#c98500"
+HIDDEN = "#9a4fb5"
 ACCENT = "#f2b134"
 PALE_ACCENT = "#fdeec9"
 UP = "#c4472c"
@@ -38,6 +40,7 @@ _GROUPS = {
 }
 _STATES = ("#3b2a78", "#1f9e89", "#e39b00", "#cc79a7", "#56b4e9", "#8f1d1a", "#66707a", "#000000")
 
+FULL_ODDS_RATIO = 4  # at which a risk has the deepest colour
 _NOTICEABLE = 0.01  # a jsi below this has no say in where the scale ends
 _SMALLEST_LIMIT = 0.05  # so that a network in which nothing happens looks like one
 
@@ -72,11 +75,22 @@ class Scale:
         return np.asarray(np.sign(shares) * np.sqrt(np.abs(shares)))
 
     def colour(self, value: float) -> str:
-        stops = np.array([_channels(colour) for colour in DIVERGING])
-        places, place = np.linspace(-1, 1, len(stops)), float(self.position(value))
-        return "#" + "".join(
-            f"{round(np.interp(place, places, channel)):02x}" for channel in stops.T
-        )
+        return shade_colour(float(self.position(value)))
+
+
+def shade_colour(shade: float) -> str:
+    """The colour at a position from -1 to 1."""
+    stops = np.array([_channels(colour) for colour in DIVERGING])
+    places = np.linspace(-1, 1, len(stops))
+    return "#" + "".join(f"{round(np.interp(shade, places, channel)):02x}" for channel in stops.T)
+
+
+def risk_shade(before: Floats, after: Floats) -> Floats:
+    """From -1 to 1, by the odds ratio: a small risk can halve with next to no information."""
+    after = np.clip(after, 0, 1)
+    with np.errstate(all="ignore"):
+        shades = np.log(after * (1 - before) / (before * (1 - after))) / np.log(FULL_ODDS_RATIO)
+    return np.where(after == before, 0, np.clip(shades, -1, 1))
 
 
 def ink_on(fill: str) -> str:

@@ -15,6 +15,8 @@ MOST_EDGES = 130
 MOST_FINDINGS = 12  # shown of a large network ahead of the nodes that respond
 _NEIGHBOURHOOD = 40  # nodes shown of a network that is too large
 
+MOST_IDLE = 20  # markers with no edge but to other markers; more would bury the traits
+
 T = TypeVar("T")
 
 
@@ -112,29 +114,56 @@ def moved_most(
     return first_readable(neighbours, telling())
 
 
-def graph_view(neighbours: Mapping[str, Sequence[str]], focus: Focus) -> tuple[list[str], str]:
+def graph_view(
+    network: Network, neighbours: Mapping[str, Sequence[str]], focus: Focus
+) -> tuple[list[str], str]:
     """The nodes to draw, and a sentence about any that are left out."""
     everything = list(neighbours)
     if focus.nodes:
         shown = list(dict.fromkeys([*focus.nodes, *focus.blanket[:1]]))
         return shown, showing(len(shown), len(everything), "as chosen")
-    if is_readable(neighbours):
+    idle = idle_markers(network, neighbours)
+    if is_readable(neighbours) and len(idle) <= MOST_IDLE:
         return everything, ""
-    linked = {
-        name: adjacent for name, adjacent in neighbours.items() if adjacent or name == focus.around
-    }
-    if linked and is_readable(linked):
-        return list(linked), showing(len(linked), len(everything), "as the rest have no edges")
-    hubs = sorted(everything, key=lambda name: -len(neighbours[name]))
-    starts = focus.blanket or hubs[:1]
-    wanted = spreading(neighbours, starts)
-    why = f"the neighbourhood of {short(starts[0])}"
-    if not focus.around and len(wanted) < _NEIGHBOURHOOD:
+    if focus.around is not None:
+        shown = first_readable(neighbours, spreading(neighbours, focus.blanket))
+        why = f"the neighbourhood of {short(focus.around)}"
+        return shown, showing(len(shown), len(everything), why)
+    loose = {name for name in everything if not neighbours[name]}
+    for left_out, why in (
+        (idle, "as the rest are markers linked to no trait"),
+        (idle | loose, "as the rest have no edges" + ", or only to markers" * bool(idle - loose)),
+    ):
+        rest = {
+            n: [x for x in neighbours[n] if x not in left_out]
+            for n in everything
+            if n not in left_out
+        }
+        if rest and is_readable(rest):
+            return list(rest), showing(len(rest), len(everything), why)
+
+    # A marker is shown beside its traits, but leads no further: it can have hundreds.
+    markers = _markers(network)
+    onward = {name: () if name in markers else x for name, x in neighbours.items()}
+    hubs = sorted(onward, key=lambda n: (network[n].role != "outcome", -len(onward[n])))
+    wanted, why = spreading(onward, hubs[:1]), f"the neighbourhood of {short(hubs[0])}"
+    if len(wanted) < _NEIGHBOURHOOD:
         why = "the parts with the busiest nodes"
         for hub in hubs[:MOST_NODES]:
-            wanted |= spreading(neighbours, [hub])
+            wanted |= spreading(onward, [hub])
     shown = first_readable(neighbours, wanted)
     return shown, showing(len(shown), len(everything), why)
+
+
+def idle_markers(network: Network, neighbours: Mapping[str, Sequence[str]]) -> set[str]:
+    markers = _markers(network)
+    return {name for name in markers if markers.issuperset(neighbours[name])}
+
+
+def _markers(network: Network) -> set[str]:
+    """None, if there is nothing else to draw."""
+    markers = {node.name for node in network.nodes if node.role == "genotype"}
+    return markers if len(markers) < len(network.nodes) else set()
 
 
 def showing(shown: int, total: int, why: str, noun: str = "nodes") -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from os.path import commonprefix
 
 from traitnet._core.errors import counted, listing
+from traitnet.data.genome import NOWHERE
 from traitnet.experiments.findings import Finding
 from traitnet.experiments.perturb import Effect
 from traitnet.network.network import Network
@@ -13,6 +14,7 @@ from traitnet.plotting.parts.colours import Scale
 
 JSI = "Signed Jeffreys information"
 UNKNOWN_DIRECTIONS = "depends on unknown directions"
+SEPARATED_TEXT = "separated: does not respond in this network"
 MINUS = "\N{MINUS SIGN}"
 
 
@@ -61,9 +63,7 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def signed(value: float) -> str:
-    if abs(value) < 0.005:
-        return "≈ 0" if value else "0"
-    return (f"{value:+.2f}" if abs(value) < 100 else f"{value:+.3g}").replace("-", MINUS)
+    return "+" * bool(value > 0) + number(value)
 
 
 def percent(probability: float) -> str:
@@ -101,6 +101,28 @@ def finding_text(node: Node, finding: Finding) -> str:
         return short(str(finding), 24)
     parts = finding if isinstance(finding, list | tuple) else re.split(r"\+/?-|±", str(finding))
     return " ± ".join(number(float(str(part).replace(MINUS, "-")), 4) for part in parts)
+
+
+def marker_place(name: str, network: Network) -> str:
+    """Such as "chr3: 81.8 Mb"; empty for a node without a position."""
+    locus = network.loci.get(name, NOWHERE)
+    if not locus.chromosome:
+        return ""
+    place, position = f"chr{short(locus.chromosome.removeprefix('chr'), 12)}", locus.position
+    if position is None:
+        return place
+    if not locus.in_base_pairs:
+        return f"{place}: {position:.1f} {'cM' if locus.by_cm else 'Mb'}"
+    return (
+        f"{place}: {position / 1e6:.2f} Mb"
+        if position >= 1e6
+        else f"{place}: {position / 1e3:.4g} kb"
+    )
+
+
+def factor_note(network: Network) -> str:
+    factors = sum(cause.kind == "factor" for cause in network.hidden)
+    return f"Allows for {counted(factors, 'hidden factor')}, not drawn." if factors else ""
 
 
 def network_title(network: Network) -> str:

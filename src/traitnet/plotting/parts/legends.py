@@ -21,8 +21,8 @@ from traitnet.plotting.parts.canvas import (
     size_in_points,
     text_width,
 )
-from traitnet.plotting.parts.colours import DIVERGING, INK, MUTED, Scale
-from traitnet.plotting.parts.labels import JSI, UNKNOWN_DIRECTIONS, folded, tick_labels
+from traitnet.plotting.parts.colours import DIVERGING, FULL_ODDS_RATIO, INK, MUTED, Scale
+from traitnet.plotting.parts.labels import JSI, UNKNOWN_DIRECTIONS, folded, number, tick_labels
 
 TITLE_SIZE = FONT_SIZE + 2
 EFFECT_COLOURS = LinearSegmentedColormap.from_list("effect", DIVERGING, 255)
@@ -112,11 +112,14 @@ def message(ax: Axes, text: str) -> None:
 
 
 def blank(
-    canvas: Canvas, title: str, why: str = "No node that this figure shows can respond."
+    canvas: Canvas,
+    title: str,
+    why: str = "No node that this figure shows responds in this network.",
+    note: str = "",
 ) -> None:
     """A figure that says why there is nothing to draw."""
     message(canvas.panel(5, 1.2), why)
-    caption(canvas, title)
+    caption(canvas, title, note)
 
 
 def effect_bar(make: Callable[..., Colorbar], scale: Scale, **options: Any) -> Colorbar:
@@ -127,3 +130,15 @@ def effect_bar(make: Callable[..., Colorbar], scale: Scale, **options: Any) -> C
     bar.ax.tick_params(length=2, width=0.5, pad=2)
     bar.ax.spines["outline"].set_linewidth(0.4)
     return bar
+
+
+def effect_bars(
+    make: Callable[..., Colorbar], scale: Scale, risks: Sequence[bool], **options: Any
+) -> None:
+    """A bar for the risks among the things drawn, and one for the rest."""
+    if any(risks):
+        bar = effect_bar(make, Scale(1, clipped=True), **options, label="Odds ratio of a risk")
+        shades = np.linspace(-1, 1, 5)
+        bar.set_ticks(shades.tolist(), labels=[number(x) for x in FULL_ODDS_RATIO**shades])
+    if not all(risks):
+        effect_bar(make, scale, **options)

@@ -1,5 +1,6 @@
 """What the figures of a sweep have in common."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -34,13 +35,13 @@ def label_axis(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
     else:
         axis.set_label_text("\n".join(folded(node.name, letters + 6)), size=FONT_SIZE - 2)
     if node.states:
-        label_states(ax, node, which)
+        label_states(ax, node.states, which)
     else:
         axis.set_major_locator(MaxNLocator(4 if ax.name == "3d" else "auto", steps=[1, 2, 5, 10]))
 
 
-def label_states(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
-    names = [short(state, 18) for state in node.states]
+def label_states(ax: Axes, states: Sequence[str], which: Literal["x", "y"] = "x") -> None:
+    names = [short(state, 18) for state in states]
     width, height = size_in_points(ax)
     step = int(len(names) * FONT_SIZE * 1.4 / (width if which == "x" else height)) + 1
     ticks = range(0, len(names), step)

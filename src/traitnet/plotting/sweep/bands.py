@@ -11,7 +11,7 @@ from traitnet.experiments.notes import shown_scale
 from traitnet.experiments.sweep import Sweep
 from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import FONT_SIZE, Canvas
-from traitnet.plotting.parts.changes import Changes
+from traitnet.plotting.parts.changes import Changes, is_risk
 from traitnet.plotting.parts.colours import FAINT, MUTED, group_key, state_colour
 from traitnet.plotting.parts.curve_labels import Tip, label_tips
 from traitnet.plotting.parts.focus import Focus
@@ -42,7 +42,7 @@ def require_discrete(sweep: Sweep, focus: Focus) -> None:
 
 def draw_states(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
     node, rows = sweep.network[name], changes.lines(name)
-    if node.has_liability:
+    if is_risk(node):
         return _draw_risk(ax, sweep, changes, name)
     likeliest = np.argsort(-np.nan_to_num(changes.after[rows]).max(axis=1), kind="stable")
     tips = []
@@ -82,7 +82,7 @@ def _panels(
 ) -> None:
     names = focus.pick(sizes, canvas.room(_MOST_PANELS))
     if not names:
-        return legends.blank(canvas, sweep_title(sweep))
+        return legends.blank(canvas, sweep_title(sweep), note=changes.elsewhere_note())
     groups = {}
     for ax, name in zip(canvas.panels(len(names), 2.5, 1.9), names, strict=True):
         node = sweep.network[name]
@@ -97,9 +97,8 @@ def _panels(
         ax.set_ylabel(f"Change in mean{scale}", size=FONT_SIZE - (2 if scale else 0))
         legends.panel_title(ax, name)
     keys = group_keys(groups) + band_keys(changes, names)
-    return legends.caption(
-        canvas, sweep_title(sweep), focus.left_out(len(names), len(sizes)), keys=keys
-    )
+    notes = focus.left_out(len(names), len(sizes)), changes.elsewhere_note()
+    return legends.caption(canvas, sweep_title(sweep), *notes, keys=keys)
 
 
 def group_keys(colours: dict[str, str]) -> list[legends.LegendEntry]:

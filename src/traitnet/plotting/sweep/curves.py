@@ -56,7 +56,7 @@ def curves(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
         notes.append(focus.left_out(len(panels), len(discrete), "discrete nodes"))
     if flat := [short(name) for name in traits if name not in drawn]:
         notes.append(f"No curve for {listing(flat, 4)}: the effect is 0 or {UNKNOWN_DIRECTIONS}.")
-    return caption(canvas, sweep_title(sweep), *notes, keys=keys)
+    return caption(canvas, sweep_title(sweep), *notes, changes.elsewhere_note(), keys=keys)
 
 
 def with_breaks(x: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -27,12 +27,17 @@ _MOST_STATES = 8
 def heatmap(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     grid = _Grid(sweep, canvas, focus)
     if rows := grid.strongest_rows(_MOST_MAPS):
-        scale = Scale.covering(grid.changes.jsi[rows])
+        scale = Scale.covering(grid.changes.information[rows])
+        shades = grid.changes.shades(scale)
         axes = canvas.panels(len(rows), *_map_size(len(rows)))
         for ax, row in zip(axes, rows, strict=True):
-            shades = scale.position(grid.changes.jsi[row])
-            grid.map(ax, row, shades, cmap=legends.EFFECT_COLOURS, clim=(-1, 1))
-        legends.effect_bar(partial(_bar_beside, axes), scale)
+            grid.map(ax, row, shades[row], cmap=legends.EFFECT_COLOURS, clim=(-1, 1))
+        if (grid.changes.unsettled & ~np.isnan(shades))[rows].any():
+            grid.ranged = (
+                f"Where an effect {UNKNOWN_DIRECTIONS}, colour is the middle of its range."
+            )
+        risks = [grid.changes.node_of(row).has_liability for row in rows]
+        legends.effect_bars(partial(_bar_beside, axes), scale, risks)
     grid.finish(rows)
 
 
@@ -72,12 +77,16 @@ class _Grid:
         self.changes = Changes(sweep.response)
         self.sizes = self.changes.responders(discrete)
         self.names: list[str] = []
+        self.ranged = ""
+        self.yellow = False  # whether any cell has the colour of an unknown sign
         self.swept = [sweep.network[name] for name in sweep.nodes]
         self.x, self.y = map(positions, self.swept, map(np.unique, sweep.points))
 
     def rows(self, name: str) -> list[int]:
-        """Those that move most come first."""
-        rows = self.changes.telling_lines(name).tolist()
+        """Those that move most come first, or the highest of an ordered node."""
+        rows: list[int] = self.changes.telling_lines(name).tolist()
+        if self.sweep.network[name].has_liability:
+            return rows[::-1]
         return sorted(rows, key=lambda row: -self.changes.reach[row])
 
     def strongest_rows(self, most: int) -> list[int]:
@@ -88,6 +97,7 @@ class _Grid:
         mesh = ax.pcolormesh(self.x, self.y, self._cells(values), rasterized=True, **colours)
         unsettled = np.isnan(values) & self.sweep.response.possible
         if unsettled.any():
+            self.yellow = True
             cells = self._cells(np.where(unsettled, 0, np.nan))
             ax.pcolormesh(self.x, self.y, cells, cmap=ListedColormap([UNSETTLED]), rasterized=True)
         ax.spines[:].set_visible(True)
@@ -120,21 +130,21 @@ class _Grid:
         ax.locator_params(axis="z", nbins=5)
 
     def finish(self, rows: list[int]) -> None:
+        title, note = sweep_title(self.sweep), self.changes.elsewhere_note()
         if not rows:
-            return legends.blank(self.canvas, sweep_title(self.sweep))
+            return legends.blank(self.canvas, title, note=note)
         possible, flat = self.sweep.response.possible, self.canvas.first.name != "3d"
         unsettled = np.isnan(self.changes.jsi[rows][:, possible]).any()
         keys = (
-            [legends.patch_key(UNKNOWN_DIRECTIONS, fc=UNSETTLED, ec=MUTED)]
-            if unsettled and flat
-            else []
+            [legends.patch_key(UNKNOWN_DIRECTIONS, fc=UNSETTLED, ec=MUTED)] if self.yellow else []
         )
         notes = (
+            self.ranged,
             self.focus.left_out(len(self.names), len(self.sizes)),
             "" if possible.all() else "Impossible combinations are blank.",
             f"A surface is blank where it {UNKNOWN_DIRECTIONS}." if unsettled and not flat else "",
         )
-        return legends.caption(self.canvas, sweep_title(self.sweep), *notes, keys=keys)
+        return legends.caption(self.canvas, title, *notes, note, keys=keys)
 
     def _cells(self, values: Floats) -> Floats:
         return values.reshape(len(self.x), len(self.y)).T
