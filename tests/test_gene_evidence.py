@@ -42,7 +42,7 @@ def assert_never_falls(found):
     ranks, log_bf = np.array(found).T
     best = np.maximum.accumulate(log_bf)
     assert (log_bf > 0.85 * best - 3).all(), log_bf
-    assert (ranks <= np.minimum.accumulate(ranks) + (best < 12))[best > 5].all(), ranks
+    assert (ranks <= np.minimum.accumulate(ranks))[best > 5].all(), ranks
 
 
 @pytest.mark.parametrize(("seed", "reacting"), [(0, 0), (1, 4), (2, 80)])

@@ -12,6 +12,7 @@ its shift were smaller, or if only some of its cases had it.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.gene_model.evidence import OUTLIER_SIDES
@@ -36,6 +37,7 @@ _SMALLER = np.arange(2, 8.1, 0.25)  # shifts in standard errors, among which the
 _CLEAR, _LEAST_SHIFT = 3.5, 0.3  # in standard errors, and in SDs
 _SHARES = 0.7 ** np.arange(8)  # of a gene's cases
 _LARGEST_REACTION = 1.1  # SDs; at 1.5, evidence for 3 SDs stalls from a third of the cases on
+_MEDIAN_BLUR = 0.25  # SDs; a sharp median is noisier
 # If more genes shift than sex alone would move, disease or a batch does it, and sets the scale.
 _MANY_GENES, _SHIFT_OF_MANY = 30, 0.8
 _ONE_SIDE = 0.4  # about the prior share of causal genes with outliers on a given side
@@ -142,17 +144,17 @@ def _best_share(z: Floats, model: StatusModel, high: Floats) -> Floats:
     status, odds, effect = model.status, model.baseline_odds, np.exp(model.effect)
     cases, controls = z[:, status], z[:, ~status]
     known = np.isfinite(cases).sum(axis=1)
-    moved, still = (np.nanmean(x.clip(-_CAP, _CAP), axis=1) for x in (cases, controls))
 
     def chances(z: Floats) -> Floats:
-        return np.asarray(high[:, np.where(np.isnan(z), BLANK, level_of(z)).astype(np.intp)])
+        # Between levels, or a small change of reaction would move every case by a whole one.
+        hit = [np.interp(z, Z_OF_LEVEL[:BLANK], profile[:BLANK]) for profile in high]
+        return np.where(np.isnan(z), high[:, BLANK, None, None], hit)
 
     def evidence(hit: Floats, odds: Floats, gain: float) -> Floats:
         return np.asarray(np.log1p(hit * (gain * (1 + odds) / (1 + effect * odds) - 1)).sum(axis=2))
 
     in_controls, best = chances(controls), np.full(len(z), -np.inf)
-    for share in _SHARES:
-        reaction = np.minimum(share * (moved - still)[:, None], _LARGEST_REACTION)
+    for share, reaction in zip(_SHARES, _reactions(cases, controls), strict=True):
         kept, undone = chances(cases - reaction), chances(controls - reaction)
         # As in the fit, the more cases a gene explains, the lower is the risk of those it misses.
         left = 1 - share * (kept[-1].sum(axis=1) / known)[:, None]
@@ -162,6 +164,20 @@ def _best_share(z: Floats, model: StatusModel, high: Floats) -> Floats:
         total += as_many * evidence(undone, left * np.median(odds[status]), effect)
         best = np.maximum(best, np.logaddexp.reduce(total))
     return np.asarray(best + np.log(_ONE_SIDE / len(high)))
+
+
+def _reactions(cases: Floats, controls: Floats) -> Floats:
+    """(shares, genes, 1): the shift of all cases, were only each share of them as they are.
+
+    A reaction moves the median as far as the mean. Outliers move the mean further, and were that
+    taken in full, the reaction would swallow what each further outlier adds.
+    """
+    groups, shares = (cases, controls), _SHARES[:, None]
+    moved, still = (np.nanmean(x.clip(-_CAP, _CAP), axis=1) for x in groups)
+    mean = _LARGEST_REACTION * np.tanh(shares * (moved - still) / _LARGEST_REACTION)
+    above, usual = (np.nanmean(ndtr(x / _MEDIAN_BLUR), axis=1) for x in groups)
+    median = (ndtri(usual + shares * (above - usual)) - ndtri(usual)) * np.hypot(1, _MEDIAN_BLUR)
+    return np.asarray(np.clip(median, mean, _LARGEST_REACTION)[:, :, None])
 
 
 def _differences(levels: Levels, contrast: Floats) -> tuple[Floats, Floats]:
