@@ -113,6 +113,8 @@ def spellings(position: int, reference: str, other: str) -> list[Change]:
 
 def leftmost(position: int, reference: str, other: str) -> Change:
     """As `trimmed`, but the first base need not be the one before the change."""
+    if reference in _SINGLE and other in _SINGLE:
+        return position, reference, other
     reference, other = reference.upper().strip("-"), other.upper().strip("-")
     while reference and reference[-1] == other[-1:]:
         reference, other = reference[:-1], other[:-1]

@@ -100,10 +100,8 @@ class _Lookup:
         chromosome = self._chromosomes[site.chromosome]
         reference, allele = site.alleles[0], site.alleles[number]
         changes = spellings(site.position, reference, allele)
-        written = [allele, *(new or "-" for _, _, new in changes)]
-        if self._any_order:
-            changes += spellings(site.position, allele, reference)
-        for at, old, new in changes:
+        swapped = spellings(site.position, allele, reference) if self._any_order else []
+        for at, old, new in changes + swapped:
             found = self._by_change.get((chromosome, *leftmost(at, old, new)))
             if found := found or self._by_span.get((chromosome, at, at + len(old) - 1, new)):
                 return found
@@ -112,6 +110,7 @@ class _Lookup:
             if found := next(filter(None, map(self._by_span.get, keys)), None):
                 return found
         # A name alone cannot tell which of several alleles is meant.
+        written = [allele, *(new or "-" for _, _, new in changes)]
         if len(site.alleles) == 2:
             written += ["", reference] if self._any_order else [""]
         names = (site.name, *site.name.split(";")) if self.by_name else ()
