@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Rich lays out about 2,000 rows a second, and nobody reads more than this on a screen.
 MOST_ROWS_SHOWN = 400
+_MOST_ROWS_READ = 40 * MOST_ROWS_SHOWN  # as most of a founder locus's states are left out
 _GAP = 2
 
 
@@ -44,7 +45,7 @@ class Figure(NamedTuple):
 
     def emit(self, result: object, table: pd.DataFrame, output: Path | None = None) -> None:
         """Print or save the table, and draw the result."""
-        emit(table, output)
+        emit(table, output, result if isinstance(result, tn.Network) else None)
         if self.plot is not None:
             tn.plot(result, self.plot, kind=self.kind, nodes=self.nodes, around=self.around)
 
@@ -82,7 +83,9 @@ def emit_model(network: tn.Network, output: Path | None, figure: Figure) -> None
     )
 
 
-def emit(table: pd.DataFrame, output: Path | None = None) -> None:
+def emit(
+    table: pd.DataFrame, output: Path | None = None, network: tn.Network | None = None
+) -> None:
     """Save the table, or else print it: readably on a terminal, as TSV into a pipe."""
     from traitnet.io.results import delimited
 
@@ -90,7 +93,7 @@ def emit(table: pd.DataFrame, output: Path | None = None) -> None:
         tn.save(table, output)
     elif sys.stdout.isatty():
         _configure(errors="replace")
-        _show(table)
+        _show(table, network)
     else:
         _configure(encoding="utf-8")
         sys.stdout.writelines(delimited(table))
@@ -102,16 +105,19 @@ def _configure(encoding: str | None = None, errors: str | None = None) -> None:
         sys.stdout.reconfigure(encoding=encoding, errors=errors)
 
 
-def _show(table: pd.DataFrame) -> None:
+def _show(table: pd.DataFrame, network: tn.Network | None) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
+    from traitnet.cli.readable import readable
     from traitnet.io.results import as_text
 
     console = Console(highlight=False)
-    shown = table.iloc[:MOST_ROWS_SHOWN]
+    first = table.iloc[:_MOST_ROWS_READ].reset_index(drop=True)
+    kept, footnotes = readable(first, network)
+    shown = kept.iloc[:MOST_ROWS_SHOWN]
     texts = [([_word(name), *as_text(c, _word, _rounded)], c) for name, c in shown.items()]
     texts = [(cells, column) for cells, column in texts if any(cells[1:]) or shown.empty]
     room = console.width
@@ -124,15 +130,17 @@ def _show(table: pd.DataFrame) -> None:
             box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, int(roomy), 0, 0)
         )
         for (cells, column), width in zip(panel, widths, strict=True):
-            numeric = column.dtype.kind in "fiu"
+            numeric = column.dtype.kind in "fiu" or column.name in ("after", "change")
             view.add_column(Text(cells[0]), justify="right" if numeric else "left", width=width)
         for row in zip(*(cells[1:] for cells, _ in panel), strict=True):
             view.add_row(*map(Text, row))
         if number:
             console.print()
         console.print(view)
-    if len(table) > MOST_ROWS_SHOWN:
-        rest = len(table) - MOST_ROWS_SHOWN
+    console.width = room
+    for note in footnotes:
+        console.print(Text(_word(note), style="dim"))
+    if rest := len(table) - (kept.index[len(shown)] if len(kept) > len(shown) else len(first)):
         console.print(f"... and {rest:,} more rows. Save all with -o FILE, or pipe them.")
 
 

@@ -7,8 +7,8 @@ from traitnet._core.arrays import Floats
 from traitnet.data.founders import founder_shares
 from traitnet.data.transforms import is_automatic
 from traitnet.data.variable import Variable
-from traitnet.experiments.notes import shown_scale
 from traitnet.experiments.perturb import Effect
+from traitnet.network.nodes.scales import shown_scale
 from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import Canvas
 from traitnet.plotting.parts.changes import Changes, many_founders

@@ -1,8 +1,8 @@
 """A node's response in words. `moves` is its change, or the two ends of a range, or empty."""
 
 from traitnet._core.arrays import Floats
-from traitnet.experiments.notes import shown_scale
 from traitnet.network.nodes import Node
+from traitnet.network.nodes.scales import shown_scale
 from traitnet.plotting.parts.labels import chance, number, short, signed
 
 UNKNOWN = "unknown"

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError
-from traitnet.experiments.notes import shown_scale
 from traitnet.experiments.sweep import Sweep
+from traitnet.network.nodes.scales import shown_scale
 from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import FONT_SIZE, Canvas
 from traitnet.plotting.parts.changes import Changes, is_risk
