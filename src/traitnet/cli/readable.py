@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from traitnet._core.errors import listing
+from traitnet._core.frames import text_array
 from traitnet.network.edges import step_text
 from traitnet.network.network import Network
 from traitnet.plotting.parts.changes import OFTEN
@@ -82,4 +83,4 @@ def _steps(table: pd.DataFrame, network: Network) -> Footnoted:
         notes.append(
             "liability: the probit scale, so no risk or odds ratio. `traitnet perturb` gives risks."
         )
-    return table.assign(per=steps).drop(columns="allele"), notes
+    return table.assign(per=text_array(steps)).drop(columns="allele"), notes

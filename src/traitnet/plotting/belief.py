@@ -14,7 +14,7 @@ from traitnet.plotting.parts.canvas import Canvas
 from traitnet.plotting.parts.changes import Changes, many_founders
 from traitnet.plotting.parts.colours import AFTER, BEFORE, INK
 from traitnet.plotting.parts.focus import Focus
-from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS, chance, effect_title
+from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS, chance, effect_title, sides
 from traitnet.plotting.sweep.axes import label_states
 
 _MOST_PANELS = 6
@@ -32,7 +32,8 @@ def belief(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     if not names:
         return legends.blank(canvas, effect_title(effect), note=changes.elsewhere_note())
     keys = [
-        legends.patch_key(side, fc=(colour, _OPACITY), ec=colour) for side, colour in _SIDES.items()
+        legends.patch_key(side, fc=(colour, _OPACITY), ec=colour)
+        for side, colour in zip(sides(effect), _SIDES.values(), strict=True)
     ]
     size = (4.2, 2.7) if len(names) == 1 else (2.3, 1.8)
     for ax, name in zip(canvas.panels(len(names), *size), names, strict=True):

@@ -8,7 +8,7 @@ from traitnet.plotting.parts.canvas import Canvas
 from traitnet.plotting.parts.changes import Changes
 from traitnet.plotting.parts.colours import DOWN, INK, MUTED, UP
 from traitnet.plotting.parts.focus import Focus
-from traitnet.plotting.parts.labels import MINUS, effect_title, number
+from traitnet.plotting.parts.labels import MINUS, effect_title, number, sides
 from traitnet.plotting.parts.legends import INTERVAL, blank, caption, line_key, patch_key, range_key
 from traitnet.plotting.parts.rows import label_rows, row_panel, rows_that_fit
 
@@ -52,7 +52,8 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     ax.axvline(0, color=MUTED, lw=0.7)
     ax.use_sticky_edges = False
     ax.set_xlabel("Change, in prior SDs")
-    label_rows(ax, labels, [_before_and_after(changes, row) for row in rows], "Before → after")
+    heading = "Before → after" if not effect.versus else " → ".join(sides(effect))
+    label_rows(ax, labels, [_before_and_after(changes, row) for row in rows], heading)
     notes = focus.left_out(len(names), len(sizes)), changes.elsewhere_note()
     return caption(canvas, effect_title(effect), *notes, keys=keys)
 
@@ -73,6 +74,8 @@ def _before_and_after(changes: Changes, row: int) -> str:
     if node.states:
         ratio = wording.ratio(before, moves) if node.has_liability else ""
         return wording.chances(node, before, moves) + (f" ({ratio})" if ratio else "")
+    if np.isnan(before):
+        return wording.change(node, moves)
     # Digits far below the SD say nothing, and those of a mean far above it must still differ.
     places = 1 - int(np.floor(np.log10(changes.spread[row, 0] / 3)))
 

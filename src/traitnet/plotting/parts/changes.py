@@ -26,7 +26,7 @@ class Changes:
         self.after = self._possible(response.after.moments[MEAN])
         self.change = self._possible(response.change)
         self._rounding = response.rounding
-        self.unsettled: Bools = np.isnan(self.after) & response.possible
+        self.unsettled: Bools = np.isnan(self.change) & response.possible
 
     def lines(self, name: str) -> Ints:
         return self._graph.slots_of([self.network.index(name)])
@@ -50,7 +50,7 @@ class Changes:
     def moves(self, line: int) -> Floats:
         """At the first point: the change, or the two ends of its range, if it has either."""
         moves = self.do_range[:, line, 0] if self.unsettled[line, 0] else self.change[line, :1]
-        moves = moves[~np.isnan(moves)]
+        moves = np.unique(moves[~np.isnan(moves)])
         return np.where(np.abs(moves) <= self._rounding[line, 0], 0, moves)
 
     def relation(self, name: str) -> int:
@@ -93,7 +93,8 @@ class Changes:
 
     def shades(self, scale: Scale) -> Floats:
         """From -1 to 1 along the colours, and empty where the sign is not known."""
-        risks = risk_shade(self.before, self.before + self.leaning)
+        before = np.nan_to_num(self.before, nan=0.5)  # where both sides of a contrast have a range
+        risks = risk_shade(before, before + self.leaning)
         return np.where(self._ordered, risks, scale.position(self.information))
 
     @cached_property
@@ -141,10 +142,13 @@ class Changes:
     @cached_property
     def do_range(self) -> Floats:
         """The least and greatest change over orientations; empty where they agree."""
-        bounds = self._bounds("do_low", "do_high")
+        bounds = self._bounds("do_change_low", "do_change_high")
         if bounds is None:
-            return np.full((2, *self.change.shape), np.nan)
-        return np.where(self.unsettled, bounds - self.before, np.nan)
+            after = self._bounds("do_low", "do_high")
+            bounds = (
+                np.full((2, *self.change.shape), np.nan) if after is None else after - self.before
+            )
+        return np.where(self.unsettled, bounds, np.nan)
 
     @cached_property
     def reach(self) -> Floats:

@@ -132,17 +132,26 @@ def network_title(network: Network) -> str:
 
 def effect_title(effect: Effect) -> str:
     findings = conditions(effect.network, effect.given, effect.do)
+    if effect.versus:
+        findings += f" versus {_some(effect.network, effect.versus)}"
     return f"Effect of {findings}" if findings else "Beliefs without evidence"
 
 
 def conditions(network: Network, given: Mapping[str, Finding], do: Mapping[str, Finding]) -> str:
     """Such as "observing Tlr12 = 1 and setting Ak2 = 0"."""
 
-    def some(findings: Mapping[str, Finding]) -> str:
-        pairs = (
-            f"{short(n)} = {finding_text(network[n], finding)}" for n, finding in findings.items()
-        )
-        return listing(pairs, 3)
-
     verbs = {"observing": given, "setting": do}
-    return " and ".join(f"{verb} {some(findings)}" for verb, findings in verbs.items() if findings)
+    return " and ".join(f"{verb} {_some(network, found)}" for verb, found in verbs.items() if found)
+
+
+def sides(effect: Effect) -> tuple[str, str]:
+    """What `before` and `after` are called: in a contrast, by their findings."""
+    if not effect.versus:
+        return "before", "after"
+    findings = {**effect.given, **effect.do}
+    compared = {name: findings[name] for name in effect.versus}
+    return _some(effect.network, effect.versus), _some(effect.network, compared)
+
+
+def _some(network: Network, findings: Mapping[str, Finding]) -> str:
+    return listing((f"{short(n)} = {finding_text(network[n], x)}" for n, x in findings.items()), 3)

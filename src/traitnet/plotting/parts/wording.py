@@ -1,5 +1,7 @@
 """A node's response in words. `moves` is its change, or the two ends of a range, or empty."""
 
+from math import isnan
+
 from traitnet._core.arrays import Floats
 from traitnet.network.nodes import Node
 from traitnet.network.nodes.scales import shown_scale
@@ -16,12 +18,18 @@ def change(node: Node, moves: Floats) -> str:
 
 def unit(node: Node) -> str:
     """What follows a continuous node's numbers, unless they are in the units of the data."""
-    words = f"copies of {short(node.allele, 8)}" if node.allele else shown_scale(node)
+    words = (
+        f"copies of {short(node.allele, 8)}"
+        if node.allele and not node.states
+        else shown_scale(node)
+    )
     return f" ({words})" if words else ""
 
 
 def chances(node: Node, before: float, moves: Floats) -> str:
-    """Such as "20% → 9.8%"."""
+    """Such as "20% → 9.8%". A contrast can have a difference where neither side has one value."""
+    if isnan(before):
+        return f"{change(node, 100 * moves)}{' points' * bool(len(moves))}"
     after = " to ".join(chance(node, before + move) for move in moves)
     return f"{chance(node, before)} → {after or UNKNOWN}"
 
