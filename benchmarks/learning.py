@@ -50,7 +50,7 @@ def search(data, **options):
         problem_of(data.variables, data.matrix(), recipe),
         recipe,
         Workers(options.get("threads", 1)),
-    ).dag
+    ).explanation.dag
 
 
 def race(path, peers, options):
