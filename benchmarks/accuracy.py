@@ -17,6 +17,21 @@ def learned(frame, **options):
     )
 
 
+def blanked(frame, seed):
+    return frame.mask(np.random.default_rng(seed).random(frame.shape) < 0.2)
+
+
+def gaps(seeds=30):
+    """With a fifth of the cells blank, 64% of the rows have both ends of an edge."""
+    distances = []
+    for seed in range(SEED, SEED + seeds):
+        frame, truth = workload("eqtl", seed)
+        tables = blanked(frame, seed), frame.head(round(0.64 * len(frame)))
+        graphs = (list(learned(table).edges) for table in tables)
+        distances.append([tool("evaluate").structure(edges, truth)["shd"] for edges in graphs])
+    yield *np.mean(distances, axis=0), np.diff(distances).std(ddof=1) / seeds**0.5
+
+
 def structures():
     evaluate, sims = (
         tool("evaluate"),
@@ -35,12 +50,11 @@ def structures():
         for name in names:
             for seed in range(SEED, SEED + seeds):
                 frame, truth = workload(name, seed)
-                incomplete_rows = frame.mask(np.random.default_rng(seed).random(frame.shape) < 0.2)
                 graphs = {"default": learned(frame).edges}
                 if name != "snp500":
                     graphs["search"] = learned(frame, score="bic", **plain).edges
                     graphs["score"] = learned(frame, method="tabu").edges
-                    graphs["holed"] = learned(incomplete_rows).edges
+                    graphs["holed"] = learned(blanked(frame, seed)).edges
                 with tempfile.TemporaryDirectory() as folder:
                     frame.to_csv(Path(folder, "d.csv"), index=False)
                     if rival and (theirs := peer(rival[0], Path(folder, "d.csv"), rival[1])):
@@ -119,4 +133,5 @@ def main():
         "Recall",
     ]
     show("Structural Hamming distance", header, structures())
+    show("Gaps in eqtl", ["20% blank", "64% of the rows", "SE of the difference"], gaps())
     show("Noise and intervals", ["Check", "Result"], noise())
