@@ -1,12 +1,15 @@
 """How the members of an ensemble differ in their answers."""
 
-from collections import defaultdict
+from collections.abc import Sequence
+from operator import is_
+from typing import NamedTuple
 
 import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import listing
-from traitnet.experiments.contrast import contrast_columns, contrasted
+from traitnet.experiments.contrast import contrast_columns, contrasted, ratios
+from traitnet.experiments.ensemble.together import Means, member_means
 from traitnet.experiments.orientations import (
     extremes,
     oriented_responses,
@@ -15,7 +18,8 @@ from traitnet.experiments.response import SEPARATED, Response
 from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
 from traitnet.network.background import forget_copies
-from traitnet.network.network import Ensemble
+from traitnet.network.graph import Graph
+from traitnet.network.network import Ensemble, Network
 
 _LEAST_MEMORY = 2**24
 _DISPUTED = 0.5  # the share of members from which "separated" would mislead
@@ -37,12 +41,12 @@ def spread(response: Response, evidence: Evidence, budget: Budget) -> dict[str, 
     return {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
 
 
-def disputed(response: Response) -> dict[str, float]:
-    """Separated nodes that most members move, each with its share of them, largest first."""
+def disputed(response: Response, least: float = _DISPUTED) -> dict[str, float]:
+    """Separated nodes that this share of members move, each with its share, largest first."""
     if "share_moved" not in response.more:
         return {}
     network, shares = response.network, np.fmax.reduce(response.more["share_moved"], axis=1)
-    slots = np.flatnonzero((response.relation == SEPARATED) & (shares >= _DISPUTED))
+    slots = np.flatnonzero((response.relation == SEPARATED) & (shares >= least))
     found: dict[str, float] = {}
     for slot in sorted(slots, key=lambda slot: -shares[slot]):
         found.setdefault(network.nodes[network.graph.slot_nodes[slot]].name, float(shares[slot]))
@@ -58,48 +62,85 @@ def dispute_notes(response: Response) -> list[str]:
 def _spread_of(
     ensemble: Ensemble, change: Floats, evidence: Evidence, budget: Budget
 ) -> dict[str, Floats]:
-    """A member that leaves an effect's orientation open counts with the whole of its range."""
-    ends: defaultdict[str, list[tuple[Floats, Floats]]] = defaultdict(list)
-    votes = np.zeros((3, *change.shape))  # down, still, up
-    for member in ensemble.members:
-        choices = oriented_responses(member, evidence, budget)
-        possible = np.array([c.possible[None] for c in choices])
-        if evidence.contrast:
-            choices, possible = (
-                list(map(contrasted, choices)),
-                possible[..., :1] & possible[..., 1:],
-            )
-        measures = [
-            contrast_columns(c) if evidence.contrast else {"change": c.change} for c in choices
-        ]
-        found = {x: np.where(possible, [each[x] for each in measures], np.nan) for x in measures[0]}
-        for name, values in found.items():
-            ends[name].append(extremes(values, possible))
-        changes = found["change"]
-        votes += (np.sign(changes) == np.arange(-1, 2).reshape(3, 1, 1, 1)).mean(axis=1)
-        Engine.of(member).forget_plans()  # those of hundreds of members would add up
-        forget_copies(member)
+    left, parts = dict(enumerate(ensemble.members)), []
+    for means in member_means(ensemble, evidence):
+        parts.append(_of_many(means, ensemble.members[0].graph, evidence.contrast))
+        for number in set(means.members.tolist()):
+            del left[number]
+    parts += [_of_one(member, evidence, budget) for member in left.values()]
+
+    votes = np.sum([part.votes for part in parts], axis=0)
     sign = np.sign(change)
     side = np.where(np.isnan(sign), np.where(votes[2] >= votes[0], 2, 0), sign + 1).astype(int)
     agreeing = np.take_along_axis(votes, side[None], axis=0)[0]
     voters = np.where(votes.any(axis=0), votes.sum(axis=0), np.nan)
-    columns = {}
-    for name, pairs in ends.items():
-        lows, highs = np.array(pairs).swapaxes(0, 1) + (0 if ensemble.gives_intervals else np.nan)
-        columns[f"{name}_low"] = _quantile(lows, 0.025)
-        columns[f"{name}_high"] = _quantile(highs, 0.975)
+    columns, blank = {}, 0 if ensemble.gives_intervals else np.nan
+    for name in parts[0].ends:
+        lows, highs = zip(*(part.ends[name] for part in parts), strict=True)
+        ordered = _ordered(lows)
+        columns[f"{name}_low"] = _quantile(ordered, 0.025) + blank
+        ordered = ordered if all(map(is_, lows, highs)) else _ordered(highs)
+        columns[f"{name}_high"] = _quantile(ordered, 0.975) + blank
     moved = (votes[0] + votes[2]) / voters
     return columns | {"sign_agreement": agreeing / voters, "share_moved": moved}
 
 
-def _quantile(values: Floats, level: float) -> Floats:
-    """Along the first axis, without the members under which the evidence is impossible."""
-    ordered, count = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
-    place = np.clip(level * (count + 1) - 1, 0, np.maximum(count - 1, 0))[None]
+class _Part(NamedTuple):
+    """A member that leaves an effect's orientation open counts with the whole of its range."""
+
+    ends: dict[str, tuple[Floats, Floats]]  # of each measure, (members, slots, rows)
+    votes: Floats  # (down, still and up, slots, rows); a member's orientations share its one
+
+
+def _of_one(member: Network, evidence: Evidence, budget: Budget) -> _Part:
+    choices = oriented_responses(member, evidence, budget)
+    Engine.of(member).forget_plans()  # those of hundreds of members would add up
+    forget_copies(member)
+    possible = np.array([c.possible[None] for c in choices])
+    if evidence.contrast:
+        choices, possible = list(map(contrasted, choices)), possible[..., :1] & possible[..., 1:]
+    measures = [contrast_columns(c) if evidence.contrast else {"change": c.change} for c in choices]
+    found = {x: np.where(possible, [each[x] for each in measures], np.nan) for x in measures[0]}
+    ranges = {name: extremes(values, possible) for name, values in found.items()}
+    ends = {name: (low[None], high[None]) for name, (low, high) in ranges.items()}
+    return _Part(ends, _votes(found["change"]) / len(choices))
+
+
+def _of_many(means: Means, graph: Graph, contrast: bool) -> _Part:
+    changes = means.after - means.before
+    found = {"change": changes} | (ratios(graph, means.before, means.after) if contrast else {})
+    _, starts, counts = np.unique(means.members, return_index=True, return_counts=True)
+    if len(starts) == len(changes):
+        return _Part({name: (values, values) for name, values in found.items()}, _votes(changes))
+    ends = {
+        name: (np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts))
+        for name, values in found.items()
+    }
+    shares = counts.repeat(counts)
+    return _Part(ends, np.sum([_votes(changes[shares == n]) / n for n in set(counts)], axis=0))
+
+
+def _votes(changes: Floats) -> Floats:
+    sides = changes < 0, changes == 0, changes > 0
+    return np.array([side.sum(axis=0, dtype=np.int32) for side in sides], dtype=float)
+
+
+def _ordered(parts: Sequence[Floats]) -> Floats:
+    """(slots, rows, members), ascending, with the gaps last."""
+    values = np.empty((*parts[0].shape[1:], sum(map(len, parts))))
+    np.concatenate(parts, out=values.transpose(2, 0, 1))
+    values.sort()
+    return values
+
+
+def _quantile(ordered: Floats, level: float) -> Floats:
+    """Along the last axis, without the members under which the evidence is impossible."""
+    count = np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True)
+    place = np.clip(level * (count + 1) - 1, 0, np.maximum(count - 1, 0))
     below, above = (
-        np.take_along_axis(ordered, nearest(place).astype(int), axis=0)
+        np.take_along_axis(ordered, nearest(place).astype(int), axis=-1)
         for nearest in (np.floor, np.ceil)
     )
     with np.errstate(invalid="ignore"):  # a ratio may be infinite
         between = np.where(below == above, below, below + (above - below) * (place % 1))
-    return np.asarray(between[0])
+    return np.asarray(between[..., 0])

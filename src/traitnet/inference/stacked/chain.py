@@ -1,0 +1,164 @@
+"""The discrete nodes of several networks, each laid out as a Markov chain of equal length.
+
+A step takes in one node. The chain's state is then that node and the earlier ones that some table
+still needs. Networks differ in their routes, but their padded transition matrices stack.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from traitnet._core.arrays import Floats, Ints
+from traitnet.network.graph import as_set, nodes_in, union
+from traitnet.network.nodes.configurations import configuration
+
+Family = tuple[int, ...]  # a node's parents and then itself, as the axes of its table
+Complexes = NDArray[np.complex128]
+
+
+class Step(NamedTuple):
+    before: tuple[int, ...]  # the nodes that make up the state, the newest first
+    after: tuple[int, ...]
+    families: tuple[Family, ...]  # those that the new node completes
+
+
+class Route(NamedTuple):
+    steps: tuple[Step, ...]
+    carried: int  # the most configurations of earlier nodes that any state holds
+
+
+def route(families: Sequence[Family], sizes: Sequence[int]) -> Route:
+    """A greedy order that keeps few nodes waiting. Node i has the i-th family."""
+    near, homes = [0] * len(families), [list[Family]() for _ in families]
+    for family in families:
+        together = as_set(family)
+        for node in family:
+            near[node] |= together
+            homes[node].append(family)
+    starts = iter(sorted(range(len(near)), key=lambda node: near[node].bit_count()))
+    left, waiting, steps, carried = (1 << len(near)) - 1, 0, [], 1
+    state: tuple[int, ...] = ()
+
+    def still_waiting(node: int) -> list[int]:
+        return [other for other in nodes_in(waiting) if near[other] & left & ~(1 << node)]
+
+    while left:
+        next_to = nodes_in(union(near, waiting) & left) or [
+            next(n for n in starts if left >> n & 1)
+        ]
+        node = next_to[0]
+        if len(next_to) > 1:
+            node = min(next_to, key=lambda n: len(still_waiting(n)) + (near[n] & left).bit_count())
+        kept = still_waiting(node)
+        left ^= 1 << node
+        whole = tuple(family for family in homes[node] if not as_set(family) & left)
+        steps.append(Step(state, state := (node, *kept), whole))
+        waiting = as_set(state if near[node] & left else kept)
+        carried = max(carried, math.prod(sizes[other] for other in kept))
+    return Route(tuple(steps), carried)
+
+
+def transition(step: Step, sizes: tuple[int, ...], tables: Sequence[Floats]) -> Floats:
+    """(networks, new states, carried, old states, carried), from the tables of its families."""
+    nodes = step.after[0], *step.before
+    grid = np.indices([sizes[node] for node in nodes]).reshape(len(nodes), -1)
+    states = dict(zip(nodes, grid, strict=True))
+    weights = np.ones((1, 1))
+    for table, family in zip(tables, step.families, strict=True):
+        weights = weights * table.reshape(len(table), -1)[:, configuration(sizes, family, states)]
+    new, old = _shape(step.after, sizes), _shape(step.before, sizes)
+    matrix = np.zeros((len(weights), math.prod(new), math.prod(old)))
+    rows, columns = (configuration(sizes, end, states) for end in (step.after, step.before))
+    matrix[:, rows, columns] = weights
+    return matrix.reshape(-1, *new, *old)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """States of all the discrete nodes are numbered in turn. One more number serves as padding."""
+
+    transitions: list[Floats]  # for each step: (networks, states, carried, the last step's cells)
+    states: list[Ints]  # for each step: (networks, states), the numbers of the new node's states
+    count: int  # of networks
+
+    @classmethod
+    def of(
+        cls, routes: Sequence[Route], tables: Sequence[Sequence[Floats]], sizes: tuple[int, ...]
+    ) -> Self:
+        """`tables` has each network's table for each node."""
+        first, transitions, states = np.cumsum([0, *sizes]), [], []
+        last = (1, 1)
+        for steps in zip(*(each.steps for each in routes), strict=True):
+            users = defaultdict(list)
+            for network, step in enumerate(steps):
+                users[step].append(network)
+            shape = tuple(np.max([_shape(step.after, sizes) for step in users], axis=0))
+            padded = np.zeros((len(routes), *shape, *last))
+            numbers = np.full((len(routes), shape[0]), first[-1])
+            for step, networks in users.items():
+                own = [np.array([tables[i][f[-1]] for i in networks]) for f in step.families]
+                block, node = transition(step, sizes, own), step.after[0]
+                _, a, b, c, d = block.shape
+                padded[networks, :a, :b, :c, :d] = block
+                numbers[networks, : sizes[node]] = range(first[node], first[node + 1])
+            transitions.append(padded.reshape(len(routes), *shape, -1))
+            states.append(numbers)
+            last = shape
+        return cls(transitions, states, len(routes))
+
+    def take(self, networks: Ints | slice) -> Self:
+        parts = [each[networks] for each in self.transitions], [s[networks] for s in self.states]
+        return type(self)(*parts, len(np.arange(self.count)[networks]))
+
+    @property
+    def widths(self) -> list[int]:
+        return [each.shape[1] * each.shape[2] for each in self.transitions]
+
+    def at_steps(self, by_state: NDArray[Any]) -> Iterator[NDArray[Any]]:
+        """(networks, all states + 1, ...) as (networks, states, ...) for each step."""
+        networks = np.arange(self.count)[:, None]
+        return (by_state[networks, numbers] for numbers in self.states)
+
+    def expectation(self, *factors: Complexes) -> Complexes:
+        """(networks, a, b): of the product over the nodes of the factors for their states.
+
+        The two sets of factors are (networks, all states + 1, a) and (the same, b).
+        """
+        shape = self.count, factors[0].shape[2], factors[1].shape[2]
+        message = np.ones((self.count, 1, shape[1] * shape[2]), dtype=complex)
+        for matrix, one, other in zip(self.transitions, *map(self.at_steps, factors), strict=True):
+            moved = _moved(matrix, message)
+            moved *= (one[..., None] * other[:, :, None]).reshape(*one.shape[:2], 1, -1)
+            message = moved.reshape(self.count, -1, message.shape[2])
+        return np.asarray(message.sum(axis=1).reshape(shape))
+
+    def split_by_state(self, factors: Complexes) -> Complexes:
+        """The expectation of one set of factors, times each state's indicator. Shaped like them."""
+        steps = list(zip(self.transitions, self.at_steps(factors), self.states, strict=True))
+        message, forward = np.ones_like(factors[:, :1]), []
+        for matrix, factor, _ in steps:
+            forward.append(_moved(matrix, message) * factor[:, :, None])
+            message = forward[-1].reshape(self.count, -1, factors.shape[2])
+        found, message = np.zeros_like(factors), np.ones_like(message)
+        for matrix, factor, numbers in reversed(steps):
+            later = message.reshape(forward[-1].shape)
+            found[np.arange(self.count)[:, None], numbers] = (forward.pop() * later).sum(axis=2)
+            weighted = (later * factor[:, :, None]).reshape(message.shape)
+            back = matrix.reshape(self.count, -1, matrix.shape[3]).swapaxes(1, 2)
+            message = (back @ weighted.view(float)).view(complex)
+        return found
+
+
+def _moved(matrix: Floats, message: Complexes) -> Complexes:
+    """(networks, states, carried, k). The matrix is real, so it can act on pairs of reals."""
+    moved = matrix.reshape(len(matrix), -1, matrix.shape[3]) @ message.view(float)
+    return np.asarray(moved.view(complex).reshape(*matrix.shape[:3], -1))
+
+
+def _shape(state: tuple[int, ...], sizes: tuple[int, ...]) -> tuple[int, int]:
+    return math.prod(sizes[n] for n in state[:1]), math.prod(sizes[n] for n in state[1:])

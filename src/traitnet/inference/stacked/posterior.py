@@ -1,0 +1,132 @@
+"""The means of stacked networks after findings and interventions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet.inference.evidence import Evidence
+from traitnet.inference.stacked.acted import Acted
+from traitnet.inference.stacked.likelihood import Likelihood
+from traitnet.network.graph import Graph
+
+EXACT = 8.2  # a Gaussian is taken to end so many SDs out, at 3e-15 of its peak
+_FAINTEST = 1e-5  # of the peak; a lower likelihood would keep fewer than nine digits
+_ROUNDING = 1e-14  # of a probability, where the likelihood is at its peak
+_MOST_TERMS = 4000  # past this, the engine answers each network sooner
+_LEAST_LEFT = 1e-5  # of a finding's variance: if the others leave less, digits are lost
+
+
+def slot_values(graph: Graph, evidence: Evidence, slots: Ints) -> Floats:
+    """(slots, rows), of nodes that are certain: the value, or 1 for the state that was given."""
+    rows = {node: i for i, node in enumerate(evidence.nodes)}
+    owner = graph.slot_nodes[slots]
+    values = evidence.values[[rows[node] for node in owner.tolist()]]
+    states = slots - np.searchsorted(graph.slot_nodes, owner)
+    return np.where(graph.state_slots[slots, None], values == states[:, None], values)
+
+
+class Findings(NamedTuple):
+    """The continuous ones, whitened: given the genotypes, they are independent with variance 1."""
+
+    forms: Floats  # (networks, system's rows, findings)
+    effects: Floats  # (networks, states, findings): the forms' part for the genotypes
+    gaps: Floats  # (networks, findings, rows): from their means
+    sound: Bools  # (networks,): whether they could be whitened
+
+
+class States(NamedTuple):
+    changes: Floats  # (networks, states, rows): in probability
+    sure: Bools  # (networks,)
+    heights: Floats  # (networks,): the share of the waves that is left when they have cancelled
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """For rows of evidence that agree in their discrete findings, and have no gaps."""
+
+    acted: Acted
+    evidence: Evidence
+
+    @cached_property
+    def pushed(self) -> Floats:
+        """(networks, system's rows, rows): what the interventions alone add to the means."""
+        stack, slots = self.acted.stack, self.acted.slots
+        values = slot_values(stack.layout.graph, self.evidence, slots)
+        return self.acted.pushes @ (values - stack.means[:, slots, None])
+
+    @cached_property
+    def masks(self) -> Floats:
+        """(states + 1,): the likelihood of each, from the discrete findings."""
+        layout, evidence = self.acted.stack.layout, self.evidence
+        seen = evidence.everything & ~evidence.cut
+        parts = [
+            evidence.likelihood(node, size)[:, 0] if seen >> node & 1 else np.ones(size)
+            for node, size in zip(layout.discrete, layout.sizes, strict=True)
+        ]
+        return np.concatenate([*(part / (part.max() or 1) for part in parts), [0]])
+
+    @cached_property
+    def findings(self) -> Findings:
+        stack, evidence = self.acted.stack, self.evidence
+        graph = stack.layout.graph
+        seen = [n for n in evidence.nodes if not graph.sizes[n] and not evidence.cut >> n & 1]
+        slots = [graph.first_slots[node] for node in seen]
+        forms, identity = self.acted.forms(slots), np.eye(len(seen))
+        errors = np.array([evidence.errors.get(node, 0.0) ** 2 for node in seen])
+        covariance = (forms * stack.noise[..., None]).swapaxes(1, 2) @ forms + identity * errors
+        spreads = np.sqrt(np.einsum("mii->mi", covariance))
+        spreads[spreads == 0] = 1
+        levels, axes = np.linalg.eigh(covariance / spreads[:, None] / spreads[..., None])
+        sound = ((levels > _LEAST_LEFT) & (stack.noise[:, slots] + errors > 0)).all(axis=1)
+        whitening = (
+            axes / spreads[..., None] / np.sqrt(np.where(sound[:, None], levels, 1))[:, None]
+        )
+        whitening *= sound[:, None, None]
+        values = evidence.values[[evidence.nodes.index(node) for node in seen]]
+        gaps = whitening.swapaxes(1, 2) @ (
+            values - stack.means[:, slots, None] - self.pushed[:, slots]
+        )
+        forms = forms @ whitening
+        return Findings(forms, forms[:, stack.layout.states], gaps, sound)
+
+    def likelihood(self, reach: Floats, whole: bool = False) -> Likelihood:
+        stack, (_, effects, gaps, _) = self.acted.stack, self.findings
+        values = gaps + effects.swapaxes(1, 2) @ stack.means[:, stack.layout.states, None]
+        return Likelihood(stack.layout, self.masks, effects, values, reach, whole)
+
+    @cached_property
+    def states(self) -> States:
+        stack, rows = self.acted.stack, self.evidence.rows
+        prior, chain = stack.means[:, stack.layout.states, None], stack.chain
+        changes, sure = np.zeros((*prior.shape[:2], rows)), self.findings.sound.copy()
+        heights = np.ones(len(prior))
+        if not prior.size or self.evidence.everything == self.evidence.cut:
+            return States(changes, sure, heights)
+        likelihood, first = self.likelihood(heights * EXACT), slice(stack.layout.sizes[0])
+        sure &= likelihood.counts <= _MOST_TERMS
+        for some, factors, weights, cancel in likelihood.terms(sure, sum(chain.widths) / 4 + rows):
+            split = chain.take(some).split_by_state(factors)[:, :-1]
+            joint = (split @ weights).real
+            total = joint[:, first].sum(axis=1)
+            largest = split[:, first, :1].real.sum(axis=1) if cancel else total
+            least = _FAINTEST * largest + 1e-250
+            sure[some], total = (total >= least).all(axis=1), np.maximum(total, least)
+            fractions = total / np.maximum(largest, total)
+            heights[some] = fractions.min(axis=1)
+            change = np.clip(joint / total[:, None], 0, 1) - prior[some]
+            changes[some] = change * (np.abs(change) > _ROUNDING / fractions[:, None])
+        return States(changes, sure, heights)
+
+    @cached_property
+    def changes(self) -> Floats:
+        """(networks, system's rows, rows): of the means."""
+        if self.evidence.everything == self.evidence.cut:
+            return self.pushed
+        stack, findings, states = self.acted.stack, self.findings, self.states.changes
+        left = findings.gaps - findings.effects.swapaxes(1, 2) @ states
+        inputs = (findings.forms * stack.noise[..., None]) @ left
+        inputs[:, stack.layout.states] = states
+        return self.pushed + self.acted.solved(inputs)

@@ -1,0 +1,240 @@
+"""Ensembles that answer as stacked arrays, against enumeration and against each member's engine."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+from twins import beliefs_in, enumerated, gaussians, random_findings, random_network, snp, trait
+
+import traitnet as tn
+from traitnet.data.transforms import Transform
+from traitnet.experiments.ensemble import spread
+from traitnet.experiments.ensemble.together import member_means
+from traitnet.experiments.findings import to_evidence
+from traitnet.network.checks import checked
+from traitnet.network.hidden import HiddenCause
+from traitnet.network.network import Ensemble, Network
+from traitnet.network.nodes import OrderedNode
+
+SCORES = np.r_[np.linspace(-4, 4, 25), 5, 6, 8]
+LOG_NORMAL = Transform("automatic", tuple(np.exp(SCORES)), tuple(SCORES), limits=(0.0, None))
+FLOORED = Transform("automatic", (0.0, 1.0, 4.0), (-0.2, 0.5, 1.5), limits=(0.0, None))
+
+
+def with_members(members):
+    names = list(members[0].names)
+    ordered = [replace(m, nodes=tuple(m[name] for name in names)) for m in members]
+    return replace(ordered[0], ensemble=Ensemble("bootstrap", tuple(ordered)))
+
+
+def random_ensemble(seed, discrete=4, continuous=6, count=6):
+    """Unrelated additive networks whose genotypes have the same states."""
+    found = {}
+    for number in range(1000 * seed, 1000 * seed + 1000):
+        network = random_network(number, discrete, continuous, "additive", most_parents=3)
+        alike = found.setdefault(tuple(network.sizes), [])
+        alike.append(network)
+        if len(alike) == count:
+            break
+    return with_members(alike)
+
+
+def changed(network, change):
+    return with_members([change(member) for member in network.ensemble.members])
+
+
+def together(network, given=(), do=()):
+    """{member: its means after the evidence}, for those that were stacked."""
+    parts = member_means(network.ensemble, to_evidence(network, dict(given), dict(do)))
+    return {m: after[:, 0] for p in parts for m, after in zip(p.members, p.after, strict=True)}
+
+
+def assert_as_one_by_one(monkeypatch, ask, tolerance=1e-9):
+    found = ask().table
+    with monkeypatch.context() as patch:
+        patch.setattr(spread, "member_means", lambda *_: ())
+        expected = ask().table
+    assert expected["share_moved"].gt(0).any()
+    pd.testing.assert_frame_equal(found, expected, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_members_match_enumeration(seed):
+    network, random = random_ensemble(seed, discrete=seed % 6), np.random.default_rng(seed)
+    traits = random.permutation([f"X{i}" for i in range(6)]).tolist()
+    loci = [name for name in network.names if name not in traits]
+    given = random_findings(network, random, traits[: seed % 3] + loci[: seed % 2])
+    given = {n: v / 2 if isinstance(v, float) else v for n, v in given.items()}
+    if seed % 4 == 3:
+        given |= {traits[2]: (0.3, 0.5), loci[-1]: {"a": 0.2, "b": 0.7}}
+    do = random_findings(network, random, traits[3 : 3 + seed // 4])
+    found = together(network, given, do)
+    assert len(found) >= 3
+    for number, means in found.items():
+        beliefs, _ = enumerated(network.ensemble.members[number], given, do)
+        expected = [beliefs[n.name] if n.states else beliefs[n.name][:1] for n in network.nodes]
+        np.testing.assert_allclose(means, np.concatenate(expected), atol=1e-9)
+
+
+def own_means(member, name, transform, given):
+    """By enumeration and quadrature."""
+    names = [node.name for node in member.nodes if not node.states]
+    target, source = names.index(name), names.index(given[0])
+    z, total = np.linspace(-9, 9, 20_001), np.zeros(2)
+    for _, chance, mean, covariance in gaussians(member, {}):
+        gain = covariance[target, source] / covariance[source, source]
+        weight = chance * norm.pdf(given[1], mean[source], covariance[source, source] ** 0.5)
+        variance = covariance[target, target] - gain * covariance[target, source]
+        values = mean[target] + gain * (given[1] - mean[source]) + variance**0.5 * z
+        total += weight * np.array([np.average(transform.drawn(values), weights=norm.pdf(z)), 1])
+    return total[0] / total[1]
+
+
+@pytest.mark.parametrize("transform", [LOG_NORMAL, FLOORED])
+@pytest.mark.parametrize("seed", range(3))
+def test_own_units_match_quadrature(seed, transform):
+    def scaled(member):
+        nodes = (replace(n, transform=transform) if n.name == "X4" else n for n in member.nodes)
+        return Network(tuple(nodes))
+
+    network = changed(random_ensemble(seed, discrete=3), scaled)
+    found = together(network, {"X2": 1.0})
+    assert len(found) == 6
+    for number, means in found.items():
+        expected = own_means(network.ensemble.members[number], "X4", transform, ("X2", 1.0))
+        slot = network.graph.first_slots[network.index("X4")]
+        assert means[slot] == pytest.approx(expected, rel=1e-4, abs=1e-5)
+
+
+def test_a_scaled_trait_that_is_separated_stays_exactly_still():
+    def member(slope):
+        far = replace(trait("far", shifts={"b": [-1, 0, 1.0]}), transform=LOG_NORMAL)
+        near = replace(trait("near", slopes={"x": slope}), transform=LOG_NORMAL)
+        return checked([snp("a"), snp("b"), trait("x", shifts={"a": [-1, 0, 1.0]}), near, far])
+
+    network = with_members([member(0.4), member(0.6)])
+    for question in ({"given": {"x": 1}}, {"do": {"x": 1}, "versus": {"x": 0}}):
+        shares = tn.perturb(network, **question).table.groupby("node")["share_moved"].max()
+        assert shares[["far", "b", "near"]].tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("question", [{"given": {"X1": 0.7}}, {"do": {"X0": 1.5, "Q0": "a"}}])
+def test_risks_are_as_one_by_one(question, monkeypatch):
+    def with_outcome(member):
+        outcome = OrderedNode.over(member["X5"], ("no", "yes"))
+        return Network(tuple(outcome if n.name == "X5" else n for n in member.nodes))
+
+    network = changed(random_ensemble(2), with_outcome)
+    assert len(together(network, **question)) == 6
+    assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, **question))
+
+
+@pytest.fixture(scope="module")
+def learned():
+    """With sex, a continuous covariate that goes with it, a hidden factor and unoriented edges."""
+    data, _ = tn.simulate("cross", traits=14, samples=150, hidden=1, chromosomes=2, seed=3)
+    frame, random = data.to_frame(), np.random.default_rng(0)
+    frame["sex"] = random.choice(["F", "M"], len(frame))
+    frame["age"] = 1.5 * (frame["sex"] == "M") + random.normal(size=len(frame))
+    frame["Gene3"] += 0.6 * frame["age"] + (frame["sex"] == "M")
+    frame["u"] = random.normal(size=len(frame))
+    frame["v"] = frame["u"] + random.normal(size=len(frame))
+    frame["w"] = frame["v"] + random.normal(size=len(frame))
+    return tn.learn(frame, covariates="sex,age", hidden=1, bootstrap=8)
+
+
+@pytest.mark.parametrize("intervene", [False, True])
+def test_a_learned_ensemble_screens_as_one_by_one(learned, intervene, monkeypatch):
+    assert all(member.hidden for member in learned.ensemble.members)
+    evidence = to_evidence(learned, {}, {"v": 1.0})
+    cases = np.concatenate([part.members for part in member_means(learned.ensemble, evidence)])
+    assert len(cases) > len(set(cases)) == 8
+    assert_as_one_by_one(monkeypatch, lambda: tn.screen(learned, intervene=intervene))
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        {"do": {"u": 1, "v": -1}, "given": {"w": 0.5}},
+        {"do": {"sex": "M", "D1M1": "AA"}, "given": {"Gene3": 1, "D1M2": "AB"}},
+        {"do": {"age": 2}, "given": {"sex": "F"}},
+        {"do": {"v": 1}, "versus": {"v": 0}},
+        {"given": {"sex": "M", "Gene1": 0}, "versus": {"sex": "F"}},
+    ],
+)
+def test_mixed_questions_are_as_one_by_one(learned, question, monkeypatch):
+    assert_as_one_by_one(monkeypatch, lambda: tn.perturb(learned, **question))
+
+
+def test_a_sweep_of_a_genotype_and_a_trait_is_as_one_by_one(learned, monkeypatch):
+    assert_as_one_by_one(monkeypatch, lambda: tn.sweep(learned, "D1M1", "Gene2", points=3))
+
+
+def awkward_members():
+    def member(table=((0.25, 0.5, 0.25),), variance=1.0, shift=1.0, **more):
+        x = trait("x", 1e6, variance=variance, shifts={"q": [-shift, 0, shift]})
+        nodes = snp("q", table), x, trait("y", -5e5, {"x": 0.5}), trait("z", slopes={"y": 0.5})
+        return replace(checked(nodes), **more)
+
+    lopsided = HiddenCause("factor", "factor", {"z": 0.5}), HiddenCause("c", "factor", {"x": 1.0})
+    return with_members(
+        [
+            member(),
+            member(table=((0.0, 0.5, 0.5),)),
+            member(variance=0.0),
+            member(variance=1e-4, shift=5.0),
+            member(hidden=lopsided),
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        {"given": {"q": "a"}},
+        {"given": {"x": 1e6 + 1}},
+        {"given": {"y": 9.0}},
+        {"given": {"y": 60.0}},
+        {"do": {"y": 1e3}, "given": {"z": 501}},
+    ],
+)
+def test_impossible_certain_and_far_evidence_is_as_one_by_one(question, monkeypatch):
+    network = awkward_members()
+    assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, **question), 1e-8)
+
+
+def test_members_that_are_not_additive_are_left_to_the_engine(monkeypatch):
+    additive = [snp("q"), trait("x", shifts={"q": [-1, 0, 1.0]}), trait("y", slopes={"x": 0.5})]
+    switching = replace(
+        trait("x"),
+        discrete_parents=("q",),
+        intercepts=np.arange(3.0),
+        coefficients=np.zeros((3, 0)),
+        variances=np.arange(1.0, 4),
+    )
+    network = with_members([checked(additive), checked([additive[0], switching, additive[2]])])
+    assert list(together(network, {"y": 1})) == [0]
+    assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, {"y": 1}))
+
+
+def test_a_long_chromosome_is_stacked():
+    step = ((0.81, 0.18, 0.01), (0.09, 0.82, 0.09), (0.01, 0.18, 0.81))
+    loci = [snp("q0"), *(snp(f"q{i}", step, (f"q{i - 1}",)) for i in range(1, 60))]
+    x = trait("x", shifts={"q3": [-1, 0, 1.0], "q6": [0.5, 0, 0], "q40": [0, 0.3, 0.6]})
+    member = checked([*loci, x])
+    beliefs = beliefs_in(tn.perturb(member, {"x": 2.5}).table)
+    expected = np.concatenate([*(beliefs[n.name] for n in loci), [2.5]])
+    assert together(with_members([member]), {"x": 2.5})[0] == pytest.approx(expected, abs=1e-11)
+
+
+def test_a_separated_node_that_most_members_move_is_named():
+    apart, joined = (checked([trait("x"), trait("y", slopes=s)]) for s in ({}, {"x": 0.5}))
+    network = with_members([apart, apart, joined, joined, joined])
+    effect = tn.perturb(network, do={"x": 1})
+    assert effect.table.set_index("node").loc["y", ["relation", "share_moved"]].tolist() == [
+        "separated",
+        0.6,
+    ]
+    assert any("y (60%)" in note for note in effect.notes)
