@@ -70,7 +70,7 @@ def test_format_2_keeps_every_fact(tmp_path, study):
 @pytest.mark.parametrize(
     ("roles", "complaint"),
     [
-        ('{"format": 3}', "format 3"),
+        ('{"format": 4}', "format 4"),
         ('{"format": 1, "id": null, "variables": [1]}', "damaged"),
         ("[]", "damaged"),
     ],

@@ -43,17 +43,15 @@ def test_an_outcome_before_a_trait():
         tn.learn(patients(), drop="stroke", outcome="diabetes", tier=["diabetes", "glucose"])
 
 
-def test_two_outcomes_that_depend_beyond_their_parents():
-    frame = patients(shared=1)
-    with pytest.raises(tn.InputError, match="depend strongly"):
-        tn.learn(frame, outcome="diabetes,stroke")
-    assert ("diabetes", "stroke") in tn.learn(frame, outcome="stroke", covariates="diabetes").edges
-    tn.learn(frame, outcome="diabetes,stroke", forbid=["diabetes->stroke", "stroke->diabetes"])
+def test_two_outcomes_that_depend_beyond_their_parents_are_linked():
+    network = tn.learn(patients(shared=1), outcome="diabetes,stroke")
+    assert [set(edge) for edge in network.undirected] == [{"diabetes", "stroke"}]
+    assert {("glucose", "diabetes"), ("glucose", "stroke")} < set(network.edges)
 
 
-@pytest.mark.parametrize(("shared", "count"), [(0, 60), (0, 50_000), (0.3, 50_000)])
-def test_a_measured_common_cause_or_a_weak_hidden_one_is_no_alarm(shared, count):
-    network = tn.learn(patients(shared, count), outcome="diabetes,stroke")
+@pytest.mark.parametrize("count", [60, 50_000])
+def test_a_measured_common_cause_does_not_link_two_outcomes(count):
+    network = tn.learn(patients(0, count), outcome="diabetes,stroke")
     assert set(network.edges) == {("glucose", "diabetes"), ("glucose", "stroke")}
 
 

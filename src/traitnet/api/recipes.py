@@ -69,9 +69,7 @@ def _check_options(data: Dataset, options: Mapping[str, Any]) -> None:
             raise InputError(
                 f"{flag} is for genotypes, and there is none. Name some in --genotypes."
             )
-    if options.get("local") == "full" and all(
-        v.discrete and v.role != "outcome" for v in data.variables
-    ):
+    if options.get("local") == "full" and all(v.tabled for v in data.variables):
         raise InputError("--local is for continuous traits, and the data have none.")
 
 

@@ -101,6 +101,8 @@ def new_individuals(
 
 def _check_roles(variables: Sequence["Variable"], options: Options, target: str | None) -> None:
     """A model fixes roles, types and cases. Options may repeat these, but cannot change them."""
+    from traitnet.io.study.ordered import as_given, orders_by_name
+
     by_name = {variable.name: variable for variable in variables}
     for option in [x for x in (*_ROLES, "discrete", "continuous", "traits") if options.get(x)]:
         words = as_list(options[option])
@@ -120,6 +122,15 @@ def _check_roles(variables: Sequence["Variable"], options: Options, target: str 
                     f"--{option} cannot change the model, in which {variable.name} is a {kind} "
                     f"{variable.role}. Leave it out, or learn the model again with it."
                 )
+    for name, order in orders_by_name(among(options, ReadOptions), by_name, "the model").items():
+        variable = by_name[name]
+        possible = variable.has_liability or (variable.discrete and variable.role == "covariate")
+        if not possible or (order and as_given(variable, order) != variable.states):
+            form = " < ".join(variable.states) if variable.has_liability else "not ordered"
+            raise InputError(
+                f"--ordered cannot change the model, in which {name} is {form}. Leave it out, or "
+                "learn the model again with it."
+            )
     cases = [(v.name, v.states[-1]) for v in variables if v.role == "outcome"]
     spellings = {word for name, case in cases for word in (case, f"{name}={case}")}
     if other := set(separated(as_list(options.get("case")), spellings)) - spellings:

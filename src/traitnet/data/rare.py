@@ -12,10 +12,10 @@ _LONGEST_CODE = 2  # digits of a grade or a count, which names nobody
 
 
 def without_lone_states(data: Dataset) -> Dataset:
-    """The data with such states of each column merged into one, but for genotypes and bins."""
+    """The data with such states of each column merged into one, but for genotypes and grades."""
     variables, columns, changed = list(data.variables), list(data.columns), []
     for i, variable in enumerate(variables):
-        if not variable.states or variable.role in ("genotype", "outcome") or variable.transform:
+        if not variable.tabled or variable.role == "genotype" or variable.transform:
             continue
         counts = np.bincount(columns[i][columns[i] != MISSING], minlength=len(variable.states))
         labels = [

@@ -37,7 +37,7 @@ def _note(variable: Variable, known: Column, genome: Genome) -> str:
         in_cross and variable.role == "genotype" and "marker of a cross",
         variable.origin and f"from {ORIGINS[variable.origin]}",
         variable.x_only and ("design of the cross" if in_cross else "adjusted for on X"),
-        variable.ordered and "ordered",
+        variable.ordered and ("ordered trait" if variable.liability else "ordered"),
         variable.founders and f"probabilities of {listing(variable.founders, 20)}",
         variable.ancestry and "ancestry",
         variable.factor and "hidden factor",

@@ -13,7 +13,7 @@ from traitnet.data.dataset import Dataset
 from traitnet.experiments.findings import impossible, on_model_scale
 from traitnet.experiments.founders import with_expected_shifts
 from traitnet.experiments.notes import sampling_note, scale_notes, shown_scale
-from traitnet.experiments.polygenic import with_polygenic_nodes
+from traitnet.experiments.polygenic import with_polygenic_nodes, with_weak_terms
 from traitnet.experiments.units import log_jacobian, own_beliefs, scaled_nodes
 from traitnet.inference.beliefs import (
     MEAN,
@@ -54,6 +54,8 @@ def predict(network: Network, data: Dataset, target: str, budget: Budget) -> pd.
     if absent:
         log.info("Not in the data, and so treated as unknown: %s.", listing(absent))
     ids = _ids(data)
+    if target in network.weak:
+        network, known = with_weak_terms(network, known, findings_in(network, known), target)
 
     beliefs = _for_each_individual(network, known, 1 << index, budget)
     if (refused := np.flatnonzero(beliefs.log_evidence == -np.inf)).size:

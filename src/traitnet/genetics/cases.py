@@ -45,8 +45,8 @@ def _leaning(label: str, other: str) -> int:
 
 def asked_cases(choices: Sequence[str], variables: Sequence[Variable]) -> dict[str, str]:
     """The case of each column that --case speaks of: an outcome, or else a single trait."""
-    outcomes = [v for v in variables if v.role == "outcome"]
-    traits = [v for v in variables if v.role == "trait" and len(v.states) == 2]
+    outcomes = [v for v in variables if v.role == "outcome" and len(v.states) < 3]
+    traits = [v for v in variables if v.role == "trait" and v.tabled and len(v.states) == 2]
     asked: dict[str, str] = {}
     for choice in choices:
         found = _holding(choice, outcomes)
@@ -74,7 +74,8 @@ def as_outcome(entry: Entry, asked: str | None = None, in_order: bool = False) -
         values = listing(states) if states else "continuous"
         raise InputError(
             f"An outcome needs two values, such as case and control, but {name} is {values}. "
-            f"Recode it, or say which value means missing, as in `--missing {name}=0`."
+            f"Recode it, or say which value means missing, as in `--missing {name}=0`. If the "
+            f"values are grades, add `--ordered {name}`."
         )
     if asked or not in_order:
         case = asked or case_among(states) or (states[1] if variable.ordered else None)

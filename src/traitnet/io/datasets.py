@@ -16,7 +16,7 @@ from traitnet.data.variable import SAMPLE_FILE, X_CALLS, Variable
 from traitnet.genetics.chromosomes import LARGEST_MAP_POSITION
 from traitnet.io.results import check_table_path, roles_path, write_table
 
-FORMAT = 2
+FORMAT = 3
 
 
 class _RolesFile(msgspec.Struct):
@@ -56,7 +56,7 @@ def write_dataset(data: Dataset, path: PathLike) -> None:
     write_table(table, path)
     plain = {field.name: field.default for field in fields(Variable)} | {"role": None}
     facts: dict[str, Any] = {
-        "format": FORMAT,
+        "format": FORMAT if any(v.liability for v in data.variables) else 2,
         "id": id_column,
         "variables": [_stated(replace(v, scores=None), plain) for v in data.variables],
         "loci": {name: _stated(x, Locus._field_defaults) for name, x in data.genome.loci.items()},
@@ -80,7 +80,7 @@ def read_roles(path: Path) -> tuple[str | None, dict[str, Variable], Genome]:
     """The name of the table's column of ids, its variables by name, and their genome."""
     try:
         content = msgspec.json.decode(read_bytes(path), type=dict[str, Any])
-        if (number := content.get("format", FORMAT)) not in (1, FORMAT):
+        if (number := content.get("format", FORMAT)) not in range(1, FORMAT + 1):
             raise InputError(f"{path} uses format {number}; this release reads up to {FORMAT}.")
         saved = msgspec.convert(_from_format_1(content) if number == 1 else content, _RolesFile)
         rows = {name: tuple(Locus(**facts)) for name, facts in saved.loci.items()}

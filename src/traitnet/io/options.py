@@ -1,6 +1,6 @@
 """The options that every reader of study data shares."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, TypedDict, Union
 
 from traitnet._core.errors import InputError, listing, require_choice, require_range, unknown
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from narwhals.typing import IntoFrame
 
 TableSource = Union[PathLike, "pd.DataFrame", "IntoFrame"]
+Order = tuple[str, ...]  # from low to high; empty where the states must show it themselves
 
 
 class TableOptions(TypedDict, total=False):
@@ -50,7 +51,9 @@ class ReadOptions(TableOptions, total=False):
     genotypes: Names
     """Columns of genotypes: names, a pattern such as 'rs*', or one of the files."""
     outcome: Names
-    """A column with two values, such as case and control."""
+    """A result on which no trait depends: two values, such as case and control, or grades."""
+    ordered: Names | Mapping[str, Sequence[object]]
+    """A yes/no or graded trait with any parents and children: NAME, or NAME=LOW,...,HIGH."""
     traits: Names
     """Keep only these traits."""
     map: TableSource | Sequence[TableSource]
@@ -74,6 +77,21 @@ class ReadOptions(TableOptions, total=False):
 def names(options: ReadOptions, option: str) -> list[str]:
     """The values of a repeatable option, however many were given."""
     return as_list(options.get(option))
+
+
+def asked_orders(options: ReadOptions, known: Collection[str]) -> dict[str, Order]:
+    """Each word of --ordered, a name or a pattern, with the order that it gives."""
+    given = options.get("ordered")
+    if isinstance(given, Mapping):
+        return {str(word): tuple(as_list(order)) for word, order in given.items()}
+    orders = dict[str, Order]()
+    for text in as_list(given):
+        word, _, order = (text, "", "") if text in known else text.partition("=")
+        states = tuple(map(str.strip, order.split(","))) if order else ()
+        if states and orders.get(word.strip(), states) not in (states, ()):
+            raise InputError(f"--ordered gives two orders for {word}. Keep one.")
+        orders[word.strip()] = states or orders.get(word.strip(), ())
+    return orders
 
 
 def measured(options: ReadOptions) -> frozenset[float]:

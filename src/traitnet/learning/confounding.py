@@ -24,7 +24,7 @@ _MOST_LINKS = 3  # parents of a marker; more would put most queries past the mem
 def linked_by_ancestry_alone(variables: Sequence[Variable], matrix: Floats) -> Bools:
     """The pairs of discrete nodes that do not correlate once the components are regressed out."""
     count, rows = matrix.shape
-    discrete = [i for i, variable in enumerate(variables) if variable.states]
+    discrete = [i for i, variable in enumerate(variables) if variable.tabled]
     components = (matrix[i] for i, variable in enumerate(variables) if variable.ancestry)
     basis = basis_of(covariate_design(components, rows))
     residuals = unit_residuals(mean_filled(matrix[discrete]), basis)

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Floats, Ints
+from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
 from traitnet.learning.hidden.confounders import Pair
 from traitnet.learning.hidden.explanation import Explanation, Extended, explained
+from traitnet.learning.hidden.weak import WeakLinks
 from traitnet.learning.overlap import OverlapCheck
-from traitnet.learning.parameters.estimation import Fitting
 from traitnet.learning.parameters.expectation_maximisation import fit_complete, informative
 from traitnet.learning.problem import Problem
 from traitnet.network.constraints import Rules
@@ -84,9 +84,8 @@ def _resample(problem: Problem, random: np.random.Generator) -> Ints:
 def ensemble_of(
     kind: EnsembleKind,
     dags: Sequence[Parents],
-    problem: Problem,
+    links: WeakLinks,
     variables: Sequence[Variable],
-    fitting: Fitting,
     seed: int,
     pairs: Collection[Pair] = (),
 ) -> Ensemble:
@@ -94,7 +93,7 @@ def ensemble_of(
 
     Each member estimates the factors again, and tries confounders for the `pairs`.
     """
-    found = {}
+    problem, found = links.problem, {}
     copies = 1 if kind == "pc" else problem.copies
     step = max(1, _MEMBER_WEIGHTS * copies // problem.matrix.shape[1])
     for numbers in _batches(len(dags), copies, step):
@@ -115,16 +114,25 @@ def ensemble_of(
                 np.pad(x, ((0, added), (0, 0)), constant_values=True)
                 for x in (seen, *used[i : i + 1])
             ]
-            data = whole.variables, whole.matrix, [whole.dag], weights[[i]]
-            (nodes,) = fit_complete(*data, fitting, known[0], known[1:])
-            found[number] = whole.folded(Network(tuple(nodes)))
-        # The rest have the same columns, and so share the work on each family.
-        rest = [i for i, _ in plain]
-        some, used = [some[i] for i in rest], used and [used[i] for i in rest]
-        fitted = fit_complete(variables, part.matrix, some, weights[rest], fitting, seen, used)
-        for (i, whole), nodes in zip(plain, fitted, strict=True):
-            found[numbers[i]] = whole.folded(Network(tuple(nodes)))
+            (found[number],) = _members([whole], weights[[i]], links, known[0], known[1:])
+        if plain:  # they have the same columns, and so share the work on each family
+            rest, wholes = map(list, zip(*plain, strict=True))
+            members = _members(wholes, weights[rest], links, seen, used and [used[i] for i in rest])
+            found |= {numbers[i]: member for i, member in zip(rest, members, strict=True)}
     return Ensemble(kind, tuple(found[number] for number in range(len(dags))))
+
+
+def _members(
+    wholes: Sequence[Extended],
+    weights: Floats,
+    links: WeakLinks,
+    seen: Bools,
+    used: Sequence[Bools],
+) -> list[Network]:
+    variables, matrix, dags = wholes[0].variables, wholes[0].matrix, [x.dag for x in wholes]
+    fits = fit_complete(variables, matrix, dags, weights, links.fitting, seen, used)
+    each = zip(wholes, fits, links.adjustments(wholes, matrix, weights), strict=True)
+    return [whole.folded(Network(tuple(nodes), adjustment=wide)) for whole, nodes, wide in each]
 
 
 def _extended(

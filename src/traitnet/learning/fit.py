@@ -48,7 +48,7 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
         for name, why in reasons.items()
         if why == "has no values"
         or (why in PERSONAL and recipe.prior)
-        or (why == "is constant" and _rank(data.variables[data.names[name]])[:2] != (False, False))
+        or (why == "is constant" and not data.variables[data.names[name]].tabled)
     ]
     if named := [f"{name} {reasons[name]}" for name in unfit if name in structure.nodes]:
         raise InputError(f"Cannot fit the structure: {listing(named)}. Take out its edges.")
@@ -73,6 +73,7 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
     log_odds = -outlier_costs(variables, matrix, recipe.score)
     count = len(variables)
     if mixed := relatives and MixedModel(variables, matrix, relatives.among(rows), recipe, count):
+        mixed.check_children(dag)
         variables, matrix, log_odds = mixed.variables, mixed.matrix, log_odds + mixed.odds
     whole = None
     if structure.factors or structure.confounded:
@@ -142,8 +143,8 @@ def _fits_better(data: Dataset, one: Parents, other: Parents) -> bool:
 
 
 def _rank(variable: Variable) -> tuple[bool, bool, bool]:
-    """Outcomes come last, discrete nodes before continuous ones, and traits after the rest."""
-    return variable.role == "outcome", not variable.states, variable.role == "trait"
+    """Outcomes come last, tables before regressions, and traits after the rest."""
+    return variable.role == "outcome", not variable.tabled, variable.role == "trait"
 
 
 def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[Edge]]:
@@ -153,16 +154,16 @@ def _oriented(structure: Structure, data: Dataset) -> tuple[Parents, frozenset[E
     for edge in structure.edges:
         arc = data.names[edge[0]], data.names[edge[1]]
         ranks = [_rank(variables[i]) for i in arc]
-        if edge in structure.undirected and arc[0] != arc[1] and not (ranks[0][0] and ranks[1][0]):
+        if edge in structure.undirected and arc[0] != arc[1]:
             if ranks[0] == ranks[1]:
                 unoriented.append(arc)
             else:
                 arrows.append(arc if ranks[0] < ranks[1] else (arc[1], arc[0]))
                 if all(variables[i].role == "trait" for i in arc):
                     forced.add(arrows[-1])
-        elif ranks[0][0]:
+        elif ranks[0][0] > ranks[1][0]:
             raise outcome_parent_error(edge[1], edge[0])
-        elif ranks[0][:2] > ranks[1][:2]:
+        elif variables[arc[1]].tabled and not variables[arc[0]].discrete:
             raise continuous_parent_error(edge[1], edge[0])
         else:
             arrows.append(arc)

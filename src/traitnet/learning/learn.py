@@ -21,6 +21,7 @@ from traitnet.learning.genome.mixed import MixedModel
 from traitnet.learning.genome.study import is_related, study_to_learn
 from traitnet.learning.hidden.carried import with_carried
 from traitnet.learning.hidden.explanation import Extended
+from traitnet.learning.hidden.weak import WeakLinks
 from traitnet.learning.omissions import check_nothing_omitted
 from traitnet.learning.parameters.assembly import Assembly, parents_first
 from traitnet.learning.recipe import Recipe
@@ -66,7 +67,8 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
 
     odds = whole.padded(problem.log_odds)
     assembly = Assembly(whole.variables, whole.matrix, recipe.score, fitting, seed, odds)
-    network = whole.folded(assembly.network(whole.dag, recipe.settings))
+    links = WeakLinks(found.problem, recipe, related=bool(mixed))
+    network = whole.folded(links.added_to(assembly.network(whole.dag, recipe.settings), whole))
     _report_hidden(network)
     if found.diagnostics:
         _report(found.diagnostics)
@@ -74,9 +76,7 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
             network, provenance={**network.provenance, "mcmc": found.diagnostics._asdict()}
         )
     if recipe.kind:
-        ensemble = ensemble_of(
-            recipe.kind, dags, found.problem, variables, fitting, seed, best.near
-        )
+        ensemble = ensemble_of(recipe.kind, dags, links, variables, seed, best.near)
     network = replace(network, twins=aside.twins, ensemble=ensemble)
     network = mixed.restored(network) if mixed else network
     return parents_first(with_directions(network, problem.rules))
@@ -92,7 +92,7 @@ def _check_size(nodes: int, data: Dataset) -> None:
 
 def _with_scanned_outcomes(data: Dataset, constraints: Constraints) -> Dataset:
     """A yes/no column without a role is an outcome if it has required QTLs, as from a scan."""
-    if not constraints.use_roles or all(v.discrete or v.role != "trait" for v in data.variables):
+    if not constraints.use_roles or all(v.tabled or v.role != "trait" for v in data.variables):
         return data
     markers = {variable.name for variable in data.variables if variable.role == "genotype"}
     scanned = {child for parent, child in constraints.required if parent in markers}
@@ -147,7 +147,7 @@ def _for_kept_columns(constraints: Constraints, aside: Redundancy) -> Constraint
 
 def _ask_for_roles(variables: Sequence[Variable]) -> None:
     unsure = [v.name for v in variables if v.discrete and not v.role_known]
-    if unsure and not all(variable.discrete or variable.ancestry for variable in variables):
+    if unsure and not all(variable.tabled or variable.ancestry for variable in variables):
         example = unsure[0] if unsure[0].isidentifier() else repr(unsure[0])
         raise InputError(
             f"What are these discrete columns: {listing(unsure)}? A discrete node sits upstream of "
@@ -155,7 +155,8 @@ def _ask_for_roles(variables: Sequence[Variable]) -> None:
             "Add one of these for each (patterns such as 'rs*' work):\n"
             f"  `--genotypes {example}`    a marker\n"
             f"  `--covariates {example}`   sex, tissue, batch or treatment\n"
-            f"  `--outcome {example}`      a disease or another result, with two values\n"
+            f"  `--ordered {example}`      a yes/no or graded trait, with any causes and effects\n"
+            f"  `--outcome {example}`      a disease or another result, on which no trait depends\n"
             f"  `--continuous {example}`   a count or a score\n"
             f"  `--drop {example}`         leave it out"
         )

@@ -26,10 +26,10 @@ def check_nothing_omitted(
 ) -> None:
     """Stop if two nodes that cannot be linked still depend strongly, given their parents."""
     measured = variables[: len(rules.allowed)]  # hidden causes may follow
-    discrete = np.array([variable.discrete for variable in measured])
+    tabled = np.array([variable.tabled for variable in measured])
     outcomes = np.array([variable.role == "outcome" for variable in measured])
     # [child, parent]. Links with ancestry components are dealt with in confounding.py.
-    wanted = rules.permitted & (np.outer(discrete & ~outcomes, ~discrete) | outcomes)
+    wanted = rules.permitted & (np.outer(tabled, ~tabled) | np.outer(~outcomes, outcomes))
     wanted &= ~(rules.allowed | rules.allowed.T)
     ancestry = [variable.ancestry for variable in measured]
     wanted[ancestry] = wanted[:, ancestry] = False
@@ -80,16 +80,15 @@ def _left(variable: Variable, values: Floats, design: Floats) -> tuple[Floats, F
 
 
 def _omission(parent: Variable, child: Variable, either_way: bool) -> InputError:
-    ways = []
     if parent.role == "outcome":
-        why = f"{parent.name} is an outcome, and so cannot be a parent"
-        ways.append(
-            f"`--covariates {parent.name}`, and not --outcome, if it came before the traits"
-        )
-        binary = parent
+        why, binary = f"{parent.name} is an outcome, and so cannot be a parent of a trait", parent
+        ways = [f"`--ordered {parent.name}`, and not --outcome, to let traits depend on it"]
     else:
-        why = f"the discrete {child.name} cannot be a child of the continuous {parent.name}"
-        binary = child
+        why, binary = (
+            f"the discrete {child.name} cannot be a child of the continuous {parent.name}",
+            child,
+        )
+        ways = [f"`--ordered {child.name}`, in place of its role, if it is yes/no or graded"]
         if len(child.states) == 2:
             ways.append(f"`--outcome {child.name}`, if nothing else follows from it")
     if state_values(binary.states) is not None:

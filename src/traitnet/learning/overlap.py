@@ -14,7 +14,7 @@ from traitnet.learning.scores.columns import contrasts
 from traitnet.learning.scores.founders import coded
 from traitnet.learning.scores.sample import UNFIT
 from traitnet.learning.scores.score import Score, Scorer
-from traitnet.network.graph import Parents, children_of
+from traitnet.network.graph import Parents, descendants
 
 FEWEST_SHARED = 5  # individuals with both ends, for an edge to be learned
 _THIN = 1 / 3  # of the individuals; with more, imputing finds more than it loses
@@ -72,7 +72,7 @@ class OverlapCheck:
         families = [list(parents) for parents in dag]
         for child in self.children:
             measured = everyone[self.problem.observed[child, everyone]]
-            free, parents = self.thin[child] & ~_descendants(families, child), families[child]
+            free, parents = self.thin[child] & ~descendants(families, child), families[child]
             for parent in [parent for parent in parents if free[parent]]:
                 parents.remove(parent)
                 parents += self._best(child, parents, measured, free, parent)
@@ -185,12 +185,3 @@ class OverlapCheck:
             if scorer.row(len(scope) - 1, range(len(nodes), len(scope) - 1), gains) > UNFIT / 2:
                 found |= dict(zip(nodes, gains.tolist(), strict=False))
         return found
-
-
-def _descendants(dag: Parents, node: int) -> Bools:
-    children, found, stack = children_of(dag), np.zeros(len(dag), dtype=bool), [node]
-    while stack:
-        if not found[node := stack.pop()]:
-            found[node] = True
-            stack += children[node]
-    return found

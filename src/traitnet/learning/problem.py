@@ -51,10 +51,6 @@ class Problem:
         odds[:, self.traits] += self.confounder_cost
         return replace(self, log_odds=odds, confounder_cost=0.0)
 
-    def has_value(self, node: int) -> Bools:
-        """For each row, whether this node's value was observed rather than imputed."""
-        return np.tile(self.observed[node], self.copies)
-
     def rows_of(self, individuals: Ints) -> Ints:
         """Their rows in each copy in turn."""
         return (individuals + self.individuals * np.arange(self.copies)[:, None]).ravel()
@@ -89,13 +85,13 @@ class Problem:
     @cached_property
     def traits(self) -> list[int]:
         """The continuous ones."""
-        return [i for i in self.responses if self.variables[i].role == "trait"]
+        return [i for i in self.responses if not self.variables[i].has_liability]
 
     @cached_property
     def responses(self) -> list[int]:
-        """The nodes that a hidden cause may move: continuous traits, and outcomes."""
+        """The nodes that a hidden cause may move: continuous and ordered traits, and outcomes."""
         variables = enumerate(self.variables)
-        return [i for i, v in variables if v.is_response and not v.discrete]
+        return [i for i, v in variables if v.is_response and not v.tabled]
 
     @cached_property
     def carried(self) -> list[int]:

@@ -27,10 +27,10 @@ from traitnet.learning.hidden.carried import carried_scores
 from traitnet.learning.hidden.explanation import Explanation, explained
 from traitnet.learning.hidden.factors import FEWEST_TRAITS, find_factors
 from traitnet.learning.overlap import OverlapCheck
-from traitnet.learning.parameters.outcomes import (
-    ParentCheck,
+from traitnet.learning.parameters.liabilities import (
     as_population,
     as_quantities,
+    liabilities_in,
     outcomes_in,
     population_weights,
 )
@@ -41,9 +41,12 @@ from traitnet.learning.search.loci import with_split_loci
 from traitnet.learning.search.mcmc import Diagnostics, posterior_dags
 from traitnet.learning.search.methods import default_restarts, run
 from traitnet.learning.search.pc import pc_dag
-from traitnet.network.constraints import rules_for
+from traitnet.learning.search.probit import ProbitCheck
+from traitnet.network.constraints import Rules, rules_for
 from traitnet.network.graph import Parents
 from traitnet.network.structure import Edge
+
+_MOST_BARRINGS = 4
 
 
 class Found(NamedTuple):
@@ -56,13 +59,16 @@ class Found(NamedTuple):
 def problem_of(
     variables: Sequence[Variable], matrix: Floats, recipe: Recipe, aside: Sequence[str] = ()
 ) -> Problem:
-    variables = as_quantities(variables)
+    weights, outcomes = (
+        population_weights(variables, matrix, recipe.prevalence),
+        outcomes_in(variables),
+    )
+    variables = as_quantities(variables, outcomes if len(outcomes) == 1 else ())  # if childless
     rules = rules_for(recipe.constraints, variables, aside)
     if any(variable.ancestry for variable in variables):
         rules.allowed[linked_by_ancestry_alone(variables, matrix) & ~rules.required] = False
     odds = _log_odds(recipe.edge_odds, [variable.name for variable in variables], aside)
     odds = odds - outlier_costs(variables, matrix, recipe.score)
-    weights = population_weights(variables, matrix, recipe.prevalence)
     return Problem(variables, matrix, recipe.score, rules, odds, ~np.isnan(matrix), weights)
 
 
@@ -85,8 +91,14 @@ def find_structure(
         if found := find_factors(searched, best, recipe.hidden, random_stream(seed, "factors")):
             (factors, start), best = found, None
             problem, drawn = (replace(each, factors=factors) for each in (problem, drawn))
+    ordered, by_tests = liabilities_in(problem.variables), recipe.search.method == "pc"
+    if ordered and (kind or by_tests):
+        rules = _without_spurious_links(_as_searched(problem, recipe), recipe, start)
+        if rules is not problem.rules:
+            problem, drawn = (replace(each, rules=rules) for each in (problem, drawn))
+            start = start and [[p for p in x if rules.allowed[c, p]] for c, x in enumerate(start)]
+            best = None
     searched, resampled = (_as_searched(each, recipe) for each in (problem, drawn))
-    checks = [_parent_check(problem, node, recipe) for node in outcomes_in(problem.variables)]
 
     dags, diagnostics = list[Parents](), None
     if kind == "mcmc":
@@ -102,7 +114,7 @@ def find_structure(
         )
     if kind and recipe.prevalence:  # the search saw too few cases to find the outcome's parents
         weights = (member_weights(kind, problem, seed, number) for number in range(len(dags)))
-        dags = list(map(checks[0].improved, dags, weights))
+        dags = list(map(partial(_with_outcome_parents, problem), dags, weights))
 
     dag: Parents
     if recipe.cutoff or kind == "mcmc":
@@ -112,8 +124,10 @@ def find_structure(
         dag = dags[len(dags) // 2]
     else:
         dag = best or find_dag(searched, recipe, start)
-        for check in checks if recipe.prevalence or recipe.search.method != "pc" else ():
-            dag = check.improved(dag, np.full(problem.matrix.shape[1], 1 / problem.copies))
+        if ordered and not by_tests:
+            dag = ProbitCheck(searched).improved(dag)
+        if recipe.prevalence:
+            dag = _with_outcome_parents(problem, dag)
     population = np.tile(problem.weights, problem.copies) if recipe.prevalence else None
     problem = problem.for_confounders()
     explanation = explained(problem, dag, population) if recipe.seeks_hidden else Explanation(dag)
@@ -131,10 +145,19 @@ def _as_searched(problem: Problem, recipe: Recipe) -> Problem:
     return as_population(problem, random_stream(recipe.seed, "population"))
 
 
-def _parent_check(problem: Problem, node: int, recipe: Recipe) -> ParentCheck:
-    """It reads only the rows that have the outcome."""
-    odds = problem.imputed_odds(float(problem.observed[node].sum()))
-    return ParentCheck(replace(problem, log_odds=odds), node, recipe.fitting)
+def _with_outcome_parents(problem: Problem, dag: Parents, weights: Floats | None = None) -> Parents:
+    return ProbitCheck(problem, weights).with_parents(outcomes_in(problem.variables)[0], dag)
+
+
+def _without_spurious_links(problem: Problem, recipe: Recipe, start: Parents | None) -> Rules:
+    """The rules for graphs that no probit checks. Barring a link may bring in a proxy for it."""
+    for _ in range(_MOST_BARRINGS):
+        spurious = ProbitCheck(problem).spurious(find_dag(problem, recipe, start))
+        if not spurious.any():
+            break
+        rules = problem.rules._replace(allowed=problem.rules.allowed & ~spurious)
+        problem, start = replace(problem, rules=rules), None
+    return problem.rules
 
 
 def find_dag(problem: Problem, recipe: Recipe, start: Parents | None = None) -> Parents:
@@ -153,7 +176,8 @@ def _pc_at_level(job: tuple[Problem, Recipe], alpha: float) -> Parents:
     shares = 1.0 if problem.observed.all() else problem.overlaps / problem.individuals
     data = problem.variables, problem.matrix, recipe.test, problem.score.local, problem.copies
     tester = Tester(*data, shares, problem.factor_values)
-    return pc_dag(lambda *sets: tester(*sets).p_values, tester.sizes > 0, problem.rules, alpha)
+    tabled = np.array([variable.tabled for variable in problem.variables])
+    return pc_dag(lambda *sets: tester(*sets).p_values, tabled, problem.rules, alpha)
 
 
 def _resample_learner(

@@ -62,7 +62,7 @@ def rules_for(
 ) -> Rules:
     names, count = [variable.name for variable in variables], len(variables)
     roles = np.array([variable.role for variable in variables])
-    discrete = np.array([variable.discrete for variable in variables])
+    discrete = np.array([variable.tabled for variable in variables])
     genotypes, covariates = roles == "genotype", roles == "covariate"
     upstream = genotypes | covariates
 
@@ -94,11 +94,12 @@ def rules_for(
     required = np.zeros((count, count), dtype=bool)
     for parent, child in constraints.required:
         required[np.ix_(nodes(child, "--require"), nodes(parent, "--require"))] = True
-    mixed = np.outer(discrete, ~discrete)
+    mixed = np.outer(discrete, [not variable.discrete for variable in variables])
+    outcomes = roles == "outcome"
     # An association in the background can be stored the other way round.
     turned = mixed & np.outer(upstream, upstream) & permitted
     allowed = (permitted & ~mixed) | (turned.T & (required.T | ~forbidden))
-    allowed[:, roles == "outcome"] = False
+    allowed[np.ix_(~outcomes, outcomes)] = False
     ancestry = np.array([variable.ancestry for variable in variables])
     allowed[ancestry] = False
 
@@ -124,7 +125,7 @@ def rules_for(
         "--max-genotype-parents", constraints.max_genotype_parents, required & genotypes, names
     )
     order = 4 * (tiers + 1) + 2 * (~upstream & constraints.use_roles) + ~discrete
-    order[roles == "outcome"] = order.max() + 1
+    order[outcomes] = order.max() + 1
     return Rules(allowed, required, most, loci, genotypes, order, permitted, demanded)
 
 
@@ -151,15 +152,13 @@ def _limit(option: str, limit: int | None, required: Bools, names: Sequence[str]
 
 
 def _conflict(parent: Variable, child: Variable, constraints: Constraints) -> InputError:
-    if parent.role == "outcome":
+    if parent.role == "outcome" != child.role:
         return outcome_parent_error(child.name, parent.name)
-    if child.discrete and not parent.discrete:
+    if child.tabled and not parent.discrete:
         return continuous_parent_error(child.name, parent.name)
     reason = "it is also forbidden. Take it out of one or the other"
     if parent.name == child.name:
         reason = "no node can be its own parent"
-    elif (
-        constraints.use_roles and parent.role == "trait" and child.role in ("genotype", "covariate")
-    ):
+    elif constraints.use_roles and parent.role == "trait" and not child.is_response:
         reason = f"a trait cannot be a parent of a {child.role}. Reverse it, or use --unconstrained"
     return InputError(f"The edge {parent.name} -> {child.name} is required, but {reason}.")

@@ -1,7 +1,7 @@
 """Directed graphs on numbered nodes. A set of nodes is an int with one bit per node."""
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -84,12 +84,22 @@ def union(sets: Sequence[int], nodes: int) -> int:
     return bits
 
 
-def children_of(parents: Parents) -> list[list[int]]:
+def children_of(parents: Sequence[Collection[int]]) -> list[list[int]]:
     children: list[list[int]] = [[] for _ in parents]
     for child, above in enumerate(parents):
         for parent in above:
             children[parent].append(child)
     return children
+
+
+def descendants(parents: Sequence[Collection[int]], node: int) -> Bools:
+    """(nodes,): the node and all that lie below it."""
+    children, found, stack = children_of(parents), np.zeros(len(parents), dtype=bool), [node]
+    while stack:
+        if not found[node := stack.pop()]:
+            found[node] = True
+            stack += children[node]
+    return found
 
 
 def topological_order(parents: Parents, names: Sequence[str]) -> list[int]:

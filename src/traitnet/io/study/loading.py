@@ -18,7 +18,7 @@ from traitnet.genetics.chromosomes import SEX_COLUMNS
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.plink import main_file
 from traitnet.io.genotypes.probabilities import gathered
-from traitnet.io.options import ReadOptions, measured, names
+from traitnet.io.options import ReadOptions, asked_orders, measured, names
 from traitnet.io.study.join import Joined, join, read_id_map
 from traitnet.io.study.replicates import with_replicates
 from traitnet.io.study.sources import Source, open_sources, refuse_idle_options
@@ -87,7 +87,8 @@ def _gather_probabilities(loaded: Loaded, options: ReadOptions, model: Sequence[
     words = names(options, "genotypes")
     others = ("covariates", "outcome", "traits", "discrete", "continuous", "drop")
     claimed = matcher(separated(words, ()))
-    denied = matcher(separated([word for option in others for word in names(options, option)], ()))
+    words_of_others = [word for option in others for word in names(options, option)]
+    denied = matcher(separated([*words_of_others, *asked_orders(options, ())], ()))
     whole = options.get("probabilities") or any(map(loaded.is_named_by, words))
     known = {variable.name: variable for variable in model} | dict(loaded.part.saved)
 

@@ -16,13 +16,14 @@ from traitnet.data.genome import Genome
 from traitnet.genetics.cases import as_outcome, asked_cases
 from traitnet.genetics.chromosomes import x_markers
 from traitnet.io.genotypes.marker_filter import Selection
-from traitnet.io.options import ReadOptions, check, names
+from traitnet.io.options import Order, ReadOptions, asked_orders, check, names
 from traitnet.io.study import roles
 from traitnet.io.study.conform import AlleleError, conformed
 from traitnet.io.study.founders import as_loci, loci_for, wants_probabilities
 from traitnet.io.study.labels import refuse_unclear_covariates
 from traitnet.io.study.loading import Loaded, find_sex, load, without_repeats
 from traitnet.io.study.numeric import FEW_VALUES
+from traitnet.io.study.ordered import in_order, is_graded, orders_by_name
 from traitnet.io.study.replicates import averaged
 from traitnet.io.study.sex import as_sex, code_x_by_sex
 from traitnet.io.study.sources import Source, Sources, flattened
@@ -57,16 +58,22 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     samples, inputs, genome = load(given, options, selection)
     sex = find_sex(inputs, options)
     claims = _claims(inputs, options)
-    dropped = claims.pop("drop")
+    dropped, ranks = claims.pop("drop"), claims.pop("ordered")
+    orders = orders_by_name(options, ranks)
     for loaded in inputs:
         loaded.entries = [e for e in loaded.entries if e.variable.name not in dropped]
     without_repeats(inputs)
-    types = cast(
-        dict[str, Type],
-        roles.decide({kind: claims.pop(kind) for kind in ("discrete", "continuous")}),
-    )
+    kinds = {kind: claims.pop(kind) for kind in ("discrete", "continuous")}
+    for option, rival in (("continuous", kinds), ("genotypes", claims)):
+        winners = roles.decide({option: rival[option], "ordered": ranks})
+        ranks = {name: rank for name, rank in ranks.items() if winners[name] == "ordered"}
+    orders = {name: orders.get(name, ()) for name in ranks}
+    types = cast(dict[str, Type], roles.decide(kinds) | dict.fromkeys(orders, "discrete"))
     chosen = {name: _ROLES[option] for name, option in roles.decide(claims, "traits").items()}
-    ordered = _known_outcomes(inputs)
+    # An outcome or a covariate that is named as precisely stays one, and only gets its order.
+    held = {name: max(x.get(name, -1) for x in claims.values()) for name in ranks}
+    chosen |= {name: "trait" for name, rank in ranks.items() if rank > held[name]}
+    with_cases = _known_outcomes(inputs)
     entries, markers = list[Entry](), list[Entry]()
     for loaded in inputs:
         loaded.entries = _with_roles(loaded, chosen, types, len(inputs) > 1)
@@ -78,7 +85,11 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
         found = loaded.entries
         if names(options, "traits"):
             found = [e for e in found if e.variable.role != "trait" or e.variable.name in chosen]
+        unchecked = {
+            e.variable.name for e in found if not e.settled and orders.get(e.variable.name) == ()
+        }
         found = settle(found, types, loaded.notation)
+        check_gap_codes([e for e in found if e.variable.name in unchecked], loaded.notation)
         markers += [entry for entry in found if entry.variable.role == "genotype"]
         narrowed = selection.narrows and not loaded.part.selected
         entries += selection.among(found, genome) if narrowed else found
@@ -87,16 +98,32 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     selection.report([entry.variable for entry in entries])
     if not entries:
         raise InputError(f"No variable is left in {listing(x.part.source for x in inputs)}.")
-    cases = asked_cases(names(options, "case"), [entry.variable for entry in entries])
-    for i, entry in enumerate(entries):
-        if (name := entry.variable.name) in cases or entry.variable.role == "outcome":
-            entries[i] = as_outcome(entry, cases.get(name), name in ordered)
+    entries = _with_orders(entries, orders, names(options, "case"), with_cases)
     if not wants_probabilities(options, genome.cross):
         return averaged(_dataset(code_x_by_sex(entries, sex, genome), samples, genome))
     kept = {entry.variable.name for entry in entries}
     entries += [marker for marker in markers if marker.variable.name not in kept]
     loci = as_loci(code_x_by_sex(entries, sex, genome), kept, sex, samples, genome)
     return averaged(_dataset(loci, samples, genome))
+
+
+def _with_orders(
+    entries: Sequence[Entry], orders: Mapping[str, Order], words: Sequence[str], settled: set[str]
+) -> list[Entry]:
+    """Grades from low to high, and each outcome's case second. `words` are those of --case."""
+    entries = [
+        in_order(entry, orders.get(entry.variable.name, ()))
+        if is_graded(entry.variable, orders.get(entry.variable.name))
+        else entry
+        for entry in entries
+    ]
+    cases = asked_cases(words, [entry.variable for entry in entries])
+    for i, (variable, *_) in enumerate(entries):
+        name, binary = variable.name, len(variable.states) < 3 or not variable.ordered
+        if name in cases or (variable.role == "outcome" and binary):
+            given = variable.states[-1] if orders.get(name) and variable.states else None
+            entries[i] = as_outcome(entries[i], cases.get(name, given), name in settled)
+    return entries
 
 
 def _is_ready(data: Dataset, options: ReadOptions) -> bool:
@@ -178,8 +205,10 @@ def _claims(inputs: Sequence[Loaded], options: ReadOptions) -> dict[str, dict[st
     for variable in (e.variable for loaded in inputs for e in loaded.entries):
         known |= dict.fromkeys(column_names(variable.name, variable.founders))
     claims = {}
-    for option in (*_ROLES, "discrete", "continuous", "drop"):
-        words = names(options, option)
+    for option in (*_ROLES, "discrete", "continuous", "ordered", "drop"):
+        words = (
+            list(asked_orders(options, known)) if option == "ordered" else names(options, option)
+        )
         files: dict[str, list[str]] = {}
         for loaded in inputs:
             for word in (word for word in words if word not in known and loaded.is_named_by(word)):
@@ -231,7 +260,12 @@ def _with_roles(
             continue
         if saved := loaded.part.saved.get(name):
             entry = _as_saved(
-                entry, saved, loaded, retyped=name in types and saved.role != "outcome"
+                entry,
+                saved,
+                loaded,
+                retyped=name in types
+                and saved.role != "outcome"
+                and not (saved.ordered and types[name] == "discrete"),
             )
         if name in chosen and entry.variable.x_only:
             entry = entry._replace(variable=replace(entry.variable, x_only=False))
@@ -251,7 +285,7 @@ def _may_be_labels(entry: Entry) -> bool:
 
 def _as_saved(entry: Entry, saved: Variable, loaded: Loaded, retyped: bool) -> Entry:
     if retyped:
-        return Entry(replace(saved, states=()), entry.cells)
+        return Entry(replace(saved, states=(), liability=False), entry.cells)
     try:
         column = conformed(entry, replace(saved, transform=None), loaded.notation).cells
     except InputError as error:

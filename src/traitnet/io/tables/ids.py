@@ -8,7 +8,7 @@ import numpy as np
 from traitnet._core.errors import InputError
 from traitnet._core.names import matcher, separated
 from traitnet.data.cells import GAPS, TextCells, as_text_cells
-from traitnet.io.options import ReadOptions, names
+from traitnet.io.options import ReadOptions, asked_orders, names
 from traitnet.io.tables import headings
 from traitnet.io.tables.calls import coding
 from traitnet.io.tables.dates import are_dates
@@ -56,7 +56,8 @@ def find_id_column(grid: Grid, options: ReadOptions) -> int | None:
 
 def _unclaimed(grid: Grid, options: ReadOptions) -> Callable[[int], bool]:
     """Tells whether no option speaks of a column."""
-    claimed = set(separated([x for y in _ABOUT_VARIABLES for x in names(options, y)], grid.header))
+    words = [word for option in _ABOUT_VARIABLES for word in names(options, option)]
+    claimed = set(separated([*words, *asked_orders(options, grid.header)], grid.header))
     dropped = matcher(names(options, "drop"))
     return lambda i: grid.header[i] not in claimed and not dropped(grid.header[i])
 

@@ -5,27 +5,30 @@ covariates stay as they are, so each one's evidence is scaled by the information
 leaves in it (GRAMMAR-Gamma; Svishcheva et al. 2012).
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats
-from traitnet._core.errors import log
+from traitnet._core.errors import InputError, log
 from traitnet.data.dataset import Variable
 from traitnet.learning.confounding import roughly_filled
 from traitnet.learning.genome.polygenic import polygenic_of
 from traitnet.learning.genome.study import Relatives
 from traitnet.learning.hidden.confounders import DOUBT
 from traitnet.learning.options import Local
-from traitnet.learning.parameters.outcomes import as_quantities, outcomes_in
+from traitnet.learning.parameters.effects import step_of
+from traitnet.learning.parameters.liabilities import as_quantities, liabilities_in
 from traitnet.learning.problem import Problem
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.scores.columns import contrasts, encoded
+from traitnet.network.graph import Parents
 from traitnet.network.network import EdgeEffect, Network
-from traitnet.network.nodes import GaussianNode, OrderedNode
+from traitnet.network.nodes import GaussianNode, Node, OrderedNode
 from traitnet.network.noise import with_noise_scaled
 from traitnet.stats.independent import Independent
 from traitnet.stats.linear import basis_of, fitted
@@ -37,7 +40,7 @@ _STEEPEST = 5.0  # the SD of a liability's mean, where the parents all but decid
 
 
 class MixedModel:
-    """`variables` and `matrix` are what to learn from. An outcome is a continuous trait there."""
+    """`variables` and `matrix` are what to learn from. An ordered node is continuous there."""
 
     def __init__(
         self,
@@ -49,13 +52,15 @@ class MixedModel:
     ) -> None:
         """`nodes` counts the variables that an edge pays for."""
         self._given, self._raw, self._relatives = variables, matrix, relatives
-        quantities = as_quantities(variables)
+        quantities = as_quantities(variables, ordered := liabilities_in(variables))
+        self._quantities = quantities
         self._moved = np.array([v.is_response and not v.discrete for v in quantities])
-        if outcomes_in(variables) and (recipe.prevalence or recipe.score.local == "full"):
+        if ordered and (recipe.prevalence or recipe.score.local == "full"):
             self._moved[:] = False
             log.warning(
-                "With an outcome and %s, the mixed model only decides which edges are possible. "
-                "Their sizes, errors and support take the individuals as unrelated.",
+                "With an outcome or an ordered trait and %s, the mixed model only decides which "
+                "edges are possible. Their sizes, errors and support take the individuals as "
+                "unrelated.",
                 "--prevalence" if recipe.prevalence else "`--local full`",
             )
         self._filled, self._local = roughly_filled(quantities, matrix), recipe.score.local
@@ -77,7 +82,7 @@ class MixedModel:
 
     def _basis(self, nodes: Sequence[int], local: Local | None = None) -> Floats:
         """Orthonormal rows for the intercept and these nodes."""
-        variables, rows = as_quantities([self._given[i] for i in nodes]), self._filled[list(nodes)]
+        variables, rows = [self._quantities[i] for i in nodes], self._filled[list(nodes)]
         rows = encoded(variables, rows, local or self._local)[0] if nodes else rows
         rows -= rows.mean(axis=1, keepdims=True)
         rows /= rows.std(axis=1, keepdims=True) + 1e-300
@@ -131,19 +136,31 @@ class MixedModel:
         """A problem of the data as they were given, under the mixed model."""
         rules = problem.rules
         possible = ~self._linked_by_kinship_alone() | rules.required
+        tabled = np.outer([variable.tabled for variable in self.variables], self._moved)
+        self.check_children([np.flatnonzero(parents).tolist() for parents in rules.required])
+        moved = zip(self.variables, problem.variables, self._moved, strict=True)
         # A confounder is told by QTLs alone, whose evidence is overstated as much as for an edge.
         shares = self._information[np.ix_(self._moved, rules.genotypes)]
         overstated = max(float((1 / shares).mean()), 1) if shares.size else 1
         return replace(
             problem,
-            variables=as_quantities(self.variables),
+            variables=[new if is_moved else old for new, old, is_moved in moved],
             matrix=self.matrix,
             rules=rules._replace(
-                allowed=rules.allowed & possible, permitted=rules.permitted & possible
+                allowed=rules.allowed & possible & ~tabled, permitted=rules.permitted & possible
             ),
             log_odds=problem.log_odds + self.odds,
             confounder_cost=problem.confounder_cost + DOUBT * (overstated - 1),
         )
+
+    def check_children(self, dag: Parents) -> None:
+        """A table cannot follow a node that is continuous here."""
+        for child, parents in zip(self.variables, dag, strict=True):
+            for parent in (self.variables[i] for i in parents if child.tabled and self._moved[i]):
+                raise InputError(
+                    f"Under the mixed model, the discrete {child.name} cannot be a child of "
+                    f"{parent.name}. Add `--ordered {child.name}`, or --no-kinship."
+                )
 
     def _linked_by_kinship_alone(self) -> Bools:
         """Pairs of unchanged nodes, such as unlinked markers, that only families tie together."""
@@ -175,41 +192,37 @@ class MixedModel:
     def restored(self, network: Network) -> Network:
         """A network of `matrix` as one of the data, with its outcomes and its polygenic effects."""
         places = {variable.name: i for i, variable in enumerate(self.variables)}
-        shares, liabilities = dict[str, float](), dict[str, tuple[float, float]]()
+        shares, liabilities = dict[str, float](), dict[str, _Link]()
         for place in np.flatnonzero(self._moved).tolist():
             name = self.variables[place].name
             rows = [places[parent] for parent in network[name].parents]
             raw, means = (self._means(network, name, x[rows]) for x in (self._raw, self.matrix))
             known = ~np.isnan(raw + self._raw[place])
-            if self._given[place].role == "outcome":
+            if (given := self._given[place]).has_liability:
                 hidden = sum(cause.loadings.get(name, 0) ** 2 for cause in network.hidden)
-                rate = float(np.nanmean(self._raw[place]))
-                liabilities[name] = _as_liability(raw[~np.isnan(raw)], rate, hidden)
+                states = self._raw[place][~np.isnan(self._raw[place])].astype(np.intp)
+                counts = np.maximum(np.bincount(states, minlength=len(given.states)), 0.1)
+                liabilities[name] = _as_liability(given, raw[~np.isnan(raw)], counts, hidden)
             elif known.sum() >= _FEWEST_ROWS + len(rows):
                 left = (self._raw[place] - raw)[known], (self.matrix[place] - means)[known]
                 shares[name] = float((left[0].var() + 1e-300) / (left[1].var() + 1e-300))
 
+        slopes = {name: link.slope for name, link in liabilities.items()}
+
         def rescaled(member: Network) -> Network:
-            scales = shares | {name: slope**2 for name, (_, slope) in liabilities.items()}
-            member = with_noise_scaled(member, scales)
-            nodes = tuple(
-                _outcome(node, *liabilities[node.name], self._given[places[node.name]].states)
-                if node.name in liabilities and isinstance(node, GaussianNode)
-                else node
-                for node in member.nodes
-            )
-            return replace(member, nodes=nodes)
+            member = with_noise_scaled(member, shares | {x: s**2 for x, s in slopes.items()})
+            return replace(member, nodes=tuple(_with_states(x, liabilities) for x in member.nodes))
 
         def information(parent: str, child: str) -> float:
             return float(self._information[places[child], places[parent]])
 
         def corrected(parent: str, child: str, effect: EdgeEffect) -> EdgeEffect:
-            slope = liabilities.get(child, (0.0, 1.0))[1]
+            slope = slopes.get(child, 1.0)
             error = effect.error and effect.error * slope / information(parent, child) ** 0.5
-            return effect._replace(size=effect.size * slope, error=error)
+            per = step_of(liabilities[parent].variable) if parent in liabilities else effect.per
+            return effect._replace(size=effect.size * slope, error=error, per=per)
 
         ensemble = network.ensemble
-        slopes = {name: slope for name, (_, slope) in liabilities.items()}
         return replace(
             rescaled(network),
             ensemble=ensemble and replace(ensemble, members=tuple(map(rescaled, ensemble.members))),
@@ -248,42 +261,70 @@ class MixedModel:
         return means
 
 
-def _as_liability(means: Floats, rate: float, hidden: float) -> tuple[float, float]:
-    """The intercept and slope that turn a linear model of 0 and 1 into a probit.
+class _Link(NamedTuple):
+    """The liability of a node is above its k-th cut where slope * grade + intercepts[k] > noise."""
 
-    They keep the share of cases and each parent's average effect on the risk (Dempster and Lerner
+    variable: Variable
+    intercepts: Floats
+    slope: float
+
+
+def _as_liability(variable: Variable, means: Floats, counts: Floats, hidden: float) -> _Link:
+    """What turns a linear model of the states' numbers into a probit.
+
+    It keeps the states' shares and each parent's average effect on the grade (Dempster and Lerner
     1950). `hidden` is the variance that hidden causes add to the linear model.
     """
     from scipy.optimize import brentq
     from scipy.special import ndtr
 
-    means = means if len(means) else np.array([rate])
+    rates = 1 - counts.cumsum()[:-1] / counts.sum()  # of lying above each cut
+    means = means if len(means) else rates.sum(keepdims=True)
     steepest = _STEEPEST / max(float(means.std()), 0.01)
 
-    def intercept(slope: float) -> float:
+    def intercepts(slope: float) -> Floats:
+        def excess(at: float, rate: float) -> float:
+            return float(ndtr(at + slope * means).mean() - rate)
+
         reach = 10 + slope * float(np.abs(means).max())
-        return float(brentq(lambda at: ndtr(at + slope * means).mean() - rate, -reach, reach))
+        return np.array([brentq(excess, -reach, reach, (rate,)) for rate in rates])
 
     def shortfall(slope: float) -> float:
-        densities = np.exp(-((intercept(slope) + slope * means) ** 2) / 2) * NormalDist().pdf(0)
-        return float(1 - slope * densities.mean())
+        densities = np.exp(-((intercepts(slope)[:, None] + slope * means) ** 2) / 2)
+        return float(1 - slope * densities.mean(axis=1).sum() * NormalDist().pdf(0))
 
-    slopes = np.geomspace(1, steepest, 40)
+    slopes = np.geomspace(1 / len(rates), steepest, 40)
     gaps = np.array([shortfall(slope) for slope in slopes])
     first = int(np.argmax(gaps < 0))  # where no slope is steep enough, the nearest serves
     slope = brentq(shortfall, *slopes[first - 1 : first + 1]) if first else slopes[gaps.argmin()]
     stretch = max(1 - slope**2 * hidden, 0.1) ** -0.5
-    return intercept(slope) * stretch, float(slope * stretch)
+    return _Link(variable, intercepts(slope) * stretch, float(slope * stretch))
 
 
-def _outcome(
-    node: GaussianNode, intercept: float, slope: float, states: tuple[str, ...]
-) -> OrderedNode:
+def _with_states(node: Node, links: Mapping[str, _Link]) -> Node:
+    """The node with shifts for its ordered parents, and with a liability if it is ordered too."""
+    if not isinstance(node, GaussianNode):
+        return node
+    if graded := [i for i, parent in enumerate(node.continuous_parents) if parent in links]:
+        names, slopes = node.continuous_parents, node.coefficients[0]
+        shifts = {
+            names[i]: slopes[i] * np.arange(len(links[names[i]].variable.states)) for i in graded
+        }
+        node = replace(
+            node,
+            continuous_parents=tuple(name for name in names if name not in links),
+            coefficients=np.delete(node.coefficients, graded, axis=1),
+            shifts={**node.shifts, **shifts},
+        )
+    if node.name not in links:
+        return node
+    variable, intercepts, slope = links[node.name]
     liability = replace(
         node,
-        intercepts=intercept + slope * node.intercepts,
+        intercepts=intercepts[0] + slope * node.intercepts,
         coefficients=slope * node.coefficients,
         variances=np.ones_like(node.variances),
         shifts={parent: slope * shift for parent, shift in node.shifts.items()},
     )
-    return OrderedNode.over(liability, states)
+    cuts = intercepts[0] - intercepts
+    return OrderedNode.over(liability, variable.states, cuts=cuts, role=variable.role)

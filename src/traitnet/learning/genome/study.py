@@ -163,8 +163,8 @@ def _weighted(data: Dataset, relatives: Relatives | None) -> Relatives | None:
     if len(data) > MOST_INDIVIDUALS:
         log.info("Lines count alike, as there are over %s.", f"{MOST_INDIVIDUALS:,}")
         return relatives
-    if not relatives and any(variable.role == "outcome" for variable in data.variables):
-        log.info("Lines count alike, so that an outcome keeps its exact model.")
+    if not relatives and any(variable.has_liability for variable in data.variables):
+        log.info("Lines count alike, so that an outcome or ordered trait keeps its exact model.")
         return None
     traits = [i for i in _responses(data) if not data.variables[i].discrete]
     if not (replication := replication_of(data, traits, _covariates(data))):

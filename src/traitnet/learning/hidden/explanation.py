@@ -16,6 +16,7 @@ from traitnet.network.graph import Parents
 from traitnet.network.hidden import HiddenCause
 from traitnet.network.network import Network
 from traitnet.network.nodes import GaussianNode, Node
+from traitnet.network.weak import Adjustment
 from traitnet.stats.factors import FactorScores, FactorValues
 from traitnet.stats.linear import basis_of
 
@@ -77,6 +78,7 @@ class Extended:
         """
         self.variables, self.matrix, self.dag = list(variables), matrix, found.dag
         self.carried = [variables[i].name for i in problem.carried]
+        self.confounded = {node for pair in found.pairs for node in pair}
         self.factors: list[str] = []
         self.anchors: dict[str, str] = {}  # of each confounder
         if found.factors is None and not found.pairs:
@@ -138,12 +140,16 @@ class Extended:
                 fit = _gaussian(nodes[node])
                 nodes[node] = replace(fit, variances=fit.variances - taken)
             causes.append(HiddenCause(name, "confounder", loaded))
+        if adjustment := network.adjustment:
+            wide = self.folded(network.adjusted)
+            adjustment = Adjustment(tuple(wide[x.name] for x in adjustment.nodes), wide.hidden)
         return replace(
             network,
             nodes=tuple(nodes.values()),
             strengths={e: x for e, x in network.strengths.items() if e[0] not in roots},
             effects={e: x for e, x in network.effects.items() if e[0] not in roots},
             hidden=tuple(causes),
+            adjustment=adjustment,
         )
 
 

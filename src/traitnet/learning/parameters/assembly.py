@@ -17,10 +17,11 @@ from traitnet.learning.parameters.effects import edge_effects
 from traitnet.learning.parameters.estimation import Family, Fitting
 from traitnet.learning.parameters.expectation_maximisation import fit_parameters
 from traitnet.learning.parameters.imputation import Imputer
-from traitnet.learning.parameters.outcomes import (
+from traitnet.learning.parameters.liabilities import (
     Liability,
+    PlainProbit,
     as_quantities,
-    outcomes_in,
+    liabilities_in,
     population_weights,
 )
 from traitnet.learning.scores.sample import UNFIT
@@ -32,7 +33,7 @@ from traitnet.network.structure import Edge
 from traitnet.version import __version__
 
 _FEWEST_ROWS = 4
-_NEARLY_ALL = 0.9  # with this share of an outcome's rows complete, imputing the rest adds nothing
+_NEARLY_ALL = 0.9  # with this share of a probit's rows complete, imputing the rest adds nothing
 _IMPUTATIONS = 20
 
 
@@ -46,10 +47,6 @@ class Assembly:
     fitting: Fitting
     seed: int
     log_odds: Floats | float = 0.0
-
-    @cached_property
-    def quantities(self) -> list[Variable]:
-        return as_quantities(self.variables)
 
     @cached_property
     def weights(self) -> Floats:
@@ -69,7 +66,7 @@ class Assembly:
                 rows, weights = np.ascontiguousarray(rows[:, complete]), weights[complete]
             if not parents or len(weights) < _FEWEST_ROWS:
                 continue
-            variables = [self.quantities[i] for i in family]
+            variables = [self.variables[i] for i in family]
             effects |= edge_effects(variables, rows, weights, nodes[child], self.fitting)
             cost = self.score.per_edge(rows.shape[1], count)
             for parent, gain in zip(parents, self._gains(family, rows), strict=False):
@@ -84,12 +81,12 @@ class Assembly:
 
     def _nodes(self, dag: Parents) -> list[Node]:
         random = random_stream(self.seed, "parameters")
-        linear = fit_parameters(
-            self.quantities, self.matrix, dag, self.fitting, random, self.weights
-        )
+        childless = sorted(set(liabilities_in(self.variables)).difference(*dag))
+        quantities = as_quantities(self.variables, childless)
+        linear = fit_parameters(quantities, self.matrix, dag, self.fitting, random, self.weights)
         nodes = list(linear)
-        for i in outcomes_in(self.variables):
-            nodes[i] = self._outcome(i, dag[i], Network(linear), random)
+        for i in childless:
+            nodes[i] = self._probit(i, dag[i], Network(linear), random)
         for i, variable in enumerate(self.variables):
             if variable.role == "genotype":  # new data are checked against these
                 values = self.matrix[i][~np.isnan(self.matrix[i])]
@@ -98,7 +95,7 @@ class Assembly:
                 nodes[i] = replace(nodes[i], allele=allele, other_allele=other, copies=copies)
         return nodes
 
-    def _outcome(
+    def _probit(
         self, node: int, parents: Sequence[int], linear: Network, random: np.random.Generator
     ) -> Node:
         gaps = np.isnan(self.matrix)
@@ -111,25 +108,18 @@ class Assembly:
             matrix = imputer.matrix
             weights = np.tile(self.weights[~gaps[node]] / _IMPUTATIONS, _IMPUTATIONS)
         family = Family(self.variables, node, parents)
-        liability = Liability(family, family.rows(matrix, weights[None]), self.fitting)
-        if liability.separates():
-            log.warning(
-                "The parents of %s separate some or all cases from the controls perfectly. Its "
-                "coefficients are kept finite, but show little more than the direction.",
-                self.variables[node].name,
-            )
-        return liability.nodes()[0]
+        return Liability(family, family.rows(matrix, weights[None]), self.fitting).nodes()[0]
 
     @cached_property
     def _whole_scorer(self) -> Scorer | None:
         scorable = all(len(v.states) <= MOST_STATES and not v.founders for v in self.variables)
         usable = scorable and not np.isnan(self.matrix).any()
-        return Scorer(self.quantities, self.matrix, self.score) if usable else None
+        return Scorer(self.variables, self.matrix, self.score) if usable else None
 
     def _gains(self, family: list[int], rows: Floats) -> Sequence[float]:
         """What each parent adds to the score, but for its edge's cost; nothing if unknown."""
-        variables, places = [self.quantities[i] for i in family], list(range(len(family)))
-        if variables[-1].role == "outcome":
+        variables, places = [self.variables[i] for i in family], list(range(len(family)))
+        if variables[-1].has_liability:
             return self._probit_gains(variables, rows)
         if any(len(variable.states) > MOST_STATES for variable in variables):
             return []
@@ -142,18 +132,16 @@ class Assembly:
         return (-gains[parents]).tolist() if scorer.row(child, parents, gains) > UNFIT / 2 else []
 
     def _probit_gains(self, variables: list[Variable], rows: Floats) -> list[float]:
-        everyone, cost = np.ones((1, rows.shape[1])), self.score.per_coefficient(rows.shape[1])
-        parents, plain = list(range(len(variables) - 1)), replace(self.fitting, prior=0)
-
-        def scored(kept: list[int]) -> float:
-            family = Family(variables, len(parents), kept)
-            fit = Liability(family, family.rows(rows, everyone), plain).fit(everyone)
-            return float(fit.log_likelihood[0] - cost * fit.coefficients.size)
-
-        whole = scored(parents)
-        return [
-            whole - scored([other for other in parents if other != parent]) for parent in parents
-        ]
+        probit, child = PlainProbit(variables, rows, self.fitting), variables[-1]
+        if probit.separates():
+            log.warning(
+                "The parents of %s separate some or all %s perfectly. Its coefficients are kept "
+                "finite, but show little more than the direction.",
+                child.name,
+                "cases from the controls" if child.role == "outcome" else "of its states",
+            )
+        cost = self.score.per_coefficient(rows.shape[1])
+        return [loss - cost * parameters for loss, parameters in probit.losses()]
 
     def _report_sparse(self, nodes: Sequence[Node]) -> None:
         sparse = [n.name for n in nodes if n.borrowed or n.borrowed_shifts]

@@ -14,6 +14,7 @@ from traitnet.learning.scores.founders import coded
 from traitnet.network.network import EdgeEffect
 from traitnet.network.nodes import GaussianNode, Node, OrderedNode
 from traitnet.network.structure import Edge
+from traitnet.stats.ordinal import cut_scores, derivatives, row_terms
 
 
 def edge_effects(
@@ -66,8 +67,8 @@ def _effects(
     columns = design.columns
     if isinstance(node, OrderedNode):
         slopes, shifts = _additive_parameters(node)
-        curvatures, residuals = _probit_terms(node, parents, rows)
-        covariance = _inverse((columns * weights * curvatures) @ columns.T)
+        information, scores = _probit_terms(node, parents, rows, columns, weights)
+        covariance = _inverse(information)
     else:
         information = (columns * weights) @ columns.T
         inverse = _inverse(information)
@@ -79,10 +80,10 @@ def _effects(
         spare = len(response) - round(np.vdot(inverse, information))
         residuals = response - coefficients @ columns
         variance = weights @ residuals**2 / spare if spare > 0 else np.nan
-        covariance, residuals = inverse * variance, residuals / (variance or 1)
+        covariance, scores = inverse * variance, columns * (residuals / (variance or 1))
     covariances = covariance[None]
     if curved or np.ptp(weights):  # unequal variances or weights make the information mislead
-        scores = columns * weights * residuals
+        scores = scores * weights
         sandwich = covariance @ (scores @ scores.T) @ covariance
         # Under separation the scores vanish. The lightest weight still bounds the error.
         covariances = np.array([sandwich, covariance * weights.min()])
@@ -117,11 +118,12 @@ def _additive_parameters(node: Node) -> tuple[dict[str, float], dict[str, Floats
 
 
 def _probit_terms(
-    node: GaussianNode, parents: Sequence[Variable], rows: Floats
+    node: OrderedNode, parents: Sequence[Variable], rows: Floats, columns: Floats, weights: Floats
 ) -> tuple[Floats, Floats]:
-    """Each row's expected information, and its score."""
-    from scipy.special import log_ndtr
+    """The information on the columns' coefficients and the cuts, and each row's scores.
 
+    With two states it is the expected information, as in a GLM, and with more the observed.
+    """
     slopes, shifts = _additive_parameters(node)
     liability = np.full(rows.shape[1], node.intercepts[0])
     for parent, values in zip(parents, rows, strict=False):
@@ -130,9 +132,18 @@ def _probit_terms(
             if parent.states
             else slopes[parent.name] * values
         )
-    log_density = -(liability**2 + np.log(2 * np.pi)) / 2
-    up, down = np.exp(log_density - log_ndtr(liability)), np.exp(log_density - log_ndtr(-liability))
-    return up * down, np.where(rows[-1] == 1, up, -down)
+    states, size = rows[-1].astype(np.intp), len(node.states)
+    terms = row_terms(liability[None], node.cuts[None], states)
+    if size == 2:
+        others = row_terms(liability[None], node.cuts[None], 1 - states)
+        terms = terms._replace(curvatures=-terms.slopes * others.slopes)
+    scores = np.vstack([columns * terms.slopes, cut_scores(states, size, terms)[0]])
+    return derivatives(columns, states, size, weights[None], terms)[1][0], scores
+
+
+def step_of(variable: Variable) -> str:
+    """What one step in a discrete variable is called."""
+    return _steps(variable)[1]
 
 
 def _steps(variable: Variable) -> tuple[Floats | None, str, str | None]:
@@ -153,6 +164,8 @@ def _steps(variable: Variable) -> tuple[Floats | None, str, str | None]:
             f"{states[1]} vs {states[0]}",
             states[1] if variable.role == "genotype" else None,
         )
+    if variable.has_liability:
+        return np.arange(float(len(states))), "grade", None
     return np.arange(float(len(states))) if variable.transform else None, "quantile", None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.learning.parameters.estimation import LONE, Family, FamilyRows, Fitting
-from traitnet.learning.parameters.outcomes import Liability
+from traitnet.learning.parameters.liabilities import Liability
 from traitnet.learning.scores.columns import contrasts
 from traitnet.learning.scores.founders import state_chances
 from traitnet.network.nodes import DiscreteNode, GaussianNode, Node
@@ -28,9 +28,7 @@ def estimate(
     """
     if not family.child.states:
         return LeastSquares(family, rows, fitting, ml).nodes()
-    return (Liability if family.child.role == "outcome" else Frequencies)(
-        family, rows, fitting
-    ).nodes()
+    return (Liability if family.child.has_liability else Frequencies)(family, rows, fitting).nodes()
 
 
 class Frequencies(NamedTuple):
@@ -131,7 +129,7 @@ class LeastSquares:
 
     def nodes(self) -> list[Node]:
         family = self.family
-        if self.fitting.local != "full" or not family.loci or family.child.role == "outcome":
+        if self.fitting.local != "full" or not family.loci or family.child.has_liability:
             return self._additive()
         check_table_size(family.child.name, [*family.shape, (len(family.continuous) + 1) ** 2])
         return self._by_configuration()

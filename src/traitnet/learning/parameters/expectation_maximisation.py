@@ -1,7 +1,7 @@
 """Parameters for a given graph. Where values are missing, by expectation-maximisation."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -46,11 +46,26 @@ def fit_complete(
     `seen` is like `matrix`, and false where a value was imputed. So is each graph's entry of
     `used`, where a row is left out of that node's fit.
     """
+    families = [dict(enumerate(dag)) for dag in dags]
+    found = fit_families(variables, matrix, families, weights, fitting, seen, used)
+    return [[nodes[i] for i in range(len(variables))] for nodes in found]
+
+
+def fit_families(
+    variables: Sequence[Variable],
+    matrix: Floats,
+    families: Sequence[Mapping[int, Sequence[int]]],
+    weights: Floats,
+    fitting: Fitting,
+    seen: Bools | None = None,
+    used: Sequence[Bools] = (),
+) -> list[dict[int, Node]]:
+    """As `fit_complete`, for only some children of each graph."""
     users = defaultdict(list)
-    for number, dag in enumerate(dags):
-        for child, parents in enumerate(dag):
+    for number, some_families in enumerate(families):
+        for child, parents in some_families.items():
             users[child, tuple(parents)].append(number)
-    found: list[dict[int, Node]] = [{} for _ in dags]
+    found: list[dict[int, Node]] = [{} for _ in families]
     for (child, parents), numbers in users.items():
         family = Family(variables, child, parents)
         step = max(1, _WEIGHTS_AT_ONCE // (matrix.shape[1] * len(family.scope)))
@@ -62,7 +77,7 @@ def fit_complete(
             rows = family.rows(matrix, member_weights, None if seen is None else seen[child])
             for number, node in zip(some, estimate(family, rows, fitting), strict=True):
                 found[number][child] = node
-    return [[nodes[i] for i in range(len(variables))] for nodes in found]
+    return found
 
 
 def informative(observed: Bools, dag: Parents) -> Bools:
@@ -151,7 +166,9 @@ class Em:
         return Network(tuple(self.nodes))
 
     def _expect(self) -> bool:
-        """Complete each family's rows exactly, unless that is too much work."""
+        """Complete each family's rows exactly, unless that is impossible or too much work."""
+        if any(node.has_liability for node in self.nodes):  # a probit needs more than moments
+            return False
         engine = Engine.of(Network(tuple(self.nodes)))
         discrete = np.array([variable.discrete for variable in self.variables])
         values = np.where(discrete[:, None], np.floor(self.incomplete_rows), self.incomplete_rows)
@@ -189,7 +206,10 @@ class Em:
         """Monte Carlo EM: the E step draws many completions of each incomplete row."""
         count = self.incomplete_rows.shape[1]
         copies = min(max(_SAMPLED_ROWS * 30 // (count * (30 + len(self.nodes))), 4), 200)
-        log.info("The gaps are too many for exact EM, so each row's were sampled %d times.", copies)
+        if not any(node.has_liability for node in self.nodes):
+            log.info(
+                "The gaps are too many for exact EM, so each row's were sampled %d times.", copies
+            )
         imputer = Imputer(self.incomplete_rows, copies, random, self.matrix)
         weights = np.append(self.whole_weights, np.tile(self.incomplete_weights / copies, copies))
         seen = ~np.isnan(np.hstack([self.whole, np.tile(self.incomplete_rows, copies)]))

@@ -10,6 +10,7 @@ from traitnet._core.arrays import Floats, Ints
 from traitnet._core.compiled import kernel
 from traitnet.network.graph import children_of
 from traitnet.network.network import Network
+from traitnet.network.nodes import OrderedNode
 
 
 class _Flat(NamedTuple):
@@ -22,7 +23,9 @@ class _Flat(NamedTuple):
     first_child: Ints
     children: Ints
     first_number: Ints
+    first_bound: Ints  # only a node with a liability has any
     numbers: Floats  # log probabilities; or shifts, then rows of (intercept, variance, slopes)
+    bounds: Floats
 
 
 class Imputer:
@@ -60,6 +63,7 @@ class Imputer:
 
 def _flatten(network: Network) -> _Flat:
     numbers = [node.density_terms() for node in network.nodes]
+    bounds = [x.bounds if isinstance(x, OrderedNode) else np.empty(0) for x in network.nodes]
     children = children_of(network.parents)
     lists = (
         network.sizes,
@@ -69,11 +73,13 @@ def _flatten(network: Network) -> _Flat:
         list(accumulate(map(len, children), initial=0)),
         [child for nodes in children for child in nodes],
         list(accumulate(map(len, numbers), initial=0)),
+        list(accumulate(map(len, bounds), initial=0)),
     )
-    a, b, c, d, e, f, g = (np.array(values, dtype=np.int64) for values in lists)
+    a, b, c, d, e, f, g, h = (np.array(values, dtype=np.int64) for values in lists)
     flat = np.concatenate(numbers)
     # A sweep must be able to leave an impossible state.
-    return _Flat(a, b, c, d, e, f, g, np.where(flat == -np.inf, math.log(1e-300), flat))
+    flat = np.where(flat == -np.inf, math.log(1e-300), flat)
+    return _Flat(a, b, c, d, e, f, g, h, flat, np.concatenate(bounds))
 
 
 @kernel
@@ -89,13 +95,19 @@ def _local(flat: _Flat, node: int, values: Floats, other: int) -> tuple[float, f
             at += flat.sizes[parent]
         else:
             inputs += 1
-    if flat.sizes[node]:
+    bound = flat.first_bound[node]
+    if flat.sizes[node] and bound == flat.first_bound[node + 1]:
         return flat.numbers[at + row * flat.sizes[node] + int(values[node])], 0.0, 0.0
     fit, slope = flat.numbers[at + row * (inputs + 2) :], -1.0
     for i, parent in enumerate(parents[len(parents) - inputs :]):
         mean += fit[2 + i] * values[parent]
         slope = fit[2 + i] if parent == other else slope
-    return values[node] - fit[0] - mean, fit[1], slope
+    if not flat.sizes[node]:
+        return values[node] - fit[0] - mean, fit[1], slope
+    low = (flat.bounds[bound + int(values[node])] - fit[0] - mean) / math.sqrt(2 * fit[1])
+    high = (flat.bounds[bound + int(values[node]) + 1] - fit[0] - mean) / math.sqrt(2 * fit[1])
+    chance = math.erfc(max(low, -high)) - math.erfc(max(high, -low))
+    return math.log(max(chance / 2, 1e-300)), 0.0, 0.0
 
 
 @kernel
@@ -122,7 +134,14 @@ def _sweep(
                     pull += slope * residual / variance
             top = max(top, odds[state])
         if not size:
+            # Ordered children have no say in the draw, so they accept it or not (Metropolis).
+            before, ratio = values[node], -odds[0]
             values[node] += pull / precision + normal[gap] / math.sqrt(precision)
+            for child in children:
+                if flat.sizes[child]:
+                    ratio += _local(flat, child, values, node)[0]
+            if ratio < 0 and uniform[gap] > math.exp(ratio):
+                values[node] = before
             continue
         total = 0.0
         for state in range(size):

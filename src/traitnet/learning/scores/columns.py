@@ -32,8 +32,16 @@ def encoded(
     variables: Sequence[Variable], matrix: Floats, local: Local
 ) -> tuple[Floats, list[int]]:
     """(columns, rows), and where each node's further columns start."""
+
+    def coding(variable: Variable) -> Floats:
+        """An ordered node's own column is its grade, as which it is regressed on its parents."""
+        found = contrasts(variable, local)
+        if variable.has_liability:
+            found[:, 0] = range(len(found))
+        return found
+
     blocks = [
-        coded(v, values, contrasts(v, local)) if v.discrete else values[None]
+        coded(v, values, coding(v)) if v.discrete else values[None]
         for v, values in zip(variables, matrix, strict=True)
     ]
     first_extra = list(accumulate((len(block) - 1 for block in blocks), initial=len(blocks)))

@@ -27,11 +27,11 @@ class UncertainLocus(Variable):
 def with_loci_numbered(data: Dataset) -> Dataset:
     """The data with one number for each individual at each locus, ready for `matrix()`."""
     variables, columns = list(data.variables), list(data.columns)
-    tabled = [v.name for v in variables if v.role == "trait" and v.discrete]
+    tabled = [v.name for v in variables if v.role == "trait" and v.tabled]
     if tabled and any(map(has_many_founders, variables)):
         log.warning(
             "A discrete trait needs a table over all of a locus's genotypes, so its QTLs may be "
-            "missed: %s. A continuous trait or an --outcome needs only an effect for each founder.",
+            "missed: %s. A continuous or --ordered trait needs only an effect for each founder.",
             listing(tabled),
         )
     for i, locus in enumerate(data.variables):

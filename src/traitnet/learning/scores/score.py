@@ -155,19 +155,21 @@ class Scorer:
         self.rows = rows / copies
         self.per_edge = score.per_edge(self.rows, nodes or count)
         self.sizes = sizes = np.array([len(v.states) for v in variables], dtype=np.int64)
-        self._discrete, self._continuous = np.flatnonzero(sizes), np.flatnonzero(sizes == 0)
-        # An outcome's liability is additive whatever the local model.
+        self._discrete = np.flatnonzero(sizes)
+        # A liability is additive whatever the local model.
         trait_row = full.full_row if score.local == "full" else additive_row
         kernels = [
-            discrete_row if v.states else additive_row if v.role == "outcome" else trait_row
+            additive_row if v.has_liability else discrete_row if v.states else trait_row
             for v in variables
         ]
         self._full, self._additive = full.full_row in kernels, additive_row in kernels
 
+        if not (self._full or discrete_row in kernels):  # nothing counts or groups by states
+            self._discrete = self._discrete[:0]
         codes = np.zeros((count, rows if len(self._discrete) else 0), dtype=np.uint8)
         if len(self._discrete):
             codes[self._discrete] = matrix[self._discrete]
-        widths = np.maximum(sizes - 1, 0)
+        widths = np.maximum(sizes - 1, 0) * bool(len(self._discrete))
         first_byte = np.cumsum(widths) - widths
         words = WORDS * -(-int(widths.sum()) // (8 * WORDS))
         indicators = np.zeros((codes.shape[1], 8 * words), dtype=np.uint8)
@@ -213,7 +215,7 @@ class Scorer:
         if len(self._discrete):
             indicators = sample.indicators.take(rows, axis=0)
             sample = sample._replace(codes=sample.codes.take(rows, axis=1), indicators=indicators)
-        if len(self._continuous):
+        if self._full or self._additive:
             factors = self._factors and self._factors.take(rows)
             sample = self._with_moments(sample, self._columns.take(rows, axis=1), factors)
         self.sample = sample
@@ -226,7 +228,7 @@ class Scorer:
     def _with_moments(
         self, sample: Sample, columns: Floats, factors: FactorValues | None
     ) -> Sample:
-        if not len(self._continuous):
+        if not (self._full or self._additive):
             return sample
         count, (centred, spread) = len(self.sizes), standardised(columns)
         units = -self.rows * np.log(spread[:count])

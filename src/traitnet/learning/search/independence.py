@@ -39,14 +39,14 @@ class Tester:
     ) -> None:
         """`shares` of the individuals have both nodes of each pair; the rest were imputed."""
         require_choice("test", test, get_args(TestName))
-        kinds = {variable.discrete for variable in variables}
+        kinds = {variable.tabled for variable in variables}
         if test != "mi" and kinds != {test == "x2"}:
             kind = "discrete" if test == "x2" else "continuous"
             raise InputError(f"The test {test} needs data that are all {kind}. Use the test mi.")
         self.shares = np.broadcast_to(shares, (len(variables),) * 2)
         self.test, self.local, self.matrix = test, local, matrix
         self.scorer = Scorer(variables, matrix, Score("bic", 0, local=local), copies, None, factors)
-        self.sizes, self.roles = self.scorer.sizes, [variable.role for variable in variables]
+        self.sizes, self.variables = self.scorer.sizes, variables
         self.columns = np.array(
             [contrasts(v, local).shape[1] if v.states else 1 for v in variables]
         )
@@ -67,7 +67,7 @@ class Tester:
 
     def freedom(self, node: int, others: Sequence[int], given: Sequence[int]) -> Floats:
         sizes = self.sizes[others].astype(float)
-        if not self.sizes[node] and (self.local != "full" or self.roles[node] == "outcome"):
+        if self.variables[node].has_liability or not (self.sizes[node] or self.local == "full"):
             return self.columns[others].astype(float)
         groups = math.prod(int(self.sizes[other]) or 1 for other in given)
         slopes = (self.sizes[list(given)] == 0).sum()

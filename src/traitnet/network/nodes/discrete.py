@@ -101,5 +101,6 @@ def safe_log(values: Floats) -> Floats:
 def continuous_parent_error(child: str, parent: str) -> InputError:
     return InputError(
         f"{child} is discrete, so it cannot be a child of the continuous {parent}. Reverse the "
-        f"edge; or add `--outcome {child}` for a result with two values, or `--continuous {child}`."
+        f"edge; or add `--ordered {child}` for a yes/no or graded trait, `--outcome {child}` for a "
+        f"result, or `--continuous {child}`."
     )

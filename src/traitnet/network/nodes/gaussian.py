@@ -87,10 +87,13 @@ class GaussianNode:
             slopes[parent] = self.coefficients[:, column][row]
         return intercept, slopes, self.variances[row]
 
+    def mean_and_variance(self, given: Given) -> tuple[Any, Any]:
+        (intercept, slopes, variance), values = self.regression(given), given[2]
+        return sum((slope * values[i] for i, slope in slopes.items()), intercept), variance
+
     def draw(self, given: Given, random: np.random.Generator, count: int) -> Any:
         """Values, (count,), given the parents' values."""
-        (intercept, slopes, variance), values = self.regression(given), given[2]
-        mean = sum((slope * values[parent] for parent, slope in slopes.items()), intercept)
+        mean, variance = self.mean_and_variance(given)
         return mean + np.sqrt(variance) * random.standard_normal(count)
 
     def density_terms(self) -> Floats:

@@ -72,8 +72,7 @@ class OrderedNode(GaussianNode):
         """(..., states): of each state, given the parents' values."""
         from traitnet.stats.ordinal import log_between
 
-        (intercept, slopes, variance), values = self.regression(given), given[2]
-        mean = sum((slope * values[parent] for parent, slope in slopes.items()), intercept)
+        mean, variance = self.mean_and_variance(given)
         scores = (self.bounds - np.asarray(mean)[..., None]) / np.sqrt(variance)[..., None]
         return np.exp(log_between(scores[..., :-1], scores[..., 1:]))
 

@@ -1,0 +1,228 @@
+"""Links too weak for an edge, which a contrast or a prediction must not lose.
+
+The penalty drops each one, but together they confound an effect and improve a prediction. For
+contrasts a node is fitted again with all that came before it, unshrunk: shrinking would leave part
+of the confounding. For predictions the weak links are shrunk as much as the data suggest.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats
+from traitnet.data.dataset import Variable
+from traitnet.learning.hidden.explanation import Extended
+from traitnet.learning.parameters.design import ParentDesign
+from traitnet.learning.parameters.expectation_maximisation import fit_families
+from traitnet.learning.problem import Problem
+from traitnet.learning.recipe import Recipe
+from traitnet.network.graph import Parents, descendants
+from traitnet.network.network import Network
+from traitnet.network.nodes import GaussianNode, OrderedNode
+from traitnet.network.weak import Adjustment, WeakTerms
+from traitnet.stats.ordinal import row_terms
+
+_FEW_TRAITS = 20  # among more, only those that follow an ordered trait are fitted again
+_MOST_ADJUSTED, _MOST_PREDICTORS = 100, 500  # columns
+_ROWS_PER_COLUMN = 5  # or individuals outside the commonest state; fewer would overfit
+_LEAST_SHARED = 0.5  # of a node's individuals, who must have a weak predictor too
+_VARIANCES = np.geomspace(1e-5, 1, 26)  # of weak effects per SD, in units of the node's noise
+_LEAST_EVIDENCE = 0.5  # in log likelihood, that a group of weak predictors has any effect
+
+
+class WeakLinks:
+    def __init__(self, problem: Problem, recipe: Recipe, related: bool = False) -> None:
+        """Among `related` individuals the polygenic term stands for all that is weak."""
+        self.fitting = recipe.fitting
+        self.problem, rules, variables = problem, problem.rules, problem.variables
+        roles = np.array([variable.role for variable in variables])
+        self.ordered = np.array([variable.has_liability for variable in variables])
+        self.widths = np.array([max(len(variable.states) - 1, 1) for variable in variables])
+        self.groups = roles == "covariate", (roles == "trait") | (roles == "outcome")
+        limits = recipe.constraints.max_parents, recipe.constraints.max_genotype_parents
+        wanted = recipe.prior and limits[0] is None and not any(v.founders for v in variables)
+        self.nodes = problem.responses if wanted and not related else []
+        if recipe.score.local == "full":
+            self.nodes = [node for node in self.nodes if self.ordered[node]]
+        self.offered = rules.allowed & ~(rules.genotypes & (limits[1] is not None))
+        if not problem.observed.all():
+            self.offered &= problem.overlaps >= _LEAST_SHARED * problem.overlaps.diagonal()[:, None]
+        # [child, parent]: neither roles nor the user settle which comes first.
+        self.open = rules.permitted & rules.permitted.T & np.equal.outer(roles, roles)
+        self.earlier = self.offered & ~self.open & ~rules.genotypes
+        self._room = {node: self._columns_allowed(node) for node in self.nodes}
+
+    def _columns_allowed(self, node: int) -> float:
+        seen = self.problem.observed[node]
+        rows = seen.sum() / 2
+        if self.ordered[node]:
+            counts = np.bincount(self.problem.matrix[node, : len(seen)][seen].astype(np.intp))
+            rows = counts.sum() - counts.max()
+        return float(min(rows / _ROWS_PER_COLUMN, _MOST_ADJUSTED))
+
+    def _chosen(self, dag: Parents) -> list[int]:
+        measured, few = len(self.ordered), len(self.problem.traits) <= _FEW_TRAITS
+        return [
+            node
+            for node in self.nodes
+            if few or any(x < measured and self.ordered[x] for x in (node, *dag[node]))
+        ]
+
+    def added_to(self, network: Network, whole: Extended) -> Network:
+        """A network that was fitted to these columns, with its adjustment and its weak terms."""
+        if not self.nodes:
+            return network
+        problem, measured = self.problem, len(self.ordered)
+        matrix = problem.matrix
+        if len(hidden := whole.matrix[measured:]):
+            matrix = np.vstack([matrix, np.tile(np.nan_to_num(hidden), problem.copies)])
+        weights = np.tile(problem.weights / problem.copies, problem.copies)
+        (adjustment,) = self.adjustments([whole], matrix, weights[None])
+        weak = self._terms(network, whole.variables, matrix, weights)
+        return replace(network, adjustment=adjustment, weak=weak)
+
+    def adjustments(
+        self, wholes: Sequence[Extended], matrix: Floats, weights: Floats
+    ) -> list[Adjustment | None]:
+        """For graphs on the same columns, each under its own weights for the completed rows."""
+        families = [self._widened(whole.dag, whole.confounded) for whole in wholes]
+        if not any(families):
+            return [None] * len(wholes)
+        seen = np.tile(self.problem.observed, matrix.shape[1] // self.problem.individuals)
+        data = wholes[0].variables, matrix, families, weights
+        found = fit_families(*data, self.fitting, seen, [seen] * len(wholes))
+        return [Adjustment(tuple(x[i] for i in sorted(x))) if x else None for x in found]
+
+    def _widened(self, dag: Parents, confounded: Collection[int]) -> dict[int, list[int]]:
+        """The new parents of each node that gains any. Hidden causes may follow the measured nodes.
+
+        Nodes that an open edge joins gain the same parents, so that it can still be turned. The
+        `confounded` ones gain none, as their QTLs tell the effect.
+        """
+        chosen = [node for node in self._chosen(dag) if self.earlier[node].any()]
+        if not chosen:
+            return {}
+        count, found = len(self.ordered), {}
+        arcs = [{parent for parent in parents if parent < count} for parents in dag[:count]]
+        lines = [{p for p in parents if self.open[child, p]} for child, parents in enumerate(arcs)]
+        for child, parent in [(c, p) for c, parents in enumerate(lines) for p in parents]:
+            lines[parent].add(child)
+            arcs[parent].add(child)
+        for block in _blocks(lines, chosen):
+            if not self._room.keys() >= set(block) or not set(block).isdisjoint(confounded):
+                continue
+            free = self.earlier[block].all(axis=0) & ~descendants(arcs, block[0])
+            added = set[int]()
+            for group in self.groups:
+                more = added.union(np.flatnonzero(free & group).tolist())
+                if all(self.widths[[*more | arcs[x]]].sum() <= self._room[x] for x in block):
+                    added = more
+            for node in block:
+                arcs[node] |= added
+                if not added.issubset(dag[node]):
+                    found[node] = sorted(added.union(dag[node]))
+        return found
+
+    def _terms(
+        self, network: Network, variables: Sequence[Variable], matrix: Floats, weights: Floats
+    ) -> dict[str, WeakTerms]:
+        """For a network fitted to these completed rows, with any hidden causes as columns."""
+        count, dag, found = len(self.ordered), network.parents, {}
+        genotypes, designs = self.problem.rules.genotypes, dict[bytes, ParentDesign]()
+        usual = np.flatnonzero(self.offered.any(axis=0) & ~genotypes).tolist()  # to share a design
+        for child in self._chosen(dag):
+            node, seen = network.nodes[child], self.problem.observed[child]
+            assert isinstance(node, GaussianNode)
+            free = self.offered[child] if self.ordered[child] else self.earlier[child]
+            free = free & ~descendants(dag, child)[:count] if free.any() else free
+            free = free & ~np.isin(np.arange(count), dag[child])
+            groups = [np.flatnonzero(free & x).tolist() for x in (~genotypes, genotypes)]
+            if not (groups := [x for x in groups if 0 < len(x) <= _MOST_PREDICTORS]):
+                continue
+            rows = np.tile(seen, self.problem.copies)
+            values = matrix if rows.all() else matrix.compress(rows, axis=1)
+            scope = sorted({*usual, *dag[child], *groups[-1]})
+            if (key := rows.tobytes() + np.array(scope).tobytes()) not in designs:
+                designs = {key: ParentDesign(variables, values, scope, "dosage")}
+            slopes, curvatures = _row_derivatives(network, child, values)
+            derivatives = slopes * weights[rows], curvatures * weights[rows]
+            noise = float(node.variances[0])
+            step = _shrunk_step(designs[key], dag[child], groups, *derivatives, noise)
+            if step is not None:
+                found[node.name] = _as_terms(designs[key], step, count)
+        return found
+
+
+def _blocks(lines: Sequence[Collection[int]], nodes: Sequence[int]) -> Iterator[list[int]]:
+    """The connected sets that hold these nodes."""
+    done = set[int]()
+    for node in nodes:
+        if node not in done:
+            block = np.flatnonzero(descendants(lines, node)).tolist() if lines[node] else [node]
+            done.update(block)
+            yield block
+
+
+def _row_derivatives(network: Network, child: int, matrix: Floats) -> tuple[Floats, Floats]:
+    """Of each row's log likelihood by the node's mean: the first, and minus the second."""
+    node, parents, sizes = network.nodes[child], network.parents[child], network.sizes
+    assert isinstance(node, GaussianNode)
+    values = {i: matrix[i].astype(np.intp) if sizes[i] else matrix[i] for i in (*parents, child)}
+    means, variance = node.mean_and_variance((sizes, parents, values))
+    ones = np.ones(matrix.shape[1])
+    if not isinstance(node, OrderedNode):
+        return (matrix[child] - means) / variance, ones / variance
+    terms = row_terms((means * ones)[None], node.cuts[None], values[child])
+    return terms.slopes[0], terms.curvatures[0]
+
+
+def _shrunk_step(
+    design: ParentDesign,
+    parents: Sequence[int],
+    groups: Sequence[Sequence[int]],
+    slopes: Floats,
+    curvatures: Floats,
+    noise: float,
+) -> Floats | None:
+    """One Newton step from the sparse fit, with each group's ridge by marginal likelihood."""
+
+    def places(nodes: Sequence[int]) -> list[int]:
+        return [place for node in nodes for place in design.places[node]]
+
+    own, scaled = [0, *places(parents)], design.columns * np.sqrt(curvatures)
+    information, gradient = scaled @ scaled.T, design.columns @ slopes
+    spreads = np.sqrt(np.vecdot(design.columns, design.columns) / len(slopes) / noise) + 1e-12
+    ridge = np.full(len(gradient), np.inf)
+    ridge[own] = 1e-6 * information[0, 0]
+    settled = np.linalg.solve(information[np.ix_(own, own)] + np.diag(ridge[own]), information[own])
+    gradient -= gradient[own] @ settled  # the parents' own fit stays, but for what the rest change
+    for run in map(places, groups):
+        left = information[np.ix_(run, run)] - information[np.ix_(run, own)] @ settled[:, run]
+        sizes, directions = np.linalg.eigh(left / np.outer(spreads[run], spreads[run]))
+        gains = 1 + _VARIANCES[:, None] * np.maximum(sizes, 0)
+        squares = (gradient[run] / spreads[run] @ directions) ** 2
+        evidence = (_VARIANCES[:, None] * squares / gains - np.log(gains)).sum(axis=1) / 2
+        if evidence.max() > _LEAST_EVIDENCE:
+            ridge[run] = spreads[run] ** 2 / _VARIANCES[evidence.argmax()] + 1e-9
+    kept: Bools = np.isfinite(ridge)
+    if kept.sum() == len(own):
+        return None
+    step = np.zeros(len(gradient))
+    step[kept] = np.linalg.solve(information[kept][:, kept] + np.diag(ridge[kept]), gradient[kept])
+    return step
+
+
+def _as_terms(design: ParentDesign, step: Floats, measured: int) -> WeakTerms:
+    _, slopes, shifts = design.parameters(step)
+    moved = (i for i, run in design.places.items() if i < measured and step[run].any())
+    nodes = {design.variables[i].name: i for i in moved}
+    return WeakTerms(
+        float(step[0]),
+        {
+            x: (float(design.codings[i][0]), float(slopes[x]))
+            for x, i in nodes.items()
+            if x in slopes
+        },
+        {x: tuple(shifts[x].tolist()) for x in nodes if x in shifts},
+    )

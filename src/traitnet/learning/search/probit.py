@@ -1,0 +1,213 @@
+"""A graph checked by the true likelihood of its ordered traits and outcomes.
+
+A search regresses such a node on its parents as if its states were scores. That is as quick as for
+any trait, but leaves a curve in the residuals, which can pass for a further edge. So its parents
+are chosen again by probit regression, under each direction that its open edges can take.
+"""
+
+import math
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats
+from traitnet._core.streams import random_stream
+from traitnet.learning.parameters.design import ParentDesign
+from traitnet.learning.parameters.liabilities import liabilities_in
+from traitnet.learning.problem import Problem
+from traitnet.learning.scores.columns import standardised
+from traitnet.network.equivalence import equivalence_class
+from traitnet.network.graph import Parents, descendants, topological_order
+from traitnet.stats.ordinal import OrdinalFit, fit_ordinal
+
+_WORTH_A_FIT = -2.0  # a change whose estimated gain is lower is not tried
+_MOST_DIRECTIONS = 24  # of the open edges at one node
+_MOST_PASSES = 3
+_RIDGE = 1e-4
+_CONVERGED = 0.1  # the gain that is left before the last step, which is then allowed for
+
+Family = frozenset[int]
+
+
+class _Fitted(NamedTuple):
+    log_likelihood: float
+    probit: OrdinalFit | None = None
+
+
+class ProbitCheck:
+    def __init__(self, problem: Problem, weights: Floats | None = None) -> None:
+        """`weights` are those of the rows; by default each individual counts once."""
+        self.problem, self.rules = problem, problem.rules
+        self.nodes, count = liabilities_in(problem.variables), len(problem.variables)
+        rows = problem.matrix.shape[1]
+        self.weights = np.full(rows, 1 / problem.copies) if weights is None else weights
+        self.design = ParentDesign(
+            problem.variables, problem.matrix, range(count), problem.score.local
+        )
+        self.columns, self.always = self.design.columns, [0]
+        if factors := problem.factor_values:
+            drawn = standardised(factors.drawn(random_stream(0, "factors of an outcome")))[0]
+            self.always += range(len(self.columns), len(self.columns) + len(drawn))
+            self.columns = np.vstack([self.columns, drawn])
+        self._views: dict[bytes, _View] = {}
+
+    def improved(self, dag: Parents) -> Parents:
+        """Each node's parents are chosen again, until no node's change."""
+        families = [frozenset(parents) for parents in dag]
+        for _ in range(_MOST_PASSES):
+            before = families
+            for node in self.nodes:
+                families = self._best_around(node, families)
+            if families == before:
+                break
+        return [sorted(parents) for parents in families]
+
+    def with_parents(self, node: int, dag: Parents) -> Parents:
+        """The graph with this node's parents chosen again, and no edge turned."""
+        families = self._climbed(node, [frozenset(parents) for parents in dag])
+        return [sorted(parents) for parents in families]
+
+    def spurious(self, dag: Parents) -> Bools:
+        """[child, parent], both ways: its links for which a probit finds next to nothing."""
+        better, found = self.improved(dag), np.zeros((len(dag),) * 2, dtype=bool)
+        for node in self.nodes:
+            view, below = self._view(node), descendants(better, node)
+            lost = _neighbours(dag, node) - _neighbours(better, node)
+            gains = view.gains(node, frozenset(better[node])) if lost else {}
+            for other in lost:
+                if not below[other] and gains.get(other, 0) < -view.costs[node, other] / 2:
+                    found[node, other] = found[other, node] = True
+        return found
+
+    def _view(self, node: int) -> "_View":
+        """A node is judged only on the individuals who have it."""
+        seen = self.problem.observed[node]
+        if (key := seen.tobytes()) not in self._views:
+            self._views[key] = _View(self, seen)
+        return self._views[key]
+
+    def _best_around(self, node: int, families: list[Family]) -> list[Family]:
+        view, best, record = self._view(node), families, 0.0
+        for turned in self._directions(node, families):
+            tried = self._climbed(node, turned)
+            changed = [i for i, parents in enumerate(tried) if parents != families[i]]
+            gain = sum(view.score(i, tried[i]) - view.score(i, families[i]) for i in changed)
+            if gain > record + 1e-6:
+                best, record = tried, gain
+        return best
+
+    def _directions(self, node: int, families: list[Family]) -> Iterator[list[Family]]:
+        """The graph, and an equivalent one for each other choice of the node's parents."""
+        yield families
+        rules, variables = self.rules, self.problem.variables
+
+        def known(parent: int, child: int) -> bool:
+            ends = variables[parent], variables[child]
+            return rules.settles(parent, child) or any(x.tabled or not x.is_response for x in ends)
+
+        dag = [sorted(parents) for parents in families]
+        if all(known(p, c) for c, above in enumerate(dag) for p in above if node in (p, c)):
+            return
+        order = topological_order(dag, [""] * len(dag))
+        for choice in islice(equivalence_class(dag, known).settled_at(1 << node), _MOST_DIRECTIONS):
+            turned = list(map(frozenset, choice.extension(order) or dag))
+            changed = [[*new] for new, old in zip(turned, families, strict=True) if new > old]
+            if turned[node] != families[node] and all(rules.has_room(x[1:], x[0]) for x in changed):
+                yield turned
+
+    def _climbed(self, node: int, families: list[Family]) -> list[Family]:
+        """Add and remove the node's parents while its likelihood gains by it."""
+        view, rules, parents = self._view(node), self.rules, families[node]
+        free = rules.allowed[node] & ~rules.required[node] & ~descendants(families, node)
+        while True:
+            gains = view.gains(node, parents)
+            hopeful = [x for x, gain in gains.items() if gain > _WORTH_A_FIT and free[x]]
+            for other in sorted(hopeful, key=gains.__getitem__, reverse=True):
+                possible = other in parents or rules.has_room([*parents], other)
+                tried = parents ^ {other}
+                if possible and view.score(node, tried) > view.score(node, parents) + 1e-6:
+                    parents = tried
+                    break
+            else:
+                return [parents if i == node else others for i, others in enumerate(families)]
+
+
+def _neighbours(dag: Parents, node: int) -> set[int]:
+    return {*dag[node], *(child for child, parents in enumerate(dag) if node in parents)}
+
+
+class _View:
+    """Families' scores on some of the individuals. Each family is fitted once."""
+
+    def __init__(self, check: ProbitCheck, seen: Bools) -> None:
+        problem, self.check = check.problem, check
+        rows = np.tile(seen, problem.copies) & (check.weights > 0)
+        self.weights, self.values = check.weights[rows], problem.matrix.compress(rows, axis=1)
+        self.columns = check.columns.compress(rows, axis=1)
+        score, count, nodes = problem.score, problem.individuals, len(problem.variables)
+        self.widths = np.array([len(run) for run in check.design.places.values()])
+        self.costs = score.per_edge(count, nodes) + score.per_coefficient(count) * self.widths
+        self.costs = self.costs - np.broadcast_to(problem.imputed_odds(seen.sum()), (nodes, nodes))
+        self._fits: dict[tuple[int, Family], _Fitted] = {}
+        self._gains: dict[tuple[int, Family], dict[int, float]] = {}
+
+    def score(self, node: int, parents: Family) -> float:
+        return self._fit(node, parents).log_likelihood - float(self.costs[node, [*parents]].sum())
+
+    def _places(self, parents: Collection[int]) -> list[int]:
+        runs = self.check.design.places
+        return [*self.check.always, *(place for x in sorted(parents) for place in runs[x])]
+
+    def _fit(self, node: int, parents: Family) -> _Fitted:
+        if (node, parents) not in self._fits:
+            fit = self._probit if node in self.check.nodes else self._least_squares
+            self._fits[node, parents] = fit(self.columns[self._places(parents)], self.values[node])
+        return self._fits[node, parents]
+
+    def _probit(self, columns: Floats, values: Floats) -> _Fitted:
+        states = values.astype(np.intp)
+        ranks = np.cumsum(np.bincount(states) > 0)
+        if ranks[-1] < 2:
+            return _Fitted(0.0)
+        data = columns, ranks[states] - 1, int(ranks[-1]), self.weights[None]
+        fit = fit_ordinal(*data, _RIDGE, None, _CONVERGED)
+        return _Fitted(float(fit.log_likelihood[0]), fit)
+
+    def _least_squares(self, columns: Floats, values: Floats) -> _Fitted:
+        weighted, values = columns * self.weights, values - values.mean()
+        products = weighted @ columns.T + _RIDGE * np.eye(len(columns))
+        residuals = values - np.linalg.solve(products, weighted @ values) @ columns
+        return _Fitted(-self.weights.sum() / 2 * math.log(self.weights @ residuals**2 + 1e-300))
+
+    def gains(self, node: int, parents: Family) -> dict[int, float]:
+        """Each change's gain, from Wald's test for a parent and Rao's for any other node."""
+        if (node, parents) not in self._gains:
+            fit = self._fit(node, parents).probit
+            self._gains[node, parents] = self._estimated(node, parents, fit) if fit else {}
+        return self._gains[node, parents]
+
+    def _estimated(self, node: int, parents: Family, fit: OrdinalFit) -> dict[int, float]:
+        columns, places = self.columns, self._places(parents)
+        curvatures = self.weights * fit.terms.curvatures[0]
+        shared = (columns[places] * curvatures) @ columns.T
+        covariance = np.linalg.inv(shared[:, places] + _RIDGE * np.eye(len(places)))
+        gradient = columns @ (self.weights * fit.terms.slopes[0])
+        gradient -= gradient[places] @ covariance @ shared  # the last step is still to come
+        left = self._squares @ curvatures - np.vecdot(shared.T, shared.T @ covariance)
+        alone = gradient**2 / np.maximum(left, 1e-6) / 2
+        alone[places] = fit.coefficients[0] ** 2 / covariance.diagonal() / 2
+        # For a node of several columns, both err towards trying the change.
+        each, costs = alone.tolist(), self.costs[node].tolist()
+        return {
+            other: costs[other] - max(each[run.start : run.stop], default=0)
+            if other in parents
+            else sum(each[run.start : run.stop]) * len(run) - costs[other]
+            for other, run in self.check.design.places.items()
+        }
+
+    @cached_property
+    def _squares(self) -> Floats:
+        return np.asarray(self.columns**2)
