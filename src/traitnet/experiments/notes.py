@@ -34,7 +34,7 @@ def scale_notes(network: Network, shown: int) -> list[str]:
 def sampling_note(draws: int) -> str:
     return (
         f"Some answers were sampled ({draws:,} draws), as exact tables would pass --memory or "
-        "several related outcomes are given. The se_ columns are their standard errors."
+        "several ordered traits or outcomes are related. The se_ columns are their standard errors."
     )
 
 

@@ -32,6 +32,7 @@ from traitnet.network.network import Network
 _MOST_COMPONENTS = 3**8  # the shape of a larger mixture is sampled; its moments are still exact
 _MEMORY = 2**27
 _DRAWS, _SAMPLED_ROWS = 2048, 5
+_SEQUENTIAL_ROWS = 256
 _BINS = 2  # to an SD; components in one bin are merged, which keeps their mean and variance
 _CELLS = 240
 
@@ -142,8 +143,15 @@ def _mixtures(
         return
     engine = Engine.of(network)
     query, everyone = engine.query(evidence, targets), np.arange(evidence.rows)
+    if query.skewed or query.drawn:
+        for start in range(0, evidence.rows, _SEQUENTIAL_ROWS):
+            some = np.arange(start, min(start + _SEQUENTIAL_ROWS, evidence.rows), dtype=np.intp)
+            found = engine.sampler(query, evidence.rows_at(some), budget).components()
+            for node, *parts in zip(nodes_in(query.targets), *found, strict=True):
+                yield node, some, Gaussians(*parts)
+        return
     sizes = {n: query.cells(query.supports[n] & query.free) for n in nodes_in(targets)}
-    single = as_set(n for n, size in sizes.items() if size == 1 and not query.seen_outcomes)
+    single = as_set(n for n, size in sizes.items() if size == 1)
     for node in nodes_in(single):
         yield node, everyone, Gaussians(*np.ones((3, evidence.rows, 1)))
     # Gaps leave nodes free that most rows have, so only the engine can say what is too large.

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
-from traitnet.network.graph import Graph, nodes_in
+from traitnet.network.graph import Graph
 
 MEAN, VARIANCE, MEAN_ERROR, VARIANCE_ERROR = range(4)
 
@@ -26,14 +26,6 @@ class Beliefs:
     @classmethod
     def blank(cls, graph: Graph, rows: int) -> Self:
         return cls(np.zeros((4, graph.first_slots[-1], rows)), np.zeros(rows), np.zeros(rows))
-
-    def spread_risks(self, graph: Graph, outcomes: int) -> None:
-        """Each outcome's risk was entered on its first slot; give both states their own."""
-        for node in nodes_in(outcomes):
-            slot = graph.first_slots[node]
-            self.moments[:, slot + 1] = self.moments[:, slot]
-            self.moments[MEAN, slot] = 1 - self.moments[MEAN, slot]
-            self.moments[VARIANCE::2, slot : slot + 2] = 0
 
     def row(self, number: int) -> "Beliefs":
         one = slice(number, number + 1)

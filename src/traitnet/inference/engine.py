@@ -17,11 +17,13 @@ from traitnet.inference.evidence import Evidence
 from traitnet.inference.exact.forms import PriorForms
 from traitnet.inference.exact.plan import Plan, TooLargeError
 from traitnet.inference.exact.solver import Solver
+from traitnet.inference.ordered.layout import Model
+from traitnet.inference.ordered.sampler import Sampler
 from traitnet.inference.query import Query
 from traitnet.inference.sampling.particles import ISLANDS
 from traitnet.inference.sampling.prior_draws import PriorDraws
 from traitnet.inference.sampling.sampled import MOST_ROWS, sampled_beliefs
-from traitnet.network.graph import Graph, nodes_in
+from traitnet.network.graph import Graph, as_set, nodes_in
 from traitnet.network.network import Network
 from traitnet.network.nodes import Nodes
 
@@ -32,6 +34,9 @@ _FEWEST_ROWS = 21  # at once, memory permitting: rows share variances, and fill 
 _CELLS_AT_ONCE = 2**21  # more rows at once than this gain nothing, and leave the processor's cache
 _PLANNING_CELLS = 3_000  # per node: the table work that takes as long as making a new plan
 _SIDE_SHARE = 1 / 8  # of the budget, for exact answers beside sampled ones
+_FEW_PATTERNS = 16  # of gaps: with more, a plan for each takes longer than sequential draws
+_SEQUENTIAL_SLOTS = 2**16  # times rows, at once
+_MOST_FILTERED = 2000  # hidden nodes, for the sequential sampler's matrix of their covariances
 _UNITS = {"": 2**30, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
 
 
@@ -40,6 +45,9 @@ class Budget:
     memory: float = 2**30  # bytes, for the tables of one query
     draws: int | None = None  # by default, as many as the network's size allows
     seed: int = 0
+    rough: bool = (
+        False  # for the members of an ensemble, whose spread dwarfs the error of few draws
+    )
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
@@ -71,6 +79,7 @@ class Engine:
         self._queries = lru_cache(_KEPT_QUERIES)(partial(Query, graph))
         self._forms = lru_cache(1)(partial(PriorForms, graph, nodes))
         self._draws = lru_cache(1)(partial(PriorDraws, graph, nodes))
+        self._model = lru_cache(1)(partial(Model.of, graph, nodes))
         self._solvers = lru_cache(_KEPT_QUERIES)(partial(_solver, nodes, self._forms))
 
     @classmethod
@@ -82,7 +91,7 @@ class Engine:
 
     def forget_plans(self) -> None:
         """Free all but the prior's moments."""
-        for kept in (self._queries, self._forms, self._draws, self._solvers):
+        for kept in (self._queries, self._forms, self._draws, self._model, self._solvers):
             kept.cache_clear()
 
     def query(self, evidence: Evidence, targets: int | None = None) -> Query:
@@ -111,27 +120,38 @@ class Engine:
             beliefs.moments = beliefs.moments[:, : self.graph.first_slots[self._measured]]
         return beliefs
 
+    def sampler(self, query: Query, evidence: Evidence, budget: Budget) -> Sampler:
+        return Sampler(self._model(), query, evidence, budget.seed, budget.rough)
+
     def _partly_sampled(self, evidence: Evidence, budget: Budget, targets: int | None) -> Beliefs:
         """Targets whose own tables are small stay exact."""
         query, limit = (
             self.query(evidence, targets),
             budget.memory / 8 * _SIDE_SHARE / evidence.rows,
         )
-        sampling = self.nodes, evidence, budget.draws, budget.seed, self._draws
-        shifted, small, count = query.targets & query.discrete, 0, query.targets.bit_count()
-        for node in nodes_in(query.targets & query.hidden):
-            if not query.supports[node] & query.switching:
-                shifted |= 1 << node
-            elif query.cells(query.supports[node] & query.free) * count <= limit:
-                small |= 1 << node
-        for easy in dict.fromkeys((shifted | small, shifted, shifted & query.discrete)):
+        for easy in dict.fromkeys(_easier(query, evidence, limit)):
             if easy and (solver := self._solvers(self.query(evidence, easy), limit, None, 1)):
                 rest = self.query(evidence, query.targets & ~easy)
-                beliefs, sampled = solver.beliefs(evidence), sampled_beliefs(rest, *sampling)
+                beliefs, sampled = solver.beliefs(evidence), self._sampled(rest, evidence, budget)
                 slots = self.graph.slots_of(nodes_in(rest.targets))
                 beliefs.moments[:, slots], beliefs.draws = sampled.moments[:, slots], sampled.draws
                 return beliefs
-        return sampled_beliefs(query, *sampling)
+        return self._sampled(query, evidence, budget)
+
+    def _sampled(self, query: Query, evidence: Evidence, budget: Budget) -> Beliefs:
+        general = budget.draws, budget.seed, self._draws
+        if not _goes_in_sequence(query):
+            return sampled_beliefs(query, self.nodes, evidence, *general)
+        beliefs, failed = self.sampler(query, evidence, budget).beliefs(budget.draws)
+        for row in failed[:, None]:
+            one = evidence.take(row)
+            own = self.query(one, query.targets)
+            solver = self._solvers(own, budget.memory / 8, None, 1)
+            beliefs.put(
+                row,
+                solver.beliefs(one) if solver else sampled_beliefs(own, self.nodes, one, *general),
+            )
+        return beliefs
 
     def batches(
         self, evidence: Evidence, memory: float, targets: int | None, families: Families = None
@@ -145,8 +165,11 @@ class Engine:
         else:  # with nothing to sample, every table is one number and any budget will do
             limit = memory / 8 if query.free else np.inf
         solver = self._solvers(query, limit, families, 1 << evidence.rows.bit_length() - 1)
-        if has_gaps and not solver:
-            for rows in _alike(np.isnan(evidence.values)):
+        patterns = _alike(np.isnan(evidence.values)) if has_gaps and not solver else []
+        if patterns and not (
+            len(patterns) > _FEW_PATTERNS and query.drawn and _goes_in_sequence(query)
+        ):
+            for rows in patterns:
                 for some, part, found in self.batches(
                     evidence.take(rows), memory, targets, families
                 ):
@@ -157,6 +180,8 @@ class Engine:
             cells = max(solver.plan.cells, 1)
             at_once = max(_CELLS_AT_ONCE // cells, _FEWEST_ROWS)
             at_once = max(1, min(at_once, int(memory / 8 // cells)))
+        elif _goes_in_sequence(query):
+            at_once = max(_SEQUENTIAL_SLOTS // self.graph.first_slots[-1], MOST_ROWS)
         else:
             discrete = [bool(self.graph.sizes[node]) for node in evidence.nodes]
             groups, at_once = _alike(evidence.values[discrete]), MOST_ROWS
@@ -168,6 +193,28 @@ class Engine:
                     evidence if len(rows) == evidence.rows else evidence.rows_at(rows),
                     solver,
                 )
+
+
+def _goes_in_sequence(query: Query) -> bool:
+    return query.sequential and query.hidden.bit_count() <= _MOST_FILTERED
+
+
+def _easier(query: Query, evidence: Evidence, limit: float) -> Iterator[int]:
+    """Sets of the targets that may have an exact answer, the largest first."""
+    if query.sequential:
+        if not np.isnan(evidence.values).any():
+            below = as_set(
+                i for i in query.order if query.ancestry[i] & query.bounded & query.free & ~(1 << i)
+            )
+            yield query.targets & ~below
+        return
+    shifted, small, count = query.targets & query.discrete, 0, query.targets.bit_count()
+    for node in nodes_in(query.targets & query.hidden):
+        if not query.supports[node] & query.switching:
+            shifted |= 1 << node
+        elif query.cells(query.supports[node] & query.free) * count <= limit:
+            small |= 1 << node
+    yield from (shifted | small, shifted, shifted & query.discrete)
 
 
 def _solver(nodes: Nodes, kept_forms: Callable[[], PriorForms], *question: Any) -> Solver | None:

@@ -52,12 +52,6 @@ class Evidence:
         first = self.values[:, 0].tolist()
         return {node: first[i] if agree[i] else self.values[i] for i, node in enumerate(self.nodes)}
 
-    def outcome_likelihood(self, node: int) -> tuple[Any, Any]:
-        """Of a control and of a case: numbers, or arrays like the node's values."""
-        if node in self.likelihoods:
-            return self.likelihoods[node][0], self.likelihoods[node][1]
-        return 1.0 * (self.by_node[node] != 1), 1.0 * (self.by_node[node] != 0)
-
     def likelihood(self, node: int, size: int) -> Floats:
         """(states, rows or 1), for a discrete node that is not certain."""
         if node in self.likelihoods:

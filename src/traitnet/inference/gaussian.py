@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from traitnet._core.arrays import Floats
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.query import Component, Query, States
 from traitnet.inference.threshold import Truncated
 from traitnet.network.graph import Graph, nodes_in
-from traitnet.network.nodes import GaussianNode, Nodes
+from traitnet.network.nodes import GaussianNode, Nodes, OrderedNode
 
 # The log density given to a value that hits a point of zero variance: it outweighs any spread.
 POINT_MASS = 2.0**14
@@ -29,7 +30,7 @@ class Regression:
     intercept: Any
     slopes: dict[int, Any]
     variance: Any
-    truncated: Truncated | None = None  # a seen outcome's liability, whose moments the rest are
+    truncated: Truncated | None = None  # a bounded node's liability, whose moments the rest are
 
 
 class Inputs(NamedTuple):
@@ -38,7 +39,7 @@ class Inputs(NamedTuple):
     nodes: Nodes
     values: Mapping[int, Any]  # NaN where a row has none
     errors: Mapping[int, float]
-    outcomes: Mapping[int, tuple[Any, Any]]  # the likelihoods of a control and of a case
+    bounds: Mapping[int, Floats]  # of the ordered nodes
     point_mass: float = POINT_MASS
 
     @classmethod
@@ -50,14 +51,12 @@ class Inputs(NamedTuple):
         def laid(values: Any) -> Any:
             return values[:, None] if rows_first and isinstance(values, np.ndarray) else values
 
-        likelihoods = {
-            node: evidence.outcome_likelihood(node) for node in nodes_in(query.seen_outcomes)
-        }
+        ordered = ((index, nodes[index]) for index in nodes_in(query.graph.ordered))
         return cls(
             nodes,
             {node: laid(values) for node, values in evidence.by_node.items()},
             evidence.errors,
-            {node: (laid(control), laid(case)) for node, (control, case) in likelihoods.items()},
+            {index: node.bounds for index, node in ordered if isinstance(node, OrderedNode)},
         )
 
 
@@ -87,7 +86,7 @@ def condition(query: Query, component: Component, states: States, inputs: Inputs
     """
     graph, values = query.graph, inputs.values
     hidden = [node for node in query.order if component.hidden >> node & 1]
-    observed = nodes_in(component.observed & ~query.seen_outcomes)
+    observed = nodes_in(component.observed & ~query.bounded)
     equations = [local_regression(graph, node, states, inputs, query.known) for node in hidden]
     for node in observed:
         if query.known >> node & 1:
@@ -101,10 +100,8 @@ def condition(query: Query, component: Component, states: States, inputs: Inputs
     for number, equation in enumerate(equations):
         for node in equation.slopes:
             users[node].add(number)
-    # Seen outcomes go last and those to be drawn last of all, so that they become the roots.
-    lateness = {
-        n: 2**20 * ((query.seen_outcomes >> n & 1) + (query.drawn >> n & 1)) for n in hidden
-    }
+    # Liabilities go last and those to be drawn last of all, so that they become the roots.
+    lateness = {n: 2**20 * ((query.bounded >> n & 1) + (query.drawn >> n & 1)) for n in hidden}
     eliminated = []
     while users:
         node = min(
@@ -125,18 +122,18 @@ def condition(query: Query, component: Component, states: States, inputs: Inputs
     residuals = zip(observed, equations[len(hidden) :], strict=True)
     log_likelihood = sum(_log_density(e, values[n], inputs.point_mass) for n, e in residuals)
     regressions = dict(reversed(eliminated))
-    for node in islice(regressions, (component.observed & query.seen_outcomes).bit_count()):
-        uniform = states[node] if query.drawn >> node & 1 else None
-        log_likelihood = log_likelihood + _truncate(
-            regressions, node, inputs.outcomes[node], uniform
-        )
+    for node in islice(regressions, (component.observed & query.bounded).bit_count()):
+        bounds, state = inputs.bounds[node], states[node]
+        uniform = states[~node] if query.drawn >> node & 1 else None
+        interval = bounds[state], bounds[state + 1]
+        log_likelihood = log_likelihood + _truncate(regressions, node, interval, uniform)
     return Conditioned(log_likelihood, regressions, equations[len(hidden) :])
 
 
 def _truncate(
-    regressions: dict[int, Regression], node: int, likelihood: tuple[Any, Any], uniform: Any
+    regressions: dict[int, Regression], node: int, interval: tuple[Any, Any], uniform: Any
 ) -> Any:
-    """Put a draw of a seen outcome's liability in its place, or else its moments.
+    """Put a draw of a bounded node's liability in its place, or else its moments.
 
     All other nodes are linear in it, so their means and variances need nothing more.
     """
@@ -145,12 +142,12 @@ def _truncate(
         (s * regressions[drawn].intercept for drawn, s in liability.slopes.items()),
         liability.intercept,
     )
-    truncated = Truncated.of(mean, liability.variance, likelihood)
+    truncated = Truncated.of(mean, liability.variance, *interval)
     if uniform is None:
-        mean, variance = truncated.moments(likelihood)
+        mean, variance = truncated.moments()
         regressions[node] = Regression(mean, {}, variance, truncated)
     else:
-        regressions[node] = Regression(truncated.drawn(uniform), {}, 0.0)
+        regressions[node] = Regression(truncated.at(uniform), {}, 0.0)
     return truncated.log_evidence
 
 
@@ -203,10 +200,10 @@ def _log_density(residual: Regression, value: Any, point_mass: float) -> Any:
 def posterior(query: Query, support: int, states: States, inputs: Inputs) -> dict[int, Regression]:
     """The regressions of the hidden nodes in `support` after the findings, parents first."""
     equations: dict[int, Regression] = {}
-    for component in query.components:
-        if component.hidden & support:
-            equations |= condition(query, component, states, inputs).posterior
     wanted = support & query.hidden
+    for component in query.components:
+        if component.hidden & wanted:
+            equations |= condition(query, component, states, inputs).posterior
     for node in query.order:
         if wanted >> node & 1 and node not in equations:
             equations[node] = local_regression(query.graph, node, states, inputs, query.known)

@@ -26,11 +26,14 @@ def gaussians(network: Network, evidence: Evidence, node: int, budget: Budget) -
     if evidence.certain >> node & 1:
         return Gaussians(np.ones(1), np.array([evidence.by_node[node]]), np.zeros(1))
     engine, nodes, target = Engine.of(network), network.whole.nodes, 1 << node
+    if (query := engine.query(evidence, target)).skewed or query.drawn:
+        return Gaussians(
+            *(part[0, 0] for part in engine.sampler(query, evidence, budget).components())
+        )
     _, _, solver = next(engine.batches(evidence, min(budget.memory, _MEMORY), target, (target,)))
     if solver:
         _, weights, _, moments = next(solver.mixtures(solver.calibrate(evidence), evidence))
     else:
-        query = engine.query(evidence, target)
         states, log_weights = tempered(query, nodes, evidence, _DRAWS, budget.seed)
         moments = Moments(
             posterior(query, query.supports[node], states, Inputs.of(query, nodes, evidence))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from traitnet._core.arrays import Floats
-from traitnet.inference.gaussian import Regression
+from traitnet.inference.gaussian import Inputs, Regression
 from traitnet.inference.query import Query
-from traitnet.inference.threshold import risk
+from traitnet.inference.threshold import chances
 from traitnet.network.graph import as_set, nodes_in
 
 
@@ -48,20 +48,18 @@ class Moments:
     def variance(self, node: int) -> Any:
         return self.covariance(node, node)
 
-    def belief(self, query: Query, node: int) -> tuple[Any, Any]:
-        """A trait's mean and variance; or an outcome's risk, and 0. Outcomes must be `together`."""
+    def belief(self, query: Query, inputs: Inputs, node: int) -> list[tuple[Any, Any]]:
+        """The mean and variance of each of a node's slots. Ordered nodes must be `together`."""
         mean, variance = self.means[node], self.variance(node)
         if not query.graph.ordered >> node & 1:
-            return mean, variance
-        for seen, truncated in self._truncated.items():
-            if seen == node:
-                return truncated.case, 0.0
-            if query.supports[node] >> seen & 1:
-                shared = self.covariance(node, seen)
-                slope = shared / np.maximum(self.variance(seen), 1e-300)
-                fit = mean - slope * self.means[seen], slope, variance - slope * shared
-                return truncated.risk_of_other(*fit), 0.0
-        return risk(mean, variance), 0.0
+            return [(mean, variance)]
+        bounds = inputs.bounds[node]
+        for seen in nodes_in(query.liabilities(node) & ~query.drawn):
+            shared = self.covariance(node, seen)
+            slope = shared / np.maximum(self.variance(seen), 1e-300)
+            fit = mean - slope * self.means[seen], slope, variance - slope * shared
+            return [(p, 0.0) for p in self._truncated[seen].chances_of_other(bounds, *fit)]
+        return [(p, 0.0) for p in chances(bounds, mean, variance)]
 
 
 def _are_numbers(values: Iterable[Any]) -> bool:

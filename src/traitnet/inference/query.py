@@ -11,7 +11,7 @@ from traitnet.inference.evidence import Evidence
 from traitnet.network.graph import Graph, as_set, lineages, nodes_in, union
 
 # Each discrete node's state: a number, or an array. The arrays broadcast against each other, as the
-# axes of a table or as one axis of draws.
+# axes of a table or as one axis of draws. The key ~node has a drawn liability's quantile.
 States = dict[int, Any]
 
 MANY_TRAITS = 100  # with this many untouched, it pays to keep their prior forms
@@ -20,7 +20,7 @@ MANY_TRAITS = 100  # with this many untouched, it pays to keep their prior forms
 class Component(NamedTuple):
     """Continuous findings that are tied together by their unobserved continuous ancestors."""
 
-    hidden: int
+    hidden: int  # with the bounded nodes, for their liabilities
     observed: int
     scope: int  # the free discrete nodes on which their likelihood depends
 
@@ -28,9 +28,12 @@ class Component(NamedTuple):
 class Query:
     """A pattern of evidence, and the set of nodes whose beliefs are wanted.
 
-    Discrete nodes are `fixed` or `free`; continuous ones are `known` or `hidden`. An outcome's
-    liability is hidden even if the outcome is seen. Nodes that are not ancestors of a target or a
-    finding are none of these, and are never visited.
+    Discrete nodes are `fixed` or `free`; continuous ones are `known` or `hidden`. Nodes that are
+    not ancestors of a target or a finding are none of these, and are never visited.
+
+    An ordered node that is only asked about is hidden: its liability is all there is to it. One
+    with a finding or a child is discrete, and `bounded`. It has no table: in each of its states,
+    that its liability lies between that state's cut points is one more finding.
     """
 
     def __init__(self, graph: Graph, pattern: tuple[int, int, int], targets: int | None):
@@ -41,21 +44,25 @@ class Query:
             self.parents = tuple(() if self.cut >> i & 1 else p for i, p in enumerate(self.parents))
             ancestry = lineages(self.parents, graph.order)
 
+        self.ancestry = ancestry
         upstream = union(ancestry, self.certain | self.uncertain)
         # A node is d-separated from the evidence exactly when they have no ancestor in common.
         self.connected = as_set(i for i, lineage in enumerate(ancestry) if lineage & upstream)
         self.targets = (self.connected if targets is None else targets) & ~self.certain
         relevant = upstream | union(ancestry, self.targets)
 
+        self.order = [node for node in graph.order if relevant >> node & 1]
         self.discrete = relevant & as_set(i for i, size in enumerate(graph.sizes) if size)
-        self.discrete &= ~graph.ordered
-        self.seen_outcomes = graph.ordered & (self.certain | self.uncertain) & ~self.cut
+        self.bounded = relevant & graph.ordered & ~self.cut
+        if self.bounded:
+            used = as_set(parent for node in self.order for parent in self.parents[node])
+            self.discrete &= ~self.bounded | used | self.certain | self.uncertain
+            self.bounded &= self.discrete
         one_state = as_set(i for i, size in enumerate(graph.sizes) if size == 1)
         self.fixed = self.discrete & (self.certain | one_state)
         self.free = self.discrete & ~self.fixed
-        self.known = self.certain & ~self.discrete & ~self.seen_outcomes
+        self.known = self.certain & ~self.discrete
         self.hidden = relevant & ~self.discrete & ~self.known
-        self.order = [node for node in graph.order if relevant >> node & 1]
 
     @classmethod
     def about_prior(cls, graph: Graph) -> "Query":
@@ -74,9 +81,9 @@ class Query:
     def components(self) -> list[Component]:
         found: list[Component] = []
         upstream: dict[int, int] = {}
-        findings = (self.known & ~self.cut) | (self.uncertain & self.hidden) | self.seen_outcomes
+        findings = (self.known & ~self.cut) | (self.uncertain & self.hidden) | self.bounded
         for node in self.order if findings else ():
-            if self.discrete >> node & 1:
+            if (self.discrete & ~self.bounded) >> node & 1:
                 continue
             reach = 1 << node
             for parent in self.parents[node]:
@@ -87,6 +94,7 @@ class Query:
             upstream[node] = reach
             if findings >> node & 1:
                 hidden, observed, scope = reach & self.hidden, 1 << node, reach & self.free
+                hidden |= observed & self.bounded
                 for other in [other for other in found if other.hidden & hidden]:
                     found.remove(other)
                     hidden |= other.hidden
@@ -100,7 +108,7 @@ class Query:
         """For each node, the hidden, observed and free nodes on which its moments depend."""
         found = [0] * len(self.parents)
         for component in self.components:
-            for node in nodes_in(component.hidden):
+            for node in nodes_in(component.hidden & self.hidden):
                 found[node] = component.hidden | component.observed | component.scope
         for node in self.order:
             if self.free >> node & 1:
@@ -113,7 +121,7 @@ class Query:
 
     @cached_property
     def switching(self) -> int:
-        """The nodes that are not linear in the free ones: outcomes, and regressions that switch."""
+        """The nodes that are not linear in the free ones: ordered ones, and those that switch."""
         graph, continuous = self.graph, nodes_in(self.hidden | self.known)
         return graph.ordered | as_set(
             i for i in continuous if as_set(self.parents[i][: graph.switches[i]]) & self.free
@@ -128,14 +136,33 @@ class Query:
         ancestry = self.graph.lineages
         return as_set(t for t in nodes_in(self.targets & self.hidden) if not ancestry[t] & reached)
 
+    def liabilities(self, node: int) -> int:
+        """The bounded nodes whose liabilities bear on a hidden node, given all states."""
+        support = self.supports[node] & self.hidden
+        return self.bounded & sum(c.observed for c in self.components if c.hidden & support)
+
     @cached_property
     def drawn(self) -> int:
-        """Seen outcomes whose liability must be sampled: only one at a time has a closed form."""
+        """Bounded nodes whose liability must be sampled: only one at a time has a closed form."""
         drawn = 0
-        if self.seen_outcomes.bit_count() > 1:
-            for node in nodes_in(self.hidden & self.graph.ordered):
-                drawn |= as_set(nodes_in(self.supports[node] & self.seen_outcomes & ~drawn)[:-1])
+        if self.bounded.bit_count() > 1:
+            related = [component.observed & self.bounded for component in self.components]
+            related += map(self.liabilities, nodes_in(self.hidden & self.graph.ordered))
+            for nodes in related:
+                drawn |= as_set(nodes_in(nodes & ~drawn)[:-1])
         return drawn
+
+    @cached_property
+    def skewed(self) -> int:
+        """The hidden targets that are not Gaussian even given all states."""
+        return as_set(
+            filter(self.liabilities, nodes_in(self.targets & self.hidden if self.bounded else 0))
+        )
+
+    @property
+    def sequential(self) -> bool:
+        """Whether any sampling would have to draw the state or liability of an ordered node."""
+        return bool(self.drawn or self.bounded & self.free)
 
     def cells(self, scope: int) -> int:
         return math.prod(

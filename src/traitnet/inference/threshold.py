@@ -1,77 +1,75 @@
-"""Outcomes: a Gaussian liability that makes a case where it is above 0."""
+"""Ordered nodes: a Gaussian liability, whose state tells between which cut points it lies."""
 
 import math
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from traitnet._core.arrays import Floats
+from traitnet.stats.ordinal import log_between
+
+_CELLS_AT_ONCE = 2**14  # of a quadrature's points times a table
 
 
 class Truncated(NamedTuple):
-    """A liability, Gaussian before its outcome was seen, and the two states' chances after."""
+    """A Gaussian liability, once its state is known."""
 
     mean: Any
-    spread: Any
+    spread: Any  # negative where the interval is mirrored, so that it lies mostly below the mean
+    low: Any  # the interval, in units of `spread` from the mean
+    high: Any
     log_evidence: Any
-    case: Any  # the probability of lying above 0
 
     @classmethod
-    def of(cls, mean: Any, variance: Any, likelihood: tuple[Any, Any]) -> "Truncated":
-        from scipy.special import log_ndtr
+    def of(cls, mean: Any, variance: Any, low: Any, high: Any) -> "Truncated":
+        spread = np.sqrt(variance) * np.where(low + high > 2 * mean, -1, 1)
+        ends = (low - mean) / spread, (high - mean) / spread
+        low, high = np.minimum(*ends), np.maximum(*ends)
+        return cls(mean, spread, low, high, log_between(low, high))
 
-        spread = np.sqrt(variance)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            below, above = (
-                np.log(weight) + log_ndtr(side * mean / spread) if np.any(weight) else -np.inf
-                for side, weight in zip((-1, 1), likelihood, strict=True)
-            )
-            total = np.logaddexp(below, above)
-            return cls(mean, spread, total, np.nan_to_num(np.exp(above - total)))
-
-    def moments(self, likelihood: tuple[Any, Any]) -> tuple[Any, Any]:
-        z = self.mean / self.spread
-        log_density = -z * z / 2 - math.log(math.tau) / 2
+    def moments(self) -> tuple[Any, Any]:
         possible = np.where(self.log_evidence > -np.inf, self.log_evidence, 0)
-        pull = (likelihood[1] - likelihood[0]) * np.exp(log_density - possible)
-        return self.mean + self.spread * pull, self.spread**2 * np.maximum(1 - pull * (pull + z), 0)
+        low, high = np.maximum(self.low, -1e150), self.high
+        below, above = (np.exp(-z * z / 2 - math.log(math.tau) / 2 - possible) for z in (low, high))
+        pull = below - above
+        left = np.clip(1 + low * below - high * above - pull * pull, 0, 1)
+        return self.mean + self.spread * pull, self.spread**2 * left
 
-    def on_side(self, side: int, share: Any) -> Any:
-        """The value beyond which lies this share of the part above (1) or below (-1) zero."""
+    def at(self, share: Any) -> Any:
+        """The value that cuts off this share of the interval's probability."""
         from scipy.special import log_ndtr, ndtri_exp
 
-        beyond = np.log(share) + log_ndtr(side * self.mean / self.spread)
-        return self.mean - side * self.spread * ndtri_exp(beyond)
+        below = np.logaddexp(log_ndtr(self.low), np.log(share) + self.log_evidence)
+        return self.mean + self.spread * np.minimum(ndtri_exp(np.minimum(below, 0)), self.high)
 
-    def drawn(self, uniform: Floats) -> Any:
-        """A draw of the liability for each uniform number."""
-        is_case = uniform < self.case
-        with np.errstate(divide="ignore", invalid="ignore"):
-            share = np.where(is_case, uniform / self.case, (1 - uniform) / (1 - self.case))
-        return self.on_side(np.where(is_case, 1, -1), np.maximum(share, 1e-300))  # type: ignore[arg-type]
-
-    def risk_of_other(self, intercept: Any, slope: Any, variance: Any) -> Any:
-        """The risk of a liability that regresses on this one, by quadrature on each side of 0."""
-        total = 0.0
-        for side, chance in ((-1, 1 - self.case), (1, self.case)):
-            for share, weight in _quadrature() if np.any(chance) else ():
-                total += (
-                    chance * weight * risk(intercept + slope * self.on_side(side, share), variance)
-                )
+    def chances_of_other(self, bounds: Floats, intercept: Any, slope: Any, variance: Any) -> Any:
+        """`chances` for a liability that regresses on this one, by quadrature."""
+        table, total = np.broadcast(self.low, intercept, slope, variance), 0.0
+        step = max(1, _CELLS_AT_ONCE // table.size)
+        shares, weights = _quadrature().reshape(2, -1, *[1] * table.ndim)
+        for some in (slice(start, start + step) for start in range(0, len(shares), step)):
+            found = chances(bounds, intercept + slope * self.at(shares[some]), variance)
+            total += (weights[some] * found).sum(axis=1)
         return total
 
 
-def risk(mean: Any, variance: Any) -> Any:
+def chances(bounds: Floats, mean: Any, variance: Any) -> Floats:
+    """(states, ...): the probability of each, for a Gaussian liability."""
     from scipy.special import ndtr
 
-    return ndtr(mean / np.sqrt(np.maximum(variance, 1e-300)))
+    spread = np.sqrt(np.maximum(variance, 1e-300))
+    cuts = [(cut - mean) / spread for cut in bounds[1:-1]]
+    sides = [(a, b, np.where(a > 0, -1, 1)) for a, b in pairwise(cuts)]
+    inner = (np.abs(ndtr(side * b) - ndtr(side * a)) for a, b, side in sides)
+    return np.array([ndtr(cuts[0]), *inner, ndtr(-cuts[-1])])
 
 
 @cache
-def _quadrature(step: float = 1 / 6) -> list[tuple[float, float]]:
-    """The tanh-sinh rule on (0, 1), which is at ease with the infinite quantile at one end."""
+def _quadrature(step: float = 1 / 6) -> Floats:
+    """The tanh-sinh rule's points on (0, 1) and weights. It is at ease with infinite quantiles."""
     places = step * np.arange(-18, 19)
     shares = 1 / (1 + np.exp(-math.pi * np.sinh(places)))
     weights = shares * shares[::-1] * np.cosh(places)
-    return list(zip(shares.tolist(), (weights / weights.sum()).tolist(), strict=True))
+    return np.array([shares, weights / weights.sum()])

@@ -56,7 +56,7 @@ class Plan:
             self._spend((component.hidden & query.uncertain).bit_count() ** 3 // 8)
         # For each table: its node, its shape, the order for its axes, and its fixed nodes.
         self.tables, scopes = [], []
-        for node in nodes_in(query.discrete & ~query.cut):
+        for node in nodes_in(query.discrete & ~query.cut & ~query.bounded):
             family = (*graph.parents[node], node)
             fixed = [other for other in family if query.fixed >> other & 1]
             free = [other for other in family if other not in fixed]

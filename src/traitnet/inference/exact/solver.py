@@ -89,9 +89,10 @@ class Solver:
         means[[first[node] for node in nodes_in(query.targets & query.fixed)]] = 1
         if query.targets & query.free and not plan.fourier:
             means[plan.state_slots] = calibrated.marginals
+        inputs = Inputs.of(query, self.nodes, evidence)
         if plan.additive:
             slots = [first[node] for node in plan.additive.targets]
-            given = query.fixed_states(evidence), Inputs.of(query, self.nodes, evidence)
+            given = query.fixed_states(evidence), inputs
             forms = plan.additive.forms(*given, self._kept_forms, rows)
             if plan.fourier:
                 self._integrate(calibrated, *given, list(forms), beliefs)
@@ -99,10 +100,13 @@ class Solver:
                 means[slots], variances[slots] = plan.additive.moments(calibrated, forms)
         for nodes, weights, _, moments in self.mixtures(calibrated, evidence):
             node, shape = nodes.bit_length() - 1, weights.shape[:-1]
-            tables = weights, *moments.belief(query, node)
-            flat = [_filled(table, shape).reshape(weights.size // rows, -1).T for table in tables]
-            means[first[node]], variances[first[node]] = mixture(*flat)
-        beliefs.spread_risks(query.graph, query.targets & query.graph.ordered)
+            for slot, belief in enumerate(moments.belief(query, inputs, node), first[node]):
+                flat = (
+                    _filled(t, shape).reshape(weights.size // rows, -1).T
+                    for t in (weights, *belief)
+                )
+                means[slot], variance = mixture(*flat)
+                variances[slot] = 0 if query.graph.sizes[node] else variance
         return beliefs
 
     def _integrate(

@@ -17,16 +17,18 @@ _AT_ONCE = 2**23  # draws times nodes times rows in memory
 def given_draws(
     query: Query, traits: int, states: States, inputs: Inputs, rows: int, each: int
 ) -> Iterator[tuple[int, slice, Floats, Floats]]:
-    """A trait's place, some islands, and its means and variances there: (rows, islands, draws)."""
+    """A trait's slot, some islands, and its means and variances there: (rows, islands, draws)."""
     support = union(query.supports, traits)
     at_once = max(1, _AT_ONCE // (support.bit_count() * each * rows))
     for start in range(0, ISLANDS, at_once):
         draws = slice(start * each, (start + at_once) * each)
         some = {n: s if isinstance(s, int) else s[draws] for n, s in states.items()}
         given = Moments(posterior(query, support, some, inputs), [query.graph.ordered])
-        for place, node in enumerate(nodes_in(traits)):
-            mean, variance = (_by_island(moment, each) for moment in given.belief(query, node))
-            yield place, slice(start, start + at_once), mean, variance
+        for node in nodes_in(traits):
+            slots = enumerate(given.belief(query, inputs, node), query.graph.first_slots[node])
+            for slot, (mean, variance) in slots:
+                islands = slice(start, start + at_once)
+                yield slot, islands, _by_island(mean, each), _by_island(variance, each)
 
 
 def _by_island(values: Floats | float, each: int) -> Floats:
@@ -40,9 +42,9 @@ def _by_island(values: Floats | float, each: int) -> Floats:
 def pooled(shares: Floats, means: Floats, variances: Floats) -> Floats:
     """The islands' common mean and variance, then the jackknife standard errors of both."""
     mean, variance = mixture(shares, means, variances)
-    gaps = means - mean[..., None]
+    gaps, count = means - mean[..., None], means.shape[-1]
     # How far each moment moves when one island is left out.
-    leverage = shares / np.maximum(1 - shares, 1 / ISLANDS**2)
+    leverage = shares / np.maximum(1 - shares, 1 / count**2)
     moves = leverage * np.array([gaps, variances + gaps * gaps - variance[..., None]])
-    errors = np.sqrt((moves * moves).sum(axis=-1) * (ISLANDS - 1) / ISLANDS)
+    errors = np.sqrt((moves * moves).sum(axis=-1) * (count - 1) / count)
     return np.array([mean, variance, *errors])

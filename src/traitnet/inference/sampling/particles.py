@@ -5,6 +5,7 @@ in by steps, each followed by resampling and a Metropolis update of every node. 
 islands that never mix, whose disagreement gives the standard errors.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -45,13 +46,28 @@ class Particles(NamedTuple):
 
 def from_prior(query: Query, nodes: Nodes, evidence: Evidence, draws: int, seed: int) -> Particles:
     """Weighted draws that serve every row. The rows must agree in their fixed states."""
-    states = draw_nodes(query.graph, nodes, query.free, query.fixed_states(evidence), draws, seed)
-    for node in nodes_in(query.drawn):  # a liability is drawn as its quantile
-        states[node] = random_stream(seed, "node", node).random(draws)
-    log_weights = np.zeros((evidence.rows, draws)) + log_likelihoods(query, nodes, evidence, states)
+    given = query.fixed_states(evidence)
+    for node in nodes_in(query.bounded & query.free):  # it has no table, so any state is as likely
+        given[node] = random_stream(seed, "node", node).integers(
+            query.graph.sizes[node], size=draws
+        )
+    states = draw_nodes(query.graph, nodes, query.free, given, draws, seed)
+    for node in nodes_in(query.drawn):
+        states[~node] = random_stream(seed, "quantile", node).random(draws)
+    log_weights = np.full((evidence.rows, draws), _log_configurations(query))
+    log_weights += log_likelihoods(query, nodes, evidence, states)
     for term in _discrete_findings(query, nodes):
         log_weights += term.log(states)
     return Particles(states, log_weights)
+
+
+def _log_configurations(query: Query) -> float:
+    return math.log(query.cells(query.bounded & query.free))
+
+
+def _sampled_keys(query: Query, among: int = -1) -> list[int]:
+    """The keys of what is drawn for a set of nodes."""
+    return nodes_in(query.free & among) + [~node for node in nodes_in(query.drawn & among)]
 
 
 def log_likelihoods(query: Query, nodes: Nodes, evidence: Evidence, states: States) -> Any:
@@ -79,8 +95,8 @@ def tempered(query: Query, nodes: Nodes, evidence: Evidence, draws: int, seed: i
     findings = _discrete_findings(query, nodes) + _other_findings(
         query, nodes, evidence, _TABULATED
     )
-    priors = [_table_term(query, nodes, node) for node in nodes_in(query.free)]
-    log_scale, heat = np.zeros((ISLANDS, 1)), 0.0
+    priors = [_table_term(query, nodes, node) for node in nodes_in(query.free & ~query.bounded)]
+    log_scale, heat = np.full((ISLANDS, 1), _log_configurations(query)), 0.0
     for step in range(_MOST_STEPS):
         total = np.zeros(draws) + sum(_floored(term, states) for term in findings)
         last = step == _MOST_STEPS - 1
@@ -89,7 +105,7 @@ def tempered(query: Query, nodes: Nodes, evidence: Evidence, draws: int, seed: i
         weights, top = relative((rise * total).reshape(ISLANDS, -1))
         log_scale[:, 0] += top + np.log(weights.mean(axis=1))
         chosen = _resample(weights, random)
-        states |= {node: states[node][chosen] for node in nodes_in(query.free | query.drawn)}
+        states |= {node: states[node][chosen] for node in _sampled_keys(query)}
         for _ in range(_LAST_SWEEPS if done else 1):
             _sweep(query, states, priors, findings, heat, random)
         if done:
@@ -102,9 +118,7 @@ def tempered(query: Query, nodes: Nodes, evidence: Evidence, draws: int, seed: i
 def point_hits(query: Query, nodes: Nodes, evidence: Evidence, particles: Particles) -> Floats:
     """For each row, how many findings sit on point masses, whose density is only a stand-in."""
     hits, best = np.zeros(evidence.rows), particles.log_weights.argmax(axis=1)
-    states = particles.states | {
-        n: particles.states[n][best] for n in nodes_in(query.free | query.drawn)
-    }
+    states = particles.states | {n: particles.states[n][best] for n in _sampled_keys(query)}
     inputs = Inputs.of(query, nodes, evidence)
     for component in query.components:
         low = _log_likelihood(query, component, inputs, states)
@@ -117,7 +131,10 @@ def point_hits(query: Query, nodes: Nodes, evidence: Evidence, particles: Partic
 
 
 def _discrete_findings(query: Query, nodes: Nodes) -> list[Term]:
-    return [_table_term(query, nodes, node) for node in nodes_in(query.fixed & ~query.cut)]
+    return [
+        _table_term(query, nodes, node)
+        for node in nodes_in(query.fixed & ~query.cut & ~query.bounded)
+    ]
 
 
 def _other_findings(query: Query, nodes: Nodes, evidence: Evidence, tabulated: int) -> list[Term]:
@@ -129,7 +146,7 @@ def _other_findings(query: Query, nodes: Nodes, evidence: Evidence, tabulated: i
     inputs = Inputs.of(query, nodes, evidence, rows_first=True)
     for component in query.components:
         drawn = component.observed & query.drawn
-        scope = nodes_in(component.scope | drawn)
+        scope = _sampled_keys(query, component.scope | drawn)
         log = partial(_log_likelihood, query, component, inputs)
         if not drawn and query.cells(component.scope) <= tabulated:
             shape = [*(query.graph.sizes[node] for node in scope), 1]
@@ -188,7 +205,7 @@ def _sweep(
 ) -> None:
     """Offer each free node, in every draw, another state."""
     terms = [(1.0, term) for term in priors] + [(heat, term) for term in findings]
-    touching: dict[int, list[int]] = {node: [] for node in nodes_in(query.free | query.drawn)}
+    touching: dict[int, list[int]] = {node: [] for node in _sampled_keys(query)}
     for number, (_, term) in enumerate(terms):
         for node in touching.keys() & term.scope:
             touching[node].append(number)
@@ -199,10 +216,11 @@ def _sweep(
 
     current = [value(number) for number in range(len(terms))]
     for node, numbers in touching.items():
-        size, before = query.graph.sizes[node], states[node]
-        if query.drawn >> node & 1:
+        before = states[node]
+        if node < 0:
             states[node] = random.random(len(before))
         else:  # staying put is on offer to a node of two states, which could otherwise only flip
+            size = query.graph.sizes[node]
             states[node] = (before + random.integers(size > 2, size, len(before))) % size
         offered = [value(number) for number in numbers]
         gain = sum(new - current[number] for number, new in zip(numbers, offered, strict=True))

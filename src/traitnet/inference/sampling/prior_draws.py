@@ -21,7 +21,7 @@ class PriorDraws:
         self.nodes, self.draws, first, each = nodes, draws, graph.first_slots, draws // ISLANDS
         prior = Query.about_prior(graph)
         self.states = from_prior(prior, nodes, Evidence(), draws, seed).states
-        traits = [first[node] for node in nodes_in(prior.hidden)]
+        traits = graph.slots_of(nodes_in(prior.hidden))
         # Each slot's value in each draw, less its centre; then each trait's expected square.
         self._values = np.zeros((first[-1] + len(traits), ISLANDS, each))
         self._centres = np.zeros(first[-1])
@@ -33,14 +33,13 @@ class PriorDraws:
             )
             indicators[:] = self.states[node] == np.arange(len(indicators))[:, None]
         inputs = Inputs.of(prior, nodes, Evidence())
-        for place, islands, mean, variance in given_draws(
+        for slot, islands, mean, variance in given_draws(
             prior, prior.hidden, self.states, inputs, 1, each
         ):
-            slot = traits[place]
             if not islands.start:
                 self._centres[slot] = mean.mean()
             self._values[slot, islands] = gaps = mean[0] - self._centres[slot]
-            self._values[first[-1] + place, islands] = gaps * gaps + variance[0]
+            self._values[self._squares[slot], islands] = gaps * gaps + variance[0]
 
     def particles(self, query: Query, evidence: Evidence) -> Particles:
         """Only the draws that happen to have the discrete findings get any weight."""
@@ -49,8 +48,8 @@ class PriorDraws:
         log_weights = np.zeros((evidence.rows, draws)) + log_likelihoods(
             query, nodes, evidence, states
         )
-        for node, state in fixed.items():
-            log_weights[:, np.broadcast_to(self.states[node] != state, draws)] = -np.inf
+        for node in nodes_in(query.fixed & ~query.bounded):
+            log_weights[:, np.broadcast_to(self.states[node] != fixed[node], draws)] = -np.inf
         return Particles(states, log_weights)
 
     def moments(self, weights: Floats, slots: Ints) -> tuple[Floats, Floats]:

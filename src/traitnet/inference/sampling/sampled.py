@@ -54,9 +54,13 @@ def sampled_beliefs(
             beliefs.put(rows[easy], _summarise(query, nodes, part, shared, prior_draws))
         rows = rows[~easy]
 
-    few_findings = (query.fixed & query.certain).bit_count() <= 2 and not query.drawn
-    prior_fits = few_findings and not query.cut & query.discrete
-    if prior_fits and query.untouched.bit_count() >= MANY_TRAITS:
+    few_findings = (query.fixed & query.certain & ~query.bounded).bit_count() <= 2
+    prior_fits = few_findings and not (query.sequential or query.cut & query.discrete)
+    if (
+        prior_fits
+        and query.untouched.bit_count() >= MANY_TRAITS
+        and not Query.about_prior(graph).bounded
+    ):
         prior_draws = kept(_rounded(draws or default_draws(len(nodes))), seed)
         weigh(prior_draws.particles(query, evidence), prior_draws)
     count = _rounded(draws or default_draws(len(query.order)))
@@ -101,27 +105,27 @@ def _summarise(
     beliefs.log_evidence_error = shares.std(axis=1, ddof=1) * ISLANDS**0.5
     weights /= np.maximum(masses, 1e-300)[:, :, None]
 
-    first, traits = np.array(graph.first_slots), query.targets & query.hidden
+    traits = query.targets & query.hidden
     discrete = nodes_in(query.targets & query.discrete)
     states = graph.slots_of(discrete)
     if prior_draws:
-        slots = np.append(states, first[nodes_in(query.untouched)])
+        slots = np.append(states, graph.slots_of(nodes_in(query.untouched)))
         beliefs.moments[:, slots] = pooled(shares, *prior_draws.moments(weights, slots))
         traits &= ~query.untouched
     elif discrete:
         by_island = np.concatenate([_frequencies(query, particles, weights, n) for n in discrete])
         beliefs.moments[:, states] = pooled(shares, by_island, np.zeros(by_island.shape))
-    beliefs.moments[VARIANCE::2, states] = 0
     # A state that no draw has may still be a little likely.
     beliefs.moments[MEAN_ERROR, states] = np.hypot(beliefs.moments[MEAN_ERROR, states], 1 / draws)
     if traits:
-        found = np.empty((2, traits.bit_count(), rows, ISLANDS))
+        slots = graph.slots_of(nodes_in(traits))
+        found = np.empty((2, len(slots), rows, ISLANDS))
         inputs = Inputs.of(query, nodes, evidence, rows_first=True)
         each = given_draws(query, traits, particles.states, inputs, rows, draws // ISLANDS)
-        for place, islands, *moments in each:
-            found[:, place, :, islands] = mixture(weights[:, islands], *moments)
-        beliefs.moments[:, first[nodes_in(traits)]] = pooled(shares, *found)
-    beliefs.spread_risks(graph, query.targets & graph.ordered)
+        for slot, islands, *moments in each:
+            found[:, slots.searchsorted(slot), :, islands] = mixture(weights[:, islands], *moments)
+        beliefs.moments[:, slots] = pooled(shares, *found)
+    beliefs.moments[VARIANCE::2, graph.state_slots] = 0
     return beliefs
 
 

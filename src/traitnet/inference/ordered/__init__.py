@@ -1,0 +1,1 @@
+"""Beliefs from draws of ordered nodes, where several liabilities share unobserved causes."""

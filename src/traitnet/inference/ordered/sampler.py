@@ -1,0 +1,209 @@
+"""Rounds of sequential draws: first to learn a proposal, then with more until they are precise."""
+
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.streams import random_stream
+from traitnet.inference.beliefs import MEAN, MEAN_ERROR, VARIANCE, Beliefs
+from traitnet.inference.evidence import Evidence
+from traitnet.inference.ordered.lattice import next_prime, strides
+from traitnet.inference.ordered.layout import Model, Proposal, Space, Tally
+from traitnet.inference.ordered.schedule import schedule
+from traitnet.inference.ordered.sequential import draw_groups
+from traitnet.inference.query import Query
+from traitnet.inference.sampling.islands import pooled
+from traitnet.network.graph import nodes_in
+
+# Standard errors of probabilities, and of means in SDs. What is reported is itself an estimate,
+# so the aim lies below the promise of 0.002.
+_PRECISE, _ROUGH = 0.0016, 0.02
+ISLANDS = 16
+_COUNTS = (31, 127, 509, 1021, 2039, 4093, 8191, 16381, 32749)  # points on an island: primes
+_USUAL_COUNT = 509  # few rows get no less, so that like queries share their draws
+_SHAPE_COUNTS = 4093, 251  # draws for the shape of a belief: precise, and rough or of many rows
+_FEW_ROWS = 32
+_MOST_WORK = 2**26  # steps, in one round of one group
+_CONVERGENCE = 0.75  # errors fall as about this power of the count
+_MOST_PILOTS = 16
+_POOR, _GOOD = (
+    0.2,
+    0.7,
+)  # effective shares of draws: pilots go on below one, learning below the other
+_FEWEST_EFFECTIVE = 100  # draws; with fewer, standard errors cannot be trusted
+
+
+class Sampler:
+    """The draws for some rows of evidence. Each node has its own points, whatever the query."""
+
+    def __init__(
+        self, model: Model, query: Query, evidence: Evidence, seed: int, rough: bool
+    ) -> None:
+        graph, rows = query.graph, evidence.rows
+        self.model, self.graph, self.seed, self.rough = model, graph, seed, rough
+        self.plan = plan = schedule(query, evidence)
+        self.space, self.slots = Space.of(model, plan), graph.slots_of(nodes_in(query.targets))
+        self.owners = plan.groups[:, graph.slot_nodes[self.slots]]  # (rows, the targets' slots)
+        self.shifts, self.factors = np.zeros(plan.values.shape), np.ones((rows, len(model.tops)))
+        self.counts = np.zeros(len(plan.rows), dtype=np.intp)
+        self.tally = self._blank(ISLANDS)
+
+    def beliefs(self, draws: int | None) -> tuple[Beliefs, Ints]:
+        """The beliefs, and the rows for which these draws fail."""
+        plan, sampled = self.plan, self.plan.cells == 0
+        together, aim = len(plan.values) <= _FEW_ROWS, _ROUGH if self.rough else _PRECISE
+        counts = self._counts(draws, together and not self.rough)
+        self._pilot(counts[0] == _COUNTS[0])
+        moments, errors = self._summary()
+        going = sampled & (self.counts != counts[0]) | self._unfinished(errors, aim)
+        for count in counts:
+            hopeful = errors * (self.counts / count) ** _CONVERGENCE < aim
+            now = going & (self.counts != count) & (hopeful | (count == counts[-1]))
+            if together:
+                now = going if now[going].all() else going & False
+            if now.any():
+                self._learn(now & (self._effective_share() < _GOOD))
+                self._draw(now, count)
+                moments, errors = self._summary()
+                going = going & ~now | self._unfinished(errors, aim)
+                if together:
+                    going = self._alike(going)
+
+        beliefs, rows = Beliefs.blank(self.graph, len(plan.values)), plan.rows
+        beliefs.moments[:, self.slots] = moments.swapaxes(1, 2)
+        lost = self._lost() | sampled & (
+            self._effective_share() * self.counts * ISLANDS < min(_FEWEST_EFFECTIVE, counts[-1])
+        )
+        logs = self.tally.log_scales + np.log(np.where(lost, 1, self.tally.masses.sum(axis=1)))
+        beliefs.log_evidence += np.bincount(rows, np.where(lost, 0, logs))
+        beliefs.log_evidence_error += np.sqrt(np.bincount(rows, self._log_errors() ** 2))
+        beliefs.draws = int((self.counts * sampled).max()) * ISLANDS
+        return beliefs, np.unique(rows[lost])
+
+    def components(self) -> tuple[Floats, Floats, Floats]:
+        """Each draw's weight, mean and variance: (the targets' slots, rows, draws)."""
+        count = _SHAPE_COUNTS[self.rough or len(self.plan.values) > _FEW_ROWS]
+        self._pilot(False)
+        self.plan = self.plan._replace(cells=0 * self.plan.cells)
+        self.tally = tally = self._blank(count)
+        points = np.arange(count)[:, None] * self._strides(count) + self._offsets(count)[0]
+        proposal = Proposal(1, points[0], points, self.shifts, self.factors)
+        draw_groups(self.model, self.plan, proposal, self.space, tally, np.unique(self.owners))
+        lost = self._lost()[self.owners.T, None]  # those get one standard normal
+        weights = np.where(lost, 1, tally.masses[self.owners.T])
+        return (
+            weights / weights.sum(axis=2, keepdims=True),
+            np.where(lost, 0, tally.means.transpose(2, 0, 1)),
+            np.where(lost, 1, tally.variances.transpose(2, 0, 1)),
+        )
+
+    def _counts(self, draws: int | None, together: bool) -> list[int]:
+        if draws:
+            return [next_prime(-(-draws // ISLANDS))]
+        steps, hidden = self.space.gains.shape
+        work = steps * ISLANDS * (1 + hidden**2 / 200 * self.plan.switching.any())
+        counts = [count for count in _COUNTS if count * work <= _MOST_WORK] or [_COUNTS[0]]
+        return [count for count in counts if count >= _USUAL_COUNT * together] or counts[-1:]
+
+    def _pilot(self, everyone: bool) -> None:
+        """Enumerate what can be, and tilt the draws that come before findings."""
+        plan = self.plan
+        going = (plan.cells > 0) | (plan.first_random < plan.last_finding) | everyone
+        for _ in range(_MOST_PILOTS):
+            self._draw(going, _COUNTS[0])
+            going &= (plan.cells == 0) & (self._effective_share() < _POOR) & ~self._lost()
+            if not going.any():
+                break
+            self._learn(going)
+
+    def _draw(self, groups: Bools, count: int) -> None:
+        points = self._strides(count), self._offsets(count)
+        proposal = Proposal(count, *points, self.shifts, self.factors)
+        draw_groups(self.model, self.plan, proposal, self.space, self.tally, np.flatnonzero(groups))
+        self.counts[groups] = count
+
+    def _strides(self, count: int) -> Floats:
+        """Ordered nodes get the best dimensions."""
+        model, found = self.model, np.zeros(len(self.model.sizes))
+        nodes = [*nodes_in(self.graph.ordered), *np.flatnonzero(model.tabled)]
+        found[nodes] = strides(count, len(nodes))
+        return found
+
+    def _offsets(self, count: int) -> Floats:
+        random = random_stream(self.seed, "lattice", count)
+        return random.random((len(self.model.sizes), ISLANDS)).T.copy()
+
+    def _learn(self, groups: Bools) -> None:
+        """Move the proposal towards what the weighted draws took (the cross-entropy method)."""
+        groups = groups & (self.counts > 0) & (self.plan.first_random < self.plan.last_finding)
+        if not groups.any():
+            return
+        graph, effective = self.graph, self._effective_share() * self.counts * ISLANDS
+        trust = (groups * effective / (effective + 1))[self.plan.groups[:, graph.slot_nodes]]
+        taken, taken_liability, offered, offered_liability = np.moveaxis(self.tally.records, 2, 0)
+        expected = offered_liability / np.maximum(offered, 1e-300)
+        excess = trust * (taken_liability - taken * expected)
+        shifts = np.add.reduceat(excess, graph.first_slots[:-1], axis=1)
+        self.shifts += shifts
+        ratios = np.where(offered > 0, taken / np.maximum(offered, 1e-100), 1)
+        # A shift moves the states' chances too, which the factors take back.
+        moved = np.exp(-(shifts[:, graph.slot_nodes] * expected).clip(-50, 50))
+        self.factors = (self.factors * (1 + trust * (ratios - 1)) * moved).clip(1e-100, 1e100)
+
+    def _effective_share(self) -> Floats:
+        tally = self.tally
+        draws = np.maximum(tally.squares * self.counts * ISLANDS, 1)
+        return np.asarray(tally.masses.sum(axis=1) ** 2 / draws)
+
+    def _lost(self) -> Bools:
+        """The groups in which no draw had any weight."""
+        return ~np.isfinite(self.tally.log_scales)
+
+    def _unfinished(self, errors: Floats, aim: float) -> Bools:
+        few = self._effective_share() * self.counts * ISLANDS < _FEWEST_EFFECTIVE
+        return np.asarray((self.plan.cells == 0) & ((errors > aim) | few) & ~self._lost())
+
+    def _alike(self, groups: Bools) -> Bools:
+        """With those of other rows that start at the same node, so that rows keep sharing draws."""
+        leaders = self.plan.nodes[self.plan.first[:-1]]
+        return np.asarray(np.isin(leaders, leaders[groups]) & (self.plan.cells == 0))
+
+    def _shares(self) -> Floats:
+        masses = self.tally.masses
+        return np.asarray(masses / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300))
+
+    def _log_errors(self) -> Floats:
+        errors = self._shares().std(axis=1, ddof=1) * ISLANDS**0.5
+        return np.where((self.plan.cells == 0) & (errors > 1e-15), errors, 0)
+
+    def _summary(self) -> tuple[Floats, Floats]:
+        """The moments, (4, rows, the targets' slots), and each group's largest scaled error."""
+        tally, plan, owners = self.tally, self.plan, self.owners
+        islands = tally.means.swapaxes(1, 2), tally.variances.swapaxes(1, 2)
+        moments, states = (
+            pooled(self._shares()[owners], *islands),
+            self.graph.state_slots[self.slots],
+        )
+        moments[2:] *= plan.cells[owners] == 0
+        # A state that is counted can have as many points on every island, and still be off.
+        step = (plan.blind > 0) * (plan.cells == 0) / np.maximum(2 * ISLANDS * self.counts, 1)
+        grain = step[owners] * states * (16 * moments[MEAN] * (1 - moments[MEAN])).clip(0, 1)
+        moments[MEAN_ERROR] = np.hypot(moments[MEAN_ERROR], grain)
+        scales = np.sqrt(np.where(states | (moments[VARIANCE] <= 0), 1, moments[VARIANCE]))
+        moments[VARIANCE::2, :, states] = 0
+        errors = self._log_errors() * (not len(self.slots))
+        np.maximum.at(errors, owners, moments[MEAN_ERROR] / scales)
+        return moments, errors
+
+    def _blank(self, islands: int) -> Tally:
+        (rows, slots), groups = self.factors.shape, len(self.plan.rows)
+        columns = np.full(slots, -1)
+        columns[self.slots] = np.arange(len(self.slots))
+        return Tally(
+            columns,
+            np.zeros((rows, islands, len(self.slots))),
+            np.zeros((rows, islands, len(self.slots))),
+            np.zeros(groups),
+            np.zeros((groups, islands)),
+            np.zeros(groups),
+            np.zeros((rows, slots, 4)),
+        )
