@@ -1,17 +1,21 @@
 """A node's whole belief before and after: the true mixture, or the probability of each state."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
 from traitnet._core.arrays import Floats
-from traitnet.data.founders import founder_shares
 from traitnet.data.transforms import is_automatic
-from traitnet.data.variable import Variable
 from traitnet.experiments.perturb import Effect
+from traitnet.inference.mixtures import Gaussians
+from traitnet.network.nodes import Node
 from traitnet.network.nodes.scales import shown_scale
 from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import Canvas
-from traitnet.plotting.parts.changes import Changes, many_founders
+from traitnet.plotting.parts.changes import Changes, many_founders, shares_of
 from traitnet.plotting.parts.colours import AFTER, BEFORE, INK
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS, chance, effect_title, sides
@@ -36,10 +40,13 @@ def belief(effect: Effect, canvas: Canvas, focus: Focus) -> None:
         for side, colour in zip(sides(effect), _SIDES.values(), strict=True)
     ]
     size = (4.2, 2.7) if len(names) == 1 else (2.3, 1.8)
-    for ax, name in zip(canvas.panels(len(names), *size), names, strict=True):
+    axes = canvas.panels(len(names), *size)
+    for ax, name in zip(axes, names, strict=True):
         draw = _probabilities if effect.network[name].states else _densities
         keys += draw(ax, effect, changes, name)
         legends.panel_title(ax, name)
+    if not any("after" in ax.get_legend_handles_labels()[1] for ax in axes):
+        del keys[1]
     note = focus.left_out(len(names), len(sizes))
     return legends.caption(canvas, effect_title(effect), note, changes.elsewhere_note(), keys=keys)
 
@@ -58,13 +65,33 @@ def _densities(ax: Axes, effect: Effect, changes: Changes, name: str) -> list[le
     ax.set(xlabel=f"Value ({scale})" if scale else "Value", ylabel="Density")
     ax.locator_params(nbins=4)
     if np.isnan(changes.jsi[row, 0]):
+        return _range_of_mean(ax, effect, changes, name)
+    return _draw_mixtures(ax, effect.network[name], effect.mixtures(name))
+
+
+def _range_of_mean(
+    ax: Axes, effect: Effect, changes: Changes, name: str
+) -> list[legends.LegendEntry]:
+    """Where no one belief comes after: the belief before, and where the mean can go."""
+    (row,), response = changes.lines(name), effect.response
+    means = changes.before[row, 0] + changes.moves(row)
+    if effect.versus or not len(means):
         legends.message(ax, UNKNOWN_DIRECTIONS)
         return []
-    mixtures = effect.mixtures(name)
-    sliced = is_automatic(effect.network[name].transform)
+    unmoved = replace(effect, given={}, do={}, response=replace(response, after=response.before))
+    keys = _draw_mixtures(ax, effect.network[name], unmoved.mixtures(name)[:1])
+    style: dict[str, Any] = {"fill": False, "ec": AFTER, "hatch": "////", "lw": 0.8}
+    ax.axvspan(means[0], means[-1], **style)
+    return [*keys, legends.patch_key(f"range of the mean after: {UNKNOWN_DIRECTIONS}", **style)]
+
+
+def _draw_mixtures(
+    ax: Axes, node: Node, mixtures: Sequence[Gaussians]
+) -> list[legends.LegendEntry]:
+    sliced = is_automatic(node.transform)
     x = np.unique([np.linspace(*_extent(*mixture, sliced), _POINTS) for mixture in mixtures])
     keys: list[legends.LegendEntry] = []
-    for (side, colour), (weights, means, variances) in zip(_SIDES.items(), mixtures, strict=True):
+    for (side, colour), (weights, means, variances) in zip(_SIDES.items(), mixtures, strict=False):
         if sliced:  # the slices of a curve are narrow, but they are not points
             variances = np.where(variances > 0, variances + (2 * np.ptp(x) / _POINTS) ** 2, 0)
         # A component much narrower than the picture is a point, whose density would dwarf the rest.
@@ -103,7 +130,7 @@ def _probabilities(
     after = np.fmin(changes.after[rows, 0], low)
     unsettled, founders = changes.unsettled[rows, 0], many_founders(node)
     if founders and not unsettled.any():
-        shares = founder_shares(Variable(name, "genotype", node.states))
+        shares = shares_of(node)
         before, after, states = before @ shares, after @ shares, founders
         ax.set(ylim=(0, 1.12 * max(*before, *after)), ylabel="Share of copies", xlabel="Founder")
     else:

@@ -52,10 +52,10 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     ax.axvline(0, color=MUTED, lw=0.7)
     ax.use_sticky_edges = False
     ax.set_xlabel("Change, in prior SDs")
-    heading = "Before → after" if not effect.versus else " → ".join(sides(effect))
-    label_rows(ax, labels, [_before_and_after(changes, row) for row in rows], heading)
+    label_rows(ax, labels, [_before_and_after(changes, row) for row in rows], "Before → after")
     notes = focus.left_out(len(names), len(sizes)), changes.elsewhere_note()
-    return caption(canvas, effect_title(effect), *notes, keys=keys)
+    baseline = f"Before is {sides(effect)[0]}." if effect.versus else ""
+    return caption(canvas, effect_title(effect), baseline, *notes, keys=keys)
 
 
 def _telling_rows(changes: Changes, name: str) -> list[int]:

@@ -88,5 +88,6 @@ def _name(ax: Axes, best: pd.DataFrame) -> None:
             va="center",
             size=SMALL_FONT_SIZE,
             color=UP,
+            bbox={"fc": "white", "alpha": 0.8, "lw": 0, "pad": 0.5},
         )
         floor += 0.06 * top

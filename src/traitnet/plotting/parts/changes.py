@@ -6,7 +6,8 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import listing
-from traitnet.data.founders import founders_paired_in
+from traitnet.data.founders import founder_shares, founders_paired_in
+from traitnet.data.variable import Variable
 from traitnet.experiments.response import CONNECTED, SEPARATED, Response
 from traitnet.inference.beliefs import MEAN, VARIANCE
 from traitnet.network.nodes import Node
@@ -186,6 +187,11 @@ def many_founders(node: Node) -> tuple[str, ...]:
     """The founders of a locus whose states are the pairs of more than two."""
     founders = founders_paired_in(node.states)
     return founders if len(founders) > 2 else ()
+
+
+def shares_of(node: Node) -> Floats:
+    """(states, founders): each founder's share of the copies in each state of a locus."""
+    return founder_shares(Variable(node.name, "genotype", node.states))
 
 
 def shift_information(sds: Floats) -> Floats:

@@ -104,9 +104,13 @@ def finding_text(node: Node, finding: Finding) -> str:
 
 
 def marker_place(name: str, network: Network) -> str:
-    """Such as "chr3: 81.8 Mb"; empty for a node without a position."""
+    """Such as "chr3: 81.8 Mb"; empty for a node without a position, or whose name gives it."""
     locus = network.loci.get(name, NOWHERE)
-    if not locus.chromosome:
+    if (
+        not locus.chromosome
+        or re.search(rf"\D{locus.position or 0:.0f}\b", name)
+        and locus.in_base_pairs
+    ):
         return ""
     place, position = f"chr{short(locus.chromosome.removeprefix('chr'), 12)}", locus.position
     if position is None:

@@ -1,7 +1,7 @@
 """What the figures of a sweep have in common."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,6 +12,8 @@ from traitnet.experiments.sweep import Sweep, shown_values
 from traitnet.network.nodes import Node
 from traitnet.plotting.parts.canvas import FONT_SIZE, size_in_points, text_width
 from traitnet.plotting.parts.labels import conditions, distinct, folded, short
+
+_MOST_JOINED = 8
 
 
 def sweep_title(sweep: Sweep) -> str:
@@ -24,6 +26,14 @@ def sweep_title(sweep: Sweep) -> str:
 def positions(node: Node, levels: Floats) -> Floats:
     """Where levels lie on an axis: states by number, values in their original units."""
     return levels if node.states else np.asarray(shown_values(node, levels), dtype=float)
+
+
+def line_style(swept: Node) -> dict[str, Any]:
+    """States are dots. A line through many that have no order would only zigzag."""
+    if not swept.states:
+        return {"lw": 1.6}
+    is_ordered = swept.has_liability or swept.transform is not None
+    return {"lw": 0.8 * (is_ordered or len(swept.states) <= _MOST_JOINED), "marker": "o", "ms": 4}
 
 
 def label_axis(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
@@ -43,7 +53,7 @@ def label_axis(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
 def label_states(ax: Axes, states: Sequence[str], which: Literal["x", "y"] = "x") -> None:
     names = [short(state, 18) for state in states]
     width, height = size_in_points(ax)
-    step = int(len(names) * FONT_SIZE * 1.4 / (width if which == "x" else height)) + 1
+    step = int(len(names) * FONT_SIZE * 1.05 / (width if which == "x" else height)) + 1
     ticks = range(0, len(names), step)
     if which == "y":
         ax.set_yticks(ticks, names[::step])

@@ -11,12 +11,12 @@ from traitnet.experiments.sweep import Sweep
 from traitnet.network.nodes.scales import shown_scale
 from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import FONT_SIZE, Canvas
-from traitnet.plotting.parts.changes import Changes, is_risk
+from traitnet.plotting.parts.changes import Changes, is_risk, many_founders, shares_of
 from traitnet.plotting.parts.colours import FAINT, MUTED, group_key, state_colour
 from traitnet.plotting.parts.curve_labels import Tip, label_tips
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import short
-from traitnet.plotting.sweep.axes import label_axis, positions, sweep_title
+from traitnet.plotting.sweep.axes import label_axis, line_style, positions, sweep_title
 
 _MOST_PANELS = 12
 _MOST_STATES = 8
@@ -44,6 +44,8 @@ def draw_states(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
     node, rows = sweep.network[name], changes.lines(name)
     if is_risk(node):
         return _draw_risk(ax, sweep, changes, name)
+    if many_founders(node) and not changes.unsettled[rows].any():
+        return _draw_founders(ax, sweep, changes, name)
     likeliest = np.argsort(-np.nan_to_num(changes.after[rows]).max(axis=1), kind="stable")
     tips = []
     for position, state in enumerate(sorted(likeliest[:_MOST_STATES])):
@@ -54,6 +56,21 @@ def draw_states(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
     cut = f"({_MOST_STATES} of {len(rows)} states)" if len(rows) > _MOST_STATES else ""
     legends.panel_title(ax, name, cut)
     return label_tips(ax, tips)
+
+
+def _draw_founders(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
+    """Each of their many pairs would lie flat near 0."""
+    node, swept, tips = sweep.network[name], sweep.network[sweep.nodes[0]], []
+    possible = sweep.response.possible
+    x = positions(swept, sweep.points[0])[possible]
+    shares = shares_of(node).T @ changes.after[changes.lines(name)][:, possible]
+    for position, (founder, y) in enumerate(zip(many_founders(node), shares, strict=True)):
+        ax.plot(x, y, color=state_colour(position), label=founder, **line_style(swept))
+        tips.append(Tip(x[-1], y[-1], short(founder, 14), state_colour(position)))
+    ax.set(ylim=(0, None), ylabel="Share of copies")
+    label_axis(ax, swept)
+    legends.panel_title(ax, name)
+    label_tips(ax, tips)
 
 
 def _draw_risk(ax: Axes, sweep: Sweep, changes: Changes, name: str) -> None:
@@ -115,8 +132,7 @@ def _curve(
     """Draw base + change with its bands, and return where it ends."""
     swept = sweep.network[sweep.nodes[0]]
     x, y = positions(swept, sweep.points[0]), base + changes.change[row]
-    width, marker = (0.8, "o") if swept.states else (1.6, "")
-    ax.plot(x, y, color=colour, lw=width, marker=marker, ms=4, label=changes.label(row))
+    ax.plot(x, y, color=colour, label=changes.label(row), **line_style(swept))
 
     def band(limits: Floats, **style: Any) -> None:
         if swept.states:

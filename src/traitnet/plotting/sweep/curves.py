@@ -8,13 +8,13 @@ from traitnet._core.errors import counted, listing
 from traitnet.experiments.sweep import Sweep
 from traitnet.plotting.parts.canvas import FONT_SIZE, Canvas, size_in_points, text_width
 from traitnet.plotting.parts.changes import Changes
-from traitnet.plotting.parts.colours import FAINT, group_key
+from traitnet.plotting.parts.colours import FAINT, GRID, group_key
 from traitnet.plotting.parts.curve_labels import LABEL_PITCH, Tip, label_tips
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import JSI, UNKNOWN_DIRECTIONS, number, short
 from traitnet.plotting.parts.legends import caption
 from traitnet.plotting.sweep import bands
-from traitnet.plotting.sweep.axes import label_axis, positions, sweep_title
+from traitnet.plotting.sweep.axes import label_axis, line_style, positions, sweep_title
 
 _MOST_LABELS = 24
 _MOST_STATE_PANELS = 3
@@ -79,7 +79,7 @@ def _draw_curves(
         gaps = np.pad(np.isnan(y), 1, constant_values=True)
         dots = np.full(len(y), True) if swept.states else gaps[:-2] & gaps[2:] & (y != 0)
         named = name in labelled
-        width = 0.5 if not named else 0.8 if swept.states else 1.4
+        width = min(line_style(swept)["lw"], 1.4 if named else 0.5)
         (line,) = ax.plot(x, y, color=colour, lw=width, label=name, zorder=2 + named)
         line.set(marker="o", markersize=4 if named else 2, markevery=dots.tolist())
         if named:
@@ -93,6 +93,8 @@ def _draw_curves(
         ax.set_yscale("symlog", linthresh=linear)
         ax.yaxis.set_major_formatter(lambda value, _: number(value))
         ax.set_ylabel(f"{JSI}\n(logarithmic beyond ±{number(float(linear))})")
+    if not line_style(swept)["lw"]:
+        ax.grid(axis="x", color=GRID, lw=0.6)
     ax.margins(x=0.04 if swept.states else 0.005)
     label_axis(ax, swept)
     label_tips(ax, tips)
