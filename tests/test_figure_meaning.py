@@ -142,6 +142,8 @@ def test_a_range_of_one_sign_has_its_colour(draw):
     assert redness(fill(draw(rising), "C")) > 0.2 > -0.2 > redness(fill(draw(falling), "C"))
     (bar,) = draw(falling, kind="ranked", nodes="C").patches
     assert to_hex(bar.get_edgecolor()) == colours.DOWN
+    (span,) = draw(rising, kind="belief", nodes="C").patches
+    assert (span.get_x(), span.get_width()) == pytest.approx((0, 0.8))
     assert "middle of a range" in words(draw(tn.screen(unoriented(), intervene=True)))
 
 
@@ -203,6 +205,18 @@ def test_a_founder_locus_is_drawn_by_its_founders(draw, monkeypatch):
     ax = draw(tn.screen(founder_cross()))
     assert len(ax.get_yticklabels()) == 8 + 2
     assert_legible(ax.figure, monkeypatch)
+
+
+def test_a_sweep_of_a_founder_locus_is_drawn_at_its_homozygotes(draw):
+    ax = draw(tn.sweep(founder_cross(), "L"), kind="change")
+    assert [x.get_text() for x in ax.get_xticklabels()] == [f"{x}/{x}" for x in "ABCDEFGH"]
+    (curve,) = [line for line in ax.lines if line.get_label() == "Y"]
+    np.testing.assert_allclose(curve.get_ydata(), 2 * (np.arange(8) == 2) - 0.25)
+    for kind in ("heatmap", "surface"):
+        network = checked([*founder_cross().nodes, trait("X"), trait("Z", "X", "Y")])
+        assert "H/H" in words(draw(tn.sweep(network, "L", "X", points=3), kind=kind))
+    shares = draw(tn.sweep(founder_cross(), "Y"), kind="states").lines
+    np.testing.assert_allclose(sum(line.get_ydata() for line in shares), 1)
 
 
 def test_a_contrast_names_both_sides(draw):

@@ -8,7 +8,7 @@ from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import FONT_SIZE, SMALL_FONT_SIZE, Canvas
 from traitnet.plotting.parts.colours import AFTER, MUTED
 from traitnet.plotting.parts.focus import Focus, showing
-from traitnet.plotting.parts.labels import number, short
+from traitnet.plotting.parts.labels import locus_text, number, short
 
 _PANELS = 6
 
@@ -27,7 +27,7 @@ def effects(scan: Scan, canvas: Canvas, focus: Focus) -> None:
         return legends.blank(canvas, "Founder effects", "No peak passes its threshold.")
     shown = peaks.head(canvas.room(_PANELS))
     rows = found.groupby(["trait", "marker"]).size().max()
-    axes = canvas.panels(len(shown), 2.6, 1.0 + 0.17 * rows)
+    axes = canvas.panels(len(shown), 2.6, 1.15 + 0.17 * rows)
     for ax, (_, peak) in zip(axes, shown.iterrows(), strict=True):
         effects = found[(found["trait"] == peak["trait"]) & (found["marker"] == peak["marker"])]
         places = np.arange(len(effects))
@@ -38,8 +38,13 @@ def effects(scan: Scan, canvas: Canvas, focus: Focus) -> None:
         ax.set_yticks(places, [short(founder, 12) for founder in effects["founder"]])
         ax.set_ylim(len(effects) - 0.5, -0.5)
         ax.locator_params(axis="x", nbins=4)
-        ax.set_xlabel(f"Effect on {short(peak['trait'], 24)}", size=SMALL_FONT_SIZE)
-        ax.set_title(f"{short(peak['marker'], 18)}, LOD {number(peak['lod'])}", size=FONT_SIZE)
-    keys = [legends.line_key("against the mean, with 95% interval", marker="o", color=AFTER, ms=4)]
+        data, marker = scan.panel.data, peak["marker"]
+        transform = data.variables[data.names[peak["trait"]]].transform
+        scale = f" ({transform.kind})" if transform and not transform.automatic else ""
+        ax.set_xlabel(f"Effect on {short(peak['trait'], 24)}{scale}", size=SMALL_FONT_SIZE)
+        facts = locus_text(marker, data.genome.locus(marker)), f"LOD {number(peak['lod'])}"
+        ax.set_title(f"{short(marker, 28)}\n{', '.join(filter(None, facts))}", size=FONT_SIZE)
+    label = "all copies from this founder, against the mean; 95% interval"
+    keys = [legends.line_key(label, marker="o", color=AFTER, ms=4)]
     cut = showing(len(shown), len(peaks), "the highest", "peaks")
     return legends.caption(canvas, "Founder effects", cut, keys=keys)

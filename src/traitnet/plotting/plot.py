@@ -19,6 +19,7 @@ from traitnet.mapping.scan import Scan
 from traitnet.network.network import Network
 from traitnet.plotting.kinds import ITEMS, check_figure_path, choose_kind, sweep_subject
 from traitnet.plotting.parts.focus import Focus
+from traitnet.plotting.sweep.homozygotes import at_homozygotes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,6 +56,9 @@ def plot(
         focus = Focus(tuple(matching(nodes, names, ITEMS[subject], "the result")))
     else:
         focus = Focus.of(result if isinstance(result, Network) else result.network, nodes, around)
+
+    if isinstance(result, Sweep):
+        result = at_homozygotes(result)
 
     from traitnet.plotting.catalogue import FIGURES
     from traitnet.plotting.parts.canvas import drawing

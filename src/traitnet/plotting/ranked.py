@@ -6,7 +6,7 @@ from traitnet.experiments.perturb import Effect
 from traitnet.plotting.parts import wording
 from traitnet.plotting.parts.canvas import Canvas
 from traitnet.plotting.parts.changes import Changes
-from traitnet.plotting.parts.colours import DOWN, INK, MUTED, UP
+from traitnet.plotting.parts.colours import DOWN, INK, MUTED, UP, sign_colour
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import MINUS, effect_title, number, sides
 from traitnet.plotting.parts.legends import INTERVAL, blank, caption, line_key, patch_key, range_key
@@ -39,8 +39,7 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
             keys.append(patch_key(label, color=colour))
     if (unsettled := changes.unsettled[rows, 0]).any():
         low, high = (changes.do_range[:, rows, 0] / spread)[:, unsettled]
-        signs = np.sign(np.nan_to_num(changes.leaning[rows, 0][unsettled])).astype(int)
-        colours = [(MUTED, UP, DOWN)[sign] for sign in signs]
+        colours = list(map(sign_colour, changes.leaning[rows, 0][unsettled]))
         ax.barh(y[unsettled], high - low, 0.68, low, fill=False, ec=colours, hatch="////", lw=0.6)
         keys.append(range_key())
     if changes.interval is not None:

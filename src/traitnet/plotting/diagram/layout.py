@@ -125,7 +125,8 @@ def _ring(diagram: Diagram, sizes: Sizes) -> Layout:
 def _tidiest(diagram: Diagram, sizes: Sizes, shape: float, tries: int) -> Layout:
     """The order in which dot meets the nodes decides much, so try several."""
     down, across = (_dot(diagram, sizes, rankdir=way) for way in ("TB", "LR"))
-    turned = _page(down, shape) > max(1.25 * _page(across, shape), _PAGE_WIDTH / shape)
+    bias = 0.9 if down.width > 3 * down.height else 1.25  # a flat strip is the hardest to read
+    turned = _page(down, shape) > max(bias * _page(across, shape), _PAGE_WIDTH / shape)
     way, best = ("LR", across) if turned else ("TB", down)
     random, names = random_stream(0, "layout"), sorted(sizes)
     for _ in range(tries - 1):

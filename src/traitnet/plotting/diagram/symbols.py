@@ -65,7 +65,7 @@ def plain_mark(node: Node) -> Mark:
 
 
 def placed_mark(network: Network, name: str) -> Mark:
-    """With a marker's position under its name."""
+    """With a marker's position, or the word for an ancestry component, under its name."""
     place = marker_place(name, network)
     return replace(plain_mark(network[name]), detail=[place] if place else [])
 

@@ -93,6 +93,10 @@ def risk_shade(before: Floats, after: Floats) -> Floats:
     return np.where(after == before, 0, np.clip(shades, -1, 1))
 
 
+def sign_colour(change: float) -> str:
+    return UP if change > 0 else DOWN if change < 0 else MUTED
+
+
 def ink_on(fill: str) -> str:
     """Dark or white text, whichever has more contrast."""
     red, green, blue = ((channel / 255) ** 2.2 for channel in _channels(fill))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from os.path import commonprefix
 
 from traitnet._core.errors import counted, listing
-from traitnet.data.genome import NOWHERE
+from traitnet.data.genome import Locus
 from traitnet.experiments.findings import Finding
 from traitnet.experiments.perturb import Effect
 from traitnet.network.network import Network
@@ -104,13 +104,16 @@ def finding_text(node: Node, finding: Finding) -> str:
 
 
 def marker_place(name: str, network: Network) -> str:
-    """Such as "chr3: 81.8 Mb"; empty for a node without a position, or whose name gives it."""
-    locus = network.loci.get(name, NOWHERE)
-    if (
-        not locus.chromosome
-        or re.search(rf"\D{locus.position or 0:.0f}\b", name)
-        and locus.in_base_pairs
-    ):
+    """Where in the genome a node comes from, if it does."""
+    is_ancestry = any(name in scores.weights for scores in network.scores)
+    return "ancestry" if is_ancestry else locus_text(name, network.loci.get(name))
+
+
+def locus_text(name: str, locus: Locus | None) -> str:
+    """Such as "chr3: 81.8 Mb"; empty for a marker without a position, or whose name gives it."""
+    if locus is None or not locus.chromosome:
+        return ""
+    if locus.in_base_pairs and re.search(rf"\D{locus.physical or 0:.0f}(?!\d)", name):
         return ""
     place, position = f"chr{short(locus.chromosome.removeprefix('chr'), 12)}", locus.position
     if position is None:

@@ -11,9 +11,10 @@ from traitnet._core.arrays import Floats
 from traitnet.experiments.sweep import Sweep, shown_values
 from traitnet.network.nodes import Node
 from traitnet.plotting.parts.canvas import FONT_SIZE, size_in_points, text_width
+from traitnet.plotting.parts.changes import many_founders
 from traitnet.plotting.parts.labels import conditions, distinct, folded, short
 
-_MOST_JOINED = 8
+_MOST_JOINED = 4
 
 
 def sweep_title(sweep: Sweep) -> str:
@@ -45,7 +46,7 @@ def label_axis(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
     else:
         axis.set_label_text("\n".join(folded(node.name, letters + 6)), size=FONT_SIZE - 2)
     if node.states:
-        label_states(ax, node.states, which)
+        label_states(ax, [f"{x}/{x}" for x in many_founders(node)] or node.states, which)
     else:
         axis.set_major_locator(MaxNLocator(4 if ax.name == "3d" else "auto", steps=[1, 2, 5, 10]))
 
@@ -53,7 +54,7 @@ def label_axis(ax: Axes, node: Node, which: Literal["x", "y"] = "x") -> None:
 def label_states(ax: Axes, states: Sequence[str], which: Literal["x", "y"] = "x") -> None:
     names = [short(state, 18) for state in states]
     width, height = size_in_points(ax)
-    step = int(len(names) * FONT_SIZE * 1.05 / (width if which == "x" else height)) + 1
+    step = int(len(names) * FONT_SIZE * 1.4 / (width if which == "x" else height)) + 1
     ticks = range(0, len(names), step)
     if which == "y":
         ax.set_yticks(ticks, names[::step])

@@ -12,7 +12,7 @@ from traitnet.network.nodes.scales import shown_scale
 from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import FONT_SIZE, Canvas
 from traitnet.plotting.parts.changes import Changes, is_risk, many_founders, shares_of
-from traitnet.plotting.parts.colours import FAINT, MUTED, group_key, state_colour
+from traitnet.plotting.parts.colours import FAINT, MUTED, group_key, sign_colour, state_colour
 from traitnet.plotting.parts.curve_labels import Tip, label_tips
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import short
@@ -107,9 +107,13 @@ def _panels(
             draw_states(ax, sweep, changes, name)
             continue
         label, colour = group_key(sweep.groups.get(name))
-        groups[label] = colour
+        (row,) = changes.lines(name)
+        if changes.unsettled[row].any():  # it has no curve by which to be grouped
+            colour = sign_colour(changes.leaning[row, sweep.response.possible][-1])
+        else:
+            groups[label] = colour
         ax.axhline(0, color=FAINT, lw=0.7, zorder=0)
-        _curve(ax, sweep, changes, changes.lines(name)[0], 0, colour)
+        _curve(ax, sweep, changes, row, 0, colour)
         scale = f" ({kind})" if (kind := shown_scale(node)) else ""
         ax.set_ylabel(f"Change in mean{scale}", size=FONT_SIZE - (2 if scale else 0))
         legends.panel_title(ax, name)
