@@ -83,6 +83,17 @@ def test_links_lead_to_pages_and_headings():
                 )
 
 
+def test_the_guide_has_every_command_and_only_real_options(run):
+    rows = re.findall(r"^\|[^|]*\? \|([^|]*)\|", (ROOT / "docs/guide.md").read_text(), re.MULTILINE)
+    lines = [line.split() for row in rows for line in re.findall(r"`(.*?)`", row)]
+    commands = {path.stem for path in (ROOT / "src/traitnet/cli").glob("*.py")}
+    commands = {name for name in commands if re.search(rf"│ {name}  ", run("--help").out)}
+    assert {line[0] for line in lines} == commands - {"demo"}
+    for name, *words in lines:
+        options = set(re.findall(r"--[\w-]+", run(name, "--help").out))
+        assert {word for word in words if word.startswith("--")} <= options, name
+
+
 def test_help_says_what_each_command_does(run):
     assert re.search(r"scan +Find each trait's QTLs", run("--help").out)
     assert "--permutations" in run("scan", "--help").out

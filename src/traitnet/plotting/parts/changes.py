@@ -8,7 +8,8 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import listing
 from traitnet.data.founders import founder_shares, founders_paired_in
 from traitnet.data.variable import Variable
-from traitnet.experiments.response import CONNECTED, SEPARATED, Response
+from traitnet.experiments.ensemble.spread import disputed
+from traitnet.experiments.response import CONNECTED, Response
 from traitnet.inference.beliefs import MEAN, VARIANCE
 from traitnet.network.nodes import Node
 from traitnet.plotting.parts.colours import Scale, risk_shade
@@ -98,21 +99,9 @@ class Changes:
         risks = risk_shade(before, before + self.leaning)
         return np.where(self._ordered, risks, scale.position(self.information))
 
-    @cached_property
-    def moved_elsewhere(self) -> Floats:
-        """For a separated line, the share of the ensemble that moves it, if that is `OFTEN`."""
-        shares = self.response.more.get("share_moved", np.zeros(self.change.shape))
-        separated = (self.response.relation == SEPARATED)[:, None]
-        return np.where(separated & (shares >= OFTEN), shares, 0)
-
     def may_respond(self) -> dict[str, float]:
         """The nodes that only the ensemble moves, each with its share, the greatest first."""
-        lines = self.moved_elsewhere.max(axis=1)
-        order = np.argsort(-lines, kind="stable")[: np.count_nonzero(lines)]
-        shares: dict[str, float] = {}
-        for line in order.tolist():
-            shares.setdefault(self.node_of(line).name, float(lines[line]))
-        return shares
+        return disputed(self.response, OFTEN)
 
     def elsewhere_note(self) -> str:
         """Names the nodes that a chart of the responders would pass over."""
