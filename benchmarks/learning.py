@@ -138,6 +138,33 @@ def outcomes():
             yield f"{job}, {samples:,} people", ours, plain, ours / plain
 
 
+def ordered_study(samples=5000, nodes=30, ordered=10, seed=SEED):
+    """A sparse network in which some traits have two to five grades, and those traits' names."""
+    random = np.random.default_rng(seed)
+    graded, values = random.choice(nodes, ordered, replace=False).tolist(), []
+    for node in range(nodes):
+        value = random.normal(size=samples)
+        for parent in random.choice(node, min(node, random.integers(1, 3)), replace=False):
+            size = random.uniform(0.3, 0.7) * random.choice([-1, 1])
+            value += size * values[parent] / values[parent].std()
+        if node in graded:
+            shares = np.linspace(0, 1, 3 + graded.index(node) % 4)[1:-1]
+            value = np.searchsorted(np.quantile(value, shares**0.7), value)
+        values.append(value)
+    frame = pd.DataFrame({f"x{node}": value for node, value in enumerate(values)})
+    return frame, [f"x{node}" for node in graded]
+
+
+def ordered_traits():
+    """The same ten of 30 columns as ordered traits and as continuous ones, in 5,000 people."""
+    frame, names = ordered_study()
+    for job, options in (("`learn`", {}), ("`learn --bootstrap 50`", {"bootstrap": 50})):
+        studies = (tn.read(frame, **{kind: names}) for kind in ("ordered", "continuous"))
+        runs = (partial(tn.learn, data, threads=1, **options) for data in studies)
+        ours, plain = (1000 * seconds(run, 5) for run in runs)
+        yield job, ours, plain, ours / plain
+
+
 def swept(network, trait):
     network = replace(network)  # without the plans and the prior of earlier queries
     return tn.sweep(network, trait).table
@@ -161,3 +188,4 @@ def main():
             resamples(Path(folder)),
         )
     show("Outcomes", ["Job", "As an outcome, ms", "As a trait, ms", "Ratio"], outcomes())
+    show("Ordered traits", ["Job", "Ordered, ms", "Continuous, ms", "Ratio"], ordered_traits())

@@ -1,6 +1,7 @@
 """The same distribution under other directions of its unoriented edges.
 
-They agree on every observation, but not on interventions.
+They agree on every observation, but not on interventions. A probit one way and a shift the other
+agree only nearly, so such an edge is turned by fitting to the model's own distribution.
 """
 
 from dataclasses import replace
@@ -123,6 +124,11 @@ def _reoriented(network: Network, dag: list[list[int]] | None) -> Network | None
     ]
     whole = network.whole
     nodes = list(whole.nodes)
+    turned = {node for arc in wrong for node in arc}
+    if dag and any(isinstance(nodes[p], DiscreteNode) and not nodes[c].states for p, c in wrong):
+        return None
+    if dag and any(nodes[node].has_liability for node in turned):
+        return _refitted(network, {node: dag[node] for node in turned})
     while wrong:
         covered = (
             (p, c) for p, c in wrong if {*nodes[p].parents, nodes[p].name} == set(nodes[c].parents)
@@ -132,14 +138,23 @@ def _reoriented(network: Network, dag: list[list[int]] | None) -> Network | None
             return None
         if dag is None or arc is None:
             raise InputError("The model marks edges as undirected that cannot be reversed.")
-        if bool(nodes[arc[0]].states) != bool(nodes[arc[1]].states):
-            return None
         family = Network(
             (*(whole[name] for name in nodes[arc[0]].parents), *(nodes[i] for i in arc))
         )
         nodes[arc[0]], nodes[arc[1]] = _reversed(family)
         wrong.remove(arc)
     return network if nodes == list(whole.nodes) else Network(tuple(nodes), causal=network.causal)
+
+
+def _refitted(network: Network, families: dict[int, list[int]]) -> Network:
+    from traitnet.learning.parameters.projection import projected
+
+    whole, measured = network.whole, len(network.nodes)
+    for child, parents in families.items():
+        families[child] = [*parents, *(x for x in whole.parents[child] if x >= measured)]
+    fits = projected(whole, families)
+    nodes = tuple(fits.get(i, node) for i, node in enumerate(whole.nodes))
+    return Network(nodes, causal=network.causal)
 
 
 def _reversed(family: Network) -> tuple[Node, Node]:
