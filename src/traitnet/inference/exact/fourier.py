@@ -286,8 +286,10 @@ class Fourier:
             marginals,
             joint,
             np.empty(LANES, complex),
+            np.empty(LANES),
             np.empty((widest, LANES), complex),
             np.empty((2, widest, LANES, 2, count)),
+            np.empty((len(self.tree.nodes), LANES), np.int64),
             np.zeros((count, count)),
         )
 

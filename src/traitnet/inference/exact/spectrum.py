@@ -17,6 +17,7 @@ from traitnet._core.compiled import kernel, summing_kernel
 Complexes = NDArray[np.complex128]
 
 LANES = 16
+_FADED = 1e-15  # a contrast times its frequency's share, below which two loci are as if unlinked
 _NOTHING = 1e-290  # the squared size of a message whose frequency no longer counts
 
 
@@ -49,15 +50,17 @@ class Sums(NamedTuple):
 class Space(NamedTuple):
     """Scratch for one row."""
 
-    tables: Complexes  # (cells, lanes): P(variable | separator), and later the joint
+    tables: Complexes  # (cells, lanes): P(variable | separator)
     separators: Complexes  # (separators' cells, lanes): the messages, and later the marginals
-    marginals: Complexes  # (states, lanes)
+    marginals: Complexes  # (states, lanes): the phases, and later the marginals
     joint: Complexes  # like `tables`
     weights: Complexes  # (lanes,)
-    scratch: Complexes  # (the most cells of a separator + 1, lanes)
+    faded: Floats  # (lanes,): the largest contrast that cannot matter
+    scratch: Complexes  # (the most cells of a separator, lanes)
     # E[indicator | separator's cell] less that for its first cell. A step reads its children's half
     # and writes the other: (2, cells, lanes, real and imaginary, indicators).
     contrasts: Floats
+    live: Ints  # (steps, lanes): how much of each run has contrasts that have not faded
     covariances: Floats  # the upper triangle, summed over frequencies
 
 
@@ -137,20 +140,20 @@ def _distribute(tree: Layout, space: Space, lanes: int) -> None:
 
 @summing_kernel
 def _add_real_parts(
-    total: Floats, factors: Complexes, parts: Floats, start: int, count: int, lanes: int
+    total: Floats, factors: Complexes, parts: Floats, start: int, counts: Ints, lanes: int
 ) -> None:
     """Add the real part of each lane's factor times its (real, imaginary) run of `parts`."""
     total = total[start:]
     for lane in range(lanes):
         a, b = factors[lane].real, factors[lane].imag
         real, imaginary = parts[lane, 0, start:], parts[lane, 1, start:]
-        for i in range(count):
+        for i in range(counts[lane] if a or b else 0):
             total[i] += a * real[i] - b * imaginary[i]
 
 
 @summing_kernel
 def _add_products(
-    total: Floats, factors: Complexes, parts: Floats, start: int, count: int, lanes: int,
+    total: Floats, factors: Complexes, parts: Floats, start: int, counts: Ints, lanes: int,
     fresh: bool,
 ) -> None:  # fmt: skip
     """Add each lane's factor times its run of `parts` to that of `total`, or to 0 if `fresh`."""
@@ -158,7 +161,7 @@ def _add_products(
         a, b = factors[lane].real, factors[lane].imag
         real, imaginary = parts[lane, 0, start:], parts[lane, 1, start:]
         total_real, total_imaginary = total[lane, 0, start:], total[lane, 1, start:]
-        for i in range(count):
+        for i in range(counts[lane]):
             x, y = real[i], imaginary[i]
             total_real[i] = a * x - b * y + (0.0 if fresh else total_real[i])
             total_imaginary[i] = a * y + b * x + (0.0 if fresh else total_imaginary[i])
@@ -186,12 +189,16 @@ def _pair_with(tree: Layout, space: Space, node: int, child: int, lanes: int) ->
         else:
             while indicator >= tree.first[tree.children[sibling + 1]]:
                 sibling += 1
+            other = tree.children[sibling]
             for cell in range(cells):
-                place = tree.places[tree.first_place[tree.children[sibling]] + cell]
+                place = tree.places[tree.first_place[other] + cell]
                 total, joint = shared[places[cell]], space.joint[first + cell]
                 for lane in range(lanes if place else 0):
-                    parts = contrasts[place, lane]
-                    total[lane] += joint[lane] * complex(parts[0, indicator], parts[1, indicator])
+                    if indicator - tree.first[other] < space.live[other, lane]:
+                        parts = contrasts[place, lane]
+                        total[lane] += joint[lane] * complex(
+                            parts[0, indicator], parts[1, indicator]
+                        )
         for lane in range(lanes):
             mean = 0j
             for place in range(child_width):
@@ -202,7 +209,7 @@ def _pair_with(tree: Layout, space: Space, node: int, child: int, lanes: int) ->
         for place in range(1, child_width):
             _add_real_parts(
                 space.covariances[indicator], shared[place], contrasts[place], tree.first[child],
-                tree.below[child], lanes,
+                space.live[child], lanes,
             )  # fmt: skip
 
 
@@ -213,7 +220,7 @@ def _pass_up(tree: Layout, space: Space, node: int, child: int, lanes: int) -> N
     size = tree.first_state[node + 1] - tree.first_state[node]
     width = tree.first_message[node + 1] - tree.first_message[node]
     old, new = space.contrasts[tree.depths[child] % 2], space.contrasts[tree.depths[node] % 2]
-    factors = space.scratch[0]
+    factors, start, live = space.scratch[0], tree.first[child], space.live[child]
     for place in range(1, width):
         fresh = True
         for state in range(size):
@@ -224,9 +231,21 @@ def _pass_up(tree: Layout, space: Space, node: int, child: int, lanes: int) -> N
                 if source:
                     for lane in range(lanes):
                         factors[lane] = tables[here, lane] * ours - tables[base, lane] * theirs
-                    start, count = tree.first[child], tree.below[child]
-                    _add_products(new[place], factors, old[source], start, count, lanes, fresh)
+                    _add_products(new[place], factors, old[source], start, live, lanes, fresh)
                     fresh = False
+    for lane in range(lanes):
+        end = tree.first[node] + space.live[node, lane]
+        for place in range(1, width):
+            for indicator in range(end, start):  # those of an earlier child that have faded
+                new[place, lane, 0, indicator] = new[place, lane, 1, indicator] = 0.0
+        end, total = start + live[lane], 0.0
+        while end > start:
+            for place in range(1, width):
+                total += abs(new[place, lane, 0, end - 1]) + abs(new[place, lane, 1, end - 1])
+            if total > space.faded[lane]:
+                break
+            end, total = end - 1, 0.0
+        space.live[node, lane] = end - tree.first[node]
 
 
 @summing_kernel
@@ -235,6 +254,8 @@ def _add_covariances(tree: Layout, space: Space, lanes: int) -> None:
         start, cell = tree.first[node], tree.first_cell[node]
         width = tree.first_message[node + 1] - tree.first_message[node]
         contrasts = space.contrasts[tree.depths[node] % 2]
+        for lane in range(lanes):
+            space.live[node, lane] = tree.own[node]
         for own in range(tree.own[node]):
             marginal = space.marginals[tree.states[start + own]]
             for other in range(own, tree.own[node]):
@@ -320,8 +341,9 @@ def integrate(
         for lane in range(lanes):
             frequency = step * (start + lane)
             size = step / (math.pi if start + lane else math.tau)  # -w gives the conjugate of w
-            size *= math.exp(-0.5 * noise * frequency * frequency)
-            space.weights[lane] = cmath.rect(size, -frequency * gap)
+            share = math.exp(-0.5 * noise * frequency * frequency)
+            space.weights[lane] = cmath.rect(size * share, -frequency * gap)
+            space.faded[lane] = _FADED / share
         _collect(tree, space, given, effects, start, lanes, step)
         for lane in range(lanes):
             density += space.weights[lane].real
