@@ -123,7 +123,12 @@ class Response:
 def to_table(network: Network, leading: dict[str, Any], columns: dict[str, Any]) -> pd.DataFrame:
     """The `leading` columns, each row's node, state and relation, and then the other `columns`."""
     slots = columns["slot"]
-    table = leading | {name: labels.take(slots) for name, labels in network.slot_labels.items()}
+    # Taking labels is a fifth of a small query's time, so a table of every slot just copies them.
+    whole = np.array_equal(slots, np.arange(network.graph.first_slots[-1]))
+    table = leading | {
+        name: labels.copy() if whole else labels.take(slots)
+        for name, labels in network.slot_labels.items()
+    }
     table |= columns | {"relation": _RELATION_LABELS.take(columns["relation"])}
     del table["slot"]
     if len(slots) > _SMALL_TABLE:
