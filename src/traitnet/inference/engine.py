@@ -1,10 +1,10 @@
 """The way into inference: exact if the tables fit the memory budget, otherwise sampled."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,10 +12,12 @@ import numpy as np
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, require_whole
 from traitnet._core.streams import check_seed
-from traitnet.inference.beliefs import Beliefs
+from traitnet.inference.beliefs import VARIANCE, Beliefs
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.exact.forms import PriorForms
+from traitnet.inference.exact.fourier import UnresolvedError
 from traitnet.inference.exact.plan import Plan, TooLargeError
+from traitnet.inference.exact.singly import Singly
 from traitnet.inference.exact.solver import Solver
 from traitnet.inference.ordered.layout import Model
 from traitnet.inference.ordered.sampler import Sampler
@@ -33,6 +35,8 @@ _KEPT_QUERIES = 16
 _FEWEST_ROWS = 21  # at once, memory permitting: rows share variances, and fill vector instructions
 _CELLS_AT_ONCE = 2**21  # more rows at once than this gain nothing, and leave the processor's cache
 _PLANNING_CELLS = 3_000  # per node: the table work that takes as long as making a new plan
+_SHARED_CELLS = 600  # per node: with so few, findings can save too little for a plan of their own
+_MANY_NODES = 64  # with fewer, single findings are too quick to be worth compiling the integral
 _SIDE_SHARE = 1 / 8  # of the budget, for exact answers beside sampled ones
 _FEW_PATTERNS = 16  # of gaps: with more, a plan for each takes longer than sequential draws
 _SEQUENTIAL_SLOTS = 2**16  # times rows, at once
@@ -48,6 +52,7 @@ class Budget:
     rough: bool = (
         False  # for the members of an ensemble, whose spread dwarfs the error of few draws
     )
+    integrate: bool = True  # whether a Fourier integral may stand in for a table
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
@@ -61,6 +66,14 @@ def parse_memory(size: str | float) -> float:
     if not found:
         raise InputError(f"--memory is {size!r}. Give a size such as 500MB or 4GB.")
     return float(found[1]) * _UNITS[found[2] or ""]
+
+
+class _Outline(NamedTuple):
+    """What of the prior's plan serves any findings on the discrete nodes that it has `tabled`."""
+
+    tabled: int = 0
+    order: tuple[int, ...] = ()  # of elimination
+    solver: Solver | None = None  # only a small one is kept
 
 
 class Engine:
@@ -81,6 +94,8 @@ class Engine:
         self._draws = lru_cache(1)(partial(PriorDraws, graph, nodes))
         self._model = lru_cache(1)(partial(Model.of, graph, nodes))
         self._solvers = lru_cache(_KEPT_QUERIES)(partial(_solver, nodes, self._forms))
+        self._singly = lru_cache(1)(partial(Singly.of, graph, nodes, self._forms))
+        self._outlines: dict[float, _Outline] = {}
 
     @classmethod
     def of(cls, network: Network) -> "Engine":
@@ -90,8 +105,15 @@ class Engine:
         )
 
     def forget_plans(self) -> None:
-        """Free all but the prior's moments."""
-        for kept in (self._queries, self._forms, self._draws, self._model, self._solvers):
+        """Free all but the prior's moments and the outline of its plan."""
+        for kept in (
+            self._queries,
+            self._forms,
+            self._draws,
+            self._model,
+            self._solvers,
+            self._singly,
+        ):
             kept.cache_clear()
 
     def query(self, evidence: Evidence, targets: int | None = None) -> Query:
@@ -107,18 +129,55 @@ class Engine:
 
     def infer(self, evidence: Evidence, budget: Budget, targets: int | None = None) -> Beliefs:
         """Each row's beliefs about the targets; by default, about all that evidence can move."""
+        try:
+            beliefs = self._infer(evidence, budget, targets)
+        except UnresolvedError:
+            beliefs = self._infer(evidence, replace(budget, integrate=False), targets)
+        return self._of_measured(beliefs)
+
+    def infer_each(self, findings: Sequence[Evidence], budget: Budget) -> list[Beliefs]:
+        """`infer` for each. In a large additive network, single findings share their work."""
+        singles = [i for i, e in enumerate(findings) if _is_single(e)] * budget.integrate
+        singly = (
+            self._singly(budget.memory / 8) if singles and len(self.nodes) >= _MANY_NODES else None
+        )
+        found: dict[int, Beliefs] = {}
+        if singly:
+            singles = [i for i in singles if findings[i].certain & singly.sources]
+            for i, beliefs in zip(
+                singles, singly.each([findings[i] for i in singles]), strict=True
+            ):
+                if beliefs:
+                    found[i] = self._completed(beliefs, findings[i], singly.covered, budget)
+        return [found.get(i) or self.infer(each, budget) for i, each in enumerate(findings)]
+
+    def _completed(
+        self, beliefs: Beliefs, evidence: Evidence, covered: int, budget: Budget
+    ) -> Beliefs:
+        """With the nodes that are not `covered`, or lack a variance, from a query of their own."""
+        beliefs, graph = self._of_measured(beliefs), self.graph
+        blank = np.flatnonzero(np.isnan(beliefs.moments[VARIANCE]).any(axis=1))
+        rest = (~covered | as_set(graph.slot_nodes[blank].tolist())) & (1 << self._measured) - 1
+        if rest and (rest := rest & self.query(evidence).targets):
+            others, slots = self.infer(evidence, budget, rest), graph.slots_of(nodes_in(rest))
+            beliefs.moments[:, slots], beliefs.draws = others.moments[:, slots], others.draws
+        return beliefs
+
+    def _of_measured(self, beliefs: Beliefs) -> Beliefs:
+        beliefs.moments = beliefs.moments[:, : self.graph.first_slots[self._measured]]
+        return beliefs
+
+    def _infer(self, evidence: Evidence, budget: Budget, targets: int | None) -> Beliefs:
         beliefs = None
-        for rows, part, solver in self.batches(evidence, budget.memory, targets):
+        for rows, part, solver in self.batches(
+            evidence, budget.memory, targets, integrate=budget.integrate
+        ):
             found = solver.beliefs(part) if solver else self._partly_sampled(part, budget, targets)
             if len(rows) == evidence.rows:
-                beliefs = found
-                break
+                return found
             beliefs = beliefs or Beliefs.blank(self.graph, evidence.rows)
             beliefs.put(rows, found)
-        beliefs = beliefs or Beliefs.blank(self.graph, 0)
-        if self._measured < len(self.nodes):
-            beliefs.moments = beliefs.moments[:, : self.graph.first_slots[self._measured]]
-        return beliefs
+        return beliefs or Beliefs.blank(self.graph, 0)
 
     def sampler(self, query: Query, evidence: Evidence, budget: Budget) -> Sampler:
         return Sampler(self._model(), query, evidence, budget.seed, budget.rough)
@@ -130,7 +189,11 @@ class Engine:
             budget.memory / 8 * _SIDE_SHARE / evidence.rows,
         )
         for easy in dict.fromkeys(_easier(query, evidence, limit)):
-            if easy and (solver := self._solvers(self.query(evidence, easy), limit, None, 1)):
+            if easy and (
+                solver := self._solvers(
+                    self.query(evidence, easy), limit, None, 1, budget.integrate
+                )
+            ):
                 rest = self.query(evidence, query.targets & ~easy)
                 beliefs, sampled = solver.beliefs(evidence), self._sampled(rest, evidence, budget)
                 slots = self.graph.slots_of(nodes_in(rest.targets))
@@ -153,10 +216,41 @@ class Engine:
             )
         return beliefs
 
+    def _outline(self, evidence: Evidence, memory: float) -> _Outline:
+        """The prior's, if it serves this evidence; or else an empty one."""
+        sizes = self.graph.sizes
+        if evidence.certain != evidence.everything or not all(sizes[n] for n in evidence.nodes):
+            return _Outline()
+        if memory not in self._outlines:
+            outline, everyone = _Outline(), (1 << self._measured) - 1
+            if solver := next(self.batches(Evidence(), memory, everyone, integrate=True))[2]:
+                plan = solver.plan
+                kept = solver if plan.cells <= _SHARED_CELLS * len(sizes) else None
+                outline = _Outline(plan.query.free & ~plan.query.bounded, (*plan.tree.nodes,), kept)
+            self._outlines[memory] = outline
+        outline = self._outlines[memory]
+        return _Outline() if evidence.certain & ~outline.tabled else outline
+
     def batches(
-        self, evidence: Evidence, memory: float, targets: int | None, families: Families = None
+        self,
+        evidence: Evidence,
+        memory: float,
+        targets: int | None,
+        families: Families = None,
+        integrate: bool = False,
     ) -> Iterator[tuple[Ints, Evidence, Solver | None]]:
         """Rows to answer together, their evidence, and an exact solver if one fits the memory."""
+        outline = (
+            self._outline(evidence, memory) if (targets, families) == (None, None) else _Outline()
+        )
+        most = min(memory / 8, _SHARED_CELLS * len(self.nodes))
+        if (
+            outline.solver
+            and not evidence.cut
+            and 0 < outline.solver.plan.cells * evidence.rows <= most
+        ):
+            yield np.arange(evidence.rows), evidence, outline.solver
+            return
         query = self.query(evidence, targets)
         has_gaps = evidence.rows > 1 and np.isnan(evidence.values).any()
         # One plan can serve rows with different gaps, but its tables are as large as all together.
@@ -164,14 +258,15 @@ class Engine:
             limit = min(memory / 8, _PLANNING_CELLS * len(query.order))
         else:  # with nothing to sample, every table is one number and any budget will do
             limit = memory / 8 if query.free else np.inf
-        solver = self._solvers(query, limit, families, 1 << evidence.rows.bit_length() - 1)
+        uses = 1 << evidence.rows.bit_length() - 1
+        solver = self._solvers(query, limit, families, uses, integrate, outline.order)
         patterns = _alike(np.isnan(evidence.values)) if has_gaps and not solver else []
         if patterns and not (
             len(patterns) > _FEW_PATTERNS and query.drawn and _goes_in_sequence(query)
         ):
             for rows in patterns:
                 for some, part, found in self.batches(
-                    evidence.take(rows), memory, targets, families
+                    evidence.take(rows), memory, targets, families, integrate
                 ):
                     yield rows[some], part, found
             return
@@ -193,6 +288,11 @@ class Engine:
                     evidence if len(rows) == evidence.rows else evidence.rows_at(rows),
                     solver,
                 )
+
+
+def _is_single(evidence: Evidence) -> bool:
+    lone = evidence.everything.bit_count() == 1 and evidence.certain == evidence.everything
+    return lone and not evidence.cut and evidence.rows > 0
 
 
 def _goes_in_sequence(query: Query) -> bool:

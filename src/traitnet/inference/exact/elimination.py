@@ -17,12 +17,21 @@ _MOST_TRIES = 24
 
 @lru_cache(maxsize=8)
 def best_elimination(
-    scopes: frozenset[int], sizes: tuple[int, ...], limit: float, uses: int
+    scopes: frozenset[int],
+    sizes: tuple[int, ...],
+    limit: float,
+    uses: int,
+    order: tuple[int, ...] = (),
 ) -> Elimination | None:
     """The smallest of several greedy orders, or None if each needs more than `limit` cells.
 
-    More orders are tried for tables that are large, or have many `uses`.
+    More orders are tried for tables that are large, or have many `uses`. None is tried if the
+    given `order` leaves less work than that would be.
     """
+    if order:
+        steps, cells = _in_order(scopes, sizes, order)
+        if cells <= min(limit, _CELLS_PER_TRY * len(steps) / uses):
+            return steps
     neighbours = moral_graph(sorted(scopes))
     best, fewest = None, limit
     for attempt in range(_MOST_TRIES):
@@ -35,6 +44,28 @@ def best_elimination(
         if best is not None and fewest * uses <= (attempt + 1) * _CELLS_PER_TRY * len(neighbours):
             break
     return best
+
+
+def _in_order(
+    scopes: Iterable[int], sizes: Sequence[int], order: Sequence[int]
+) -> tuple[Elimination, int]:
+    """Also counts the cells. Each scope waits for the first of its variables to go."""
+    rank = {node: place for place, node in enumerate(order)}.__getitem__
+    waiting: dict[int, int] = {}
+    for scope in filter(None, scopes):
+        first = min(nodes_in(scope), key=rank)
+        waiting[first] = waiting.get(first, 0) | scope
+    steps, cells = [], 0
+    for node in order:
+        if node in waiting:
+            near = waiting[node] ^ 1 << node
+            steps.append((node, near))
+            others = nodes_in(near)
+            cells += sizes[node] * math.prod(map(sizes.__getitem__, others))
+            if others:
+                first = min(others, key=rank)
+                waiting[first] = waiting.get(first, 0) | near
+    return steps, cells
 
 
 def moral_graph(scopes: Iterable[int]) -> dict[int, int]:

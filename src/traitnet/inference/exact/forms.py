@@ -91,8 +91,11 @@ class PriorForms:
             locus: range(*pair) for locus, pair in zip(loci, pairwise(bounds), strict=True)
         }
         fixed, inputs = query.fixed_states(Evidence()), Inputs.of(query, nodes, Evidence())
-        self._forms, moments = linear_forms(query, traits, self._runs, fixed, inputs, 1)
-        self.covariances = moments.matrix(traits)  # given the genotypes
+        self._forms, self._moments = linear_forms(query, traits, self._runs, fixed, inputs, 1)
+
+    def covariances(self, traits: list[int]) -> Floats:
+        """(traits, traits), given the genotypes."""
+        return self._moments.matrix(traits)
 
     def given(self, traits: list[int], runs: dict[int, range], fixed: States) -> Forms:
         places = [self._place[trait] for trait in traits]

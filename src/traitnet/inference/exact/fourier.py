@@ -112,9 +112,11 @@ class Fourier:
         return LANES * (8 * sum(tree.cells) + 4 * contrasts) + indicators.count**2
 
     def clamped(self, findings: Findings, states: Ints) -> Findings:
-        """Each row with one state observed too; with none, where its number is negative."""
-        same_variable = self.state_steps[self.cell_states, None] == self.state_steps[states]
-        others = same_variable & (self.cell_states[:, None] != states) & (states >= 0)
+        """Each row with one state observed too; with none, where its number is -1."""
+        steps = np.append(self.state_steps, -1)[states]
+        others = (self.state_steps[self.cell_states, None] == steps) & (
+            self.cell_states[:, None] != states
+        )
         return findings._replace(logs=np.where(others, -np.inf, findings.logs))
 
     def posterior(self, findings: Findings, sums: Sums, wanted: Bools) -> Posterior:

@@ -32,6 +32,7 @@ class Plan:
     """A plan whose size is known before anything is allocated.
 
     It gives the marginals of the query's targets; or, given `families`, each such set's mixture.
+    `order` is one of elimination that may be good enough, for these nodes or more.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class Plan:
         families: Sequence[int] | None,
         uses: int,
         integrate: bool = False,
+        order: tuple[int, ...] = (),
     ) -> None:
         self.query, self.limit, self.cells = query, limit, 0
         graph = query.graph
@@ -67,7 +69,7 @@ class Plan:
         scopes += [[node] for node in self.uncertain]
 
         linked = [*map(as_set, scopes), *(component.scope for component in self.components)]
-        elimination = best_elimination(frozenset(linked), graph.sizes, limit / 2, uses)
+        elimination = best_elimination(frozenset(linked), graph.sizes, limit / 2, uses, order)
         if elimination is None:
             raise TooLargeError
         self.tree = Tree(elimination, graph.sizes)

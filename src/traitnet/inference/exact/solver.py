@@ -1,6 +1,7 @@
 """Exact beliefs: a plan, run on one network's parameters."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats
 from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs
 from traitnet.inference.evidence import Evidence
+from traitnet.inference.exact.affine import Affine
 from traitnet.inference.exact.forms import Forms, PriorForms, indicator_cases
 from traitnet.inference.exact.fourier import Findings, sparse_sums
 from traitnet.inference.exact.plan import Plan
@@ -36,6 +38,7 @@ class Solver:
 
     def __init__(self, plan: Plan, nodes: Nodes, kept_forms: Callable[[], PriorForms]) -> None:
         self.plan, self.nodes, self._kept_forms, self._tables = plan, nodes, kept_forms, []
+        self._places = {table[0]: place for place, table in enumerate(plan.tables)}
         for node, shape, axes, fixed in plan.tables:
             table = nodes[node].density_terms().reshape(shape).transpose(axes)[..., None]
             self._tables.append((table if fixed else table.copy(), fixed))
@@ -47,6 +50,11 @@ class Solver:
             table[..., *map(fixed.get, given), _LAST_AXIS] if given else table
             for table, given in self._tables
         ]
+        for node in nodes_in(
+            evidence.certain & query.free
+        ):  # findings that the plan did not foresee
+            place, state = self._places[node], np.asarray(evidence.by_node[node], dtype=np.intp)
+            factors[place] = factors[place] + _log_identity(sizes[node])[:, state.reshape(-1)]
         factors += [safe_log(evidence.likelihood(node, sizes[node])) for node in plan.uncertain]
         inputs = Inputs.of(query, self.nodes, evidence)._replace(point_mass=point_mass)
         for component, axes in zip(plan.components, plan.axes, strict=True):
@@ -62,7 +70,10 @@ class Solver:
             calibrated.log_evidence[possible] -= hits * POINT_MASS
         return calibrated
 
-    def mixtures(self, calibrated: Calibrated, evidence: Evidence) -> Iterator[Mixture]:
+    def mixtures(
+        self, calibrated: Calibrated, evidence: Evidence, affine: Affine | None = None
+    ) -> Iterator[Mixture]:
+        """With `affine`, the means are those of its probes and not of the rows."""
         plan, query = self.plan, self.plan.query
         fixed, inputs = query.fixed_states(evidence), Inputs.of(query, self.nodes, evidence)
         for turn in plan.turns:
@@ -71,6 +82,8 @@ class Solver:
                 support, steps = support | family_support, steps | scope
             axes = nodes_in(steps)
             states = fixed | query.mesh(plan.tree.nodes[step] for step in axes)
+            if affine:
+                inputs = inputs._replace(values=evidence.by_node | affine.probes(len(axes)))
             together = [family for family, _, _ in turn if family.bit_count() > 1]
             moments = Moments(
                 posterior(query, support, states, inputs), [*together, query.graph.ordered]
@@ -98,6 +111,9 @@ class Solver:
                 self._integrate(calibrated, *given, list(forms), beliefs)
             else:
                 means[slots], variances[slots] = plan.additive.moments(calibrated, forms)
+        if affine := Affine.of(query, evidence) if plan.turns else None:
+            self._mix_alike(affine, self.mixtures(calibrated, evidence, affine), beliefs)
+            return beliefs
         for nodes, weights, _, moments in self.mixtures(calibrated, evidence):
             node, shape = nodes.bit_length() - 1, weights.shape[:-1]
             for slot, belief in enumerate(moments.belief(query, inputs, node), first[node]):
@@ -108,6 +124,24 @@ class Solver:
                 means[slot], variance = mixture(*flat)
                 variances[slot] = 0 if query.graph.sizes[node] else variance
         return beliefs
+
+    def _mix_alike(self, affine: Affine, mixtures: Iterable[Mixture], beliefs: Beliefs) -> None:
+        """Traits with the same discrete ancestors have the same weights, and go together."""
+        query = self.plan.query
+        groups: dict[int, list[Mixture]] = {}
+        for each in mixtures:
+            scope = query.supports[each.nodes.bit_length() - 1] & query.free
+            groups.setdefault(scope, []).append(each)
+        for group in groups.values():
+            weights = group[0].weights.reshape(-1, group[0].weights.shape[-1])
+            means = np.empty((len(group), affine.count, len(weights)))
+            variances, slots = np.empty((len(group), len(weights))), []
+            for i, (family, own, _, moments) in enumerate(group):
+                node, shape = family.bit_length() - 1, (*own.shape[:-1], 1)
+                means[i].reshape(-1, *shape)[...] = moments.means[node]
+                variances[i].reshape(shape)[...] = moments.variance(node)
+                slots.append(query.graph.first_slots[node])
+            beliefs.moments[:2, slots] = affine.mixed(weights, means, variances)
 
     def _integrate(
         self,
@@ -145,6 +179,11 @@ class Solver:
         means[plan.state_slots] = found.marginals
         means[slots] += found.means
         variances[slots] += np.maximum(found.added_variances, 0)
+
+
+@cache
+def _log_identity(size: int) -> Floats:
+    return safe_log(np.eye(size))
 
 
 def _filled(table: Any, shape: Sequence[int]) -> Floats:
