@@ -19,6 +19,7 @@ from traitnet.network.checks import checked
 from traitnet.network.hidden import HiddenCause
 from traitnet.network.network import Ensemble
 from traitnet.network.nodes import DiscreteNode, GaussianNode, OrderedNode
+from traitnet.plotting.kinds import KINDS
 from traitnet.plotting.parts import colours
 
 
@@ -227,6 +228,45 @@ def test_a_contrast_names_both_sides(draw):
     ranged = tn.perturb(unoriented(), do={"B": 2}, versus={"B": 1})
     for kind in ("network", "ranked"):
         assert "0 to +0.8" in words(draw(ranged, kind=kind))
+
+
+def graded():
+    """X -> Grade -> Marker, with an outcome below the grade."""
+    cuts, shifts = np.array([0, 1.0]), {"Grade": np.arange(3.0)}
+    grade = OrderedNode.over(trait("Grade", "X"), ("low", "mid", "high"), cuts=cuts, role="trait")
+    outcome = OrderedNode.over(replace(trait("Death"), shifts=shifts), ("no", "yes"))
+    return checked(
+        [trait("X"), trait("Y"), grade, replace(trait("Marker"), shifts=shifts), outcome]
+    )
+
+
+def test_a_graded_trait_shows_its_highest_state(draw):
+    before, after = norm.sf(1 / 1.64**0.5), norm.sf(1 - 0.8)
+    ax = draw(tn.perturb(graded(), do={"X": 1}))
+    assert f"high: {before:.0%} → {after:.0%}" in words(ax)
+    assert redness(fill(ax, "Grade")) > 0.3
+    assert "ordered trait" in words(ax)
+    ax = draw(tn.sweep(graded(), "X", points=5), kind="states", nodes="Grade")
+    assert [line.get_label() for line in ax.lines] == [
+        f"Grade = {x}" for x in graded()["Grade"].states
+    ]
+
+
+@pytest.mark.parametrize("subject", ["network", "effect", "sweep", "grid", "screen"])
+def test_every_figure_takes_ordered_nodes(draw, monkeypatch, subject):
+    result = {
+        "network": lambda model: model,
+        "effect": lambda model: tn.perturb(model, {"Grade": "mid"}),
+        "sweep": lambda model: tn.sweep(model, "Grade"),
+        "grid": lambda model: tn.sweep(model, "X", "Y", points=3),
+        "screen": lambda model: tn.screen(model, intervene=True),
+    }[subject](graded())
+    for kind in set(KINDS[subject]) - {"traces"}:
+        ax = draw(result, kind=kind)
+        assert "Death" in words(ax)
+        assert "nan" not in words(ax).split()
+        if kind != "surface":  # the boxes of slanted labels overlap where the letters do not
+            assert_legible(ax.figure, monkeypatch)
 
 
 def test_a_large_network_is_centred_on_a_trait(draw):

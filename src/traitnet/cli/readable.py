@@ -52,8 +52,14 @@ def _ranges(table: pd.DataFrame) -> Footnoted:
         if ends[0] in table:
             ranged = table[name].isna() & table[ends[0]].notna()
             table.loc[~ranged, list(ends)] = np.nan
+            if table[name].isna().any():
+                table[name] = (
+                    table[name]
+                    .astype(object)
+                    .where(table[name].notna(), "unknown")
+                    .mask(ranged, "range")
+                )
             if ranged.any():
-                table[name] = table[name].astype(object).mask(ranged, "range")
                 notes.append(f"{name} lies from {ends[0]} to {ends[1]}")
     why = "over the orientations of undirected edges. That is no 95% interval."
     return table, [f"range: {' and '.join(notes)}, {why}"] if notes else []

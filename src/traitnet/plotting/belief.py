@@ -26,6 +26,7 @@ _POINTS = 400
 _BLOCK = 4096  # components at a time, as a sampled mixture can have 100,000
 _SIDES = {"before": BEFORE, "after": AFTER}
 _OPACITY = 0.45
+_LEAST_POINT = 0.01  # a smaller chance of single values would not rise above the axis
 
 
 def belief(effect: Effect, canvas: Canvas, focus: Focus) -> None:
@@ -100,7 +101,7 @@ def _draw_mixtures(
             y = density(x, weights[~point], means[~point], variances[~point])
             ax.fill_between(x, y, color=colour, alpha=_OPACITY, lw=0)
             ax.plot(x, y, color=colour, lw=1.2, label=side)
-        if point.any():
+        if weights[point].sum() > _LEAST_POINT:
             places, same = np.unique(means[point], return_inverse=True)
             heights, frame = 0.95 * np.bincount(same, weights[point]), ax.get_xaxis_transform()
             ax.vlines(places, 0, heights, color=colour, transform=frame, label=side)

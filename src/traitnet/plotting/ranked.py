@@ -37,7 +37,7 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
         if side.any():
             ax.barh(y[side], change[side], 0.68, color=colour)
             keys.append(patch_key(label, color=colour))
-    if (unsettled := changes.unsettled[rows, 0]).any():
+    if (unsettled := ~np.isnan(changes.do_range[0, rows, 0])).any():
         low, high = (changes.do_range[:, rows, 0] / spread)[:, unsettled]
         colours = list(map(sign_colour, changes.leaning[rows, 0][unsettled]))
         ax.barh(y[unsettled], high - low, 0.68, low, fill=False, ec=colours, hatch="////", lw=0.6)

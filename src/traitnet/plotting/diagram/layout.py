@@ -116,6 +116,7 @@ def _ring(diagram: Diagram, sizes: Sizes) -> Layout:
     routes = {}
     for (tail, head), stroke in diagram.strokes.items():
         bow = max(0.33 * float(np.hypot(*(doors[head] - doors[tail]))), 16)
+        bow *= 1 + 0.5 * stroke.both  # clear of the pair's edge
         steps = ((tail, 0), (tail, bow), (head, bow), (head, 6 * stroke.arrow))
         points = np.array([doors[name] + inwards[name] * step for name, step in steps])
         routes[tail, head] = Route(points, doors[head] if stroke.arrow else None)

@@ -129,7 +129,11 @@ def locus_text(name: str, locus: Locus | None) -> str:
 
 def factor_note(network: Network) -> str:
     factors = sum(cause.kind == "factor" for cause in network.hidden)
-    return f"Allows for {counted(factors, 'hidden factor')}, not drawn." if factors else ""
+    return (
+        f"Allows for {counted(factors, 'hidden factor')} behind all the traits, not drawn."
+        if factors
+        else ""
+    )
 
 
 def network_title(network: Network) -> str:

@@ -31,7 +31,7 @@ def curves(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     if not drawn:
         return bands.change(sweep, canvas, focus)
     discrete = [name for name in picked if network[name].states]
-    discrete.sort(key=lambda name: not focus.nodes and not network[name].has_liability)
+    discrete.sort(key=lambda name: not focus.nodes and network[name].role != "outcome")
     panels = discrete[: canvas.room(_MOST_STATE_PANELS + 1) - 1]
 
     ax = canvas.given

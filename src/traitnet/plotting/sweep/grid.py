@@ -13,7 +13,7 @@ from traitnet.experiments.sweep import Sweep
 from traitnet.plotting.parts import legends
 from traitnet.plotting.parts.canvas import SMALL_FONT_SIZE, Canvas
 from traitnet.plotting.parts.changes import Changes
-from traitnet.plotting.parts.colours import MUTED, UNSETTLED, Scale
+from traitnet.plotting.parts.colours import MUTED, UNSETTLED, Scale, risk_shade
 from traitnet.plotting.parts.focus import Focus
 from traitnet.plotting.parts.labels import UNKNOWN_DIRECTIONS
 from traitnet.plotting.sweep.axes import label_axis, positions, sweep_title
@@ -36,8 +36,7 @@ def heatmap(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
             grid.ranged = (
                 f"Where an effect {UNKNOWN_DIRECTIONS}, colour is the middle of its range."
             )
-        risks = [grid.changes.node_of(row).has_liability for row in rows]
-        legends.effect_bars(partial(_bar_beside, axes), scale, risks)
+        legends.effect_bars(partial(_bar_beside, axes), scale, grid.risks(rows))
     grid.finish(rows)
 
 
@@ -60,12 +59,12 @@ def states(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
 def surface(sweep: Sweep, canvas: Canvas, focus: Focus) -> None:
     grid = _Grid(sweep, canvas, focus)
     if rows := grid.strongest_rows(_MOST_SURFACES):
-        scale = Scale.covering(grid.changes.jsi[rows])
+        scale = Scale.covering(grid.changes.information[rows])
         axes = canvas.panels(len(rows), 3.8, 3.3, projection="3d")
         canvas.widen_margins(0.25)  # layout does not see the label of z
         for ax, row in zip(axes, rows, strict=True):
             grid.surface(ax, row, scale)
-        legends.effect_bar(partial(_bar_beside, axes), scale)
+        legends.effect_bars(partial(_bar_beside, axes), scale, grid.risks(rows))
     grid.finish(rows)
 
 
@@ -93,6 +92,9 @@ class _Grid:
         self.names = self.focus.pick(self.sizes, self.canvas.room(most))
         return [self.rows(name)[0] for name in self.names]
 
+    def risks(self, rows: list[int]) -> list[bool]:
+        return [self.changes.node_of(row).has_liability for row in rows]
+
     def map(self, ax: Axes, row: int, values: Floats, **colours: Any) -> QuadMesh:
         mesh = ax.pcolormesh(self.x, self.y, self._cells(values), rasterized=True, **colours)
         unsettled = np.isnan(values) & self.sweep.response.possible
@@ -110,7 +112,8 @@ class _Grid:
         return (-125, -55, 55, 125)[np.nan_to_num(corners).argmin()]
 
     def surface(self, ax: Any, row: int, scale: Scale) -> None:
-        heights = self._cells(self.changes.jsi[row])
+        (is_risk,), before = self.risks([row]), self.changes.before[row]
+        heights = self._cells((self.changes.after if is_risk else self.changes.jsi)[row])
         heights = np.where(np.isfinite(heights), heights, np.nan)
         if np.isfinite(heights).any():
             x, y = np.meshgrid(self.x, self.y)
@@ -118,10 +121,11 @@ class _Grid:
             faces = ax.plot_surface(
                 x, y, heights, cmap=legends.EFFECT_COLOURS, vmin=-1, vmax=1, **lined
             )
-            faces.set_array(scale.position(faces.get_array()))
+            levels = np.asarray(faces.get_array())
+            faces.set_array(risk_shade(before, levels) if is_risk else scale.position(levels))
         ax.view_init(24, self.best_view(row))
         ax.set_box_aspect((1, 1, 0.9), zoom=0.84)
-        ax.set_zlabel("jsi", labelpad=6)
+        ax.set_zlabel("Risk" if is_risk else "jsi", labelpad=6)
         ax.tick_params(labelsize=SMALL_FONT_SIZE, pad=0)
         ax.tick_params(axis="z", pad=3)
         self._label(ax, row)
