@@ -1,14 +1,36 @@
-"""The arrays that sequential draws read and write."""
+"""The arrays that sequential draws read and write.
 
+Many draws advance together, each in its lane: the last axis of the working arrays.
+"""
+
+import math
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.inference.ordered.schedule import Schedule
-from traitnet.inference.ordered.states import quantile_table
 from traitnet.network.graph import Graph
 from traitnet.network.nodes import DiscreteNode, Nodes, OrderedNode
+
+TABLE_STEPS, DEEPEST = 512, 38.5  # per SD, and the SDs beyond which a normal tail is 0
+_LANES = 128  # enough to hide the cost of a step, and few enough to stay in the cache
+_MOST_COVARIANCES = 2**22
+
+
+@cache
+def _normal_table() -> Floats:
+    """(knots, 5): three Taylor terms of the tail at x, and two of the quantile of exp(-x^2 / 2).
+
+    Tails are then good to 1e-10, and quantiles to 1e-6.
+    """
+    from scipy.special import ndtr, ndtri_exp
+
+    x = np.maximum(np.arange(DEEPEST * TABLE_STEPS + 1), 1e-9) / TABLE_STEPS
+    slope, quantile = -np.exp(-x * x / 2) / math.sqrt(math.tau) / TABLE_STEPS, ndtri_exp(-x * x / 2)
+    tail = ndtr(-x), slope, -x * slope / 2 / TABLE_STEPS
+    return np.column_stack([*tail, quantile, np.diff(quantile, append=0)])
 
 
 class Model(NamedTuple):
@@ -23,7 +45,7 @@ class Model(NamedTuple):
     terms: Floats  # a table's probabilities, or a regression's `density_terms`
     first_slot: Ints
     tops: Floats  # (slots,): the cut point above each state of an ordered node
-    quantiles: Floats
+    normal: Floats
 
     @classmethod
     def of(cls, graph: Graph, nodes: Nodes) -> Self:
@@ -45,12 +67,13 @@ class Model(NamedTuple):
             np.concatenate(terms),
             np.array(graph.first_slots),
             tops,
-            quantile_table(),
+            _normal_table(),
         )
 
 
 class Proposal(NamedTuple):
     points: int  # on each island
+    learning: bool  # whether the tally's records are wanted
     strides: Floats  # (nodes,)
     offsets: Floats  # (islands, nodes)
     shifts: Floats  # (rows, nodes): added to a liability's mean, in its SDs
@@ -58,7 +81,10 @@ class Proposal(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """Weighted means. A weight is `exp(log_scales)` times what `masses` has summed."""
+    """Weighted means. A weight is `exp(log_scales)` times what `masses` has summed.
+
+    If it has more islands than the proposal, each draw is tallied as an island of its own.
+    """
 
     columns: Ints  # (slots,): where a slot's moments go, or -1
     means: Floats  # (rows, islands, columns)
@@ -66,40 +92,63 @@ class Tally(NamedTuple):
     log_scales: Floats  # (groups,)
     masses: Floats  # (groups, islands)
     squares: Floats  # (groups,): of the weights
-    records: Floats  # (rows, slots, 4): from which the proposal learns
+    # (rows, slots, 4): how often a state was taken, and that times its standardised liability; then
+    # what the proposal expected of both. Summed over the masses.
+    records: Floats
+
+
+class Choice(NamedTuple):
+    """Working memory for one node's states: (states + 1, lanes), and then (lanes,)."""
+
+    edges: Floats  # the standardised cut point below each
+    tails: Floats  # the normal tail beyond that
+    chances: Floats
+    offers: Floats  # the proposal's chances
+    totals: Floats
+    shares: Floats
+    taken: Floats  # the offer of the state that was drawn
 
 
 class Space(NamedTuple):
-    """One draw's working memory."""
+    """Working memory. Covariances have one lane, unless they depend on states that are drawn."""
 
-    values: Floats  # (nodes,): findings, states, and the hidden nodes' means
+    choice: Choice
+    values: Floats  # (nodes, lanes): findings, states, and the hidden nodes' means
+    log_weights: Floats  # (lanes,)
+    means: Floats  # of the node at hand, and where its row of parameters starts
+    rows: Ints
     hidden: Ints  # the hidden nodes in turn
     places: Ints  # (nodes,): in `hidden`, or -1
-    covariance: Floats  # (hidden, hidden)
-    kept_means: Floats  # those two before the first random step
-    kept_covariance: Floats
-    gains: Floats  # (steps, hidden): how far one SD of a step's surprise moves each hidden node
-    spreads: Floats  # (steps,)
-    states: Floats  # (4, states + 1), as in states.py
-    found: Floats  # (slots, 2): means and variances
-    records: Floats  # (slots, 4)
-    wanted: Ints  # the group's slots that have a column
+    covariance: Floats  # (hidden, hidden, lanes)
+    kept: Floats  # (hidden, hidden + 1): covariances and means before the first random step
+    gains: Floats  # (steps, hidden, lanes): how far one SD of surprise moves each hidden node
+    spreads: Floats  # (steps, lanes)
+    surprises: Floats  # (steps, lanes), in those SDs
+    found: Floats  # (slots, 2, lanes): means and variances
+    offered: Floats  # (slots, 2, lanes): the proposal's chances, and the liabilities it expected
+    ones: Floats  # (slots,)
 
     @classmethod
     def of(cls, model: Model, plan: Schedule) -> Self:
-        nodes, slots = len(model.sizes), len(model.tops)
+        nodes, slots, states = len(model.sizes), len(model.tops), model.sizes.max() + 1
         hidden, steps = int(plan.earlier.max()) + 1, int(np.diff(plan.first).max())
+        lanes, width = _LANES, 1
+        if plan.switching.any():
+            lanes = width = max(1, min(lanes, _MOST_COVARIANCES // (hidden * steps)))
         return cls(
-            np.empty(nodes),
-            np.empty(hidden, dtype=np.intp),
-            np.empty(nodes, dtype=np.intp),
-            np.empty((hidden, hidden)),
-            np.empty(hidden),
-            np.empty((hidden, hidden)),
-            np.empty((steps, hidden)),
-            np.ones(steps),
-            np.empty((4, model.sizes.max() + 1)),
-            np.zeros((slots, 2)),
-            np.zeros((slots, 4)),
-            np.empty(slots + 1, dtype=np.intp),
+            Choice(*np.zeros((4, states, lanes)), *np.zeros((3, lanes))),
+            np.zeros((nodes, lanes)),
+            np.zeros(lanes),
+            np.zeros(lanes),
+            np.zeros(lanes, dtype=np.intp),
+            np.zeros(hidden, dtype=np.intp),
+            np.zeros(nodes, dtype=np.intp),
+            np.zeros((hidden, hidden, width)),
+            np.zeros((hidden, hidden + 1)),
+            np.zeros((steps, hidden, width)),
+            np.ones((steps, lanes)),
+            np.zeros((steps, lanes)),
+            np.zeros((slots, 2, lanes)),
+            np.zeros((slots, 2, lanes)),
+            np.ones(slots),
         )

@@ -22,8 +22,9 @@ _COUNTS = (31, 127, 509, 1021, 2039, 4093, 8191, 16381, 32749)  # points on an i
 _USUAL_COUNT = 509  # few rows get no less, so that like queries share their draws
 _SHAPE_COUNTS = 4093, 251  # draws for the shape of a belief: precise, and rough or of many rows
 _FEW_ROWS = 32
-_MOST_WORK = 2**26  # steps, in one round of one group
+_MOST_WORK = 2**28  # steps, in one round of one group
 _CONVERGENCE = 0.75  # errors fall as about this power of the count
+_LEARNING_COUNT = 127  # larger rounds keep no records, unless the proposal is poor
 _MOST_PILOTS = 16
 _POOR, _GOOD = (
     0.2,
@@ -45,6 +46,7 @@ class Sampler:
         self.owners = plan.groups[:, graph.slot_nodes[self.slots]]  # (rows, the targets' slots)
         self.shifts, self.factors = np.zeros(plan.values.shape), np.ones((rows, len(model.tops)))
         self.counts = np.zeros(len(plan.rows), dtype=np.intp)
+        self.recorded = np.zeros(len(plan.rows), dtype=bool)
         self.tally = self._blank(ISLANDS)
 
     def beliefs(self, draws: int | None) -> tuple[Beliefs, Ints]:
@@ -85,8 +87,8 @@ class Sampler:
         self._pilot(False)
         self.plan = self.plan._replace(cells=0 * self.plan.cells)
         self.tally = tally = self._blank(count)
-        points = np.arange(count)[:, None] * self._strides(count) + self._offsets(count)[0]
-        proposal = Proposal(1, points[0], points, self.shifts, self.factors)
+        points = self._strides(count), self._offsets(count)[:1]
+        proposal = Proposal(count, False, *points, self.shifts, self.factors)
         draw_groups(self.model, self.plan, proposal, self.space, tally, np.unique(self.owners))
         lost = self._lost()[self.owners.T, None]  # those get one standard normal
         weights = np.where(lost, 1, tally.masses[self.owners.T])
@@ -99,8 +101,8 @@ class Sampler:
     def _counts(self, draws: int | None, together: bool) -> list[int]:
         if draws:
             return [next_prime(-(-draws // ISLANDS))]
-        steps, hidden = self.space.gains.shape
-        work = steps * ISLANDS * (1 + hidden**2 / 200 * self.plan.switching.any())
+        steps, hidden = self.space.gains.shape[:2]
+        work = steps * ISLANDS * (1 + hidden**2 / 50 * self.plan.switching.any())
         counts = [count for count in _COUNTS if count * work <= _MOST_WORK] or [_COUNTS[0]]
         return [count for count in counts if count >= _USUAL_COUNT * together] or counts[-1:]
 
@@ -116,10 +118,12 @@ class Sampler:
             self._learn(going)
 
     def _draw(self, groups: Bools, count: int) -> None:
+        tried = groups & (self.counts > 0)
+        learning = count <= _LEARNING_COUNT or bool((self._effective_share()[tried] < _POOR).any())
         points = self._strides(count), self._offsets(count)
-        proposal = Proposal(count, *points, self.shifts, self.factors)
+        proposal = Proposal(count, learning, *points, self.shifts, self.factors)
+        self.tally.masses[groups], self.counts[groups], self.recorded[groups] = 0, count, learning
         draw_groups(self.model, self.plan, proposal, self.space, self.tally, np.flatnonzero(groups))
-        self.counts[groups] = count
 
     def _strides(self, count: int) -> Floats:
         """Ordered nodes get the best dimensions."""
@@ -134,12 +138,17 @@ class Sampler:
 
     def _learn(self, groups: Bools) -> None:
         """Move the proposal towards what the weighted draws took (the cross-entropy method)."""
-        groups = groups & (self.counts > 0) & (self.plan.first_random < self.plan.last_finding)
+        groups = groups & self.recorded & (self.plan.first_random < self.plan.last_finding)
         if not groups.any():
             return
         graph, effective = self.graph, self._effective_share() * self.counts * ISLANDS
-        trust = (groups * effective / (effective + 1))[self.plan.groups[:, graph.slot_nodes]]
-        taken, taken_liability, offered, offered_liability = np.moveaxis(self.tally.records, 2, 0)
+        owners, masses = self.plan.groups[:, graph.slot_nodes], self.tally.masses.sum(axis=1)
+        trust = (groups * effective / (effective + 1))[owners]
+        records = (
+            np.where(trust[..., None] > 0, self.tally.records, 0)
+            / np.maximum(masses, 1)[owners, None]
+        )
+        taken, taken_liability, offered, offered_liability = np.moveaxis(records, 2, 0)
         expected = offered_liability / np.maximum(offered, 1e-300)
         excess = trust * (taken_liability - taken * expected)
         shifts = np.add.reduceat(excess, graph.first_slots[:-1], axis=1)

@@ -1,94 +1,118 @@
-"""One node's state and liability, drawn from one uniform number.
+"""One node's states and liabilities, each drawn from one uniform number.
 
-`states` is working memory, with a column for each state. Only those from `low` up to `high` agree
-with the node's finding.
+Only the states from `low` up to `high` agree with the node's finding.
 """
 
 import math
-from functools import cache
 
 import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.compiled import kernel
+from traitnet.inference.exact.vector_math import exp_of_negative, log_of_positive
+from traitnet.inference.ordered.layout import DEEPEST, TABLE_STEPS, Choice
 
-# The rows of `states`: the standardised cut point below, the normal tail beyond that, the state's
-# probability, and its weight in the proposal.
-_EDGE, _TAIL, CHANCE, OFFER = range(4)
-# The columns of `records`: whether a state was taken, and with what standardised liability; its
-# chance of that, and the liability to be expected with it.
-TAKEN, TAKEN_LIABILITY, _OFFERED, _OFFERED_LIABILITY = range(4)
 TINY = 1e-300
-LOG_ROOT_TAU = math.log(math.tau) / 2
-_QUANTILE_STEPS = 512  # per unit of sqrt(-2 log p); interpolation is then good to 1e-6
-
-
-@cache
-def quantile_table() -> Floats:
-    from scipy.special import ndtri_exp
-
-    depths = np.arange(1, 39 * _QUANTILE_STEPS) / _QUANTILE_STEPS
-    return np.append(0, ndtri_exp(-(depths**2) / 2))
 
 
 @kernel
 def fill_chances(
-    states: Floats, tops: Floats, low: int, high: int, mean: float, spread: float
-) -> None:
-    """For a liability with these cut points above its states. They are precise in both tails."""
+    choice: Choice, table: Floats, tops: Floats, low: int, high: int, means: Floats,
+    spreads: Floats, shift: float, exactly: bool,
+) -> None:  # fmt: skip
+    """For liabilities with these cut points above their states. Both tails keep their precision."""
     for s in range(low, high + 1):
-        states[_EDGE, s] = edge = (tops[s - 1] - mean) / spread if s else -math.inf
-        states[_TAIL, s] = math.erfc(abs(edge) * 0.5**0.5) / 2 if abs(edge) < math.inf else 0.0
+        edges, tails, cut = choice.edges[s], choice.tails[s], tops[s - 1] if s else -math.inf
+        for lane in range(len(means)):
+            edges[lane], tails[lane] = (cut - means[lane]) / spreads[lane] - shift, 0.0
+        if abs(cut) < math.inf and exactly:
+            for lane in range(len(means)):
+                tails[lane] = math.erfc(abs(edges[lane]) * 0.5**0.5) / 2
+        elif abs(cut) < math.inf:
+            for lane in range(len(means)):
+                place = (abs(edges[lane]) if abs(edges[lane]) < DEEPEST else DEEPEST) * TABLE_STEPS
+                knot = np.uint32(place + 0.5)
+                gap = place - knot
+                tails[lane] = table[knot, 0] + gap * (table[knot, 1] + gap * table[knot, 2])
     for s in range(low, high):
-        below, above = states[_TAIL, s], states[_TAIL, s + 1]
-        across = states[_EDGE, s] <= 0 < states[_EDGE, s + 1]
-        states[CHANCE, s] = 1 - below - above if across else abs(above - below)
+        chances, below, above = choice.chances[s], choice.tails[s], choice.tails[s + 1]
+        bottoms, ends = choice.edges[s], choice.edges[s + 1]
+        for lane in range(len(means)):
+            across, beside = 1 - below[lane] - above[lane], abs(above[lane] - below[lane])
+            chances[lane] = across if (bottoms[lane] <= 0) & (ends[lane] > 0) else beside
 
 
 @kernel
-def _density(z: float) -> float:
-    return math.exp(-z * z / 2 - LOG_ROOT_TAU) if abs(z) < math.inf else 0.0
-
-
-@kernel
-def explore(
-    states: Floats, records: Floats, low: int, high: int, total: float, least: float, liable: bool
-) -> float:
-    """Record the offers' shares of their total, raise each to `least`, and return their new sum."""
-    raised, below = 0.0, _density(states[_EDGE, low]) if liable else 0.0
+def fill_offers(
+    choice: Choice, likelihoods: Floats, factors: Floats, low: int, high: int, lanes: int
+) -> None:
+    """The states' shares of chance times likelihood times factor, and the total of those."""
+    totals = choice.totals
+    for lane in range(lanes):
+        totals[lane] = 0
     for s in range(low, high):
-        records[s, TAKEN] = records[s, TAKEN_LIABILITY] = 0
-        records[s, _OFFERED] = share = states[OFFER, s] / total
-        if liable:
-            above = _density(states[_EDGE, s + 1])
-            records[s, _OFFERED_LIABILITY] = share * (below - above) / max(states[CHANCE, s], TINY)
-            below = above
-        states[OFFER, s] = max(share, least) if share > 0 else 0.0
-        raised += states[OFFER, s]
-    return raised
-
-
-@kernel
-def choose(states: Floats, low: int, high: int, place: float) -> tuple[int, float]:
-    """The state at this place among the offers, and how far into its own offer that is."""
-    state, share = low, 0.0
+        offers, chances, factor = choice.offers[s], choice.chances[s], likelihoods[s] * factors[s]
+        for lane in range(lanes):
+            offers[lane] = chances[lane] * factor
+            totals[lane] += offers[lane]
     for s in range(low, high):
-        if states[OFFER, s] > 0:
-            state, share = s, min(place / states[OFFER, s], 1.0)
-            if share < 1:
-                break
-            place -= states[OFFER, s]
-    return state, share
+        offers = choice.offers[s]
+        for lane in range(lanes):
+            offers[lane] /= max(totals[lane], TINY)
 
 
 @kernel
-def liability(states: Floats, quantiles: Floats, state: int, share: float) -> float:
-    """The standardised value that has this share of the state's probability below it."""
-    tail, side = states[_TAIL, state] + share * states[CHANCE, state], 1.0
-    if states[_EDGE, state] > 0 or (tail > 0.5 and states[_EDGE, state + 1] > 0):
-        tail, side = states[_TAIL, state + 1] + (1 - share) * states[CHANCE, state], -1.0
-    place = math.sqrt(-2 * math.log(max(tail, TINY))) * _QUANTILE_STEPS
-    below = int(place)
-    return side * float(
-        quantiles[below] + (place - below) * (quantiles[below + 1] - quantiles[below])
-    )
+def expected_liabilities(choice: Choice, state: int, found: Floats) -> None:
+    """Standardised, within one state."""
+    bottoms, tops, chances = choice.edges[state], choice.edges[state + 1], choice.chances[state]
+    for lane in range(len(found)):
+        fall = exp_of_negative(-(bottoms[lane] ** 2) / 2) - exp_of_negative(-(tops[lane] ** 2) / 2)
+        found[lane] = fall / math.sqrt(math.tau) / max(chances[lane], TINY)
+
+
+@kernel
+def choose(choice: Choice, states: Floats, low: int, high: int, least: float) -> None:
+    """Pick states by the uniform numbers in `shares`, which then tell how far into them they fell.
+
+    Each possible state is offered at least `least`. `totals` is left with the sum of the offers.
+    """
+    shares, totals, taken = choice.shares, choice.totals, choice.taken
+    for lane in range(len(states)):
+        totals[lane] = 0
+    for s in range(low, high):
+        offers = choice.offers[s]
+        for lane in range(len(states)):
+            offers[lane] = max(offers[lane], least) if offers[lane] > 0 else 0.0
+            totals[lane] += offers[lane]
+    offers = choice.offers[low]
+    for lane in range(len(states)):
+        shares[lane] *= totals[lane] * (1 - 1e-12)
+        states[lane], taken[lane] = low, offers[lane]
+    for s in range(low + 1, high):
+        offers = choice.offers[s]
+        for lane in range(len(states)):
+            passed = 1.0 * (shares[lane] >= taken[lane])
+            shares[lane] -= passed * taken[lane]
+            states[lane] += passed
+            taken[lane] = offers[lane] * passed + taken[lane] * (1 - passed)
+    for lane in range(len(states)):
+        shares[lane] = min(shares[lane] / max(taken[lane], TINY), 1.0)
+
+
+@kernel
+def draw_liabilities(choice: Choice, table: Floats, states: Floats, found: Floats) -> None:
+    """The standardised values that have `shares` of their states' probabilities below them."""
+    shares = choice.shares
+    for lane in range(len(states)):
+        state, above = np.uint32(states[lane]), np.uint32(states[lane] + 1)
+        chance, share = choice.chances[state, lane], shares[lane]
+        lower = choice.tails[state, lane] + share * chance
+        upper = choice.tails[above, lane] + (1 - share) * chance
+        high = (choice.edges[state, lane] > 0) | (lower > 0.5) & (choice.edges[above, lane] > 0)
+        shares[lane], found[lane] = upper if high else lower, 1.0 - 2.0 * high
+    for lane in range(len(states)):
+        shares[lane] = math.sqrt(-2 * log_of_positive(min(max(shares[lane], TINY), 0.5)))
+    for lane in range(len(states)):
+        place = shares[lane] * TABLE_STEPS
+        knot = np.uint32(place)
+        found[lane] *= table[knot, 3] + (place - knot) * table[knot, 4]
