@@ -101,12 +101,9 @@ def adjusted_for(network: Network, evidence: Evidence, compared: int) -> list[st
     return [whole.nodes[node].name for node in nodes_in(held & ~compared)]
 
 
-def adjustment_note(adjusted: Sequence[str], observed: bool) -> str:
-    """`observed` says that a node which is compared was given, not set."""
-    note = (
-        f"The contrast is adjusted for {listing(adjusted, 30)}."
-        if adjusted
-        else "The contrast is adjusted for nothing"
-        + ("." if observed else ": the model has no confounder of it.")
-    )
+def adjustment_note(adjusted: Sequence[str], observed: bool, weak: bool) -> str:
+    """`observed`: a node that is compared was given, not set. `weak`: weak links were counted."""
+    note = f"The contrast is adjusted for {listing(adjusted, 30) or 'nothing'}"
+    note += "." if adjusted or observed else ": the model has no confounder of it."
+    note += " It counts links too weak for an edge, which a plain --do leaves out." * weak
     return note + " It is an association; --do gives the effect." * observed

@@ -101,7 +101,8 @@ class Effect(Displayed):
 
     def _mixture(self, node: int, given: Named, do: Named) -> Gaussians:
         evidence = to_evidence(self.network, given, do)
-        belief = gaussians(intervened(self.network, evidence.cut), evidence, node, self.budget)
+        acted = intervened(self.response.network, evidence.cut)
+        belief = gaussians(acted, evidence, node, self.budget)
         transform = self.network.nodes[node].transform
         return own_mixture(transform, belief, bool(evidence.certain >> node & 1))
 
@@ -114,13 +115,15 @@ def perturb(
         evidence = contrast_evidence(network, given, do, versus)
     else:
         evidence = to_evidence(network, given, do)
-    response = respond(network, evidence, budget)
+    asked = network.adjusted if do.keys() & versus.keys() else network
+    response = respond(asked, evidence, budget)
     if not response.possible[0]:
         raise impossible(describe(given, do))
     if not versus:
         return Effect(network, given, do, budget, response)
     if np.isneginf(response.before.log_evidence[0]):
         raise impossible(describe(*baseline(given, do, versus)))
-    adjusted = adjusted_for(network, evidence, as_set(map(network.index, versus)))
-    response.notes.insert(0, spelt(adjustment_note(adjusted, not given.keys().isdisjoint(versus))))
+    adjusted = adjusted_for(asked, evidence, as_set(map(network.index, versus)))
+    note = adjustment_note(adjusted, bool(given.keys() & versus.keys()), asked is not network)
+    response.notes.insert(0, spelt(note))
     return Effect(network, given, do, budget, response, versus, tuple(adjusted))

@@ -26,8 +26,9 @@ def sample(network: Network, count: int, do: Findings, seed: int) -> Dataset:
     acted = intervened(network, interventions.cut)
     values = draw_individuals(acted, interventions, count, seed)[: len(network.nodes)]
     variables, columns = [], []
-    for node, column in zip(network.nodes, values, strict=True):
-        variables.append(Variable(node.name, node.role, node.states, role_known=True))
+    for node, own, column in zip(network.nodes, network.variables, values, strict=True):
+        kind = Variable(node.name, node.role, node.states, role_known=True)
+        variables.append(kind.changed(ordered=own.ordered, liability=own.liability))
         if node.states:
             columns.append(column.astype(np.min_scalar_type(MISSING * len(node.states))))
         else:
