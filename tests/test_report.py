@@ -1,13 +1,9 @@
-import base64
-import gzip
-import json
-import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from browsing import Reader, chromium
+from browsing import Reader, chromium, content_of, unpacked
 from drawn import AWKWARD, pathway, ranking, trait, unoriented, with_ensemble, with_outcome
 from twins import random_network
 
@@ -17,7 +13,7 @@ from traitnet.io.rankings import save_ranking
 from traitnet.network.checks import checked
 from traitnet.network.nodes import DiscreteNode
 from traitnet.plotting.parts import colours
-from traitnet.reports import network as network_report
+from traitnet.reports import sliders
 
 
 @pytest.fixture(scope="module")
@@ -46,15 +42,6 @@ def show(reader, tmp_path):
 @pytest.fixture(scope="module")
 def genes():
     return ranking(["=1+1", *AWKWARD])
-
-
-def content_of(file):
-    text = file.read_text(encoding="utf-8")
-    return json.loads(re.search('id="content">(.*?)</script>', text)[1])
-
-
-def unpacked(text):
-    return json.loads(gzip.decompress(base64.b64decode(text)))
 
 
 def rescaled():
@@ -101,7 +88,8 @@ def test_the_picture_and_the_table_follow_the_slider(reader, show):
     cells = next(cells for cells in reader.rows("#effects") if cells[0] == "A")
     assert cells[2] == f"{row.after:.2f}"
     assert f"{row.change_low:+.2f} to {row.change_high:+.2f}" in cells[3]
-    assert cells[5] == f"{row.jsi:+.2f}" == reader.node("A").locator("text").last.text_content()
+    assert cells[5] == f"{row.jsi:+.2f}"
+    assert reader.node("A").locator("text").last.text_content() == f"{row.after - row.before:+.3g}"
     (red, _, blue), (less_red, _, more_blue) = (
         bytes.fromhex(c[1:]) for c in (reader.fill("A"), low)
     )
@@ -118,7 +106,7 @@ def test_the_picture_and_the_table_follow_the_slider(reader, show):
 def test_an_effect_that_depends_on_directions_has_a_range(reader, show):
     page = show(unoriented())
     reader.choose("B", "do")
-    assert reader.fill("C") == colours.UNSETTLED
+    assert reader.node("C").locator("ellipse").get_attribute("stroke") == colours.DOUBT
     assert "cannot orient" in page.inner_text("#notes")
     assert all(" to " in cells[3] for cells in reader.rows("#effects"))
 
@@ -126,7 +114,7 @@ def test_an_effect_that_depends_on_directions_has_a_range(reader, show):
 def test_it_works_by_keyboard(reader, show):
     page = show(pathway())
     press, place = page.keyboard.press, lambda: reader.node("A").bounding_box()
-    for _ in range(6):  # the link, the search, three buttons, and the picture
+    for _ in range(7):  # the link, the search, the views, three buttons, and the picture
         press("Tab")
     start = place()
     press("ArrowRight")
@@ -180,21 +168,22 @@ def test_a_large_network_has_close_ups_and_can_be_searched(reader, show):
     network = checked([trait("X0"), *(trait(f"X{i}", f"X{i // 3}") for i in range(1, 250))])
     page = show(network, sources=["X2", "X7"])
     assert "sliders for 2 of the 250 nodes" in page.inner_text("#limits")
-    assert "Showing 30 of 250" in page.inner_text("#shown")
+    page.check("[value=moved]")
+    assert "Showing 16 of 250" in page.inner_text("#shown")
     page.fill("#search", "x200")
     assert [cells[0] for cells in reader.rows("#effects")] == ["X200"]
+    page.keyboard.press("Escape")
+    assert len(reader.rows("#effects")) == 60
+    page.fill("#search", "x200")
     page.press("#search", "Enter")
-    assert "X200 has no slider" in reader.settled().inner_text("#inspected")
-    assert [cells[0] for cells in reader.rows("#effects")] == ["X66", "X200"]
-    assert reader.rows("#links") == [["← X66"]]
-    box, stage = reader.node("X200").bounding_box(), page.locator("#stage").bounding_box()
-    assert box["x"] + box["width"] / 2 == pytest.approx(stage["x"] + stage["width"] / 2, abs=2)
+    assert "X200 has no slider" in reader.settled().inner_text("#notes")
+    assert [cells[0].split() for cells in reader.rows("#links")] == [["←", "X66"]]
+    assert page.locator(".node").count() == 2
+    page.check("[value=whole]")
     boxes = page.locator(".node").evaluate_all("all => all.map(n => n.getBoundingClientRect())")
     x, y, width, height = (np.array([b[k] for b in boxes]) for k in ("x", "y", "width", "height"))
     overlaps = (abs(x - x[:, None]) < width) & (abs(y - y[:, None]) < height)
     assert overlaps.sum() == len(boxes) == 250
-    page.keyboard.press("Escape")
-    assert len(reader.rows("#effects")) == 60
 
 
 def test_a_single_node_with_an_impossible_state(reader, show):
@@ -257,10 +246,11 @@ def test_twenty_nodes_are_small_and_repeatable(tmp_path):
 
 
 def test_limits_are_kept_and_stated(tmp_path, monkeypatch):
-    monkeypatch.setattr(network_report, "MOST_SLIDER_BYTES", 100)
+    monkeypatch.setattr(sliders, "MOST_SLIDER_BYTES", 100)
     tn.report(with_ensemble(), tmp_path / "report.html", sources="A", members=2)
     content = content_of(tmp_path / "report.html")
     assert "2 of the ensemble's 3 networks" in content["limits"][1]
+    assert "0.001 SD, and sliders have fewer stops" in content["limits"][2]
     assert 3 <= len(unpacked(content["sliders"][0])["values"]) <= 5
 
 

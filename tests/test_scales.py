@@ -9,7 +9,7 @@ import pytest
 
 import traitnet as tn
 from traitnet.inference.engine import Budget
-from traitnet.reports.sliders import Choices, slider
+from traitnet.reports.sliders import Choices, stops
 
 
 def links(edges):
@@ -252,9 +252,9 @@ def test_experiments_stay_inside_what_a_column_can_be(tmp_path):
     network, text = tn.load(tmp_path / "m.json"), (tmp_path / "m.json").read_text()
     screen, drawn = tn.screen(network, sd=4).table, tn.sample(network, 2000).to_frame()
     for name, most in {"cigarettes": np.inf, "dosage": 2, "share": 1, "visits": np.inf}.items():
-        stops = slider((network, Choices(None, None, 4, Budget())), (name, False)).values
+        slid = stops(network, network.index(name), Choices(None, None, 4, Budget()), 10)[0]
         swept, screened = tn.sweep(network, name, sd=4).table, screen[screen["source"] == name]
-        for values in (swept["value"], screened["value"], drawn[name], np.array(stops)):
+        for values in (swept["value"], screened["value"], drawn[name], np.array(slid)):
             assert 0 == values.min() < values.max() <= most, name
         assert f"{frame[name].max():.4f}"[:-1] not in text
 

@@ -1,7 +1,6 @@
 """Results to files and back, and as figures and reports."""
 
-import os
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Union
 
 from traitnet._core.errors import InputError
@@ -13,9 +12,14 @@ from traitnet.api.settings import budget, stated, workers
 from traitnet.plotting.kinds import check_path
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
     from traitnet.gene_model.ranking import GeneRanking
+    from traitnet.mapping.mediation.mediate import Mediation
+    from traitnet.mapping.scan import Scan
+
+Reported = Union[Model, "GeneRanking", "Scan", "Mediation", "pd.DataFrame"]
 
 
 @public()
@@ -161,7 +165,7 @@ def plot(
 
 @public(BudgetOptions)
 def report(
-    source: Union[Model, "GeneRanking"],
+    source: Reported | Sequence[Reported],
     file: PathLike,
     *,
     sources: Names | None = None,
@@ -177,14 +181,14 @@ def report(
     Parameters
     ----------
     source
-        A model or a gene ranking, or the file that holds either.
+        A gene ranking; or any of a model and results of `scan` and `mediate`, in a list. Each may
+        be the file that holds it.
     file
         Where to save the page.
     sources
-        Give these nodes a slider: names, or a pattern such as 'Cyp*'. By default every node has
-        one; past 100 nodes, the 50 with most edges.
+        Give only these nodes a slider: names, or a pattern such as 'Cyp*'.
     members
-        How many networks of the ensemble give the intervals. By default all, unless that is slow.
+        How many networks of the ensemble give the intervals. By default all.
     samples
         In a report on genes, include sample ids and each patient's values.
 
@@ -196,33 +200,29 @@ def report(
     --------
     >>> data, truth = tn.simulate("cross", traits=4)
     >>> tn.report(truth, "report.html", sources="Gene1")
+    >>> tn.report([tn.scan(data), tn.mediate(data), truth], "study.html")
     """
     options = stated(locals())
-    from traitnet.gene_model.ranking import GeneRanking
-    from traitnet.io.saved import load_whole
-    from traitnet.network.network import Network
-    from traitnet.reports.genes import genes_page
-    from traitnet.reports.network import network_page
+    from traitnet.reports.genes import genes_part
+    from traitnet.reports.inputs import Inputs
+    from traitnet.reports.network import network_part
+    from traitnet.reports.page import page
     from traitnet.reports.sliders import Choices
+    from traitnet.reports.study import Study
 
     check_path(file, "report", (".html", ".htm"))
-    choices, name = Choices(sources, members, sd, budget(options)), None
-    if isinstance(source, str | os.PathLike):
-        name, source = Path(source).name, load_whole(source)
-    if isinstance(source, Network):
-        if samples:
-            raise InputError("--samples is for a report on genes: a model holds no individuals.")
-        page = network_page(source, name, choices, workers(options))
-    elif isinstance(source, GeneRanking):
-        if sources or members is not None or sd != SD or "draws" in options:
-            raise InputError(
-                "--sd, --draws, --sources and --members are for a report on a network, not on "
-                "genes."
-            )
-        page = genes_page(source, name, samples)
-    else:
+    choices = Choices(sources, members, sd, budget(options))
+    network, ranking, results, name = Inputs.of(source)
+    if samples and not ranking:
+        raise InputError("--samples is for a report on genes: no other holds individuals.")
+    if not network and (sources or members is not None or sd != SD or "draws" in options):
         raise InputError(
-            f"Cannot report on a {type(source).__name__}. Give a network, the result of "
-            "tn.rank_genes, or the path of either."
+            "--sd, --draws, --sources and --members are for a report on a network, not on "
+            f"{'genes' if ranking else 'tables alone'}."
         )
-    write_bytes(file, page.encode())
+    parts = [Study(results).part()] if results else []
+    if network:
+        parts.append(network_part(network, name, choices, workers(options)))
+    if ranking:
+        parts.append(genes_part(ranking, name, samples))
+    write_bytes(file, page(parts).encode())

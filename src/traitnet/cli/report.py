@@ -7,10 +7,12 @@ from traitnet.cli.options import command
 
 
 @command(tn.report, omit="file")
-def report(source: Path, /, *, output: Path = Path("report.html"), **options: Any) -> None:
+def report(source: list[Path], /, *, output: Path = Path("report.html"), **options: Any) -> None:
     """
     Parameters
     ----------
+    source
+        A model and what `scan` and `mediate` saved, together or alone; or what `genes` saved.
     output
         Where to save the page.
     """

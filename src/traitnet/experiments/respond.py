@@ -22,6 +22,7 @@ from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
 from traitnet.network.graph import nodes_in
 from traitnet.network.network import Network
+from traitnet.network.structure import Edge
 
 
 def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
@@ -64,15 +65,19 @@ def respond_each(network: Network, questions: Sequence[Evidence], budget: Budget
     return [respond(network, evidence, budget) for evidence in questions]
 
 
-def _held_notes(network: Network, cut: int) -> list[str]:
-    """Where an arrow is drawn from a node that is set to a covariate that does not follow it."""
+def held_edges(network: Network, cut: int) -> list[Edge]:
+    """The arrows that are drawn from a node that is set to a covariate that does not follow it."""
     if not cut & network.background:
         return []
-    held = [
-        f"{parent} -> {child}"
+    return [
+        (parent, child)
         for parent, child in sorted(network.background_edges - network.undirected - network.causal)
         if cut >> network.names[parent] & 1 and network[child].role == "covariate"
     ]
+
+
+def _held_notes(network: Network, cut: int) -> list[str]:
+    held = [f"{parent} -> {child}" for parent, child in held_edges(network, cut)]
     advice = "If one is a cause, learn with it in --require, or leave its end out of --covariates"
     note = (
         f"These edges count as associations, which --do does not follow: {listing(held)}. {advice}."

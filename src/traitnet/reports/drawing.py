@@ -1,7 +1,7 @@
 """The network's shapes and places as the page draws them, in points with y downwards."""
 
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,28 +9,32 @@ import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet.network.network import Network
+from traitnet.network.nodes import Node
 from traitnet.plotting.diagram.diagram import Diagram, Key, Mark, Stroke, emphasis
 from traitnet.plotting.diagram.layout import Layout, Route, lay_out, straight
 from traitnet.plotting.diagram.overview import spread_out
-from traitnet.plotting.diagram.symbols import plain_mark, strokes_among
+from traitnet.plotting.diagram.symbols import placed_mark, shared_causes, strokes_among
 from traitnet.plotting.parts.labels import state_text
+from traitnet.plotting.parts.wording import unit
 
 _WINDOW_SHAPE = 1.45  # width over height
 _MOST_IN_LAYERS = 400  # nodes and edges; more make layers too wide to follow
 
 
 class PageDiagram:
+    """`strokes` has the network's edges, and then the pairs that share a hidden cause."""
+
     def __init__(self, network: Network) -> None:
         self.network = network
-        self.strokes, self.edge_keys = strokes_among(network, network.names)
-        self._numbers = {edge: i for i, edge in enumerate(network.edges)}
+        strokes, edge_keys = strokes_among(network, network.names)
+        links, link_keys = shared_causes(network, network.names)
+        self.strokes, self.edge_keys = strokes | links, link_keys + edge_keys
         self.marks = {}
         for node in network.nodes:
             # Any node may turn bold, and has room for the widest figure that it is likely to show.
-            details = [f"{state_text(state)} 100%" for state in node.states] or ["set to -0.0"]
-            self.marks[node.name] = replace(
-                plain_mark(node), detail=[max(details, key=len)], bold=True
-            )
+            mark = placed_mark(network, node.name)
+            detail = [*mark.detail, *_widest_details(node)]
+            self.marks[node.name] = replace(mark, detail=detail, bold=True)
 
     def node(self, name: str) -> dict[str, Any]:
         mark = self.marks[name]
@@ -44,14 +48,6 @@ class PageDiagram:
             return self._view(lay_out(diagram, _text_width, _WINDOW_SHAPE))
         return self._view(spread_out(diagram, _text_width)) | {"overview": True}
 
-    def part(self, names: Collection[str]) -> dict[str, Any]:
-        marks = {name: self.marks[name] for name in names}
-        strokes = {
-            e: stroke for e, stroke in self.strokes.items() if e[0] in marks and e[1] in marks
-        }
-        diagram = Diagram("", marks, strokes, [])
-        return self._view(lay_out(diagram, _text_width, _WINDOW_SHAPE, most_tries=1))
-
     def _view(self, layout: Layout) -> dict[str, Any]:
         return {
             "size": (layout.width, layout.height),
@@ -60,8 +56,8 @@ class PageDiagram:
                 for name, place in layout.places.items()
             ],
             "edges": [
-                (self._numbers[edge], _paths(route, self.strokes[edge], layout.height))
-                for edge, route in layout.routes.items()
+                (number, _route(layout.routes[edge], stroke, layout.height))
+                for number, (edge, stroke) in enumerate(self.strokes.items())
             ],
         }
 
@@ -80,18 +76,28 @@ def legend(keys: Sequence[Key]) -> list[dict[str, Any]]:
             entries[-1] |= {"shape": sample.shape, "look": look(sample)}
         elif sample:
             route = straight(np.array([-10.0, 0]), np.array([10.0, 0]), sample.arrow)
-            entries[-1] |= {"stroke": sample, "paths": _paths(route, sample, 0)}
+            entries[-1] |= {"stroke": sample, "route": _route(route, sample, 0)}
     return entries
 
 
-def _paths(route: Route, stroke: Stroke, height: float) -> dict[str, Any]:
+def _widest_details(node: Node) -> list[str]:
+    if not node.states:
+        return [max("moves in 00%", f"-0.000{unit(node)}", key=len)]
+    state = max(map(state_text, node.states[-node.has_liability :]), key=len)
+    return [f"{state} 00% → 100%", *["0.00"] * node.has_liability]
+
+
+def _route(route: Route, stroke: Stroke, height: float) -> dict[str, Any]:
     def pairs(points: Floats) -> str:
         return " ".join(f"{x:g},{y:g}" for x, y in _flipped(points, height))
 
-    head = route.head(stroke.width)
+    heads = [] if route.tip is None else [(route.points[-1], route.tip)]
+    if stroke.both:
+        one, tip, other = route.tail(stroke.width)
+        heads.append(((one + other) / 2, tip))
     return {
         "line": f"M{pairs(route.points[:1])}C{pairs(route.points[1:])}",
-        "head": None if head is None else f"M{pairs(head)}Z",
+        "heads": [_flipped(np.array(ends), height) for ends in heads],
         "middle": _flipped(route.middle, height),
     }
 

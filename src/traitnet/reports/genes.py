@@ -9,11 +9,11 @@ from traitnet._core.errors import InputError, counted
 from traitnet.gene_model.ranking import CALL_LEVEL, GeneRanking
 from traitnet.io.results import delimited
 from traitnet.plotting.parts.colours import HITS, MECHANISMS
-from traitnet.reports.page import Facts, flattened, packed, page
+from traitnet.reports.page import Facts, Part, flattened, packed
 from traitnet.version import __version__
 
 
-def genes_page(ranking: GeneRanking, file: str | None, samples: bool) -> str:
+def genes_part(ranking: GeneRanking, file: str | None, samples: bool) -> Part:
     if samples and ranking.patients is None:
         raise InputError(
             f"--samples asks for patients, but {file or 'this ranking'} was saved without them. "
@@ -40,7 +40,7 @@ def genes_page(ranking: GeneRanking, file: str | None, samples: bool) -> str:
         f"At a false discovery rate of {CALL_LEVEL:.0%}, from {counted(summary.cases, 'case')} and "
         f"{counted(summary.controls, 'control')}. Choose a gene to see its evidence."
     )
-    return page("genes", title, lead, ["genes"], content, _facts(ranking, file, samples))
+    return Part("genes", title, lead, ["genes"], content, _facts(ranking, file, samples))
 
 
 def _columns(table: pd.DataFrame) -> dict[str, list[Any]]:

@@ -10,101 +10,90 @@ import pandas as pd
 
 from traitnet._core.errors import counted, log
 from traitnet._core.parallel import Workers
-from traitnet.experiments.notes import shown_scale
-from traitnet.experiments.units import own_prior
-from traitnet.inference.beliefs import MEAN, VARIANCE
 from traitnet.io.results import delimited
-from traitnet.network.edges import edge_table
+from traitnet.network.edges import edge_table, step_text
 from traitnet.network.network import Network
+from traitnet.network.nodes.scales import shown_scale
+from traitnet.plotting.diagram import symbols
 from traitnet.plotting.diagram.diagram import DETAIL_SIZE, LEADING, NAME_SIZE, Mark
-from traitnet.plotting.diagram.symbols import CUT_KEY, LOOKS, shape_keys, state_keys
-from traitnet.plotting.parts.colours import Scale
-from traitnet.plotting.parts.focus import moved_most
-from traitnet.plotting.parts.labels import JSI, network_title, state_text
+from traitnet.plotting.parts import labels
+from traitnet.plotting.parts.changes import OFTEN, is_risk
+from traitnet.plotting.parts.colours import shade_colour
+from traitnet.plotting.parts.wording import unit
+from traitnet.reports.answers import SHADES, Baseline
 from traitnet.reports.drawing import PageDiagram, legend, look
-from traitnet.reports.page import Facts, flattened, packed, page
-from traitnet.reports.sliders import SHADES, Choices, Slider, chosen_sources, slider, with_members
-from traitnet.version import __version__
+from traitnet.reports.notes import node_note
+from traitnet.reports.page import Facts, Part, about_the_file, flattened
+from traitnet.reports.settings import used_settings
+from traitnet.reports.sliders import (
+    PRECISIONS,
+    Choices,
+    Precision,
+    all_sliders,
+    chosen_sources,
+    with_members,
+)
 
-MOST_SLIDER_BYTES = 26_000_000
-_WHOLE, _CLOSE_UP = 40, 30  # a network of more nodes than the first has views of the second
-_SCRIPTS = ("shapes", "viewport", "graph", "legend", "answers", "tables", "downloads", "network")
+_SCRIPTS = (
+    *("shapes", "viewport", "graph", "closeups", "legend"),
+    *("curves", "answers", "tables", "downloads", "network"),
+)
 
-_Task = tuple[str, bool]  # a source, and whether it is set
 
-
-def network_page(network: Network, file: str | None, choices: Choices, workers: Workers) -> str:
+def network_part(network: Network, file: str | None, choices: Choices, workers: Workers) -> Part:
     sources = chosen_sources(network, choices.sources)
-    tasks = [(name, intervene) for name in sources for intervene in (False, True)]
-    asked = with_members(network, len(tasks), choices.members)
-    before = own_prior(asked, choices.budget).moments[:, :, 0]
-    found = workers.map(slider, (asked, choices), tasks, "Answering for each slider")
-    sliders, drawing = dict(zip(tasks, found, strict=True)), PageDiagram(network)
-    limits = _limits(network, asked, len(sources))
+    asked = with_members(network, choices.members)
+    baseline, drawing = Baseline.of(asked, choices.budget), PageDiagram(network)
+    sliders, precision = all_sliders(asked, baseline, sources, choices, workers)
+    limits = _limits(network, asked, len(sources), precision)
     for limit in limits:
         log.info(limit)
 
-    causes = {parent for node in network.nodes if node.has_liability for parent in node.parents}
+    causes = {parent for node in network.nodes if node.role == "outcome" for parent in node.parents}
 
-    def influence(name: str) -> tuple[bool, bool, float]:
+    def interest(source: int) -> tuple[bool, bool, bool, float]:
         """The page opens on a trait that moves much, and above all an outcome."""
-        moved = sliders[name, False].responders
-        return not network[name].states, name in causes, sum(moved.values())
+        node = network.nodes[source]
+        moves = sliders[source, False].influence
+        return node.role != "genotype", not node.states, node.name in causes, moves
 
     content = {
         "nodes": _nodes(drawing),
-        "lines": _slots(network) | {"before": before[MEAN], "var_before": before[VARIANCE]},
+        "lines": _slots(network) | baseline._asdict(),
         "edges": _edges(drawing),
         "whole": drawing.whole(),
-        "sources": [network.index(name) for name in sources],
-        "opening": network.index(max(sources, key=influence)),
-        "sliders": _packed(sliders, drawing),
+        "sources": sources,
+        "opening": max(sources, key=interest),
+        "sliders": [sliders[source, cut].text for source in sources for cut in (False, True)],
         "limits": limits,
+        "factorNote": labels.factor_note(network),
         "style": _style(drawing),
     }
-    title = network_title(network)
+    sampled = any(slider.sampled for slider in sliders.values())
     lead = "Choose a node and drag its slider to see what the model expects of all the others."
-    return page("network", title, lead, _SCRIPTS, content, _facts(network, file, choices))
-
-
-def _packed(sliders: dict[_Task, Slider], drawing: PageDiagram) -> list[str]:
-    """With fewer stops on each slider if the file would be too large to send."""
-    network, near = drawing.network, {}
-    if len(network.nodes) > _WHOLE:
-        for (name, intervene), answers in sliders.items():
-            names = moved_most(network, [name], [name] * intervene, answers.responders)
-            near[name, intervene] = drawing.part(names[:_CLOSE_UP])
-
-    def pack(stride: int) -> list[str]:
-        return [packed(s.content(stride) | {"near": near.get(t)}) for t, s in sliders.items()]
-
-    # A number that changes takes more than two bytes, so strides that cannot fit are not tried.
-    changing = sum(
-        np.count_nonzero(abs(np.diff(cells, axis=0)) > 0)
-        for s in sliders.values()
-        for cells in s.columns.values()
-    )
-    for stride in (1, 2, 3):
-        if changing / stride < MOST_SLIDER_BYTES / 2:
-            texts = pack(stride)
-            if sum(map(len, texts)) <= MOST_SLIDER_BYTES:
-                return texts
-    return pack(5)
+    facts = _facts(network, file, choices, sampled)
+    return Part("network", labels.network_title(network), lead, _SCRIPTS, content, facts)
 
 
 def _nodes(drawing: PageDiagram) -> list[dict[str, Any]]:
     network = drawing.network
+    state_keys = symbols.state_keys(network.nodes)
     return [
         drawing.node(node.name)
         | {
             "name": node.name,
             "role": node.role,
             "states": node.states,
-            "stateLabels": [state_text(state) for state in node.states],
-            "outcome": node.has_liability,
+            "stateLabels": [labels.state_text(state) for state in node.states],
+            "ordered": node.has_liability,
+            "risk": is_risk(node),
             "scale": shown_scale(node),
+            "unit": unit(node),
+            "place": labels.marker_place(node.name, network),
+            "sort": symbols.shape_keys([node], filled=False)[0][1],
+            "stateKey": state_keys.index(symbols.state_keys([node])[0]),
             "firstLine": first,
-            "note": network.twin_note([node.name]),
+            "note": node_note(network, node),
         }
         for node, first in zip(network.nodes, network.graph.first_slots, strict=False)
     ]
@@ -124,72 +113,82 @@ def _edges(drawing: PageDiagram) -> list[dict[str, Any]]:
     network = drawing.network
     table = edge_table(network)
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
+    figures = dict(zip(network.edges, rows, strict=True))
+    steps = {e: step_text(network[e[0]], x.per, x.allele) for e, x in network.effects.items()}
     return [
-        {str(column): cell for column, cell in row.items()}
+        {str(column): cell for column, cell in figures.get(edge, {}).items()}
         | {"from": network.index(edge[0]), "to": network.index(edge[1])}
-        | {"stroke": drawing.strokes[edge]}
-        for edge, row in zip(network.edges, rows, strict=True)
+        | {"stroke": stroke, "step": steps.get(edge)}
+        for edge, stroke in drawing.strokes.items()
     ]
 
 
 def _style(drawing: PageDiagram) -> dict[str, Any]:
     nodes, places = drawing.network.nodes, np.linspace(-1, 1, 2 * SHADES + 1)
-    looks = legend([(mark, text) for text, mark in LOOKS.items()])
+    keys = [(mark, text) for text, mark in symbols.LOOKS.items()]
+    looks = legend([*keys, symbols.RANGED_KEY, symbols.SOMETIMES_KEY])
+    names = "given", "do", "separated", "unsettled", "ranged", "sometimes"
+    # The widths come last, under their heading.
+    edge_keys = [symbols.CUT_KEY, *drawing.edge_keys]
+    kinds = [*(sample for sample, _ in edge_keys), None].index(None)
     return {
         "type": {"name": NAME_SIZE, "detail": DETAIL_SIZE, "leading": LEADING},
-        "shades": [look(Mark(fill=Scale(1).colour(place * abs(place)))) for place in places],
-        "scaleName": JSI,
-        "looks": dict(zip(("given", "do", "separated", "unsettled"), looks, strict=True)),
-        "cut": legend([CUT_KEY])[0],
-        "roleKeys": legend(shape_keys(nodes, filled=True)),
-        "shapeKeys": legend(shape_keys(nodes, filled=False)),
-        "edgeKeys": legend(drawing.edge_keys),
-        "stateKeys": legend(state_keys(nodes)),
+        "shades": [look(Mark(fill=shade_colour(place))) for place in places],
+        "scaleName": labels.JSI,
+        "looks": dict(zip(names, looks, strict=True)),
+        "often": OFTEN,
+        "cut": symbols.CUT,
+        "roleKeys": legend(symbols.shape_keys(nodes, filled=True)),
+        "shapeKeys": legend(symbols.shape_keys(nodes, filled=False)),
+        "lineKeys": legend(edge_keys[:kinds]),
+        "widthKeys": legend(edge_keys[kinds:]),
+        "stateKeys": legend(symbols.state_keys(nodes)),
     }
 
 
-def _limits(network: Network, asked: Network, sources: int) -> list[str]:
+def _limits(network: Network, asked: Network, sources: int, precision: Precision) -> list[str]:
     limits = []
     if sources < len(network.nodes):
-        limits.append(
-            f"There are sliders for {sources:,} of the {len(network.nodes):,} nodes. "
-            "Choose others with --sources."
-        )
+        limits.append(f"There are sliders for {sources:,} of the {len(network.nodes):,} nodes.")
     if network.ensemble:
         everyone = len(network.ensemble.members)
         used = len(asked.ensemble.members) if asked.ensemble else 0
         if used < everyone:
             limits.append(
                 f"Intervals and agreement use {used:,} of the ensemble's {everyone:,} networks, so "
-                f"they can differ from those of `traitnet perturb`. --members {everyone} uses all."
+                "they can differ from those of `traitnet perturb`."
             )
+    if precision.digits < PRECISIONS[1].digits:
+        fewer = ", and sliders have fewer stops" * (precision.steps < PRECISIONS[0].steps)
+        share = f"{10**-precision.digits:.{precision.digits}f}"
+        limits.append(f"To keep the file small, answers are kept to about {share} SD{fewer}.")
     return limits
 
 
-def _facts(network: Network, file: str | None, choices: Choices) -> Facts:
-    made = dict(network.provenance)
+def _facts(network: Network, file: str | None, choices: Choices, sampled: bool) -> Facts:
+    made = {key: value for key, value in network.provenance.items() if key != "settings"}
     individuals, version = made.pop("individuals", None), made.pop("version", None)
     if isinstance(chains := made.pop("mcmc", None), dict):
         made["mcmc"] = {key: value for key, value in chains.items() if key != "traces"}
-    settings = made.pop("settings", {})
     roles, ensemble = Counter(node.role for node in network.nodes), network.ensemble
+    hidden = Counter(cause.kind for cause in network.hidden)
     data = {
         "model file": file,
         "individuals": individuals or "not recorded in the model",
         "nodes": [counted(count, role) for role, count in roles.items()],
+        "hidden causes": [counted(count, kind) for kind, count in hidden.items()],
         "ensemble": f"{len(ensemble.members):,} networks ({ensemble.kind})" if ensemble else "none",
     }
-    report = {
+    report: dict[str, Any] = {
         "model made by": f"traitnet {version}" if version else "not recorded in the model",
-        "report made by": f"traitnet {__version__}",
         "sliders": f"about {choices.sd:g} SDs each side of the mean",
-        "memory for exact answers": f"{choices.budget.memory / 2**20:,.6g} MB",
-        "draws": choices.budget.draws,
-        "seed": choices.budget.seed,
-        "individuals' data": "none is in this file",
     }
+    if sampled:
+        memory = f"{choices.budget.memory / 2**20:,.6g} MB"
+        report |= {"memory for exact answers": memory, "draws": choices.budget.draws}
+        report["seed"] = choices.budget.seed
     return {
         "Data": flattened(data | made),
-        "Settings": flattened(settings if isinstance(settings, dict) else {"settings": settings}),
-        "This report": flattened(report),
+        "Settings": used_settings(network),
+        "This report": about_the_file(report),
     }

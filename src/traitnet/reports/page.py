@@ -7,34 +7,63 @@ import html
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
+from traitnet._core.arrays import Floats
 from traitnet.version import __version__
 
 Facts = Mapping[str, Mapping[str, str]]  # heading -> term -> text
 
 
-def page(
-    kind: str, title: str, lead: str, scripts: Sequence[str], content: Any, facts: Facts
-) -> str:
-    """`kind` names the template of the body. The scripts share one scope, in this order."""
-    script = "\n".join(_asset(f"{name}.js") for name in ("common", *scripts))
+class Part(NamedTuple):
+    """A whole page, or one of its tabs."""
+
+    name: str  # of its template and its style
+    title: str
+    lead: str
+    scripts: Sequence[str]
+    content: dict[str, Any]
+    facts: Facts
+
+
+def page(parts: Sequence[Part]) -> str:
+    """The scripts share one scope, in the order of the parts. The page opens on the first."""
+    names = dict.fromkeys(name for part in parts for name in part.scripts)
+    script = "\n".join(_asset(f"{name}.js") for name in ("common", "address", *names))
+    script += "await start();\n"
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    facts = {heading: group for part in parts for heading, group in part.facts.items() if group}
+    facts["This report"] = facts.pop("This report")
+    content = {key: value for part in parts for key, value in part.content.items()}
     return Template(_asset("page.html")).substitute(
-        title=html.escape(title),
-        lead=html.escape(lead),
+        title=html.escape(parts[0].title),
+        lead=html.escape(parts[0].lead),
         version=__version__,
-        style=_asset("page.css") + _asset(f"{kind}.css"),
-        body=_asset(f"{kind}.html"),
-        facts="\n".join(_section(heading, group) for heading, group in facts.items() if group),
+        style=_asset("page.css") + "".join(_asset(f"{part.name}.css") for part in parts),
+        body="".join(_asset(f"{part.name}.html") for part in parts),
+        facts="\n".join(_section(heading, group) for heading, group in facts.items()),
         # Without a "<", no name can end the element that holds it.
         content=_json(content).decode().replace("<", "\\u003c"),
         script=script,
         digest=digest,
     )
+
+
+def about_the_file(facts: Mapping[str, Any]) -> dict[str, str]:
+    made, private = f"traitnet {__version__}", {"individuals' data": "none is in this file"}
+    return flattened({"report made by": made, **facts, **private})
+
+
+def rounded(values: Floats, within: Floats | float, digits: int) -> Floats:
+    """To so many digits of each value, or of `within` if that is smaller."""
+    with np.errstate(all="ignore"):
+        places = digits - 1 - np.floor(np.log10(np.minimum(np.abs(values), within)))
+        up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
+        short = np.round(values * up / down) * down / up
+    return np.where(np.isfinite(short), short, values) + 0.0
 
 
 def packed(content: Any) -> str:

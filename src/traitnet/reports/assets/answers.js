@@ -2,17 +2,31 @@
 // A line is a continuous node or one state of a discrete node, as in the table of `perturb`.
 
 const MODES = ["given", "do"];
+const RELATIONS = ["separated", "connected", "given", "do"];
 
 async function loadSlider(source, mode) {
   const position = content.sources.indexOf(source);
-  if (position < 0) return null;
-  const slider = await unpacked(content.sliders[2 * position + MODES.indexOf(mode)]);
-  const positions = (list) => new Map(list.map((item, i) => [item, i]));
-  return slider.values.length ? { ...slider, lineAt: positions(slider.lines), nodeAt: positions(slider.nodes) } : null;
+  const slider = position >= 0 && (await unpacked(content.sliders[2 * position + MODES.indexOf(mode)]));
+  if (!slider || !slider.values.length) return null;
+  const kept = [...lines.node.keys()].filter((line) => slider.everything || slider.relations[lines.node[line]]);
+  const basis = polynomials(slider.levels);
+  const [unrounded, columns] = [{}, {}];
+  for (const [name, column] of Object.entries(slider.columns)) {
+    const places = kept.map((line) => column.digits + (lines[column.unit]?.[line] ?? 0));
+    const base = (point, at) => column.bases.map((other) => unrounded[other][point][at]).find(Number.isFinite) ?? lines[name]?.[kept[at]] ?? 0;
+    unrounded[name] = decoded(column, basis, kept.length).map((cells, point) => cells.map((cell, at) => base(point, at) + cell / 10 ** places[at]));
+    columns[name] = (point, at) => toPlaces(unrounded[name][point][at], places[at]);
+  }
+  return { ...slider, columns, lineAt: new Map(kept.map((line, at) => [line, at])) };
 }
 
-const stateOf = (line) => line - nodes[lines.node[line]].firstLine;
+const nodeOf = (line) => nodes[lines.node[line]];
+const stateOf = (line) => line - nodeOf(line).firstLine;
+const linesOf = (node) => Array.from({ length: node.states.length || 1 }, (_, i) => node.firstLine + i);
 const valueText = (value) => (typeof value === "string" ? value : number(value, 15));
+
+// The change, or the two ends of its range over directions, or nothing if it has none.
+const movesOf = (row) => (known(row.after) ? [row.after] : [row.do_low, row.do_high]).filter(known).map((end) => end - row.before);
 
 class Answer {
   // Without a slider, the beliefs before any experiment.
@@ -31,67 +45,97 @@ class Answer {
     return this.titleParts.join("");
   }
 
-  get coloured() {
-    return Boolean(this.slider?.shades.some((shades) => shades.some(known)));
-  }
-
   relation(index) {
-    if (!this.slider) return "separated";
-    return index === this.source ? this.mode : this.slider.nodeAt.has(index) ? "connected" : "separated";
+    return RELATIONS[this.slider?.relations[index] ?? 0];
   }
 
   cuts(edge) {
     return Boolean(this.slider) && this.mode === "do" && edge.to === this.source && edge.directed;
   }
 
-  // The line's row of `perturb`, with the prior SD beside it.
+  // The line's row of `perturb`, with the prior SD and the colour beside it.
   row(line, point = this.point) {
-    const discrete = nodes[lines.node[line]].states.length > 0;
+    const discrete = nodeOf(line).states.length > 0;
+    const [before, variance] = [lines.before[line], lines.var_before[line]];
+    const row = { relation: this.relation(lines.node[line]), before, after: before, var_before: variance, var_after: variance, jsi: 0 };
     const at = this.slider?.lineAt.get(line);
-    if (!known(at)) {
-      const [before, variance] = [lines.before[line], discrete ? null : lines.var_before[line]];
-      const still = { after: before, var_after: variance, jsi: 0, fold_change: discrete && before > 0 ? 1 : null };
-      return { relation: "separated", before, var_before: variance, spread: Math.sqrt(variance) || 1, ...still };
-    }
-    const { columns, before, var_before, se_before, se_var_before, spread } = this.slider;
-    const row = {
-      relation: this.relation(lines.node[line]),
-      before: before[at],
-      var_before: discrete ? null : var_before[at],
-      se_before: se_before?.[at],
-      se_var_before: discrete ? null : se_var_before?.[at],
-      spread: spread[at],
-    };
-    for (const name in columns) row[name] = columns[name][point][at];
+    if (known(at)) for (const [name, cell] of Object.entries(this.slider.columns)) row[name] = cell(point, at);
+    // Rounding must not take a size below 0, nor a share past its ends.
+    const falls = movesOf(row).some((move) => move < 0);
+    for (const name of ["jsi", "shade"]) row[name] &&= Math.max(row[name], 0) * (falls ? -1 : 1);
+    for (const name of ["sign_agreement", "share_moved", ...(discrete ? ["after", "do_low", "do_high"] : [])]) row[name] &&= Math.min(Math.max(row[name], 0), 1);
+    row.fold_change = discrete && row.before > 0 && known(row.after) ? row.after / row.before : null;
+    row.spread = Math.sqrt(discrete ? before * (1 - before) : variance) || 1;
     return row;
   }
 
-  // How a node looks in the picture, and the words under its name.
+  // The furthest that a line moves, or may move, along the slider, in prior SDs.
+  reach(line) {
+    const ends = [0, this.slider.values.length - 1];
+    const points = nodes[this.source].states.length ? [...this.slider.values.keys()] : ends;
+    return Math.max(0, ...points.map((point) => this.row(line, point)).flatMap((row) => movesOf(row).map((move) => Math.abs(move) / row.spread)));
+  }
+
+  // For a node that is separated here, the greatest share of the ensemble that moves it.
+  movedElsewhere(index) {
+    const shares = this.relation(index) === "separated" && this.slider?.columns.share_moved;
+    const most = (line) => Math.max(...this.slider.values.map((_, point) => shares(point, this.slider.lineAt.get(line))));
+    return shares ? Math.max(...linesOf(nodes[index]).map(most)) : 0;
+  }
+
+  // The nodes that respond, the strongest first, each with its lines and their reach.
+  responders() {
+    if (!this.slider) return [];
+    this.slider.responders ??= [...nodes.keys()]
+      .filter((index) => this.relation(index) === "connected")
+      .map((index) => ({ index, reaches: new Map(linesOf(nodes[index]).map((line) => [line, this.reach(line)])) }))
+      .map((found) => ({ ...found, reach: Math.max(...found.reaches.values()) }))
+      .sort((a, b) => (nodes[b.index].role === "outcome") - (nodes[a.index].role === "outcome") || b.reach - a.reach);
+    return this.slider.responders;
+  }
+
+  // The line that stands for a node: an ordered one's highest state, or else the state that gains most.
+  shownLine(node) {
+    const own = linesOf(node);
+    if (node.ordered || own.length === 1) return own.at(-1);
+    const gains = own.map((line) => Math.max(0, ...movesOf(this.row(line))));
+    const scores = gains.some(Boolean) ? gains : own.map((line) => lines.before[line]);
+    return own[scores.indexOf(Math.max(...scores))];
+  }
+
+  // How a node looks in the picture, the lines under its name, and the legend's key for that look.
   appearance(index) {
     const node = nodes[index];
-    if (!this.slider) return [node.look, ""];
-    if (index === this.source) {
-      return [style.looks[this.mode].look, `${this.mode === "do" ? "set to" : "="} ${valueText(this.value)}`];
+    const keyed = (key, details) => ({ look: key.look, details, key });
+    if (!this.slider) return { look: node.look, details: [] };
+    if (index === this.source) return keyed(style.looks[this.mode], [`${this.mode === "do" ? "set to" : "="} ${valueText(this.value)}`]);
+    if (this.relation(index) === "separated") {
+      const share = this.movedElsewhere(index);
+      return share >= style.often ? keyed(style.looks.sometimes, [`moves in ${percent(share)}`]) : keyed(style.looks.separated, []);
     }
-    const at = this.slider.nodeAt.get(index);
-    if (!known(at)) return [style.looks.separated.look, ""];
-    const [shade, line] = [this.slider.shades[this.point][at], this.slider.shown[this.point][at]];
-    return [known(shade) ? style.shades[shade] : style.looks.unsettled.look, detailText(node, line, this.row(line))];
+    const line = this.shownLine(node);
+    const row = this.row(line);
+    const details = detailLines(node, line, row);
+    if (!known(row.shade)) return keyed(style.looks.unsettled, details);
+    const look = style.shades[Math.min(Math.max(row.shade + (style.shades.length - 1) / 2, 0), style.shades.length - 1)];
+    if (known(row.after)) return { look, details, coloured: true };
+    const { border, width } = style.looks.ranged.look;
+    return { look: { ...look, border, width }, details, key: style.looks.ranged, coloured: true };
   }
 }
 
-// A change in risk from 0.1% to 0.4% matters.
-const riskPlaces = (row) => Math.min(Math.max(-1 - Math.floor(Math.log10(row.before)), 0), 4);
-
-function detailText(node, line, row) {
-  const ends = known(row.after) ? [row.after] : [row.do_low, row.do_high];
-  if (node.states.length) return `${node.stateLabels[stateOf(line)]} ${ends.map((end) => percent(end, node.outcome ? riskPlaces(row) : 0)).join(" to ")}`;
-  if (known(row.after)) return jsiText(row.jsi);
-  return `${ends.map((end) => fixed((end - row.before) / row.spread, 1)).join(" to ")} SD`;
+// The words in a node are those of plotting/parts/wording.py, and a test compares the two.
+function detailLines(node, line, row) {
+  const moves = movesOf(row);
+  if (!node.states.length) return [moves.length ? moves.map((move) => signed(move)).join(" to ") + node.unit : "unknown"];
+  const after = moves.map((move) => chance(node, row.before + move)).join(" to ") || "unknown";
+  return [`${node.stateLabels[stateOf(line)]} ${chance(node, row.before)} → ${after}`, node.ordered && ratioText(row)].filter(Boolean);
 }
 
-function jsiText(jsi) {
-  if (!known(jsi)) return "";
-  if (Math.abs(jsi) < 0.005) return jsi ? "≈ 0" : "0";
-  return Math.abs(jsi) < 100 ? fixed(jsi, 2, "+") : (jsi > 0 ? "+" : "") + number(jsi);
+// A change in risk from 0.1% to 0.4% matters.
+const chance = (node, share) => (node.ordered && share > 1e-6 && share < 0.0995 ? `${(100 * share).toPrecision(2)}%` : percent(share));
+
+function ratioText(row) {
+  const ratios = row.before > 0 ? movesOf(row).map((move) => 1 + move / row.before) : [];
+  return ratios.map((ratio) => `×${ratio >= 0.1 && ratio < 10 ? ratio.toFixed(2) : number(ratio, 2)}`).join(" to ");
 }

@@ -2,11 +2,6 @@
 
 const ROWS_AT_A_TIME = 100;
 
-function records(columns = {}) {
-  const names = Object.keys(columns);
-  return (columns.gene ?? []).map((_, i) => Object.fromEntries(names.map((name) => [name, columns[name][i]])));
-}
-
 const tables = await unpacked(content.tables);
 const [genes, variants, patients] = [tables.genes, tables.variants, tables.patients].map(records);
 genes.forEach((gene, i) => Object.assign(gene, { rank: i + 1, called: gene.q <= content.callLevel }));
@@ -40,7 +35,6 @@ let mostRows = ROWS_AT_A_TIME;
 
 function sortBy(key, firstWay) {
   const way = sorting.key === key ? -sorting.way : firstWay;
-  const alphabet = new Intl.Collator("en", { numeric: true });
   const compare = (a, b) => (typeof a === "string" ? alphabet.compare(a, b) : a - b);
   const gaps = genes.filter((gene) => !known(gene[key]));
   ordered = genes.filter((gene) => known(gene[key])).sort((a, b) => way * compare(a[key], b[key])).concat(gaps);
@@ -61,34 +55,16 @@ function showTable() {
   byId("more").hidden = listed.length === matching.length;
   const legend = `Called genes are bold.${carried ? " Cases and controls count carriers." : ""}`;
   setText(byId("count"), `${counted(matching.length, "gene")}. ${legend}`);
-  markChosen();
+  markRow(byId("genes"), listed.indexOf(chosen));
 }
 
-// The rows together are one stop for the Tab key.
-function markChosen() {
-  const at = listed.indexOf(chosen);
-  [...byId("genes").tBodies[0].rows].forEach((row, i) => {
-    assign(row, { "aria-current": i === at ? "true" : null });
-    row.querySelector("button").tabIndex = i === Math.max(at, 0) ? 0 : -1;
-  });
-}
+const choose = (gene) => gene && go({ gene: gene.gene });
 
-function choose(gene) {
-  if (!gene) return;
-  chosen = gene;
-  markChosen();
-  byId("evidence").replaceChildren(...evidence(gene).filter(Boolean));
+function showGene(address) {
+  chosen = genes.find((gene) => gene.gene === address.gene) ?? genes[0];
+  markRow(byId("genes"), listed.indexOf(chosen));
+  byId("evidence").replaceChildren(...evidence(chosen).filter(Boolean));
   byId("evidence").scrollTop = 0;
-}
-
-// Columns that are empty in every row are left out.
-function smallTable(rows, columns) {
-  const used = columns.filter(([, cell]) => rows.some((row) => cell(row)));
-  const body = html("tbody");
-  for (const row of rows) body.append(html("tr", {}, ...used.map(([, cell, kind]) => html("td", { class: kind }, cell(row)))));
-  const table = html("table", {}, html("thead"), body);
-  headings(table, used.map(([name, , kind]) => [name, kind]));
-  return table;
 }
 
 // How many cases and controls are carriers, or outliers. `among` names the columns of their totals.
@@ -121,7 +97,7 @@ function evidence(gene) {
     html("p", {}, `${gene.called ? "Called" : "Not called"}: ${percent(gene.pip)} likely to be causal, with q ${qText(gene.q)}. Rank ${grouped(gene.rank)} of ${grouped(genes.length)}.`),
     html("dl", {}, ...facts.flatMap(([term, value]) => [html("dt", {}, term), html("dd", {}, value)])),
     ownPatients.length && html("h3", {}, "People with a hit"),
-    ownPatients.length && smallTable(ownPatients, [
+    ownPatients.length && fillTable(html("table"), ownPatients, [
       ["Sample", (row) => row.sample, "words"],
       ["Status", (row) => row.status, "words"],
       ["Coding hit", (row) => percent(row.variant_hit)],
@@ -130,7 +106,7 @@ function evidence(gene) {
       ["z", (row) => fixed(row.z, 1, "+")],
     ]),
     ownVariants.length && html("h3", {}, counted(ownVariants.length, "variant")),
-    ownVariants.length && smallTable(ownVariants, [
+    ownVariants.length && fillTable(html("table"), ownVariants, [
       ["Variant", (row) => row.variant + (row.minor_allele === "ref" ? " (reference allele counted)" : ""), "words"],
       ["Consequence", (row) => row.consequence, "words"],
       ["Score", (row) => fixed(row.score, 2)],
@@ -172,6 +148,5 @@ for (const [name, text] of Object.entries(content.downloads)) {
 }
 byId("unsettled").hidden = content.converged;
 showTable();
-choose(chosen);
 listen();
-document.querySelector("main").setAttribute("aria-busy", false);
+parts.set("ranked", { show: showGene });

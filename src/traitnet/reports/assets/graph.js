@@ -4,7 +4,7 @@ class Graph {
   constructor(frame, choose) {
     this.viewport = new Viewport(frame);
     this.drawn = new WeakMap();
-    this.pointed = [];
+    Object.assign(this, { shapes: [], links: [], pointed: [] });
     const under = (event) => this.shapes.find((shape) => shape.element === event.target.closest(".node"));
     frame.addEventListener("click", (event) => under(event) && !this.viewport.dragged && choose(under(event).index, false));
     for (const type of ["pointerover", "focusin"]) frame.addEventListener(type, (event) => this.point(under(event)?.index));
@@ -60,9 +60,8 @@ class Graph {
     shape.element.focus({ preventScroll: true });
   }
 
-  // Picks out a node and its edges; without one, the node that is being inspected.
+  // Picks out a node and its edges.
   point(index) {
-    index ??= this.inspected;
     const links = this.links.filter(({ edge }) => edge.from === index || edge.to === index);
     for (const { element } of this.pointed) element.classList.remove("pointed");
     this.pointed = [this.shapeOf(index), ...links].filter(Boolean);

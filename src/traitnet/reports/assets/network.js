@@ -4,69 +4,78 @@ const MEANINGS = {
   given: "What to expect of individuals who are found to have this value.",
   do: "What to expect if this value is imposed, as in a knock-down or an overexpression.",
 };
+const CHROME = 240; // the height that the picture's card keeps for its tools and legend
+const SMALL = 40; // up to so many nodes, a wide page opens on all of them
 
 const graph = new Graph(byId("graph"), choose);
 const effects = new EffectTable(choose, (index) => graph.point(index));
-const checked = (name) => document.querySelector(`input[name="${name}"]:checked`).value;
+const radio = (name, value) => document.querySelector(`input[name="${name}"][value="${value}"]`);
 const measure = ["support", "strength"].find((column) => edges.some((edge) => known(edge[column])));
 let answer = new Answer(null, "given", null, 0);
+let viewName = null;
 let matches = null; // the nodes that the search finds
 let mostRows = ROWS_AT_A_TIME;
 let requests = 0;
+let wantsSlider = false;
 
-async function choose(source, toSlider = false) {
-  if (known(source) && !content.sources.includes(source)) return inspect(source);
-  const [request, mode] = [++requests, checked("mode")];
-  document.querySelector("main").setAttribute("aria-busy", true);
-  const slider = await loadSlider(source, mode);
+function choose(index, toSlider = false) {
+  wantsSlider = toSlider;
+  return go({ node: nodes[index]?.name ?? "", value: index === answer.source ? answer.value : null, view: null });
+}
+
+// The stop with this value, or the nearest. A trait starts low, so that there is something to see.
+function stopAt({ values }, text) {
+  if (typeof values[0] === "string") return Math.max(values.indexOf(text), 0);
+  const distances = values.map((value) => Math.abs(value - parseFloat(text)));
+  return Number.isFinite(distances[0]) ? distances.indexOf(Math.min(...distances)) : Math.round((values.length - 1) / 8);
+}
+
+async function showNetwork(address, asked) {
+  const named = (name) => nodes.findIndex((node) => node.name === name);
+  const source = address.node === "" ? null : [named(address.node), content.opening].find((index) => index >= 0);
+  const [request, mode] = [++requests, MODES.includes(address.mode) ? address.mode : "given"];
+  const slider = source === answer.source && mode === answer.mode ? answer.slider : await loadSlider(source, mode);
   if (request !== requests) return;
-  const kept = slider && source === answer.source ? slider.values.indexOf(answer.value) : -1;
-  const low = slider && !nodes[source].states.length ? Math.round((slider.values.length - 1) / 8) : 0;
-  answer = new Answer(source, mode, slider, kept < 0 ? low : kept);
+  const missing = address.node && named(address.node) < 0 && `The address asks for ${address.node}, which this network does not have.`;
+  answer = new Answer(source, mode, slider, slider && stopAt(slider, missing ? null : address.value));
+  viewName = address.view ?? ("node" in address || nodes.length > SMALL || narrow.matches ? null : "whole");
   mostRows = ROWS_AT_A_TIME;
   byId("search").value = "";
+  byId("least").value = address.least > -Infinity ? address.least : byId("least").min;
   setMatches(null);
-  showControls();
-  showLegend(answer);
+  showControls(missing);
   showLinks(source, choose);
   effects.build(answer, matches, mostRows);
+  showView();
+  if (!asked) return;
+  recordAnswer();
+  if (!("node" in asked)) return;
   byId("results").scrollTop = 0;
-  showView();
-  if (toSlider && slider) byId("slider").focus({ preventScroll: true });
-  if (toSlider && slider && !graph.viewport.fitted) graph.viewport.reveal(graph.shapeOf(source));
-  document.querySelector("main").setAttribute("aria-busy", false);
+  if (wantsSlider || "part" in asked) byId(slider ? "slider" : "source").focus({ preventScroll: true });
+  wantsSlider = false;
+  bringIntoView(byId("network"));
 }
 
-// A node without a slider is shown with its neighbours, and the experiment goes on.
-function inspect(index) {
-  const { name, note } = nodes[index];
-  const neighbours = edges.flatMap(({ from, to }) => (from === index ? [to] : to === index ? [from] : []));
-  byId("search").value = name;
-  setMatches(new Set([index, ...neighbours]), index);
-  setText(byId("inspected"), `${name} has no slider in this report. Here it is with its neighbours; clear the search, or press Escape, to see all nodes. ${note}`);
-  if (!graph.shapeOf(index)) document.querySelector("[name=view][value=whole]").checked = true;
-  showLinks(index, choose);
-  effects.build(answer, matches, mostRows);
-  showView();
-  graph.visit(graph.shapeOf(index));
-}
+const recordAnswer = () => record({ node: nodes[answer.source]?.name ?? "", mode: answer.mode, value: answer.value, view: viewName });
 
-function setMatches(indices, inspected = null) {
+function setMatches(indices) {
   matches = indices;
-  graph.inspected = inspected;
-  byId("inspected").hidden = !known(inspected);
   byId("graph").classList.toggle("searching", Boolean(matches));
 }
 
-function showControls() {
+function showControls(missing) {
   const { slider, source, mode } = answer;
   const node = nodes[source];
-  byId("source").value = slider ? source : "";
+  byId("source").value = source ?? "";
+  radio("mode", mode).checked = true;
   byId("sliding").hidden = !slider;
-  byId("views").hidden = !slider?.near;
-  setText(byId("meaning"), slider ? MEANINGS[mode] : "Click a node, or pick one from the list.");
-  const notes = slider?.notes ?? [];
-  byId("notes").replaceChildren(...notes.map((note) => html("p", { class: "note" }, note)));
+  setText(byId("meaning"), slider ? MEANINGS[mode] : node ? "" : "Click a node, or pick one from the list.");
+  const notes = [missing, node && !slider && `${node.name} has no slider in this report.`, ...(slider?.notes ?? [])];
+  byId("notes").replaceChildren(html("p", { class: "quiet" }, node?.note), ...notes.filter(Boolean).map((note) => html("p", { class: "note" }, note)));
+  byId("jumps").replaceChildren(...[
+    edgesAt[source]?.length && button(`Its ${counted(edgesAt[source].length, "edge")}`, () => byId("links").querySelector("td button").focus()),
+    node && parts.get("study")?.has(node.name) && button("Its QTLs and mediators", () => go({ part: "study", trait: node.name, peak: null })),
+  ].filter(Boolean));
   if (!slider) return;
   const { values } = slider;
   Object.assign(byId("slider"), { max: values.length - 1, value: answer.point });
@@ -78,40 +87,76 @@ function showControls() {
   byId("stops").replaceChildren(...stops.map((stop) => html("span", {}, stop)));
 }
 
+// Unless the reader says otherwise: everything if its names can be read, or else the node's neighbours.
 function showView() {
-  graph.setView((checked("view") === "near" && answer.slider?.near) || content.whole);
+  const width = byId("stage").clientWidth;
+  const height = narrow.matches ? 0.6 * innerHeight : Math.max(560, innerHeight - 68) - CHROME;
+  const room = (width - MARGIN) / LEGIBLE - 8;
+  const views = {
+    whole: () => content.whole,
+    near: known(answer.source) && (() => neighbourView(answer.source, room)),
+    moved: answer.responders().length > 0 && (() => movedView(answer, room)),
+  };
+  const usual = fittingScale(content.whole.size, width, height) >= LEGIBLE || !views.near ? "whole" : "near";
+  const name = Object.keys(views).find((key) => key === viewName && views[key]) ?? usual;
+  for (const key in views) Object.assign(radio("view", key), { checked: key === name, disabled: !views[key] });
+  const view = views[name]();
+  const scale = Math.min(fittingScale(view.size, width, Infinity), LEGIBLE);
+  const tall = name === "whole" ? Math.min(height, view.size[1] * LEGIBLE + MARGIN) : view.size[1] * scale + MARGIN;
+  byId("network").style.setProperty("--picture", `${Math.ceil(Math.max(tall, 120))}px`);
+  const focused = byId("graph").contains(document.activeElement);
+  graph.setView(view);
   graph.setTabStop(graph.shapeOf(answer.source));
-  showMarks();
+  if (focused) graph.tabStop.element.focus({ preventScroll: true });
+  showEdges();
   showAnswer();
+  showMatches();
+  graph.viewport.fit();
 }
 
-// What the search and the edge filter change.
-function showMarks() {
-  const least = byId("least");
-  const floor = least.value === least.min ? -Infinity : least.valueAsNumber - 1e-9;
+// The least support or strength of the edges that are drawn, or null for all.
+function threshold() {
+  const { value, min, valueAsNumber } = byId("least");
+  return !measure || value === min ? null : valueAsNumber;
+}
+
+const thresholdText = () => (!known(threshold()) ? "any" : measure === "support" ? percent(threshold()) : number(threshold()));
+
+function showEdges() {
+  const floor = (threshold() ?? -Infinity) - 1e-9;
   for (const link of graph.links) {
-    link.show(answer.cuts(link.edge) ? style.cut.stroke : link.edge.stroke, (link.edge[measure] ?? Infinity) >= floor);
+    link.show(answer.cuts(link.edge) ? style.cut : link.edge.stroke, (link.edge[measure] ?? Infinity) >= floor);
   }
-  for (const shape of graph.shapes) shape.element.classList.toggle("unmatched", Boolean(matches) && !matches.has(shape.index));
-  setText(byId("least-text"), measure === "support" ? percent(least.valueAsNumber) : least.value === least.min ? "any" : least.value);
-  graph.point(null);
-  const found = matches && !known(graph.inspected) ? `${matches.size ? counted(matches.size, "node") : "No node"} found. ` : "";
-  setText(byId("shown"), found + viewNote());
+  setText(byId("least-text"), thresholdText());
 }
 
-function viewNote() {
-  const hidden = graph.links.filter((link) => !link.visible).length;
-  return [
-    graph.shapes.length < nodes.length && `Showing ${graph.shapes.length} of ${counted(nodes.length, "node")}: the chosen one and those that respond most.`,
-    hidden && `${counted(hidden, "edge")} hidden; the numbers still use them all.`,
-  ].filter(Boolean).join(" ");
+function showMatches() {
+  for (const shape of graph.shapes) shape.element.classList.toggle("unmatched", Boolean(matches) && !matches.has(shape.index));
+  graph.point(null);
+  const best = matches?.size ? `: Enter chooses ${nodes[[...matches][0]].name}` : "";
+  const found = matches && `${matches.size ? counted(matches.size, "node") : "No node"} found${best}.`;
+  setText(byId("shown"), [found, ...viewNotes()].filter(Boolean).join(" "));
 }
+
+function viewNotes() {
+  const hidden = graph.links.filter((link) => !link.visible).length;
+  const part = `Showing ${grouped(graph.shapes.length)} of ${counted(nodes.length, "node")}:`;
+  return [
+    radio("view", "near").checked && `${part} ${nodes[answer.source].name} and its neighbours, with only its own edges.`,
+    radio("view", "moved").checked && `${part} those that respond most, with one shortest path to each.`,
+    known(threshold()) && `Edges with a ${measure} under ${thresholdText()} are hidden (${grouped(hidden)} here); the numbers still use them.`,
+    content.factorNote,
+  ].filter(Boolean);
+}
+
+const pictureNotes = () => [...viewNotes(), ...(measure && !known(threshold()) ? [`No threshold of ${measure}: no edge is hidden for being doubtful.`] : [])];
 
 // What the slider changes.
 function showAnswer() {
   answer.titleParts.forEach((part, i) => setText(byId("finding").children[i], part));
   if (answer.slider) byId("slider").setAttribute("aria-valuetext", valueText(answer.value));
-  for (const shape of graph.shapes) shape.show(...answer.appearance(shape.index));
+  for (const shape of graph.shapes) shape.show(answer.appearance(shape.index));
+  showLegend(graph, answer);
   effects.update(answer);
 }
 
@@ -120,18 +165,10 @@ function showRows() {
   effects.update(answer);
 }
 
-// Best first: the very name, then the shortest that hold the text.
-function search(text) {
-  const lower = text.toLowerCase();
-  const rank = (index) => (nodes[index].name === text ? 0 : nodes[index].name.length);
-  return [...nodes.keys()].filter((index) => nodes[index].name.toLowerCase().includes(lower)).sort((a, b) => rank(a) - rank(b));
-}
-
 function showSearch() {
   const text = byId("search").value.trim();
-  setMatches(text ? new Set(search(text)) : null);
-  showLinks(answer.source, choose);
-  showMarks();
+  setMatches(text ? new Set(searched([...nodes.keys()], text, (index) => nodes[index].name)) : null);
+  showMatches();
   showRows();
 }
 
@@ -141,20 +178,29 @@ function setUpFilter() {
   // A few very strong edges would leave the slider no room for the doubtful ones.
   const strongest = Math.min(20, Math.ceil(edges.reduce((most, edge) => Math.max(most, edge.strength ?? 0), 1)));
   assign(byId("least"), measure === "support" ? { min: 0, max: 1, step: 0.05 } : { min: -0.5, max: strongest, step: 0.5 });
-  byId("least").value = byId("least").min;
-  setText(byId("measure"), `Edge ${measure} ≥`);
+  setText(byId("measure"), `${measure === "support" ? "Support" : "Strength"} ≥`);
 }
 
 function listen() {
   const on = (id, type, action) => byId(id).addEventListener(type, action);
   on("source", "change", ({ target }) => choose(target.value === "" ? null : Number(target.value)));
-  on("modes", "change", () => choose(answer.source));
-  on("views", "change", showView);
-  on("least", "input", showMarks);
+  on("modes", "change", ({ target }) => go({ mode: target.value }));
+  on("views", "change", ({ target }) => {
+    record({ view: (viewName = target.value) });
+    showView();
+  });
+  on("least", "input", () => {
+    showEdges();
+    showMatches();
+    showLegend(graph, answer);
+  });
   on("slider", "input", ({ target }) => {
     answer = new Answer(answer.source, answer.mode, answer.slider, target.valueAsNumber);
     showAnswer();
   });
+  // Browsers limit how often an address may change, so a drag is recorded when it ends.
+  on("slider", "change", recordAnswer);
+  on("least", "change", () => record({ least: threshold() }));
   on("search", "input", showSearch);
   document.addEventListener("keydown", ({ key }) => {
     if (key !== "Escape" || !matches) return;
@@ -170,16 +216,14 @@ function listen() {
   on("zoom-out", "click", () => graph.viewport.zoom(1 / 1.4));
   on("zoom-fit", "click", () => graph.viewport.fit());
   on("save-table", "click", () => saveTable(answer));
-  on("save-svg", "click", () => saveSvg(answer, picture(graph, answer, viewNote())));
-  on("save-png", "click", () => savePng(answer, picture(graph, answer, viewNote())));
+  on("save-svg", "click", () => saveSvg(answer, picture(graph, answer, pictureNotes())));
+  on("save-png", "click", () => savePng(answer, picture(graph, answer, pictureNotes())));
+  onWidthChange(() => byId("network").hidden || showView());
 }
 
-const alphabet = new Intl.Collator("en", { numeric: true });
-const listed = [...content.sources].sort((a, b) => alphabet.compare(nodes[a].name, nodes[b].name));
+const listed = [...nodes.keys()].sort((a, b) => alphabet.compare(nodes[a].name, nodes[b].name));
 byId("source").append(html("option", { value: "" }, "No experiment"), ...listed.map((index) => html("option", { value: index }, nodes[index].name)));
 setText(byId("limits"), content.limits.join(" "));
 setUpFilter();
-graph.viewport.fit(content.whole.size);
-if (graph.viewport.scale > 2 * ILLEGIBLE) document.querySelector("[name=view][value=whole]").checked = true;
-await choose(content.opening);
 listen();
+parts.set("network", { label: "Network", show: showNetwork });

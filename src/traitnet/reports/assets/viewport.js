@@ -2,8 +2,11 @@
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const LARGEST_FIT = 2.1;
-const LEGIBLE = 1.2;
+const LEGIBLE = 1.25; // a name is then 11 px high
 const ILLEGIBLE = 0.42;
+const MARGIN = 16;
+
+const fittingScale = (size, width, height) => Math.max(Math.min((width - MARGIN) / size[0], (height - MARGIN) / size[1], LARGEST_FIT), 0.001);
 
 class Viewport {
   constructor(frame) {
@@ -38,7 +41,7 @@ class Viewport {
   fit(size = this.size) {
     const { width, height } = this.box;
     this.size = size;
-    this.least = Math.max(Math.min((width - 32) / size[0], (height - 24) / size[1], LARGEST_FIT), 0.001);
+    this.least = fittingScale(size, width, height);
     this.centre(size[0] / 2, size[1] / 2, this.least);
     this.fitted = true;
   }
@@ -48,7 +51,7 @@ class Viewport {
     const { width, height } = this.box;
     const [left, top] = [this.x + x * this.scale, this.y + y * this.scale];
     const inside = left > 20 && top > 10 && left < width - 20 && top < height - 10;
-    if (!inside || this.scale < 1.5 * ILLEGIBLE) this.centre(x, y, Math.max(this.scale, LEGIBLE));
+    if (!inside || this.scale < 0.8 * LEGIBLE) this.centre(x, y, Math.max(this.scale, LEGIBLE));
   }
 
   zoom(factor, left = this.box.width / 2, top = this.box.height / 2) {
