@@ -1,14 +1,17 @@
 import gzip
 import itertools
+import re
 import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pyagrum
 import pytest
 from example_models import assert_same_nodes, awkward_discrete, mixed, with_everything
 from numpy.testing import assert_allclose
 
+import traitnet as tn
 from traitnet._core.errors import InputError
 from traitnet.io.networks.formats import load, save
 from traitnet.network.checks import checked
@@ -291,3 +294,19 @@ def test_a_json_model_loads_without_the_parser_library(tmp_path):
     save(mixed(), tmp_path / "model.json")
     code = "import sys, traitnet; traitnet.load(sys.argv[1]); assert 'lark' not in sys.modules"
     subprocess.run([sys.executable, "-c", code, tmp_path / "model.json"], check=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "label"),
+    [
+        ({}, "x (transformed, not in its own units)"),
+        ({"log": "x"}, "x (log)"),
+        ({"as_is": "x"}, "x"),
+    ],
+)
+def test_a_hugin_label_says_when_a_node_is_on_another_scale(options, label, tmp_path):
+    x, y = np.random.default_rng(0).normal(size=(2, 300))
+    save(tn.learn(pd.DataFrame({"x": np.exp(x), "y": x + y}), **options), tmp_path / "m.net")
+    labels = re.findall('label = "(.*)"', (tmp_path / "m.net").read_text())
+    assert sorted(labels) == [label, "y"]
+    assert sorted(load(tmp_path / "m.net").names) == ["x", "y"]

@@ -201,7 +201,8 @@ def _lines(network: Network) -> Iterator[str]:
     for node, (x, y) in zip(network.nodes, _positions(network), strict=True):
         states = aliases(node.states, _is_state)
         yield f"\n{'node' if states else 'continuous node'} {names[node.name]}\n{{"
-        yield f'  label = "{_UNQUOTABLE.sub("_", node.name)}";\n  position = ({x} {y});'
+        label = _UNQUOTABLE.sub("_", node.name) + _scale(node)
+        yield f'  label = "{label}";\n  position = ({x} {y});'
         if states:
             yield '  states = ("' + '" "'.join(states.values()) + '");'
         for key, value in own_attributes(network, node, names[node.name], states).items():
@@ -212,6 +213,13 @@ def _lines(network: Network) -> Iterator[str]:
         sizes = [len(network[parent].states) for parent in node.parents if network[parent].states]
         yield f"\npotential ({names[node.name]}{parents and ' | '}{parents})\n{{"
         yield f"  data = {_nested(_cells(node, names), sizes)};\n}}"
+
+
+def _scale(node: Node) -> str:
+    """For the label, since other programs show the node's numbers as if they were the trait's."""
+    if node.transform is None or node.states:
+        return ""
+    return " (log)" if node.transform.kind == "log" else " (transformed, not in its own units)"
 
 
 def _positions(network: Network) -> list[tuple[int, int]]:
