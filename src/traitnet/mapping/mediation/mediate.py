@@ -37,7 +37,7 @@ MOST_SOURCES = 15_000
 _UNSEEN_QTLS = 3  # for each that is certain among all traits
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Mediation(Displayed):
     """`table` has the pairs, best first. `traits` and `markers` say where they lie."""
 
