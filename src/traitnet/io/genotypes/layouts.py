@@ -56,10 +56,14 @@ def _plink_export(grid: Grid) -> Part:
     """A .raw file: the columns of a .fam file, and then the copies of an allele of each marker."""
     at = ids.plink_columns(grid.header)
     part, entries = upright(grid, at["iid"]), []
+    matches = list(map(_COUNTED.fullmatch, grid.header))
+    # Beside alleles in capitals, small letters are the end of a trait's name, as in hdl_mmol.
+    if any(match and not match[2].strip("ACGT") for match in matches):
+        matches = [x if x and (x[2] == x[2].upper() or x[3]) else None for x in matches]
     for i, (heading, cells) in enumerate(zip(grid.header, grid.columns, strict=True)):
         if i in at.values() or heading in part.bookkeeping:
             continue
-        if not (match := _COUNTED.fullmatch(heading)) or not _may_be_counts(cells):
+        if not (match := matches[i]) or not _may_be_counts(cells):
             entries.append(Entry(Variable(heading), cells))
         elif match[2] != "HET":  # which only repeats the column before it
             name, allele, other = match.groups()

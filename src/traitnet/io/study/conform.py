@@ -13,6 +13,7 @@ from traitnet.data.rare import RARE
 from traitnet.genetics.genotypes import state_alleles, state_numbers
 from traitnet.genetics.markers import copies_of
 from traitnet.io.study.dosages import NO_CALL_CODES, ROUNDING
+from traitnet.io.study.polyploids import polyploid_dosage
 from traitnet.io.study.types import quantities
 from traitnet.io.tables.calls import as_dosage, called, coding, is_no_call
 from traitnet.io.tables.numbers import is_number
@@ -59,6 +60,7 @@ def _genotypes(entry: Entry, wanted: Variable, notation: Notation) -> Column:
 
 def _dosages(entry: Entry, wanted: Variable, notation: Notation) -> Floats:
     """Copies of the allele that the model counts."""
+    entry = polyploid_dosage(entry, notation) or entry
     allele, given = wanted.allele, entry.variable
     if calls := _as_calls(entry, notation):
         states = calls.variable.states

@@ -8,11 +8,11 @@ import numpy as np
 from traitnet._core.errors import InputError, log
 from traitnet.data.cells import Entry, Notation, TextCells
 from traitnet.io.study.numeric import blocks
+from traitnet.io.tables.calls import PLOIDIES
 
 # What PLINK, VCFtools and EIGENSOFT write for a missing call among 0, 1 and 2.
 NO_CALL_CODES = (-9.0, -1.0, 9.0)
 ROUNDING = 0.01
-_PLOIDIES = (4, 6, 8)
 _FEWEST_IMPUTED = 5  # markers that reach past 2, before that is taken as polyploidy and not a slip
 
 
@@ -67,7 +67,7 @@ def _ploidy(markers: Sequence[Entry]) -> int:
         counts += np.bincount(known.round().astype(np.intp), minlength=10)
     top = int(np.flatnonzero(counts).max(initial=0))
     enough = past_two >= max(len(markers) / 4, _FEWEST_IMPUTED if imputed else 1)
-    return top if top in _PLOIDIES and counts[:top].all() and enough else 2
+    return top if top in PLOIDIES and counts[:top].all() and enough else 2
 
 
 def check_dosages(entries: Sequence[Entry], notation: Notation) -> None:

@@ -10,12 +10,14 @@ from traitnet._core.names import matching, separated
 from traitnet.data.cells import Entry, Notation, TextCells, number_label
 from traitnet.io.study.dosages import NO_CALL_CODES, check_dosages, without_no_calls
 from traitnet.io.study.numeric import blocks
+from traitnet.io.study.polyploids import polyploid_calls, polyploid_dosage
 from traitnet.io.tables.calls import coding
 
 # So many columns of one narrow code are markers, not traits.
 MATRIX_WIDTH = 20
 # AA and CA are also African American and Caucasian.
 _GROUPING = re.compile(r"ethnic|ancestry|origin|(?<![a-z])(?:race|eth|pop|population)(?![a-z])")
+_WITHOUT_TWO = ({0, 1}, {-1, 1}, {-1, 0, 1})
 _BY_FILE, _BY_PATTERN, _BY_NAME = range(3)
 
 
@@ -58,11 +60,11 @@ def find_genotypes(
         entries, found or _spelt_as_genotypes(_undecided(entries), notation), source
     )
     check_dosages(marked, notation)
-    return marked
+    return [(e.variable.role == "genotype" and polyploid_dosage(e, notation)) or e for e in marked]
 
 
 def as_binary_markers(entries: list[Entry], source: str) -> list[Entry]:
-    """A wide file of 0 and 1 holds the markers of inbred lines, if the study has no others."""
+    """A wide file of 0/1, -1/1 or -1/0/1 holds the markers, if the study has no others."""
     return as_genotypes(entries, _code_matrix(entries, source, binary=True), source)
 
 
@@ -83,7 +85,7 @@ def _code_matrix(entries: Sequence[Entry], source: str, binary: bool) -> set[str
         return set()
     codes = _small_codes(undecided).difference([-9.0] if binary else NO_CALL_CODES)
     counts = 2 in codes and (codes <= {0, 1, 2} or codes <= {1, 2, 3})
-    if not (codes == {0, 1} if binary else counts):
+    if not (codes in _WITHOUT_TWO if binary else counts):
         return set()
     written, width = "/".join(map(number_label, sorted(codes))), counted(len(undecided), "variable")
     log.info(
@@ -102,7 +104,9 @@ def _spelt_as_genotypes(entries: Sequence[Entry], notation: Notation) -> set[str
         found = coding(text.labels, notation.gaps(text.labels))
         if found and found.evident:
             evident.add(variable.name)
-        elif found and not found.partial and len(found.states) <= 3:
+        elif polyploid_calls(text, notation) or (
+            found and not found.partial and len(found.states) <= 3
+        ):
             plausible.add(variable.name)
     # A column of A and B alone may be a treatment group; among many markers it is one more.
     many = len(evident) + len(plausible) >= MATRIX_WIDTH

@@ -15,6 +15,7 @@ from traitnet.data.founders import as_states
 from traitnet.genetics.genotypes import PARENTAL, PARTIAL, alleles_of, parental_codes, state_alleles
 
 NUCLEOTIDES = frozenset("ACGT")
+PLOIDIES = (4, 6, 8)
 _NO_CALLS = frozenset({"NN", "N/N", "00", "0 0", "NC", "NoCall", "??", "?/?", "N", "U"})
 # JoinMap's codes for a full-sib family, and those of a dominant marker in it.
 _OUTCROSS = [
@@ -32,10 +33,11 @@ class Coding(NamedTuple):
 
 
 def familiar_calls(labels: Collection[str]) -> list[str]:
-    """Those labels that are spelt as genotypes commonly are: AG, AB, or A/H/B."""
+    """Those labels that are spelt as genotypes commonly are: AG, AB, AAAG, or A/H/B."""
     if "H" in labels:
         return sorted(PARENTAL.keys() & labels)
-    return sorted(x for x in labels if set(alleles_of(x) or "?") <= NUCLEOTIDES | {"B"})
+    alleles = {x: x if len(x) in PLOIDIES else alleles_of(x) or "?" for x in labels}
+    return sorted(x for x in labels if set(alleles[x]) <= NUCLEOTIDES | {"B"})
 
 
 def call_label(first: str, second: str, alleles: Collection[str]) -> str:

@@ -15,8 +15,8 @@ from traitnet.io.tables.dates import are_dates
 from traitnet.io.tables.grid import Grid
 from traitnet.io.tables.numbers import is_fraction, is_quantity
 
-# What pandas and R call the column of row names when they read their own files back.
 _PLINK = re.compile(r"#?(?:[fis]id|[pm]at|sex|phenotype)", re.IGNORECASE)
+# What pandas and R call the column of row names when they read their own files back.
 _ROW_NAMES = re.compile(r"|Unnamed: 0|\.\.\.1|Row\.names")
 _ANY_ID = re.compile(f"{headings.ID.pattern}|{headings.PERHAPS_ID.pattern}")
 _FEWEST_IDS = 10  # fewer strains or donors are groups
@@ -28,6 +28,11 @@ def may_hold_ids(name: str) -> bool:
     key = headings.key(name)
     kinds = (headings.ID, headings.PERHAPS_ID, headings.PEDIGREE)
     return not key or any(kind.fullmatch(key) for kind in kinds)
+
+
+def may_hold_lines(name: str) -> bool:
+    """Breeders' gen and geno are also a generation and a marker, so they never find the ids."""
+    return (key := headings.key(name)) in ("gen", "geno") or bool(headings.LINE.fullmatch(key))
 
 
 def find_id_column(grid: Grid, options: ReadOptions) -> int | None:
@@ -81,7 +86,7 @@ def replicated_lines(grid: Grid, id_column: int | None, others: Sequence[int]) -
     Plain numbers count only as the ids themselves: `entry` may as well be the age at entry.
     """
     for i in (id_column, *others):
-        if i is not None and headings.LINE.fullmatch(headings.key(grid.header[i])):
+        if i is not None and may_hold_lines(grid.header[i]):
             labels = as_text_cells(grid.columns[i]).labels
             named = i == id_column or not all(map(is_quantity, labels))
             if named and _FEWEST_IDS <= len(labels) < _MOSTLY_REPEATS * len(grid.rows):
@@ -93,12 +98,13 @@ def repeat_error(grid: Grid, column: int, ids: Sequence[str]) -> InputError:
     name, word = grid.header[column], grid.row_word
     present = [i for i, one in enumerate(ids) if one]
     first, second = (present[i] for i in first_repeat([ids[i] for i in present]) or (0, 0))
+    lines = "" if may_hold_lines(name) else "Lines are averaged for you under the heading 'line'. "
     return InputError(
         f"{grid.source} has the id {ids[first]!r} in both {word} {grid.rows[first]} and {word} "
         f"{grid.rows[second]}: {name or 'the first column'} is repeated, with {len(set(ids)):,} "
         f"values in {len(ids):,} {word}s. Replicates are not independent, so average the traits of "
         f"each, as with groupby({name!r}).mean(numeric_only=True) in pandas, and keep one {word}. "
-        f"If these are not ids, add `--drop {name!r}`, or name another column with --id."
+        f"{lines}If these are not ids, add `--drop {name!r}`, or name another column with --id."
     )
 
 

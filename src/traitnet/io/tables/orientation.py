@@ -103,10 +103,13 @@ class Unoriented:
         if not others or (found is not None and any(x in others for x in grid.text(found))):
             return found
         for i, cells in enumerate(grid.columns):
-            if isinstance(cells, TextCells) and ids.may_hold_ids(grid.header[i]):
+            name = grid.header[i]
+            if isinstance(cells, TextCells) and (
+                ids.may_hold_ids(name) or ids.may_hold_lines(name)
+            ):
                 matched = 2 * sum(label in others for label in cells.labels) > len(cells.labels)
                 repeats = len(cells.labels) < len(grid.rows)
-                family = headings.PEDIGREE.fullmatch(headings.key(grid.header[i]))
+                family = headings.PEDIGREE.fullmatch(headings.key(name))
                 if matched and repeats and not family and not names(self.options, "id"):
                     return i
         return found
