@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from traitnet.data.dataset import Dataset
     from traitnet.mapping.scan import Scan
 
-_USUAL_SAMPLES = {"cross": 300, "panel": 2000, "tissue": 180}
+_USUAL_SAMPLES = {"clinic": 5000, "cross": 300, "panel": 2000, "tissue": 180}
 
 
 @public(*READING)
@@ -190,7 +190,7 @@ class Study(NamedTuple):
 
 @public()
 def simulate(
-    kind: Literal["cross", "panel", "tissue", "cohort"],
+    kind: Literal["cross", "panel", "clinic", "tissue", "cohort"],
     folder: PathLike | None = None,
     *,
     samples: int | None = None,
@@ -209,8 +209,8 @@ def simulate(
     Parameters
     ----------
     kind
-        A mouse cross; a human panel of SNPs, lipids and a disease; three classes of tissue; or
-        the exomes and expression of cases and controls.
+        A mouse cross; a human panel of SNPs, lipids and a disease; a clinic's patients, with
+        ordered traits; three classes of tissue; or the exomes and expression of cases and controls.
     folder
         Gets data.csv, truth.json and edges.csv, or a cohort's several files. No file that is
         there already is changed.
@@ -250,11 +250,12 @@ def simulate(
     from traitnet.experiments.sample import sample
     from traitnet.io.cohort.simulated import write_simulated_cohort
     from traitnet.io.saved import save
-    from traitnet.simulation import cross, panel, tissue
+    from traitnet.simulation import clinic, cross, panel, tissue
 
     builders: dict[str, Any] = {
         "cross": cross.cross_network,
         "panel": panel.panel_network,
+        "clinic": clinic.clinic_network,
         "tissue": tissue.tissue_network,
         "cohort": write_simulated_cohort,
     }

@@ -9,7 +9,7 @@ from traitnet.cli.options import command
 
 @command(tn.simulate)
 def simulate(
-    kind: Literal["cross", "panel", "tissue", "cohort"], folder: Path, /, **options: Any
+    kind: Literal["cross", "panel", "clinic", "tissue", "cohort"], folder: Path, /, **options: Any
 ) -> None:
     truth = tn.simulate(kind, folder, **options).truth
     if kind == "cohort":
@@ -21,5 +21,6 @@ def simulate(
         words = ["learn", str(folder / "data.csv")]
         flags = {"covariate": "--covariates", "outcome": "--outcome"}
         for node in truth.nodes:
-            words += [flags[node.role], node.name] if node.role in flags else []
+            flag = flags.get(node.role, "--ordered" if node.has_liability else None)
+            words += [flag, node.name] if flag else []
     log.info("%s holds the study and its truth. Try:\n  traitnet %s", folder, shlex.join(words))
