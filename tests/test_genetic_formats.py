@@ -132,9 +132,9 @@ def test_mismatched_damaged_and_oversized_variant_files_are_refused(tmp_path, mo
     written(tmp_path, "cut.vcf", (tmp_path / "p.vcf").read_bytes()[:-30])
     with pytest.raises(InputError, match="cut short at the record after 1:110"):
         read(tmp_path / "cut.vcf")
-    monkeypatch.setattr(variants, "MAX_MARKERS", 5)
+    monkeypatch.setattr(variants, "MAX_GENOTYPE_BYTES", 5 * 30)
     for name in ("p.vcf", "p.bed", "p.pgen"):
-        with pytest.raises(InputError, match="limit of 5 markers"):
+        with pytest.raises(InputError, match="limit of 0 GB of genotypes"):
             read(tmp_path / name)
     written(tmp_path, "p.bim", "1 rs0 0 10 C T\n")
     with pytest.raises(InputError, match="30 samples and 1 variant take 11"):

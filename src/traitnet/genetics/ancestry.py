@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +12,16 @@ from traitnet._core.arrays import Floats, Ints, Singles
 from traitnet._core.errors import InputError, counted, listing, log, require_range
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Dataset, Variable
-from traitnet.data.genome import Locus
 from traitnet.data.scores import MarkerScores
-from traitnet.genetics.chromosomes import locus_of, not_autosomes
-from traitnet.genetics.markers import behaves_as_cross, dosages_of, markers_in_order
+from traitnet.genetics.chromosomes import not_autosomes
+from traitnet.genetics.markers import (
+    behaves_as_cross,
+    chromosomes_of,
+    dosages_of,
+    in_base_pairs,
+    markers_in_order,
+    positions_of,
+)
 from traitnet.genetics.scores import centred_blocks, computed, scored_marker
 from traitnet.stats.linear import basis_of
 from traitnet.stats.low_rank import leading_eigenvectors, noise_edge
@@ -39,7 +46,7 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
     """The data with ancestry components as covariates: `pcs` of them, or as many as are needed."""
     if pcs is not None:
         require_range("--pcs", pcs, 0, MOST_COMPONENTS)
-    present = [variable.name for variable in data.variables if variable.ancestry]
+    present = [variable.name for variable in data.unpacked.values() if variable.ancestry]
     if present and pcs in (None, len(present)):
         log.info("Ancestry: adjusting for %s, which came with the data.", listing(present))
         return data
@@ -56,10 +63,9 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
     if not markers and not pcs:
         return data
     data, given = _with_given_components(data) if pcs is None else (data, [])
-    loci = {i: locus_of(data.variables[i].name, data.genome) for i in markers}
-    others = not_autosomes(data.variables, data.genome)
-    places = [i for i in markers if loci[i].chromosome not in others]
-    if reason := _reason_to_leave(data, [loci[i] for i in places], pcs):
+    others = chromosomes_of(data, markers).among(not_autosomes(data.variables, data.genome))
+    places = list(compress(markers, (~others).tolist()))
+    if reason := _reason_to_leave(data, places, pcs):
         if not given:
             log.info("Ancestry: not adjusted, as %s.", reason)
         return data
@@ -86,25 +92,25 @@ def _with_given_components(data: Dataset) -> tuple[Dataset, list[int]]:
     """Mark the covariates that are named like components, so that `learn` treats them as such."""
     given = [
         i
-        for i, v in enumerate(data.variables)
+        for i, v in data.unpacked.items()
         if v.role == "covariate" and not v.discrete and _COMPONENT_NAME.fullmatch(v.name)
     ]
     if not given:
         return data, given
     names = listing(data.variables[i].name for i in given)
     log.info("Ancestry: adjusting for %s, given as covariates.", names)
-    marked = (replace(v, ancestry=True) if i in given else v for i, v in enumerate(data.variables))
-    return replace(data, variables=tuple(marked)), given
+    marked = {i: (replace(data.variables[i], ancestry=True), data.columns[i]) for i in given}
+    return data.with_columns(marked), given
 
 
-def _reason_to_leave(data: Dataset, autosomal: Sequence[Locus], pcs: int | None) -> str | None:
+def _reason_to_leave(data: Dataset, autosomal: Sequence[int], pcs: int | None) -> str | None:
     if pcs is not None:
         return None if pcs else "--pcs is 0"
     if len(autosomal) < FEWEST_MARKERS:
         return f"it takes {FEWEST_MARKERS} autosomal markers, and there are {len(autosomal)}"
     if behaves_as_cross(data):
         return "the genotypes are those of a designed cross (`--pcs N` adjusts anyway)"
-    if (covered := _megabases(autosomal)) < FEWEST_MEGABASES:
+    if (covered := _megabases(data, autosomal)) < FEWEST_MEGABASES:
         return (
             f"the markers lie within {covered} Mb, and their components would be the loci "
             "themselves. In a mixed sample, give genome-wide components as --covariates"
@@ -112,11 +118,12 @@ def _reason_to_leave(data: Dataset, autosomal: Sequence[Locus], pcs: int | None)
     return None
 
 
-def _megabases(loci: Sequence[Locus]) -> int:
+def _megabases(data: Dataset, places: Sequence[int]) -> int:
     """How many stretches of 1 Mb hold a marker. One without a position may be anywhere."""
-    megabase = 1e6 if any(locus.in_base_pairs for locus in loci) else 1
-    placed = [(locus.chromosome, at // megabase) for locus in loci if (at := locus.position)]
-    return len(set(placed)) + len(loci) - len(placed)
+    megabase = 1e6 if in_base_pairs(data, places) else 1
+    positions = np.nan_to_num(positions_of(data, places))
+    stretches = chromosomes_of(data, places).numbers + 1j * (positions // megabase)
+    return len(np.unique(stretches[positions != 0])) + int((positions == 0).sum())
 
 
 def _with_components(
@@ -140,8 +147,8 @@ def _with_components(
     unscaled = computed(scaled(np.ones(len(names))), data)
     scores = scaled(np.nanstd(list(unscaled.values()), axis=1))
     added = (Variable(n, "covariate", role_known=True, ancestry=True, scores=scores) for n in names)
-    columns = (*data.columns, *computed(scores, data).values())
-    return replace(data, variables=(*data.variables, *added), columns=columns)
+    pairs = zip(added, computed(scores, data).values(), strict=True)
+    return data.with_columns(dict(enumerate(pairs, len(data.variables))))
 
 
 def with_named_components(data: Dataset, names: Iterable[str], seed: int) -> Dataset:
@@ -151,7 +158,7 @@ def with_named_components(data: Dataset, names: Iterable[str], seed: int) -> Dat
     if not numbers or not markers_in_order(data):
         return data
     found_again = with_ancestry(data, None, seed)
-    if sum(v.scores is not None for v in found_again.variables) == max(numbers):
+    if sum(v.scores is not None for v in found_again.unpacked.values()) == max(numbers):
         return found_again
     return with_ancestry(data, max(numbers), seed)
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from traitnet.data.dataset import Variable
 from traitnet.data.genome import Genome, Locus
+from traitnet.data.packed.views import Variables
 
 SEX_COLUMNS = ("sex", "gender")
 # PLINK's numbers for the human chromosomes that are not autosomes.
@@ -13,7 +14,7 @@ NOT_AUTOSOMES = frozenset({"M", "Z", "W", *PLINK_NUMBERS, *PLINK_NUMBERS.values(
 LARGEST_MAP_POSITION = 3000  # in cM or Mb; a larger one is in base pairs
 # PLINK numbers X after the autosomes: in pigs, mice, sheep, cattle, horses and dogs.
 _LIVESTOCK_X, _X_LENGTHS = (19, 20, 27, 30, 32, 39), (110e6, 175e6)
-_SPANNING = 20  # so many markers show how long a chromosome is
+SPANNING = 20  # so many markers show how long a chromosome is
 
 # chr3_81832, 3:81832:A:G and the mouse's D5Mit357. Not c1 or Q4_2, which may be mere numbering.
 _PLACED_NAME = re.compile(
@@ -71,6 +72,8 @@ def not_autosomes(variables: Collection[Variable], genome: Genome) -> frozenset[
 
 
 def _marker_loci(variables: Collection[Variable], genome: Genome) -> dict[str, Locus]:
+    if isinstance(variables, Variables):  # those that are unpacked show X, and each one's length
+        variables = variables.unpacked
     return {v.name: locus_of(v.name, genome) for v in variables if v.role == "genotype"}
 
 
@@ -86,7 +89,7 @@ def _x_of(loci: Collection[Locus], genome: Genome) -> str | None:
         return None
     # A cross names its X. The human X is thrice as long as 22, but autosomes go by falling size.
     on_22, on_23 = ([x.position or 0 for x in loci if x.chromosome == on] for on in ("22", "23"))
-    short = min(len(on_22), len(on_23)) >= _SPANNING and max(on_23) < 1.5 * max(on_22)
+    short = min(len(on_22), len(on_23)) >= SPANNING and max(on_23) < 1.5 * max(on_22)
     return None if genome.cross or short else "23"
 
 
@@ -96,6 +99,6 @@ def _is_mammalian_x(number: int, loci: Collection[Locus]) -> bool:
         [x.physical or 0 for x in loci if x.chromosome == on and x.unit == "bp"]
         for on in (str(number - 1), str(number))
     )
-    if min(len(before), len(positions)) < _SPANNING:
+    if min(len(before), len(positions)) < SPANNING:
         return False
     return max(2 * max(before), _X_LENGTHS[0]) < max(positions) < _X_LENGTHS[1]

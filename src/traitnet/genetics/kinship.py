@@ -9,9 +9,10 @@ from traitnet._core.arrays import Bools, Singles, thinned
 from traitnet._core.errors import InputError, counted, log
 from traitnet.data.dataset import Dataset
 from traitnet.genetics.ancestry import FEWEST_MARKERS, principal_components
-from traitnet.genetics.chromosomes import locus_of, not_autosomes
+from traitnet.genetics.chromosomes import not_autosomes
 from traitnet.genetics.markers import (
     behaves_as_cross,
+    chromosomes_of,
     dosages_of,
     has_many_founders,
     markers_in_order,
@@ -93,7 +94,7 @@ class Kinship:
 
 def kinship_of(data: Dataset) -> Kinship:
     """From up to MOST_MARKERS autosomal markers, evenly spread. A missing call is the mean."""
-    width = max(len(v.founders) if has_many_founders(v) else 1 for v in data.variables)
+    width = max(len(v.founders) if has_many_founders(v) else 1 for v in data.unpacked.values())
     chromosomes = _autosomes(data, MOST_MARKERS // width)
     markers = tuple(_centred(data, places) for places in chromosomes.values())
     if not any(some.any() for some in markers):
@@ -139,7 +140,9 @@ def shows_relatives(data: Dataset, seed: int) -> bool:
         halves = [unmapped[: len(unmapped) // 2], unmapped[len(unmapped) // 2 :]]
     if sum(map(len, halves)) < FEWEST_MARKERS:
         return False
-    if any(map(has_many_founders, data.variables)):  # such stocks are bred from few families
+    if any(
+        map(has_many_founders, data.unpacked.values())
+    ):  # such stocks are bred from few families
         return not mapped or len(chromosomes) > 1
     if mapped and len(chromosomes) < _FEWEST_CHROMOSOMES:
         return False
@@ -200,15 +203,12 @@ def _balanced(markers: Singles) -> Singles:
 
 
 def _autosomes(data: Dataset, most: int) -> Chromosomes:
-    left_out = not_autosomes(data.variables, data.genome)
-    homes = [
-        (i, locus_of(data.variables[i].name, data.genome).chromosome)
-        for i in markers_in_order(data)
-    ]
-    homes = [(i, home) for i, home in homes if home not in left_out]
+    places = np.array(markers_in_order(data), dtype=np.intp)
+    homes = chromosomes_of(data, places)
+    kept = thinned(np.flatnonzero(~homes.among(not_autosomes(data.variables, data.genome))), most)
     chromosomes: Chromosomes = {}
-    for i, home in thinned(homes, most):
-        chromosomes.setdefault(home, []).append(i)
+    for i, home in zip(places[kept].tolist(), homes.numbers[kept].tolist(), strict=True):
+        chromosomes.setdefault(homes.names[home], []).append(i)
     return chromosomes
 
 

@@ -1,13 +1,18 @@
 """A dataset's markers along the genome, and their genotypes as numbers."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Container, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
-from traitnet._core.arrays import Floats, thinned
+from traitnet._core.arrays import Bools, Floats, Ints, thinned
 from traitnet.data.dataset import Column, Dataset, Variable, natural_key
+from traitnet.data.genome import Locus
+from traitnet.data.packed.markers import Texts
+from traitnet.genetics.chromosomes import locus_of
 from traitnet.genetics.genotypes import state_alleles
 from traitnet.stats.linear import inverse_root, mean_filled, squares
 
@@ -23,19 +28,62 @@ def markers_in_order(data: Dataset) -> list[int]:
 
 
 def _sorted_markers(data: Dataset) -> list[int]:
-    def place(i: int) -> tuple[object, ...]:
-        name = data.variables[i].name
-        locus = data.genome.locus(name)
-        # R/qtl2's probabilities have no positions, but come in the order of their map.
-        at = i if locus.position is None and data.variables[i].founders else locus.position or 0
-        return _chromosome_key(locus.chromosome), at, natural_key(name)
+    roles = data.each(range(len(data.variables)), lambda v: v.role == "genotype", bool)
+    places = np.flatnonzero(roles)
+    homes, at = chromosomes_of(data, places, spelt=False), positions_of(data, places, spelt=False)
+    # R/qtl2's probabilities have no positions, but come in the order of their map.
+    unplaced = np.where(data.each(places, lambda v: bool(v.founders), bool), places, 0)
+    at = np.where(np.isnan(at), unplaced, at)
+    order = np.lexsort((at, homes.numbers))
+    places = places[order]
+    alike = np.r_[False, (np.diff(at[order]) == 0) & (np.diff(homes.numbers[order]) == 0), False]
+    tied = np.flatnonzero(alike[1:] | alike[:-1])
+    runs, names = np.cumsum(~alike[tied]).tolist(), map(natural_key, data.names_at(places[tied]))
+    keys = list(zip(runs, names, strict=True))
+    places[tied] = places[tied][sorted(range(len(keys)), key=keys.__getitem__)]
+    return list(places.tolist())
 
-    return sorted((i for i, v in enumerate(data.variables) if v.role == "genotype"), key=place)
+
+class Homes(NamedTuple):
+    """Some markers' chromosomes."""
+
+    names: list[str | None]  # in their natural order, with None last
+    numbers: Ints  # (markers,): places in `names`
+
+    @classmethod
+    def of(cls, chromosomes: Texts) -> "Homes":
+        codes, found = pd.factorize(chromosomes)
+        names: list[str | None] = [*sorted(map(str, found), key=natural_key)]
+        number = {name: i for i, name in enumerate(names)}
+        numbers = np.array([*map(number.__getitem__, found), len(names)])[codes]
+        return cls(names + [None] * bool((codes < 0).any()), numbers)
+
+    def among(self, wanted: Container[str | None]) -> Bools:
+        return np.array([name in wanted for name in self.names], dtype=bool)[self.numbers]
 
 
-@lru_cache(maxsize=256)
-def _chromosome_key(chromosome: str | None) -> tuple[object, ...]:
-    return chromosome is None, natural_key(chromosome or "")
+def chromosomes_of(data: Dataset, places: Sequence[int] | Ints, spelt: bool = True) -> Homes:
+    """As they were given, or else as the markers' names spell them."""
+    locus = _locator(data, spelt)
+    return Homes.of(
+        data.each(places, lambda v: locus(v.name).chromosome, object, lambda x: x.facts.chromosome)
+    )
+
+
+def positions_of(data: Dataset, places: Sequence[int] | Ints, spelt: bool = True) -> Floats:
+    """Likewise, with NaN where there is none."""
+    locus = _locator(data, spelt)
+    return data.each(places, lambda v: locus(v.name).position, float, lambda x: x.facts.position)
+
+
+def in_base_pairs(data: Dataset, places: Sequence[int] | Ints, spelt: bool = True) -> bool:
+    """Whether any of those positions is."""
+    locus = _locator(data, spelt)
+    return any(locus(data.variables[i].name).in_base_pairs for i in places)
+
+
+def _locator(data: Dataset, spelt: bool) -> Callable[[str], Locus]:
+    return partial(locus_of, genome=data.genome) if spelt else data.genome.locus
 
 
 def behaves_as_cross(data: Dataset) -> bool:
@@ -43,7 +91,7 @@ def behaves_as_cross(data: Dataset) -> bool:
 
     Two parents give every allele a frequency near one half, and each marker close neighbours.
     """
-    if data.genome.cross or any(variable.founders for variable in data.variables):
+    if data.genome.cross or any(variable.founders for variable in data.unpacked.values()):
         return True
     places = markers_in_order(data)
     dosages = dosages_of(data, thinned(places, _MARKERS_COMPARED))
@@ -64,13 +112,24 @@ def behaves_as_cross(data: Dataset) -> bool:
 def dosages_of(data: Dataset, places: Sequence[int], precision: type = np.float64) -> Floats:
     """(markers, individuals): copies of one allele, or else state numbers; NaN for a gap."""
     dosages: Floats = np.empty((len(places), len(data)), dtype=precision)
-    for row, i in zip(dosages, places, strict=True):
-        variable, column = data.variables[i], data.columns[i]
+    for at in with_packed_rows(data, places, dosages):
+        row, variable, column = dosages[at], data.variables[places[at]], data.columns[places[at]]
         if variable.founders:
             row[:] = column @ copies_by_column(variable)
         else:
             row[:] = _copies(variable.states)[column] if variable.states else column
     return dosages
+
+
+def with_packed_rows(data: Dataset, places: Sequence[int] | Ints, dosages: Floats) -> Sequence[int]:
+    """Fill in the dosages of those markers that are packed. Returns the rows of the others."""
+    if not data.packed:
+        return range(len(places))
+    slots = data.slots[np.asarray(places, dtype=np.intp)]
+    packed = np.flatnonzero(slots >= 0)
+    for some, rows in data.packed.blocks(slots[packed]):
+        dosages[packed[some]] = data.packed.dosages(rows, dosages.dtype.type)
+    return list(np.flatnonzero(slots < 0).tolist())
 
 
 def has_many_founders(variable: Variable) -> bool:
@@ -93,8 +152,8 @@ def copies_by_column(locus: Variable) -> Floats:
 
 def regressors_of(data: Dataset, places: Sequence[int], precision: type = np.float64) -> Floats:
     """(markers, columns, individuals): each founder's dosage, or else one dosage and zeros."""
-    many = [has_many_founders(data.variables[i]) for i in places]
-    if not any(many):
+    many = data.each(places, has_many_founders, bool)
+    if not many.any():
         return dosages_of(data, places, precision)[:, None]
     width = max(len(data.variables[i].founders) for i in places)
     found: Floats = np.zeros((len(places), width, len(data)), dtype=precision)

@@ -13,7 +13,7 @@ from traitnet.stats.linear import inverse_root
 
 UNTESTED = -1.0  # the share of a pair in which the marker or the trait does not vary
 _FEWEST_CALLS = 10
-_FEW_GAPS = 0.05
+FEW_GAPS = 0.05
 _MOST_LEVERAGE = 2 / 3  # two like carriers have a half each
 _CELLS = 2**18  # of one result, so that it stays in the processor's cache
 
@@ -92,13 +92,12 @@ class Markers:
         self.columns, self.called, self.basis = columns, called, basis
         self.precision: type[np.floating[Any]] = np.float32 if rough else columns.dtype.type
         individuals = called.shape[1]
-        self.fewest = fewest_calls(individuals)
         self.n = called.sum(axis=1).astype(self.precision)
         gapped = self.n < individuals
         self.directions, self.unit, self.df, rank = self._orthogonal(gapped)
         self.residual_df = self.n - rank - self.df
-        self.untested = (self.df == 0) | (self.residual_df < 1) | (self.n < self.fewest)
-        self.redone = ~self.untested & (self.n < individuals * (1 - _FEW_GAPS * rough))
+        self.untested = are_untested(self.n, self.df, self.residual_df, individuals)
+        self.redone = ~self.untested & (self.n < individuals * (1 - FEW_GAPS * rough))
         if rough:
             expected = np.maximum(self.n - rank, 1) / max(individuals - len(basis), 1)
             self.directions /= np.sqrt(np.where(self.redone, 1, expected))[:, None]
@@ -194,6 +193,11 @@ class Markers:
 def fewest_calls(individuals: int) -> int:
     """How many calls a marker needs to be tested."""
     return min(_FEWEST_CALLS, individuals // 2)
+
+
+def are_untested(n: Reals, df: Reals, residual_df: Reals, individuals: int) -> Bools:
+    """Whether each marker is constant, or has too few calls."""
+    return np.asarray((df == 0) | (residual_df < 1) | (n < fewest_calls(individuals)))
 
 
 def columns_of(genotypes: Floats, count: int) -> tuple[Floats, Bools]:

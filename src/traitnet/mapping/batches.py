@@ -15,6 +15,7 @@ from traitnet.mapping.association import (
     rest_on_one,
     with_gaps_at_the_mean,
 )
+from traitnet.mapping.packed.fits import Terms, fit_of, terms_of
 from traitnet.mapping.panel import MarkerBlock, Panel
 from traitnet.stats.linear import basis_of, fitted, inverse_root, squares, unit_residuals
 from traitnet.stats.mixed import MOST_HERITABLE, Whitener
@@ -44,7 +45,7 @@ class Batch(NamedTuple):
 
 class Fitted(NamedTuple):
     block: MarkerBlock
-    markers: Markers
+    markers: Markers | None  # None if the calls were packed
     some: slice  # of the batch's traits
     fit: MarkerFit
 
@@ -176,7 +177,16 @@ def fits(panel: Panel, batch: Batch, blocks: Sequence[MarkerBlock]) -> Iterator[
     for chromosome, together in groupby(blocks, lambda block: block.chromosome):
         here, basis, whitener = weighed(panel, batch, panel.chromosomes[chromosome])
         values = here.values.astype(np.float32) if batch.permuted else here.values
+        terms: list[Terms] = []
         for block in together:
+            plain = not (panel.polygenic or whitener or batch.permuted)
+            if plain and panel.layout and (classes := panel.classes(block)) is not None:
+                terms = terms or terms_of(
+                    panel.layout, batch.rows, basis, here.values, batch.observed
+                )
+                fit = fit_of(terms, classes, block.columns)._replace(size=here.sizes[:, None])
+                yield Fitted(block, None, slice(0, len(values)), fit)
+                continue
             columns: Reals
             columns, called = panel.columns(block, batch.rows)
             if (

@@ -26,7 +26,7 @@ _MISCALLED = 0.03  # the share of heterozygous calls that one copy may show
 
 def varying_covariates(data: Dataset) -> list[int]:
     """The places of the covariates that take several values, by name."""
-    found = [i for i, variable in enumerate(data.variables) if variable.role == "covariate"]
+    found = [i for i, variable in data.unpacked.items() if variable.role == "covariate"]
     found.sort(key=lambda i: natural_key(data.variables[i].name))
     return [i for i in found if len(np.unique(data.columns[i][~data.gaps(i)])) > 1]
 
@@ -68,7 +68,7 @@ def covariates_of_x(data: Dataset, x: str, on_x_only: Sequence[int]) -> tuple[Fl
     # Sex and the direction of a cross decide which X genotypes an individual can have.
     cross = data.genome.cross
     direction = cross.direction if cross else None
-    sexes = [i for i, variable in enumerate(data.variables) if is_sex(variable)]
+    sexes = [i for i, variable in data.unpacked.items() if is_sex(variable)]
     directions = [
         i
         for i in on_x_only
@@ -76,7 +76,9 @@ def covariates_of_x(data: Dataset, x: str, on_x_only: Sequence[int]) -> tuple[Fl
     ]
     columns, unsafe = list(data.keep(sexes + directions).columns), set[int]()
     # Among many founders, both sexes have the same ones.
-    if not (sexes or (cross and cross.inbred) or any(map(has_many_founders, data.variables))):
+    if not (
+        sexes or (cross and cross.inbred) or any(map(has_many_founders, data.unpacked.values()))
+    ):
         markers = sorted(map(data.index, x_markers(data.variables, data.genome)))
         # With two states, a marker cannot show both kinds of homozygote beside the heterozygote.
         markers = [i for i in markers if _possible_states(data, i) not in (1, 2)]

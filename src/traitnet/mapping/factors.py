@@ -27,7 +27,7 @@ def with_factors(kept: Dataset, whole: Dataset, count: int | None, seed: int) ->
     require_whole("--hidden", count or 0, 0, 100)
     if count is not None:  # in place of any from an earlier selection
         kept = kept.keep(i for i, variable in enumerate(kept.variables) if not variable.factor)
-    traits = [i for i, v in enumerate(whole.variables) if v.role == "trait" and not v.discrete]
+    traits = [i for i, v in whole.unpacked.items() if v.role == "trait" and not v.discrete]
     others = [i for i in traits if whole.variables[i].name not in kept.names]
     most = min(len(others), len(whole)) // 2
     if count and count > most:

@@ -32,7 +32,7 @@ def with_major_loci_apart(panel: Panel, found: Survey, workers: Workers) -> tupl
     Such a locus is much of a trait's heritability, and kinship elsewhere would get its weight.
     """
     peaks, polygenic = found.peaks, panel.polygenic
-    loci = np.array([has_many_founders(panel.data.variables[i]) for i in panel.markers])
+    loci = panel.data.each(panel.markers, has_many_founders, bool)
     major, homes = loci[peaks.marker] & (peaks.share > _MAJOR), panel.chromosome_of[peaks.marker]
     if not polygenic or not major.any():
         return panel, found
@@ -69,9 +69,9 @@ def founder_effects(panel: Panel, peaks: Peaks, workers: Workers) -> pd.DataFram
     An effect is the mean with only that founder's copies, less the mean of the population. It is
     given the trait's other peaks on the chromosome.
     """
-    loci = [panel.data.variables[i] for i in panel.markers]
-    wanted = np.flatnonzero(np.array([*map(has_many_founders, loci)])[peaks.marker])
-    kinds = pd.factorize(pd.Series([locus.founders for locus in loci]))[0]
+    wanted = np.flatnonzero(panel.data.each(panel.markers, has_many_founders, bool)[peaks.marker])
+    sets = panel.data.each(panel.markers, lambda locus: locus.founders, object)
+    kinds = pd.factorize(sets)[0]
     homes, alone = panel.chromosome_of[peaks.marker], np.isnan(peaks.lod_given)
     batches = np.zeros((len(panel.chromosomes), len(panel.traits)), dtype=np.intp)
     for home in np.unique(homes[wanted]).tolist():
@@ -88,11 +88,11 @@ def founder_effects(panel: Panel, peaks: Peaks, workers: Workers) -> pd.DataFram
         some = alike.to_numpy()
         beside = (peaks.trait == peaks.trait[some[0]]) & (homes == homes[some[0]])
         beside[some[0]] = False
-        step = max(1, _CELLS // (len(panel.data) * len(loci[peaks.marker[some[0]]].founders)))
+        step = max(1, _CELLS // (len(panel.data) * len(sets[peaks.marker[some[0]]])))
         given = peaks.marker[beside].tolist()
         tasks += [_Task(some[i : i + step], given) for i in range(0, len(some), step)]
     found = workers.map(_effects, (panel, peaks), tasks, "Founder effects")
-    names = [loci[peaks.marker[task.peaks[0]]].founders for task in tasks]
+    names = [sets[peaks.marker[task.peaks[0]]] for task in tasks]
     rows = [
         (peak, *cells)
         for task, founders, (effects, errors) in zip(tasks, names, found, strict=True)

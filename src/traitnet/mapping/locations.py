@@ -4,7 +4,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.errors import InputError, log
-from traitnet.genetics.markers import behaves_as_cross
+from traitnet.genetics.markers import behaves_as_cross, in_base_pairs, positions_of
 from traitnet.mapping.panel import Panel
 
 LOCATIONS = ("cis", "trans")
@@ -13,7 +13,7 @@ _UNKNOWN, _CIS, _TRANS = -1, 0, 1
 
 def marker_positions(panel: Panel) -> Floats:
     """(markers,): each position along its chromosome, or NaN."""
-    return np.array([locus.position for locus in panel.loci(panel.markers)], dtype=np.float64)
+    return positions_of(panel.data, panel.markers, spelt=False)
 
 
 def locations(
@@ -41,7 +41,7 @@ def locations(
     at_gene = np.array([gene.position for gene in genes], dtype=np.float64)
     if np.isnan(at_marker).all() or np.isnan(at_gene).all():
         return found
-    base_pairs = any(locus.in_base_pairs for locus in panel.loci(panel.markers))
+    base_pairs = in_base_pairs(panel.data, panel.markers, spelt=False)
     if base_pairs != any(gene.in_base_pairs for gene in genes):
         if not quiet:
             log.warning(

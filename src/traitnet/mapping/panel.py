@@ -3,22 +3,27 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import groupby
+from operator import ne
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from traitnet._core.arrays import Bools, Floats, Ints, Singles
 from traitnet._core.errors import InputError, listing, log
-from traitnet.data.dataset import Dataset, Variable, natural_key
-from traitnet.data.genome import Genome, Locus
-from traitnet.genetics.chromosomes import locus_of, x_chromosome, x_markers
+from traitnet.data.dataset import Dataset, Variable
+from traitnet.data.genome import Locus
+from traitnet.data.packed.calls import Bytes, Layout, Words
+from traitnet.genetics.chromosomes import x_chromosome, x_markers
 from traitnet.genetics.genotypes import state_alleles
 from traitnet.genetics.kinship import Kinship
 from traitnet.genetics.markers import (
+    Homes,
+    chromosomes_of,
     dosages_of,
     has_many_founders,
     markers_in_order,
+    with_packed_rows,
 )
 from traitnet.genetics.replication import Replication, replication_of, report_weights
 from traitnet.mapping.association import columns_of
@@ -34,6 +39,7 @@ from traitnet.stats.design import covariate_design
 MOST_STATES = 64
 _BLOCK_CELLS, _BLOCK_MARKERS = 2**20, 512
 _KEPT_CELLS = 2**21
+_PACKED_CELLS = 2**23  # dense columns take as long for so many calls as compiled code to load
 
 
 class MarkerBlock(NamedTuple):
@@ -56,7 +62,7 @@ class Polygenic(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Panel:
     data: Dataset  # only the individuals who have every covariate
-    markers: tuple[int, ...]  # places in the data, along the genome
+    markers: Ints  # places in the data, along the genome
     twin: Ints  # for each marker, the first on its chromosome with the same calls
     chromosomes: tuple[str | None, ...]
     chromosome_of: Ints
@@ -70,34 +76,39 @@ class Panel:
     replication: Replication | None = None  # if lines are weighted
     at_hand: Floats | None = None  # all the genotypes of a small study, which is passed over often
 
-    def names(self, places: Sequence[int]) -> list[str]:
-        return _names(self.data, places)
+    @property
+    def layout(self) -> Layout | None:
+        """That of the calls, if the study is large enough to be tested straight from them."""
+        large = len(self.markers) * len(self.data) >= _PACKED_CELLS
+        return self.data.packed.layout if self.data.packed and large else None
+
+    def names(self, places: Sequence[int] | Ints) -> list[str]:
+        return self.data.names_at(places)
 
     def loci(self, places: Sequence[int]) -> list[Locus]:
         return list(map(self.data.genome.locus, self.names(places)))
 
     def alleles(self, markers: Ints) -> list[str | None]:
         """The allele whose copies each marker counts, if it is known."""
-        variables = (self.data.variables[self.markers[i]] for i in markers.tolist())
-        return list(map(_allele, variables))
+        return list(self.data.each(self.markers[markers], _allele, object))
 
     def have_effects(self, markers: Ints) -> Bools:
         """Whether each marker is a dosage, or has two alleles."""
-        return np.array([_counted(self.data.variables[self.markers[i]]) for i in markers], bool)
+        return self.data.each(self.markers[markers], _counted, bool)
 
     def genotypes(self, markers: Ints, rows: Bools) -> Floats:
         """(markers, rows): copies of an allele, or else state numbers; NaN for a gap."""
         if self.at_hand is not None:
             return self.at_hand[markers] if rows.all() else self.at_hand[markers].compress(rows, 1)
-        genotypes = np.empty((len(markers), len(rows)))
-        for row, marker in zip(genotypes, markers.tolist(), strict=True):
-            place = self.markers[marker]
-            states, column = self.data.variables[place].states, self.data.columns[place]
-            if column.ndim == 2:
-                row[:] = dosages_of(self.data, [place])[0]
-            else:
-                row[:] = _coding(states)[0].take(column) if states else column
+        genotypes = _genotypes(self.data, self.markers[markers])
         return genotypes if rows.all() else genotypes.compress(rows, axis=1)
+
+    def classes(self, block: MarkerBlock) -> Words | None:
+        """As `Layout.classes`; None unless every call is 0, 1 or 2 copies."""
+        if self.layout is None or block.columns > 2:
+            return None
+        rows, whole = _packed_rows(self.data, self.markers[block.markers])
+        return self.layout.classes(rows) if whole.all() else None
 
     def probabilities(self, markers: Ints, rows: Bools) -> Singles:
         """(founders, markers, rows), for loci with the same founders; NaN for a gap."""
@@ -138,8 +149,8 @@ class Panel:
 
 def panel_of(data: Dataset, additive: bool = False) -> Panel:
     """The study laid out for a scan. One without markers or traits is refused."""
-    markers, traits = markers_in_order(data), _traits(data)
-    if not markers:
+    markers, traits = np.array(markers_in_order(data), dtype=np.intp), _traits(data)
+    if not len(markers):
         raise InputError(
             "No column is known to be a genotype, so there is nothing to scan. Name the markers "
             "with --genotypes, as in `--genotypes 'rs*'`."
@@ -159,13 +170,11 @@ def panel_of(data: Dataset, additive: bool = False) -> Panel:
     x_design = np.empty((0, len(data)))
     if x is not None:
         x_design, unsafe = covariates_of_x(data, x, on_x_only)
-        if not (markers := [i for i in markers if i not in unsafe]):
+        if not len(markers := markers[~np.isin(markers, list(unsafe))]):
             raise InputError(f"All markers are on {x}, which needs sex. Name its column in --sex.")
-    written = _chromosomes([data.variables[i] for i in markers], data.genome)
-    chromosomes = sorted(set(written), key=lambda name: (name is None, natural_key(name or "")))
-    numbers = {name: number for number, name in enumerate(chromosomes)}
-    order = sorted(range(len(markers)), key=lambda i: numbers[written[i]])
-    markers, chromosome_of = [markers[i] for i in order], [numbers[written[i]] for i in order]
+    chromosomes, numbers = _chromosomes(data, markers)
+    order = np.argsort(numbers, kind="stable")
+    markers, chromosome_of = markers[order], numbers[order]
     twin = _twins(data, markers, chromosome_of)
     if replication := replication_of(data, traits, design):
         noisiest = data.variables[traits[replication.shares.argmax()]].name
@@ -173,10 +182,10 @@ def panel_of(data: Dataset, additive: bool = False) -> Panel:
         report_weights(replication.noise, replication.shares.max(), which)
     panel = Panel(
         data,
-        tuple(markers),
+        markers,
         twin,
         tuple(chromosomes),
-        np.array(chromosome_of),
+        chromosome_of,
         tuple(_blocks(data, markers, chromosome_of, twin, additive)),
         tuple(traits),
         design,
@@ -185,14 +194,37 @@ def panel_of(data: Dataset, additive: bool = False) -> Panel:
         additive,
         replication=replication,
     )
-    if len(markers) * len(data) > _KEPT_CELLS or any(v.founders for v in data.variables):
+    if len(markers) * len(data) > _KEPT_CELLS or any(v.founders for v in data.unpacked.values()):
         return panel
     everyone = np.ones(len(data), dtype=bool)
     return replace(panel, at_hand=panel.genotypes(np.arange(len(markers)), everyone))
 
 
-def _names(data: Dataset, places: Sequence[int]) -> list[str]:
-    return [data.variables[i].name for i in places]
+def _genotypes(data: Dataset, places: Ints) -> Floats:
+    genotypes, listed = np.empty((len(places), len(data))), places.tolist()
+    for row in with_packed_rows(data, places, genotypes):
+        states, column = data.variables[listed[row]].states, data.columns[listed[row]]
+        if column.ndim == 2:
+            genotypes[row] = dosages_of(data, [listed[row]])[0]
+        else:
+            genotypes[row] = _coding(states)[0].take(column) if states else column
+    return genotypes
+
+
+def _packed_rows(data: Dataset, places: Ints) -> tuple[Bytes, Bools]:
+    """The calls of a study that has packed markers, and whether each marker's can be packed."""
+    assert data.packed
+    slots, layout = data.slots[places], data.packed.layout
+    if (whole := slots >= 0).all():
+        return data.packed.rows(slots), whole
+    rows, others = np.empty((len(places), layout.width), np.uint8), ~whole
+    rows[whole] = data.packed.rows(slots[whole])
+    genotypes = np.nan_to_num(_genotypes(data, places[others]), copy=False, nan=-3)
+    copies = np.where(genotypes == -3, -1, genotypes.clip(0, 2)).astype(np.int8)
+    plain = data.each(places[others], lambda v: not v.founders and len(v.states) in (0, 1, 3), bool)
+    whole[others] = plain & (np.where(copies < 0, -3, copies) == genotypes).all(axis=1)
+    rows[others] = layout.packed(copies)
+    return rows, whole
 
 
 @lru_cache(maxsize=4096)
@@ -239,7 +271,7 @@ def is_quantity(variable: Variable) -> bool:
 
 
 def _traits(data: Dataset) -> list[int]:
-    found = [i for i, v in enumerate(data.variables) if v.is_response]
+    found = [i for i, v in data.unpacked.items() if v.is_response]
     if sexes := [i for i in found if is_sex(v := data.variables[i]) and not v.role_known]:
         names = listing(data.variables[i].name for i in sexes)
         log.info("Not scanned: %s. To adjust for it, name it with --covariates.", names)
@@ -256,54 +288,87 @@ def _traits(data: Dataset) -> list[int]:
     return sorted(usable, key=lambda i: data.variables[i].name)
 
 
-def _chromosomes(markers: Sequence[Variable], genome: Genome) -> Sequence[str | None]:
-    named = [locus_of(marker.name, genome).chromosome for marker in markers]
-    if all(named) and not any(marker.name in genome.loci for marker in markers):
+def _chromosomes(data: Dataset, markers: Ints) -> Homes:
+    named, given = chromosomes_of(data, markers), chromosomes_of(data, markers, spelt=False)
+    placed = data.each(
+        markers, lambda v: v.name in data.genome.loci, bool, lambda x: np.ones(len(x), dtype=bool)
+    )
+    if None not in named.names and not placed.any():
         log.info("Chromosomes are read from the markers' names. --map gives positions too.")
         return named
-    on_x = x_markers(markers, genome)  # these need sex, however little is known of the others
-    given = [
-        x if m.name in on_x or m.name in genome.loci else None
-        for m, x in zip(markers, named, strict=True)
-    ]
-    if not any(given):
+    if not placed.all():  # those on X need sex, however little is known of the others
+        on_x = pd.Index(data.names_at(markers)).isin(x_markers(data.variables, data.genome))
+        names = np.array(named.names, dtype=object)[named.numbers]
+        given = Homes.of(np.where(on_x | placed, names, np.array(None)))
+    if given.names == [None]:
         log.info("The markers have no chromosomes, so they are scanned as one group. See --map.")
-    elif unplaced := [m.name for m, x in zip(markers, given, strict=True) if x is None]:
+    elif unplaced := data.names_at(markers[given.among([None])]):
         log.warning("Scanned as one group, having no chromosome: %s.", listing(unplaced))
     return given
 
 
-def _twins(data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int]) -> Ints:
-    def calls(i: int) -> bytes:
-        """The same whichever allele is counted, or rounding would choose between such markers."""
-        column, last = data.columns[i], len(data.variables[i].states) - 1
-        mirrored = (
-            np.where(column < 0, column, last - column) if column.dtype.kind == "i" else column
-        )
-        return min(column.tobytes(), mirrored.tobytes())
-
-    twin = np.arange(len(markers))
-    first: dict[tuple[int, bool, int], int] = {}
-    for place, i in enumerate(markers):
-        pattern = calls(i)
-        other = first.setdefault(
-            (chromosome_of[place], _counted(data.variables[i]), hash(pattern)), place
-        )
-        if other != place and calls(markers[other]) == pattern:
-            twin[place] = other
+def _twins(data: Dataset, markers: Ints, chromosome_of: Ints) -> Ints:
+    """Markers are alike whichever allele they count, or rounding would choose between them."""
+    digests = np.concatenate([_digests(data, some) for some in _in_blocks(data, markers)])
+    digests += (2 * chromosome_of + data.each(markers, _counted, bool)).astype(np.uint64)
+    kinds, _ = pd.factorize(digests)
+    twin = np.unique(kinds, return_index=True)[1][kinds]
+    for some in _in_blocks(data, np.flatnonzero(twin != np.arange(len(twin)))):
+        patterns = (_patterns(data, markers[x]) for x in (some, twin[some]))
+        differ = some[np.fromiter(map(ne, *patterns), bool)]
+        twin[differ] = differ
     return twin
 
 
-def _blocks(
-    data: Dataset, markers: Sequence[int], chromosome_of: Sequence[int], twin: Ints, additive: bool
-) -> Iterator[MarkerBlock]:
-    def kind(place: int) -> tuple[int, int, tuple[str, ...]]:
-        marker = data.variables[markers[place]]
-        return chromosome_of[place], _width(marker, additive), marker.founders
+def _in_blocks(data: Dataset, items: Ints) -> list[Ints]:
+    size = data.packed.layout.block if data.packed else _BLOCK_MARKERS
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
-    distinct = sorted(np.flatnonzero(twin == np.arange(len(twin))).tolist(), key=kind)
-    for (chromosome, columns, _), alike in groupby(distinct, key=kind):
-        places = np.array(list(alike))
+
+def _digests(data: Dataset, places: Ints) -> Words:
+    return np.fromiter(map(hash, _patterns(data, places)), np.int64).view(np.uint64)
+
+
+def _patterns(data: Dataset, places: Ints) -> list[bytes]:
+    """Each marker's calls, or their mirror image if that comes first."""
+
+    def unpacked(place: int) -> bytes:
+        column, states = data.columns[place], len(data.variables[place].states)
+        if column.dtype == np.int8:
+            return min(calls := column.tobytes(), calls.translate(_mirror(states)))
+        mirrored = np.where(column < 0, column, states - 1 - column) if states else column
+        return bytes(min(column.tobytes(), (mirrored if column.ndim == 1 else column).tobytes()))
+
+    if not data.packed:
+        return list(map(unpacked, places.tolist()))
+    rows, whole = _packed_rows(data, places)
+    none, one, two, missing = data.packed.layout.classes(rows)
+    first = np.arange(len(rows)), (none | two).astype(bool).argmax(axis=1)
+    mirrored = (none[first] < two[first]) & data.each(places, lambda v: v.discrete, bool)
+    words = np.hstack([one | missing, np.where(mirrored[:, None], none, two) | missing])
+    found = list(words.view(f"V{words[0].nbytes}").ravel().tolist())
+    for row in np.flatnonzero(~whole).tolist():
+        found[row] = unpacked(places[row])
+    return found
+
+
+@lru_cache
+def _mirror(states: int) -> bytes:
+    """A table for `bytes.translate` that reverses the numbers of so many states."""
+    return bytes([*reversed(range(states)), *range(states, 256)])
+
+
+def _blocks(
+    data: Dataset, markers: Ints, chromosome_of: Ints, twin: Ints, additive: bool
+) -> Iterator[MarkerBlock]:
+    distinct = np.flatnonzero(twin == np.arange(len(twin)))
+    widths = data.each(markers[distinct], lambda v: _width(v, additive), int)
+    founders = sorted({v.founders for v in data.unpacked.values()} | {()})
+    sets = data.each(markers[distinct], lambda v: founders.index(v.founders), int)
+    kinds = np.array([sets, widths, chromosome_of[distinct]])
+    order = np.lexsort(kinds)
+    for alike in np.split(order, np.flatnonzero(np.diff(kinds[:, order]).any(axis=0)) + 1):
+        places, (_, columns, chromosome) = distinct[alike], kinds[:, alike[0]].tolist()
         if columns >= MOST_STATES:
             raise InputError(
                 f"{data.variables[markers[places[0]]].name} has {columns + 1} genotypes, and a "

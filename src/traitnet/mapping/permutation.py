@@ -7,14 +7,16 @@ permutations, each giving an equal part.
 """
 
 from collections.abc import Sequence
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Floats, Ints
+from traitnet._core.arrays import Floats, Ints, Singles
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
 from traitnet.mapping.batches import (
+    Batch,
     batch_of,
     batch_size,
     fits,
@@ -23,6 +25,9 @@ from traitnet.mapping.batches import (
     noise_levels,
     weighed,
 )
+from traitnet.mapping.packed.carriers import Carriers
+from traitnet.mapping.packed.contenders import Hits, Screen, directions_of
+from traitnet.mapping.packed.fits import Terms
 from traitnet.mapping.panel import MarkerBlock, Panel
 from traitnet.mapping.peaks import SPAN
 from traitnet.mapping.tails import kinds_of, tail_of
@@ -36,6 +41,7 @@ _RELIABLE = 10  # so many permutations above a LOD tell its p well enough to che
 _MARGIN = 4  # theory may stay this far above them: linkage matters less further out
 _ROBUST_STEPS = 10
 _KIND_SHAPE = 256, 64, 64
+_SCREENED_MARKERS, _SCREENED_CELLS = 2**15, 2**25  # in one task; the cells are permuted values
 
 
 class Null(NamedTuple):
@@ -77,6 +83,7 @@ class _Task(NamedTuple):
     traits: Sequence[int]  # whose residuals each permutation takes
     sparsest: int  # the trait of the pool whose individuals are used
     blocks: Sequence[MarkerBlock]
+    counts_kinds: bool
 
 
 class _Found(NamedTuple):
@@ -85,20 +92,39 @@ class _Found(NamedTuple):
     counts: Ints
 
 
+class _Screened(NamedTuple):
+    hits: list[Hits]  # by draw
+    floors: list[Singles]
+    kinds: tuple[Ints, Ints]  # and their counts
+    passed: Ints  # the first markers of the blocks that cannot be screened
+
+
+_Job = tuple[Panel, Floats, int]  # with the errors and the seed
+
+
 def null_distributions(
     panel: Panel, pools: Pools, permutations: int, seed: int, workers: Workers
 ) -> list[Null]:
-    tasks, maxima, size = [], [], min(batch_size(panel), 1000)
+    draws, maxima, size = [], [], min(batch_size(panel), 1000)
     for number, pool in enumerate(pools.traits):
         sources = np.resize(pool, max(permutations, len(pool))).tolist()
         maxima.append(np.zeros(len(sources)))
-        tasks += [
-            _Task(number, start, sources[start : start + size], pool[0], panel.blocks[i : i + SPAN])
+        draws += [
+            _Task(number, start, sources[start : start + size], pool[0], panel.blocks, not start)
             for start in range(0, len(sources), size)
-            for i in range(0, len(panel.blocks), SPAN)
         ]
-    found = workers.map(_highest_lods, (panel, pools.errors, seed), tasks, "Permuting")
-    parts: list[list[_Found]] = [[] for _ in maxima]
+    job, parts = (panel, pools.errors, seed), [list[_Found]() for _ in maxima]
+    if panel.layout and not (panel.polygenic or panel.replication):
+        screened = _with_contenders(job, draws, workers)
+        draws = [draw for draw, _ in screened]
+        for draw, counted in screened:
+            parts[draw.pool] += [counted] if counted else []
+    tasks = [
+        draw._replace(blocks=draw.blocks[i : i + SPAN])
+        for draw in draws
+        for i in range(0, len(draw.blocks), SPAN)
+    ]
+    found = workers.map(_highest_lods, job, tasks, "Permuting")
     for task, part in zip(tasks, found, strict=True):
         so_far = maxima[task.pool][task.start : task.start + len(part.highest)]
         np.maximum(so_far, part.highest, out=so_far)
@@ -154,7 +180,7 @@ def _errors(panel: Panel, traits: Sequence[int]) -> Floats:
     return errors
 
 
-def _highest_lods(job: tuple[Panel, Floats, int], task: _Task) -> _Found:
+def _permuted(job: _Job, task: _Task) -> Batch:
     panel, errors, seed = job
     random = random_stream(seed, "permutation", task.pool, task.start)
     batch, sources = batch_of(panel, [task.sparsest]), errors[list(task.traits)]
@@ -165,14 +191,104 @@ def _highest_lods(job: tuple[Panel, Floats, int], task: _Task) -> _Found:
         permuted = np.array([random.permutation(row[~np.isnan(row)])[:size] for row in sources])
     if not (batch.heritability or batch.noise_share):  # else once the covariates are whitened
         permuted = unit_residuals(permuted, basis_of(batch.design))
-    batch = batch._replace(values=permuted, sizes=np.ones(len(permuted)), permuted=True)
-    highest = np.zeros(len(permuted))
-    kinds: list[Ints] = [np.empty((0, 3), dtype=np.int64)]
-    for _, markers, some, fit in fits(panel, batch, task.blocks):
+    return batch._replace(values=permuted, sizes=np.ones(len(permuted)), permuted=True)
+
+
+def _highest_lods(job: _Job, task: _Task) -> _Found:
+    batch = _permuted(job, task)
+    highest, kinds = np.zeros(len(batch.values)), []
+    for _, markers, some, fit in fits(job[0], batch, task.blocks):
         cells = np.arange(len(fit.share)), (best := fit.best())
         peak = fit._replace(share=fit.share[cells], n=fit.n[0, best])
         highest[some] = np.maximum(highest[some], peak.lod())
-        if task.start == some.start == 0:
-            kinds.append(kinds_of(markers))
-    codes = np.ravel_multi_index(tuple(np.vstack(kinds).T), _KIND_SHAPE)
-    return _Found(highest, *np.unique(codes, return_counts=True))
+        if markers and task.counts_kinds and some.start == 0:
+            extremes = np.maximum(markers.directions.max(axis=2), -markers.directions.min(axis=2))
+            kinds.append(kinds_of(extremes, markers.n, markers.df)[~markers.untested])
+    return _Found(highest, *_counted(kinds))
+
+
+def _counted(kinds: Sequence[Ints]) -> tuple[Ints, Ints]:
+    every = np.vstack([np.empty((0, 3), dtype=np.int64), *kinds])
+    return np.unique(np.ravel_multi_index(tuple(every.T), _KIND_SHAPE), return_counts=True)
+
+
+def _with_contenders(
+    job: _Job, draws: Sequence[_Task], workers: Workers
+) -> list[tuple[_Task, _Found | None]]:
+    """The draws cut down to the markers that may be some permutation's best, and all the kinds."""
+    panel, errors, _ = job
+    alike: dict[bytes, list[_Task]] = {}  # those on the same individuals share their lists
+    for draw in draws:
+        alike.setdefault(np.isnan(errors[draw.sparsest]).tobytes(), []).append(draw)
+    most = max(1, _SCREENED_CELLS // (len(draws[0].traits) * len(panel.data)))
+    groups = [some[i : i + most] for some in alike.values() for i in range(0, len(some), most)]
+    cuts = np.array_split(range(len(panel.blocks)), -(-len(panel.markers) // _SCREENED_MARKERS))
+    spans = [panel.blocks[span[0] : span[-1] + 1] for span in cuts if len(span)]
+    tasks = [[draw._replace(blocks=span) for draw in group] for group in groups for span in spans]
+    found, left = iter(workers.map(_screened, job, tasks, "Permuting")), []
+    for group in groups:
+        parts = list(islice(found, len(spans)))
+        passed = {marker for part in parts for marker in part.passed.tolist()}
+        kinds = (np.concatenate(x) for x in zip(*(part.kinds for part in parts), strict=True))
+        counted = _Found(np.empty(0), *kinds)
+        for i, draw in enumerate(group):
+            floors = np.max([part.floors[i] for part in parts], axis=0)
+            markers = np.concatenate([part.hits[i].reaching(floors).markers for part in parts])
+            best = draw._replace(blocks=_regrouped(panel, markers), counts_kinds=False)
+            left.append((best, counted if draw.counts_kinds else None))
+            if passed:
+                left.append(
+                    (
+                        draw._replace(blocks=[x for x in panel.blocks if x.markers[0] in passed]),
+                        None,
+                    )
+                )
+    return left
+
+
+def _regrouped(panel: Panel, markers: Ints) -> list[MarkerBlock]:
+    """These markers in blocks of their own."""
+    wanted, blocks = np.zeros(len(panel.markers), dtype=bool), []
+    wanted[markers] = True
+    for kind, alike in groupby(panel.blocks, lambda block: (block.chromosome, block.columns)):
+        together = list(alike)
+        kept = np.concatenate([block.markers[wanted[block.markers]] for block in together])
+        size = len(together[0].markers)
+        blocks += [
+            MarkerBlock(kind[0], kept[i : i + size], kind[1]) for i in range(0, len(kept), size)
+        ]
+    return blocks
+
+
+def _screened(job: _Job, draws: Sequence[_Task]) -> _Screened:
+    """For draws on the same individuals and blocks."""
+    panel, screens, kinds, passed = job[0], list[Screen](), [], []
+    assert panel.layout
+    hits: list[list[Hits]] = [[] for _ in draws]
+    floors = [np.zeros(len(draw.traits), np.float32) for draw in draws]
+    first = batch_of(panel, [draws[0].sparsest])
+    for _, together in groupby(
+        draws[0].blocks, lambda x: panel.chromosomes[x.chromosome] == panel.x
+    ):
+        blocks = list(together)
+        chromosome = panel.chromosomes[blocks[0].chromosome]
+        basis = weighed(panel, first, chromosome).basis
+        covariates = Terms(panel.layout, first.rows, basis, basis[:0])
+        permuted = (weighed(panel, _permuted(job, draw), chromosome).batch.values for draw in draws)
+        screens = [
+            Screen(x, covariates.individuals, low) for x, low in zip(permuted, floors, strict=True)
+        ]
+        for block in blocks:
+            if (classes := panel.classes(block)) is None:
+                passed.append(block.markers[0])
+                continue
+            carriers = Carriers(classes, covariates.individuals)
+            found = directions_of(carriers, covariates, block.columns)
+            kinds.append(
+                kinds_of(found.extremes.T[: block.columns], found.n, found.df)[found.tested]
+            )
+            for screen, so_far in zip(screens, hits, strict=True):
+                so_far.append(screen.hits(block.markers, carriers, found))
+        floors = [screen.floors[: len(low)] for screen, low in zip(screens, floors, strict=True)]
+    joined = [Hits.joined(some).reaching(low) for some, low in zip(hits, floors, strict=True)]
+    return _Screened(joined, floors, _counted(kinds), np.array(passed, dtype=np.intp))

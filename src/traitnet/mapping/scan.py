@@ -159,8 +159,9 @@ def adjusted_for_scan(data: Dataset, scanning: Scanning) -> tuple[Dataset, bool]
 
     A study too large to scan is refused.
     """
-    roles = [variable.role for variable in data.variables]
-    markers, traits = roles.count("genotype"), roles.count("trait") + roles.count("outcome")
+    roles = [variable.role for variable in data.unpacked.values()]
+    markers = roles.count("genotype") + len(data.packed or ())
+    traits = roles.count("trait") + roles.count("outcome")
     _check_size(len(data), markers, traits, "traits", "--traits")
     if scanning.all_markers:
         _check_rows(traits, markers, "markers")
@@ -174,7 +175,7 @@ def scanned(data: Dataset, related: bool, scanning: Scanning, workers: Workers) 
     """The scan with the covariates that the data have, ancestry among them or not."""
     cross = data.genome.cross
     outbred = related and (not behaves_as_cross(data) or bool(cross and len(cross.alleles) > 2))
-    outbred = outbred and not any(variable.founders for variable in data.variables)
+    outbred = outbred and not any(variable.founders for variable in data.unpacked.values())
     panel = panel_of(data, additive=outbred)
     _check_rows(len(panel.traits), len(panel.chromosomes), "chromosomes")
     if outbred:

@@ -83,10 +83,11 @@ def select(
     traits = _traits(found, target, choice, workers)
     markers = _representatives(study, _peaks(found, traits, workers), choice.linkage)
     log.info("Kept %s and %s.", counted(len(traits), "trait"), counted(len(markers), "marker"))
-    covariates = sorted((v.name for v in study.variables if v.role == "covariate"), key=natural_key)
+    others = study.unpacked.values()
+    covariates = sorted((v.name for v in others if v.role == "covariate"), key=natural_key)
     if not x_markers(study.variables, study.genome).isdisjoint(markers):
         covariates += [  # sex, even if it was called a trait
-            v.name for v in study.variables if v.sex and v.name not in covariates + traits
+            v.name for v in others if v.sex and v.name not in covariates + traits
         ]
     kept = study.keep(map(study.index, [*traits, *sorted(markers, key=natural_key), *covariates]))
     kept = with_factors(kept, study, choice.hidden, choice.seed).take(np.argsort(order))
@@ -116,7 +117,7 @@ def _traits(found: Scanned, target: str, choice: Selecting, workers: Workers) ->
         raise InputError(f"{target} cannot be tested, so nothing can be chosen around it.")
     if p_values[tested == target_place] > choice.alpha:
         log.warning("%s has no significant QTL. It is kept all the same.", target)
-    outcomes = {v.name for v in panel.data.variables if v.role == "outcome"} - {target}
+    outcomes = {v.name for v in panel.data.unpacked.values() if v.role == "outcome"} - {target}
     open_to_choice = np.array(
         [i != target_place and names[i] not in outcomes for i in tested], dtype=bool
     )
@@ -172,14 +173,12 @@ def _with_target(data: Dataset, target: str) -> Dataset:
             f"--target is {target}, whose states {listing(variable.states)} have no order. Name a "
             "trait that is a number or has two values."
         )
-    mixed = any(v.role == "trait" and not v.discrete for v in data.variables)
+    mixed = any(v.role == "trait" and not v.discrete for v in data.unpacked.values())
     if len(variable.states) != 2 or variable.role_known or not mixed:
         return data
     log.info("%s has two values, so it is taken as an outcome.", target)
     outcome = as_outcome(Entry(variable, data.columns[place], True))
-    variables, columns = list(data.variables), list(data.columns)
-    variables[place], columns[place] = outcome.variable, outcome.column
-    return replace(data, variables=tuple(variables), columns=tuple(columns))
+    return data.with_columns({place: (outcome.variable, outcome.column)})
 
 
 def _beside_target(panel: Panel, target: int, others: Ints) -> Floats:

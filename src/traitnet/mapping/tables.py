@@ -20,14 +20,14 @@ def peak_table(
     panel: Panel, peaks: Peaks, passed: Bools, thresholds: Floats, p_values: Floats, located: Ints
 ) -> pd.DataFrame:
     """A row for each peak, in their order. `located` has places in LOCATIONS."""
-    positions, names = marker_positions(panel), panel.names(panel.markers)
+    positions = marker_positions(panel)
     alleles, counted = _alleles(panel, peaks.marker)
     tested = not np.isnan(thresholds).all()
     polygenic = panel.polygenic
     return pd.DataFrame(
         {
             "trait": _words(panel.names(panel.traits), peaks.trait),
-            "marker": _words(names, peaks.marker),
+            "marker": _names(panel, peaks.marker),
             "chromosome": _words(panel.chromosomes, panel.chromosome_of[peaks.marker]),
             "lod": peaks.lod,
             "n": peaks.n.astype(np.int64),
@@ -45,8 +45,8 @@ def peak_table(
             "allele": alleles,
             "variance_explained": peaks.share,
             "lod_given": peaks.lod_given,
-            "low_marker": _words(names, np.where(_ordered(panel, peaks), peaks.low, -1)),
-            "high_marker": _words(names, np.where(_ordered(panel, peaks), peaks.high, -1)),
+            "low_marker": _names(panel, np.where(_ordered(panel, peaks), peaks.low, -1)),
+            "high_marker": _names(panel, np.where(_ordered(panel, peaks), peaks.high, -1)),
             "heritability": polygenic.heritability[peaks.trait] if polygenic else np.nan,
         }
     )
@@ -63,9 +63,7 @@ def marker_table(panel: Panel, distinct: Estimates) -> pd.DataFrame:
     traits, markers = np.divmod(np.arange(len(lod)), len(panel.markers))
     alleles, counted = _alleles(panel, markers)
     # A marker with more than two alleles has no one effect, so all its genotypes are tested.
-    states = np.array(
-        [len(v.founders or v.states) for v in panel.data.keep(panel.markers).variables]
-    )
+    states = panel.data.each(panel.markers, lambda v: len(v.founders or v.states), int)
     df = np.where(counted, 1, states[markers] - 1)
     free = np.maximum(residual_df + 1 - df, 1)
     whole = np.expm1(2 * np.log(10) * lod / np.maximum(n, 1)) * free / df
@@ -87,6 +85,12 @@ def marker_table(panel: Panel, distinct: Estimates) -> pd.DataFrame:
 
 def _words(choices: Sequence[str | None], codes: Ints) -> Any:
     return pd.array(np.array(choices, dtype=object), dtype="string").take(codes, allow_fill=True)
+
+
+def _names(panel: Panel, markers: Ints) -> Any:
+    """Missing for a negative number."""
+    places, distinct = pd.factorize(markers)
+    return _words(panel.names(panel.markers[distinct]), np.where(markers < 0, -1, places))
 
 
 def _ordered(panel: Panel, peaks: Peaks) -> Bools:

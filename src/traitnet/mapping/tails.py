@@ -8,8 +8,7 @@ reaches with each probability. What that exceeds normal theory by is added.
 
 import numpy as np
 
-from traitnet._core.arrays import Floats, Ints
-from traitnet.mapping.association import Markers
+from traitnet._core.arrays import Floats, Ints, Reals
 
 _CLASS_SIZES = np.unique(np.geomspace(1, 2**20, 41).round())
 _NORMAL_LODS = np.geomspace(0.5, 290, 100)
@@ -18,16 +17,15 @@ _GROUPS = 24  # of values on each side of the median; the outermost ones stay si
 _BISECTIONS = 22
 
 
-def kinds_of(markers: Markers) -> Ints:
-    """(tested markers, 3): the degrees of freedom, and the sizes of the two rarest classes.
+def kinds_of(extremes: Reals, n: Reals, df: Reals) -> Ints:
+    """(markers, 3): the degrees of freedom, and the sizes of the two rarest classes.
 
-    Sizes are places in _CLASS_SIZES. A dosage has that of a class with its greatest leverage.
+    `extremes` is (columns, markers), the greatest absolute value in each direction. Sizes are
+    places in _CLASS_SIZES. A dosage has that of a class with its greatest leverage.
     """
-    leverages = np.maximum(markers.directions.max(axis=2), -markers.directions.min(axis=2)) ** 2
-    sizes = np.sort(markers.n / (1 + np.maximum(markers.n * leverages, 1)), axis=0)
+    sizes = np.sort(n / (1 + np.maximum(n * extremes**2, 1)), axis=0)
     places = _CLASS_SIZES.searchsorted(np.maximum(sizes.round(), 1), side="right") - 1
-    kinds = np.transpose([markers.df, places[0], places[min(1, len(places) - 1)]])
-    return np.asarray(kinds[~markers.untested], dtype=np.int64)
+    return np.transpose([df, places[0], places[min(1, len(places) - 1)]]).astype(np.int64)
 
 
 def tail_of(values: Floats, rank: int, kinds: Ints, counts: Ints, lods: Floats) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Ints, Reals
 
-_NOTHING_LEFT = 1e-9  # the share of a row's squares below which others explain it fully
+NOTHING_LEFT = 1e-9  # the share of a row's squares below which others explain it fully
 _SINGULAR = 1e-11  # an eigenvalue's share of the largest
 
 
@@ -44,7 +44,7 @@ def squares(rows: Reals) -> Floats:
 
 def inverse_root(left: Floats, whole: Floats) -> Floats:
     """1 / sqrt(left), but 0 where `left` is only the rounding error of `whole`."""
-    some = left > _NOTHING_LEFT * whole
+    some = left > NOTHING_LEFT * whole
     return np.asarray(some / np.sqrt(np.where(some, left, 1)))
 
 

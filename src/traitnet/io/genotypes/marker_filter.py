@@ -6,6 +6,9 @@ from math import inf
 from os.path import isfile
 from typing import NamedTuple
 
+import numpy as np
+
+from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, listing, log
 from traitnet._core.files import read_bytes
 from traitnet._core.names import is_pattern, matcher, separated
@@ -45,7 +48,7 @@ class Selection:
         self.min_maf = options.get("min_maf") or 0.0
         self.pass_only = bool(options.get("pass_only"))
         self.for_model = model is not None
-        self._hard_calls = bool(options.get("hard_calls"))
+        self.hard_calls = bool(options.get("hard_calls"))
         self._called = {v.name for v in model or () if v.discrete and v.transform is None}
         words = [name for word in names(options, "markers") for name in _listed(word)]
         self.by_name = bool(words) or self.for_model
@@ -57,8 +60,11 @@ class Selection:
     def narrows(self) -> bool:
         return bool(self.regions or self.by_name or self.min_maf or self.pass_only)
 
+    def is_common(self, minor_frequencies: Floats | float) -> Bools:
+        return np.greater_equal(minor_frequencies, self.min_maf - 1e-12 if self.min_maf else -inf)
+
     def wants_calls(self, name: str) -> bool:
-        return self._hard_calls or name in self._called
+        return self.hard_calls or name in self._called
 
     def covers(self, chromosome: str | None, position: float | None) -> bool:
         if not self.regions or chromosome is None:

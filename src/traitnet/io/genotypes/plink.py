@@ -1,9 +1,11 @@
 """PLINK's bed and pgen files, each with its two text files of variants and samples."""
 
 import itertools
+from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import lru_cache
 from io import BufferedReader
 from os import fsencode
 from pathlib import Path
@@ -15,19 +17,20 @@ from traitnet._core.arrays import Ints
 from traitnet._core.errors import InputError, counted, log
 from traitnet._core.files import opened, protect
 from traitnet.data.cells import GAPS, PLAIN_NUMBER, Entry, merged
+from traitnet.data.packed.calls import CallFile, Layout
 from traitnet.data.variable import SAMPLE_FILE, Variable
 from traitnet.io import text
 from traitnet.io.extras import reading_as, require
 from traitnet.io.genotypes.marker_filter import Selection
-from traitnet.io.genotypes.variants import Collector, Site
+from traitnet.io.genotypes.packing import Packer
+from traitnet.io.genotypes.variants import Collector, Site, Sites
 from traitnet.io.genotypes.vcf import is_failure
 from traitnet.io.tables.ids import first_repeat, with_families
-from traitnet.io.tables.part import Part, by_individual, loader
+from traitnet.io.tables.part import Gathered, Part, by_individual, loader
 
 _MAIN_FILE = {".bim": ".bed", ".fam": ".bed", ".pvar": ".pgen", ".psam": ".pgen"}
 _FAM_HEADER = ["FID", "IID", "PAT", "MAT", "SEX", "phenotype"]
 _BED_MAGIC = b"\x6c\x1b\x01"
-_CALLS_AT_A_TIME = 2**24
 
 
 def main_file(path: Path) -> Path | None:
@@ -51,15 +54,24 @@ def read_plink(path: Path, selection: Selection) -> Part:
     """The set's samples. Loading gives the chosen markers, then the sample file's columns."""
     people = read_people(sample_file(path))
 
+    n_samples = len(people.samples or ())
+
     def load(rows: Ints | None) -> list[Entry]:
         collector = Collector(str(path), selection)
-        collect(path, len(people.samples or ()), rows, collector)
+        collect(path, n_samples, rows, collector)
         return collector.entries() + people.load(rows)
+
+    def gather(rows: Ints | None) -> Gathered:
+        packer = Packer(str(path), selection, Layout.of(n_samples, rows))
+        collect(path, n_samples, rows, packer)
+        found = packer.gathered()
+        return found._replace(entries=found.entries + people.load(rows))
 
     return replace(
         people,
         source=str(path),
         load=load,
+        gather=gather,
         notation=by_individual(str(path), people.samples),
         selected=True,
     )
@@ -80,9 +92,8 @@ def read_people(path: Path) -> Part:
 
 def collect(path: Path, n_samples: int, rows: Ints | None, collector: Collector) -> None:
     """Hand the collector these individuals' genotypes at each site that it chooses."""
-    individuals = np.arange(n_samples) if rows is None else rows
     with reading_as("PLINK genotypes", path):
-        (_read_bed if _is_bed(path) else _read_pgen)(path, n_samples, individuals, collector)
+        (_read_bed if _is_bed(path) else _read_pgen)(path, n_samples, rows, collector)
 
 
 def _is_bed(path: Path) -> bool:
@@ -149,42 +160,65 @@ def _sample_column(path: object, name: str, cells: list[str]) -> Entry:
     return Entry(variable, merged(np.arange(len(cells)), cells))
 
 
-def _bim_sites(path: Path) -> Iterator[Site]:
+def _bim_sites(path: Path, size: int) -> Iterator[Sites]:
+    """From so many lines at a time."""
     with opened(path) as stream:
-        for number, line in enumerate(stream, 1):
-            if not (fields := line.decode("utf-8-sig" if number == 1 else "utf-8").split()):
-                continue
-            if len(fields) == 5:
-                fields.insert(2, "0")
-            if len(fields) != 6 or not fields[3].lstrip("-").isdigit():
-                raise InputError(
-                    f"{path}, line {number} must have a chromosome, name, perhaps cM, position "
-                    f"and two alleles, but is {' '.join(fields)[:80]!r}."
-                )
-            chromosome, name, cm, position, second, reference = fields
-            alleles = (reference,) if second in ("0", ".") else (reference, second)
-            genetic = float(cm) if cm != "0" and PLAIN_NUMBER.fullmatch(cm) else 0
-            yield Site(name, chromosome, int(position), alleles, "", genetic)
+        first = 1
+        while lines := list(itertools.islice(stream, size)):
+            text = b"".join(lines).decode("utf-8-sig" if first == 1 else "utf-8")
+            words = text.split()
+            if len(words) != 6 * len(lines) or not "".join(words[3::6]).isdecimal():
+                numbered = enumerate(text.split("\n"), first)
+                words = [word for line in numbered for word in _bim_fields(path, *line)]
+            chromosomes, names, cm, positions, second, reference = (words[i::6] for i in range(6))
+            alleles = list(map(_bim_alleles, reference, second))
+            genetic = list(map(_genetic_position, cm))
+            yield Sites(
+                names, chromosomes, [*map(int, positions)], alleles, genetic, [""] * len(cm)
+            )
+            first += len(lines)
 
 
-def _read_bed(path: Path, n_samples: int, rows: Ints, collector: Collector) -> None:
-    from bed_reader import open_bed
+def _bim_fields(path: Path, number: int, line: str) -> list[str]:
+    """The six of a line, or none if it is blank."""
+    if len(fields := line.split()) == 5:
+        fields.insert(2, "0")
+    if fields and (len(fields) != 6 or not fields[3].lstrip("-").isdigit()):
+        raise InputError(
+            f"{path}, line {number} must have a chromosome, name, perhaps cM, position "
+            f"and two alleles, but is {' '.join(fields)[:80]!r}."
+        )
+    return fields
 
-    n_sites, chosen = collector.choose(_bim_sites(_companion(path, ".bim")), len(rows))
-    expected = len(_BED_MAGIC) + n_sites * -(-n_samples // 4)
+
+@lru_cache(maxsize=256)
+def _bim_alleles(reference: str, second: str) -> tuple[str, ...]:
+    return (reference,) if second in ("0", ".") else (reference, second)
+
+
+@lru_cache(maxsize=16)
+def _genetic_position(written: str) -> float:
+    return float(written) if PLAIN_NUMBER.fullmatch(written) else 0
+
+
+def _read_bed(path: Path, n_samples: int, rows: Ints | None, collector: Collector) -> None:
+    layout, variants = Layout.of(n_samples, rows), _companion(path, ".bim")
+    with opened(variants) as stream:
+        n_sites = sum(map(bool, map(bytes.strip, stream)))
+    expected = len(_BED_MAGIC) + n_sites * layout.width
     if path.stat().st_size != expected:
+        deque(_bim_sites(variants, layout.block), 0)  # a damaged line would be the better clue
         raise InputError(
             f"{path} has {path.stat().st_size:,} bytes, but {counted(n_samples, 'sample')} and "
             f"{counted(n_sites, 'variant')} take {expected:,}. Use the .bim and .fam files that "
             "were made with it."
         )
-    step = max(1, _CALLS_AT_A_TIME // n_samples)
-    with open_bed(path, iid_count=n_samples, sid_count=n_sites) as bed:
-        for start in range(0, len(chosen), step):
-            numbers, sites = zip(*chosen[start : start + step], strict=True)
-            block = bed.read(np.s_[rows, list(numbers)], dtype="int8", order="F")
-            for site, copies in zip(sites, block.T, strict=True):
-                collector.add_counts(site, copies)
+    with opened(path) as stream:
+        if stream.read(len(_BED_MAGIC)) != _BED_MAGIC:
+            raise ValueError("it does not start as the files of PLINK 1.0 and later do")
+    file = CallFile.at(path, layout.width, len(_BED_MAGIC))
+    for numbers, sites in collector.choose(_bim_sites(variants, layout.block)):
+        collector.add_packed(sites, file, numbers, layout)
 
 
 def _unpacked(path: Path) -> AbstractContextManager[IO[bytes]]:
@@ -217,24 +251,41 @@ def _pvar_sites(pvar: Any, path: Path) -> Iterator[Site]:
         )
 
 
-def _read_pgen(path: Path, n_samples: int, rows: Ints, collector: Collector) -> None:
+def _read_pgen(path: Path, n_samples: int, rows: Ints | None, collector: Collector) -> None:
     pgenlib = require("pgenlib", "pgen", path)
     variants = _companion(path, ".pvar", ".pvar.zst", ".bim")
     protect(variants)
-    dosages, counts = np.empty(n_samples), np.empty(n_samples, dtype=np.int8)
-    alleles = np.empty(2 * n_samples, dtype=np.int32)
+    layout = Layout.of(n_samples, rows)
     with (
         pgenlib.PvarReader(fsencode(variants)) as pvar,
         pgenlib.PgenReader(fsencode(path), n_samples, pvar=pvar) as reader,
     ):
-        for i, site in collector.choose(_pvar_sites(pvar, variants), len(rows))[1]:
-            if len(site.alleles) > 2:
-                reader.read_alleles(i, alleles)
-                collector.add_alleles(site, np.maximum(alleles.reshape(-1, 2)[rows], -1))
-                continue
-            reader.read(i, counts)
-            reader.read_dosages(i, dosages)
-            if (dosages == counts).all() or collector.selection.wants_calls(site.name):
-                collector.add_counts(site, counts[rows])
-            else:
-                collector.add_dosages(site, np.where(dosages < 0, np.nan, dosages)[rows])
+        every = _pvar_sites(pvar, variants)
+        blocks = iter(lambda: list(itertools.islice(every, layout.block)), [])
+        for numbers, sites in collector.choose(map(Sites.of, blocks)):
+            chosen = numbers.astype(np.uint32), list(sites.each())
+            _add_pgen_block(reader, *chosen, layout.individuals, collector)
+
+
+def _add_pgen_block(
+    reader: Any, numbers: Ints, sites: list[Site], rows: Ints, collector: Collector
+) -> None:
+    shape = len(sites), reader.get_raw_sample_ct()
+    counts, dosages = np.zeros(shape, np.int8), np.zeros(shape, np.float32)
+    alleles = np.empty(2 * shape[1], dtype=np.int32)
+    if two := [number for number, x in zip(numbers, sites, strict=True) if len(x.alleles) <= 2]:
+        reader.read_list(np.array(two), counts[: len(two)])
+        reader.read_dosages_list(np.array(two), dosages[: len(two)])
+    # A dosage is a multiple of 2^-14, which single precision holds exactly.
+    biallelic = zip((dosages == counts).all(axis=1), counts.take(rows, 1), dosages, strict=True)
+    for number, site in zip(numbers.tolist(), sites, strict=True):
+        if len(site.alleles) > 2:
+            reader.read_alleles(number, alleles)
+            collector.add_alleles(site, np.maximum(alleles.reshape(-1, 2)[rows], -1))
+            continue
+        whole, copies, imputed = next(biallelic)
+        if whole or collector.selection.wants_calls(site.name):
+            collector.add_counts(site, copies)
+        else:
+            imputed = imputed[rows].astype(np.float64)
+            collector.add_dosages(site, np.where(imputed < 0, np.nan, imputed))

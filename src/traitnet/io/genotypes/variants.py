@@ -1,9 +1,10 @@
 """Variant records to genotypes, in one way for VCF, bed and pgen."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +14,17 @@ from traitnet._core.errors import InputError, counted, log
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import MISSING, Column, Variable
 from traitnet.data.genome import Locus
+from traitnet.data.packed.calls import CallFile, Layout
+from traitnet.data.packed.markers import frequency_remark
 from traitnet.data.summary import HOMOZYGOUS
 from traitnet.data.variable import X_CALLS
 from traitnet.genetics.genotypes import chromosome_name
 from traitnet.io.genotypes.marker_filter import Selection, region_key
 from traitnet.io.tables.calls import call_label
 
-MAX_MARKERS = 2_000_000
-MAX_GENOTYPE_BYTES = 4 * 2**30  # a call takes one byte and a dosage eight
+MAX_GENOTYPE_BYTES = 4 * 2**30  # of what is not packed: a call takes one byte and a dosage eight
 ABSENT = -2  # the second allele of a haploid call
-_UNPLACED = "0"
+UNPLACED = "0"
 
 
 class Site(NamedTuple):
@@ -42,6 +44,28 @@ class Site(NamedTuple):
         return f"{self.chromosome}:{self.position}:{self.alleles[0]}:{alternatives}"
 
 
+class Sites(NamedTuple):
+    """Many sites that have had no calls yet, by field. That is quicker than a `Site` each."""
+
+    name: list[str]
+    chromosome: list[str]
+    position: list[int]
+    alleles: list[tuple[str, ...]]
+    cm: list[float]
+    failed: list[str]
+
+    @classmethod
+    def of(cls, sites: Sequence[Site]) -> "Sites":
+        return cls._make(list(map(attrgetter(field), sites)) for field in cls._fields)
+
+    def part(self, start: int, end: int | None) -> "Sites":
+        return Sites._make(field[start:end] for field in self)
+
+    def each(self) -> Iterator[Site]:
+        for name, chromosome, position, alleles, cm, failed in zip(*self, strict=True):
+            yield Site(name, chromosome, position, alleles, "", cm, 0, (), failed)
+
+
 class Collector:
     """Gathers the chosen sites of one file."""
 
@@ -49,6 +73,7 @@ class Collector:
         self._source, self.selection = source, selection
         self._sites: list[Site] = []
         self._columns: list[tuple[Variable, Column]] = []
+        self._mapped: set[str] = set()  # the chromosomes that have a genetic map
         self._bytes = 0
         self._haploid: dict[str, Ints] = {}  # each individual's haploid calls, on X or on Z
         self.faults: Counter[str] = Counter()
@@ -68,23 +93,23 @@ class Collector:
         name = self.selection.chosen_name([*given, site.by_position])
         return None if name is None else site._replace(name=name)
 
-    def choose(self, sites: Iterable[Site], individuals: int) -> tuple[int, list[tuple[int, Site]]]:
-        """How many sites there are, and the wanted ones by number. No genotype is read for this."""
-        chosen, count = [], 0
-        for count, site in enumerate(sites, 1):
-            if wanted := self.chosen(site):
-                chosen.append((count - 1, wanted))
-                if not self.selection.min_maf:
-                    self.check_size(len(chosen), len(chosen) * individuals)
-        return count, chosen
+    def choose(self, blocks: Iterable[Sites]) -> Iterator[tuple[Ints, Sites]]:
+        """The wanted sites of each block that has some, with their numbers in the file."""
+        start, narrows = 0, self.selection.by_name or self.selection.regions
+        for sites in blocks:
+            numbers = np.arange(start, start := start + len(sites.name))
+            unnamed = "." in sites.name or "" in sites.name
+            if narrows or unnamed or any(sites.failed) or min(sites.position, default=0) < 0:
+                chosen = list(map(self.chosen, sites.each()))
+                numbers = numbers[[site is not None for site in chosen]]
+                sites = Sites.of(list(filter(None, chosen)))
+            if len(numbers):
+                yield numbers, sites
 
-    def check_size(self, markers: int, size: int) -> None:
-        if markers > MAX_MARKERS or size > MAX_GENOTYPE_BYTES:
-            raise InputError(
-                f"{self._source} holds more than the limit of {MAX_MARKERS:,} markers or "
-                f"{MAX_GENOTYPE_BYTES // 2**30} GB of genotypes. Choose some with --region, "
-                "--markers or --min-maf."
-            )
+    def add_packed(self, sites: Sites, file: CallFile, rows: Ints, layout: Layout) -> None:
+        """Sites of up to two alleles, whose calls are these rows of the file."""
+        for site, copies in zip(sites.each(), layout.copies(file.rows(rows)), strict=True):
+            self.add_counts(site, copies)
 
     def add_counts(self, site: Site, copies: Ints, haploid: Bools | None = None) -> None:
         """Copies of the second allele, negative for a missing call; a haploid has 0 or 2."""
@@ -94,11 +119,8 @@ class Collector:
         if haploid is not None:
             second, both = second - int(column[haploid].sum()) // 2, both - int(haploid.sum())
         if len(site.alleles) == 1 and second:
-            raise InputError(
-                f"{self._source}: calls at {site.by_position} have an allele that is not listed. "
-                "Correct the variant's alleles, or leave it out with --region or --markers."
-            )
-        self._add(site, column, _three_states(site.alleles), second / max(both, 1))
+            self._refuse_unlisted_allele(site)
+        self._add(site, column, three_states(site.alleles), second / max(both, 1))
 
     def add_alleles(self, site: Site, calls: Ints) -> None:
         """(individuals, ploidy) allele numbers: -1 or less for a gap, ABSENT past the last."""
@@ -175,14 +197,13 @@ class Collector:
                 "%s: kept %s that failed a filter.", self._source, counted(failed, "record")
             )
         uses = Counter(site.name for site in self._sites)
-        mapped = {site.chromosome for site in self._sites if site.cm}
         entries, unwanted = [], self.selection.mistaken()
         for site, (variable, column) in zip(self._sites, self._columns, strict=True):
             if uses[site.name] > 1:
                 variable = replace(variable, name=site.by_position)
-            cm = float(site.cm) if site.chromosome in mapped else None
+            cm = float(site.cm) if site.chromosome in self._mapped else None
             if (on := chromosome_name(site.chromosome)) not in unwanted:
-                locus = None if on == _UNPLACED else Locus(on, float(site.position), "bp", cm)
+                locus = None if on == UNPLACED else Locus(on, float(site.position), "bp", cm)
                 entries.append(Entry(variable, column, True, locus))
         if self._haploid:
             on, haploid = min(self._haploid.items(), key=lambda item: item[0])
@@ -190,6 +211,12 @@ class Collector:
             sex = Variable("sex", states=("female", "male"), origin=X_CALLS)
             entries.append(Entry(sex, (single ^ (on == "Z")).astype(np.int8), True))
         return entries
+
+    def _refuse_unlisted_allele(self, site: Site) -> None:
+        raise InputError(
+            f"{self._source}: calls at {site.by_position} have an allele that is not listed. "
+            "Correct the variant's alleles, or leave it out with --region or --markers."
+        )
 
     def _tallied(self, site: Site, fault: str, found: Bools) -> Site:
         if not (count := int(np.count_nonzero(found))):
@@ -201,13 +228,12 @@ class Collector:
         self, site: Site, column: Column, states: tuple[str, ...], frequency: float, ploidy: int = 2
     ) -> None:
         minor = frequency if len(site.alleles) > 2 else min(frequency, 1 - frequency)
-        if self.selection.min_maf and minor < self.selection.min_maf - 1e-12:
+        if self.selection.min_maf and not self.selection.is_common(minor):
             return
         remarks = (f"failed {site.failed}", *site.findings) if site.failed else site.findings
-        if len(site.alleles) == 2:
-            remarks += (f"{site.alleles[1]} has frequency {frequency:.4g}",)
+        remarks += frequency_remark(site.alleles, frequency)
         self._bytes += column.nbytes
-        self.check_size(len(self._sites) + 1, self._bytes)
+        check_size(self._source, self._bytes)
         variable = Variable(
             site.name, "genotype", states, True, haploid_calls=site.haploid_calls, remarks=remarks
         )
@@ -215,8 +241,19 @@ class Collector:
             variable = replace(
                 variable, allele=site.alleles[1], other_allele=site.alleles[0], ploidy=ploidy
             )
+        if site.cm:
+            self._mapped.add(site.chromosome)
         self._sites.append(site)
         self._columns.append((variable, column))
+
+
+def check_size(source: object, size: int) -> None:
+    if size > MAX_GENOTYPE_BYTES:
+        raise InputError(
+            f"{source} holds more than the limit of {MAX_GENOTYPE_BYTES // 2**30} GB of genotypes "
+            "that cannot stay packed, such as dosages. Choose some markers with --region, "
+            "--markers or --min-maf."
+        )
 
 
 def copies_in(calls: Ints) -> Floats:
@@ -235,7 +272,7 @@ def scaled(copies: Floats, calls: Ints) -> tuple[Floats, int]:
 
 
 @lru_cache(maxsize=256)
-def _three_states(alleles: tuple[str, ...]) -> tuple[str, ...]:
+def three_states(alleles: tuple[str, ...]) -> tuple[str, ...]:
     """Both homozygotes and the heterozygote, seen or not, so that a state's number is a count."""
     pairs = [(0, 0), (0, 1), (1, 1)][: 2 * len(alleles) - 1]
     return tuple(call_label(alleles[i], alleles[j], alleles) for i, j in pairs)

@@ -1,11 +1,13 @@
-"""VCF and BCF, through htslib."""
+"""VCF and BCF, through htslib; but for the usual records of a large file, see vcf_text.py."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,12 +15,25 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import InputError
 from traitnet._core.files import opened
 from traitnet.data.cells import Entry
+from traitnet.data.packed.calls import Bytes, CallFile, Layout
 from traitnet.io.extras import reading_as
 from traitnet.io.genotypes.marker_filter import Selection, region_key
-from traitnet.io.genotypes.variants import ABSENT, Collector, Site, copies_in, scaled
-from traitnet.io.tables.part import Part, by_individual
+from traitnet.io.genotypes.packing import Packer
+from traitnet.io.genotypes.variants import (
+    ABSENT,
+    Collector,
+    Site,
+    Sites,
+    check_size,
+    copies_in,
+    scaled,
+)
+from traitnet.io.genotypes.vcf_text import CONTIG, records_in
+from traitnet.io.tables.part import Gathered, Part, by_individual
 
-_CONTIG = re.compile(rb"\w[\w.:*|+-]*")
+_Collector = TypeVar("_Collector", bound=Collector)
+
+_SMALL_BYTES = 2**24  # htslib reads so much text in the time that compiled code takes to load
 _LAST_POSITION = 2**31 - 1
 _LEADING_PHASE = re.compile(rb"\t[/|][\d.]")
 _ANY_OTHER = ("<NON_REF>", "<*>")  # a gVCF's stand-ins for an allele that was not seen
@@ -35,14 +50,23 @@ def read_vcf(path: Path, selection: Selection) -> Part:
     if not samples:
         raise InputError(f"{path} has no samples, and so no genotypes. Give a VCF file that does.")
 
-    def load(rows: Ints | None) -> list[Entry]:
-        collector = Collector(str(path), selection)
-        if not selection.narrows and _index(path):
+    def collected(rows: Ints | None, new: Callable[[], _Collector]) -> _Collector:
+        layout = Layout.of(len(samples), rows)
+        if not selection.narrows and not selection.hard_calls and _index(path):
             with open_vcf(path) as reader, suppress(ValueError):  # an index need not hold counts
-                markers = reader.num_records
-                collector.check_size(markers, markers * len(samples if rows is None else rows))
-        _collect(path, rows, collector, selection)
-        entries = collector.entries()
+                if reader.contains("DS"):
+                    check_size(path, reader.num_records * len(layout.individuals))
+        if not (selection.regions and _index(path)):
+            # Whatever goes wrong, htslib will meet it too, and the message will give its place.
+            with suppress(InputError, UnicodeDecodeError):
+                if _collect_text(path, rows, collector := new(), len(samples)):
+                    return collector
+        collector = new()
+        add = partial(_add, path, rows, collector)
+        stream_records(path, add, regions=selection.regions, upper_case=True)
+        return collector
+
+    def checked(entries: list[Entry]) -> list[Entry]:
         if not entries and not selection.narrows:
             raise InputError(
                 f"{path} has no records with genotypes (GT) or dosages (DS) that passed their "
@@ -50,7 +74,16 @@ def read_vcf(path: Path, selection: Selection) -> Part:
             )
         return entries
 
-    return Part(str(path), samples, load, by_individual(str(path), samples), selected=True)
+    def load(rows: Ints | None) -> list[Entry]:
+        return checked(collected(rows, partial(Collector, str(path), selection)).entries())
+
+    def gather(rows: Ints | None) -> Gathered:
+        packer = partial(Packer, str(path), selection, Layout.of(len(samples), rows))
+        found = collected(rows, packer).gathered()
+        return found if found.markers else found._replace(entries=checked(found.entries))
+
+    notation = by_individual(str(path), samples)
+    return Part(str(path), samples, load, notation, selected=True, gather=gather)
 
 
 @contextmanager
@@ -159,40 +192,85 @@ def _declare_contigs(reader: Any, path: Path) -> None:
         if not stream.readline(100).startswith(b"##"):
             return
         names = dict.fromkeys(line[: line.find(b"\t")] for line in stream if b"#" not in line[:1])
-    for name in filter(_CONTIG.fullmatch, names):
+    for name in filter(CONTIG.fullmatch, names):
         reader.add_to_header(f"##contig=<ID={name.decode()}>")
 
 
-def _collect(path: Path, rows: Ints | None, collector: Collector, choice: Selection) -> None:
-    kept = slice(None) if rows is None else rows
-    left_out = collector.left_out
+def _collect_text(path: Path, rows: Ints | None, collector: Collector, samples: int) -> bool:
+    """Read the file with htslib for its unusual records only. False if it is small, or no text."""
+    with opened(path) as stream:
+        if not stream.read(16).startswith(b"##fileformat=VCF"):
+            return False
+        stream.seek(_SMALL_BYTES)
+        if not stream.read(1):
+            return False
+    layout, hard_calls = Layout.of(samples, rows), collector.selection.hard_calls
+    file = CallFile.scratch(layout.width)
+    with opened(path) as stream, TemporaryDirectory() as folder:
+        header = bytearray()
+        for line in stream:
+            header += line
+            if line.startswith(b"#CHROM"):
+                break
+        for sites, calls, others in records_in(stream, samples, hard_calls, is_failure):
+            runs = _usual_runs(sites, calls, collector, file, layout)
+            next(runs)
+            if others:
+                (rest := Path(folder, "rest.vcf")).write_bytes(b"".join([header, *others]))
 
-    def add(site: Site, record: Any) -> None:
-        if site.alleles[-1] in _ANY_OTHER:
-            site = site._replace(alleles=site.alleles[:-1])
-        if (verdict := record.FILTER) and is_failure(verdict):
-            site = site._replace(failed=verdict)
-        if (wanted := collector.chosen(site)) is None:
-            return
-        if len(site.alleles) == 1 and (record.ALT or record.end >= record.POS + len(record.REF)):
-            left_out["of reference blocks"] += 1
-            return
-        fields = record.FORMAT
-        calls = record.genotype.array()[kept, :-1] if "GT" in fields else None
-        imputed = "DS" in fields and len(site.alleles) == 2 and not choice.wants_calls(wanted.name)
-        dosages = _dosages(record)[kept] if imputed else None
-        if calls is not None and "FT" in fields:
-            bad = np.array(list(map(is_failure, record.format("FT").astype(str)[kept])), dtype=bool)
-            wanted, calls = collector.without(wanted, "filtered call", bad, calls)
-            dosages = None if dosages is None else np.where(bad, np.nan, dosages)
-        if dosages is not None and not np.isnan(dosages).all():
-            _add_dosages(collector, wanted, dosages, calls, path)
-        elif calls is not None:
-            collector.add_alleles(wanted, calls)
-        else:
-            left_out["without genotypes"] += 1
+                def add(site: Site, record: Any, runs: Iterator[None] = runs) -> None:
+                    _add(path, rows, collector, site, record)
+                    next(runs)
 
-    stream_records(path, add, regions=choice.regions, upper_case=True)
+                stream_records(rest, add, upper_case=True)
+            deque(runs, 0)  # htslib passes over a blank line
+    return True
+
+
+def _usual_runs(
+    sites: list[Site | None], calls: Bytes, collector: Collector, file: CallFile, layout: Layout
+) -> Iterator[None]:
+    """Each step adds the usual records up to the next other one, which keeps the file's order."""
+    lines, chosen = list[int](), list[Site]()
+    for line, site in enumerate([*sites, None]):
+        if site is None:
+            collector.add_packed(Sites.of(chosen), file, file.append(calls[lines]), layout)
+            lines, chosen = [], []
+            yield
+        elif wanted := collector.chosen(site):
+            lines.append(line)
+            chosen.append(wanted)
+
+
+def _add(path: Path, rows: Ints | None, collector: Collector, site: Site, record: Any) -> None:
+    kept, choice, left_out = (
+        slice(None) if rows is None else rows,
+        collector.selection,
+        collector.left_out,
+    )
+    if site.alleles[-1] in _ANY_OTHER:
+        site = site._replace(alleles=site.alleles[:-1])
+    if (verdict := record.FILTER) and is_failure(verdict):
+        site = site._replace(failed=verdict)
+    if (wanted := collector.chosen(site)) is None:
+        return
+    if len(site.alleles) == 1 and (record.ALT or record.end >= record.POS + len(record.REF)):
+        left_out["of reference blocks"] += 1
+        return
+    fields = record.FORMAT
+    calls = record.genotype.array()[kept, :-1] if "GT" in fields else None
+    imputed = "DS" in fields and len(site.alleles) == 2 and not choice.wants_calls(wanted.name)
+    dosages = _dosages(record)[kept] if imputed else None
+    if calls is not None and "FT" in fields:
+        bad = np.array(list(map(is_failure, record.format("FT").astype(str)[kept])), dtype=bool)
+        wanted, calls = collector.without(wanted, "filtered call", bad, calls)
+        dosages = None if dosages is None else np.where(bad, np.nan, dosages)
+    if dosages is not None and not np.isnan(dosages).all():
+        _add_dosages(collector, wanted, dosages, calls, path)
+    elif calls is not None:
+        collector.add_alleles(wanted, calls)
+    else:
+        left_out["without genotypes"] += 1
 
 
 @lru_cache(maxsize=256)

@@ -14,16 +14,19 @@ from traitnet.data.cells import Entry, Notation
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.genome import Genome, Locus
 from traitnet.data.variable import SAMPLE_FILE, X_CALLS
-from traitnet.genetics.chromosomes import SEX_COLUMNS
+from traitnet.genetics.chromosomes import SEX_COLUMNS, x_chromosome
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.genotypes.plink import main_file
 from traitnet.io.genotypes.probabilities import gathered
 from traitnet.io.options import ReadOptions, asked_orders, measured, names
 from traitnet.io.study.join import Joined, join, read_id_map
+from traitnet.io.study.packed import Held, reconcile
 from traitnet.io.study.replicates import with_replicates
 from traitnet.io.study.sources import Source, open_sources, refuse_idle_options
 from traitnet.io.tables.part import Part, checked_names
 from traitnet.io.tables.positions import combined, read_map
+
+Maps = Sequence[Mapping[str, Locus]]
 
 
 @dataclass
@@ -35,6 +38,7 @@ class Loaded:
     entries: list[Entry]
     notation: Notation
     implied_sex: Entry | None = None  # what haploid calls tell, for want of a column
+    held: Held | None = None  # the markers that are still packed
 
     def is_named_by(self, word: str) -> bool:
         if self.path is None or len(word) > 250:
@@ -49,17 +53,23 @@ def load(
     options: ReadOptions,
     selection: Selection,
     model: Sequence[Variable] = (),
+    packing: bool = False,
 ) -> tuple[tuple[str, ...] | None, list[Loaded], Genome]:
-    """The ids of the individuals that are in every input, each input's entries, and the genome."""
+    """The ids of the individuals that are in every input, each input's entries, and the genome.
+
+    With `packing`, the markers of a large file that need no further step are `held` instead.
+    """
     pairs = read_id_map(options.get("id_map"))
     opened = open_sources(sources, options, selection, pairs, model)
     refuse_idle_options(sources, options)
     samples, rows = join([part for _, part in opened], pairs)
     samples, rows = with_replicates([part for _, part in opened], Joined(samples, rows))
-    inputs = load_rows(opened, rows, options)
+    inputs = load_rows(opened, rows, options, packing)
     for loaded in inputs:
         _gather_probabilities(loaded, options, model)
-    genome = _genome(inputs, options)
+    maps = _given_maps(inputs, options)
+    _release_for_genome(inputs, maps, selection, options)
+    genome = _genome(inputs, maps)
     _drop_calls_behind_probabilities(inputs)
     for loaded in inputs if genome.cross else ():
         if not loaded.part.saved:
@@ -68,19 +78,57 @@ def load(
 
 
 def load_rows(
-    opened: Sequence[tuple[Source, Part]], rows: Sequence[Ints | None], options: ReadOptions
+    opened: Sequence[tuple[Source, Part]],
+    rows: Sequence[Ints | None],
+    options: ReadOptions,
+    packing: bool = False,
 ) -> list[Loaded]:
     """Each input's entries for these rows of it."""
     inputs = []
     for (source, part), kept in zip(opened, rows, strict=True):
         path = None if isinstance(source, pd.DataFrame | Dataset) else Path(source)
-        entries = part.load(kept)
+        found = part.gather(kept) if packing and part.gather else None
+        entries = found.entries if found else part.load(kept)
         last = entries[-1].variable if entries else Variable("")
         implied = entries[-1] if last.origin == X_CALLS and not last.sex else None
         entries = checked_names(entries[:-1] if implied else entries, part.source)
         inputs.append(Loaded(part, path, entries, _notation(part.notation, kept, options), implied))
+        if found and found.markers:
+            ranks = dict(zip((e.variable.name for e in entries), found.entry_ranks, strict=False))
+            inputs[-1].held = held = Held(part.source, ranks, found.markers, found.ranks)
+            held.follow(options, inputs[-1].is_named_by)
+    _take_released(inputs)
     _blank(inputs, [word for word in names(options, "missing") if word])
     return inputs
+
+
+def _take_released(inputs: Sequence[Loaded]) -> None:
+    for loaded in inputs:
+        if loaded.held:
+            loaded.entries = loaded.held.with_released(loaded.entries)
+
+
+def _release_for_genome(
+    inputs: Sequence[Loaded], maps: Maps, selection: Selection, options: ReadOptions
+) -> None:
+    """Unpack the markers that a map, a choice, another input or their chromosome may change."""
+    if not (held := [loaded.held for loaded in inputs if loaded.held]):
+        return
+    variables = [entry.variable for loaded in inputs for entry in loaded.entries]
+    crossed = any(loaded.part.genome.cross for loaded in inputs) or options.get("probabilities")
+    for loaded in inputs:
+        unchosen = selection.narrows and not loaded.part.selected
+        if loaded.held and (crossed or unchosen or any(v.founders for v in variables)):
+            loaded.held.release_all()
+    reconcile(held, [variable.name for variable in variables])
+    for one in held:
+        one.release_named([name for loci in maps for name in loci])
+        one.release_outermost()
+    _take_released(inputs)
+    variables = [entry.variable for loaded in inputs for entry in loaded.entries]
+    for one in held:
+        one.release_chromosome(x_chromosome(variables, _genome(inputs, maps)))
+    _take_released(inputs)
 
 
 def _gather_probabilities(loaded: Loaded, options: ReadOptions, model: Sequence[Variable]) -> None:
@@ -193,18 +241,23 @@ def _with_design_marked(entry: Entry) -> Entry:
     return entry._replace(variable=replace(variable, x_only=True)).with_role("covariate")
 
 
-def _genome(inputs: Sequence[Loaded], options: ReadOptions) -> Genome:
+def _given_maps(inputs: Sequence[Loaded], options: ReadOptions) -> Maps:
+    if (given := options.get("map")) is None:
+        return []
+    known = dict.fromkeys(entry.variable.name for x in inputs for entry in x.entries)
+    known |= dict.fromkeys(name for x in inputs if x.held for name in x.held.markers.facts.name)
+    tables = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    return [read_map(table, known) for table in tables]
+
+
+def _genome(inputs: Sequence[Loaded], given: Maps) -> Genome:
     """What the inputs say. --map outranks them, and an earlier input outranks a later."""
     maps: list[Mapping[str, Locus]] = [
         {**x.part.genome.loci, **{e.variable.name: e.locus for e in x.entries if e.locus}}
         for x in reversed(inputs)
     ]
-    if (given := options.get("map")) is not None:
-        known = dict.fromkeys(entry.variable.name for x in inputs for entry in x.entries)
-        tables = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
-        maps += [read_map(table, known) for table in tables]
     crosses = (loaded.part.genome.cross for loaded in inputs)
-    loci = combined(maps)
+    loci = combined([*maps, *given])
     # A saved position without a unit may be in cM, and is not to be taken for Mb.
     for saved in (x.part.genome.loci for x in inputs):
         loci |= {

@@ -24,6 +24,7 @@ from traitnet.io.study.labels import refuse_unclear_covariates
 from traitnet.io.study.loading import Loaded, find_sex, load, without_repeats
 from traitnet.io.study.numeric import FEW_VALUES
 from traitnet.io.study.ordered import in_order, is_graded, orders_by_name
+from traitnet.io.study.packed import with_packed
 from traitnet.io.study.replicates import averaged
 from traitnet.io.study.sex import as_sex, code_x_by_sex
 from traitnet.io.study.sources import Source, Sources, flattened
@@ -55,7 +56,7 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     if len(given) == 1 and isinstance(given[0], Dataset) and _is_ready(given[0], options):
         return given[0]
     selection = Selection(options)
-    samples, inputs, genome = load(given, options, selection)
+    samples, inputs, genome = load(given, options, selection, packing=True)
     sex = find_sex(inputs, options)
     claims = _claims(inputs, options)
     dropped, ranks = claims.pop("drop"), claims.pop("ordered")
@@ -100,7 +101,9 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
         raise InputError(f"No variable is left in {listing(x.part.source for x in inputs)}.")
     entries = _with_orders(entries, orders, names(options, "case"), with_cases)
     if not wants_probabilities(options, genome.cross):
-        return averaged(_dataset(code_x_by_sex(entries, sex, genome), samples, genome))
+        data = _dataset(code_x_by_sex(entries, sex, genome), samples, genome)
+        homes = {e.variable.name: i for i, loaded in enumerate(inputs) for e in loaded.entries}
+        return averaged(with_packed(data, [loaded.held for loaded in inputs], homes))
     kept = {entry.variable.name for entry in entries}
     entries += [marker for marker in markers if marker.variable.name not in kept]
     loci = as_loci(code_x_by_sex(entries, sex, genome), kept, sex, samples, genome)
@@ -127,7 +130,7 @@ def _with_orders(
 
 
 def _is_ready(data: Dataset, options: ReadOptions) -> bool:
-    done = any(variable.founders for variable in data.variables)
+    done = any(variable.founders for variable in data.unpacked.values())
     to_compute = wants_probabilities(options, data.genome.cross) and not done
     return options.keys() <= {"probabilities"} and not to_compute
 

@@ -4,12 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
 
 from traitnet._core.arrays import Ints
 from traitnet._core.errors import listing, log
 from traitnet.data.cells import Entry, Notation
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.genome import Genome
+from traitnet.data.packed.markers import PackedMarkers
 from traitnet.io.tables.dates import MONTH
 
 _DATE = re.compile(
@@ -17,6 +22,15 @@ _DATE = re.compile(
     r"|\d{4}-(?:03|04|09|10|11|12)-[01]\d(?: 00:00:00)?",
     re.IGNORECASE,
 )
+
+
+class Gathered(NamedTuple):
+    """Entries and packed markers. A rank is a place in the order of the input."""
+
+    entries: list[Entry]
+    entry_ranks: list[int]  # entries past the end of this come last
+    markers: PackedMarkers | None
+    ranks: Ints
 
 
 @dataclass(frozen=True)
@@ -35,6 +49,7 @@ class Part:
     genome: Genome = field(default_factory=Genome)  # of a cross, or saved; else see `Entry.locus`
     # The line of each row, where lines repeat. `samples` may then name the lines, once each.
     lines: Sequence[str] | None = None
+    gather: Callable[[Ints | None], Gathered] | None = None  # as `load`, leaving markers packed
 
 
 def loader(entries: list[Entry]) -> Callable[[Ints | None], list[Entry]]:
@@ -50,9 +65,21 @@ def by_individual(source: str, samples: Sequence[str] | None) -> Notation:
 
 
 def part_of_dataset(data: Dataset) -> Part:
-    entries = [Entry(*pair, True) for pair in zip(data.variables, data.columns, strict=True)]
+    def load(rows: Ints | None, data: Dataset = data) -> list[Entry]:
+        loci = (
+            data.genome.loci[v.name] if slot >= 0 else None
+            for v, slot in zip(data.variables, data.slots, strict=True)
+        )
+        return loader(list(map(Entry, data.variables, data.columns, repeat(True), loci)))(rows)
+
+    def gather(rows: Ints | None) -> Gathered:
+        markers = data.packed.take(rows) if data.packed and rows is not None else data.packed
+        ranks = np.argsort(data.slots)[len(data.unpacked) :]
+        return Gathered(load(rows, data.without_packed()), list(data.unpacked), markers, ranks)
+
     notation = by_individual("the dataset", data.samples)
-    return Part("the dataset", data.samples, loader(entries), notation, genome=data.genome)
+    genome = data.without_packed().genome  # a marker that is unpacked brings its own locus
+    return Part("the dataset", data.samples, load, notation, genome=genome, gather=gather)
 
 
 def checked_names(entries: list[Entry], source: str) -> list[Entry]:

@@ -1,0 +1,1 @@
+"""Markers of a large study, tested straight from their packed calls."""

@@ -1,0 +1,110 @@
+"""A block of markers as lists of the individuals in each class of genotype.
+
+A marker's products with any values are sums over its heterozygotes and its rarer homozygotes. So
+they take no multiplication, and the rarer the allele, the less time.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from traitnet._core.arrays import Bools, Ints
+from traitnet._core.compiled import kernel
+from traitnet._core.instructions import ROW_BYTES, add_rows, lowest_bit
+from traitnet.data.packed.calls import Layout, Words, sizes_of
+
+_TILE_WORDS = 2  # the rows of so many times 64 individuals stay in the first cache
+_STRIDE = 8  # bits that are listed without a test between them; any surplus is written over
+
+
+class Lists(NamedTuple):
+    """Rows of a table, by tile of individuals and then by class."""
+
+    rows: NDArray[np.uint32]
+    ends: Ints  # (1 + tiles times classes,), from 0
+
+
+class Individuals:
+    """Some of a study's individuals, as rows of a table in the order of their bits."""
+
+    def __init__(self, layout: Layout, kept: Bools) -> None:
+        some = Layout(layout.individuals[kept], layout.width)
+        self.mask, self.order = some.mask, np.argsort(some.bits)
+        self.row_of_bit = np.zeros(64 * len(self.mask) + 1, np.uint32)
+        self.row_of_bit[some.bits[self.order]] = np.arange(len(self.order))
+
+    def panels(self, values: NDArray[Any]) -> NDArray[Any]:
+        """(panels, individuals, lanes) from (variables, individuals), padded with zeros."""
+        lanes = ROW_BYTES // values.itemsize
+        table = _aligned((-(-len(values) // lanes), len(self.order), lanes), values.dtype)
+        for panel, start in zip(table, range(0, len(values), lanes), strict=True):
+            some = values[start : start + lanes]
+            panel[:, : len(some)] = some.take(self.order, axis=1).T
+        return table
+
+
+class Carriers:
+    """`classes` is as `Layout.classes` gives it."""
+
+    def __init__(self, classes: Words, individuals: Individuals) -> None:
+        classes = classes & individuals.mask
+        none, one, two, missing = sizes_of(classes)
+        self.flipped = two > none  # then the homozygotes that are listed have no copy
+        self.sizes = np.stack([one, np.minimum(none, two)], axis=1)
+        self.calls = len(individuals.order) - missing
+        rarer = np.where(self.flipped[:, None], classes[0], classes[2])
+        both = np.stack([classes[1], rarer], axis=1).reshape(2 * len(rarer), -1)
+        self.lists = _listed(both, int(self.sizes.sum()), _TILE_WORDS, individuals)
+        self.gaps = _listed(classes[3], int(missing.sum()), classes.shape[2], individuals)
+
+    def sums(self, panels: NDArray[Any], lists: Lists | None = None) -> NDArray[Any]:
+        """(panels, markers, classes, lanes): over the two classes, or over other `lists`."""
+        markers, lanes = len(self.calls), panels.shape[2]
+        sums = _aligned((len(panels), markers * (1 if lists else 2), lanes), panels.dtype)
+        _sum(panels, *(lists or self.lists), sums)
+        return sums.reshape(len(panels), markers, -1, lanes)
+
+
+def _aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Zeros that start at a line of the cache; a vector that straddles two takes twice as long."""
+    size = int(np.prod(shape)) * dtype.itemsize
+    space = np.zeros(size + 64, np.uint8)
+    return space[-space.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+
+
+def _listed(classes: Words, total: int, tile: int, individuals: Individuals) -> Lists:
+    tiles = -(-classes.shape[1] // tile)
+    rows, ends = np.empty(total + _STRIDE, np.uint32), np.zeros(1 + tiles * len(classes), np.int64)
+    if total:
+        _list(classes, np.bitwise_count(classes), tile, individuals.row_of_bit, rows, ends)
+    return Lists(rows, ends)
+
+
+@kernel
+def _list(classes: Words, sizes: Ints, tile: int, row_of_bit: Ints, rows: Ints, ends: Ints) -> None:
+    count, lists, words = 0, 0, classes.shape[1]
+    for first in range(0, words, tile):
+        for kind in range(len(classes)):
+            for at in range(first, min(first + tile, words)):
+                word, offset, end = classes[kind, at], np.uint64(64 * at), count + sizes[kind, at]
+                while count < end:
+                    for i in range(_STRIDE):
+                        rows[np.uint64(count + i)] = row_of_bit[offset + lowest_bit(word)]
+                        word &= word - np.uint64(1)
+                    count += _STRIDE
+                count = end
+            lists += 1
+            ends[lists] = count
+
+
+@kernel
+def _sum(panels: NDArray[Any], rows: Ints, ends: Ints, sums: NDArray[Any]) -> None:
+    classes = sums.shape[1]
+    for panel in range(len(panels)):
+        table, found = panels[panel], sums[panel]
+        for first in range(0, len(ends) - 1, classes):
+            for kind in range(classes):
+                start, end = ends[first + kind], ends[first + kind + 1]
+                if start < end:
+                    add_rows(table, rows[start:end], found[kind])
