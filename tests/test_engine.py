@@ -9,16 +9,27 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from twins import enumerated, random_network
+from twins import (
+    assert_same_beliefs,
+    beliefs_in,
+    enumerated,
+    random_findings,
+    random_network,
+    snp,
+    trait,
+)
 
 import traitnet as tn
 from traitnet.experiments import response
 from traitnet.experiments.findings import to_evidence
 from traitnet.inference import engine
 from traitnet.inference.engine import Engine
+from traitnet.inference.exact import elimination
 from traitnet.inference.exact.plan import Plan
 from traitnet.inference.exact.solver import Solver
+from traitnet.network.checks import checked
 from traitnet.network.network import Network
+from traitnet.network.nodes import GaussianNode
 
 
 def test_like_queries_share_one_plan_and_the_prior(monkeypatch):
@@ -91,3 +102,36 @@ def test_small_tables_are_what_the_public_constructor_makes(monkeypatch, ask):
     monkeypatch.setattr(response, "_SMALL_TABLE", 0)
     pd.testing.assert_frame_equal(quick, ask(network).table)
     assert quick["state"].isna().equals(quick["node"].str.startswith("X"))
+
+
+@pytest.mark.parametrize("shared_cells", [0, 10**6])
+@pytest.mark.parametrize("seed", range(6))
+def test_new_discrete_findings_reuse_the_prior_s_plan_or_order(monkeypatch, seed, shared_cells):
+    monkeypatch.setattr(engine, "_SHARED_CELLS", shared_cells)
+    network, random = random_network(seed, 6, 3, most_parents=3), np.random.default_rng(seed)
+    tn.perturb(network)
+    monkeypatch.setattr(elimination, "eliminate", None)  # no search is needed any more
+    for count in (1, 2, 6):
+        given = random_findings(network, random, [f"Q{i}" for i in random.permutation(6)[:count]])
+        effect, (expected, log_evidence) = tn.perturb(network, given), enumerated(network, given)
+        assert_same_beliefs(beliefs_in(effect.table), expected)
+        assert effect.log_evidence == pytest.approx(log_evidence, abs=1e-9)
+
+
+@pytest.mark.parametrize("swept", [("X3",), ("X3", "X5")])
+@pytest.mark.parametrize("seed", range(4))
+def test_points_worked_out_from_probes_are_those_of_single_findings(seed, swept):
+    network, given = random_network(seed, 3, 8, "full"), {"X6": (0.5, 0.3)}
+    points = {1: 9, 2: 5}[len(swept)]
+    table = tn.sweep(network, *swept, given=given, points=points, sd=6).table
+    for values, rows in table.groupby(["value", "value2"][: len(swept)]):
+        expected = enumerated(network, given | dict(zip(swept, values, strict=True)))[0]
+        assert_same_beliefs(beliefs_in(rows), expected)
+
+
+def test_a_sweep_keeps_a_tiny_variance_beside_large_changes_of_mean():
+    slopes, noise = np.array([[1.0], [50.0], [-90.0]]), np.full(3, 1e-14)
+    switched = GaussianNode("Z", ("Q",), ("Y",), np.array([1e4, 0, 7]), slopes, noise)
+    network = checked([snp("Q"), trait("Y", variance=1e-2, shifts={"Q": (0, 10, 20)}), switched])
+    table = tn.sweep(network, "Y", sd=1.5, points=9).table.query("node == 'Z'")
+    assert table["var_after"].iloc[[0, 4, 8]].to_numpy() == pytest.approx(1e-14, rel=1e-6, abs=0)

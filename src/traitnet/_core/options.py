@@ -45,6 +45,7 @@ def declared(group: type) -> list[Option]:
     return options
 
 
+@cache
 def defaults(*groups: type) -> Mapping[str, Any]:
     return {option.name: option.default for group in groups for option in declared(group)}
 

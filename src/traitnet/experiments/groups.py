@@ -16,17 +16,15 @@ def response_groups(curves: Floats, direction: Floats) -> list[str | None]:
     Up means that the group rises along `direction`. Stronger groups have lower numbers.
     """
     from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import pdist
 
     labels: list[str | None] = [None] * len(curves)
     moving = np.flatnonzero(np.abs(curves).max(axis=1, initial=0) >= _WEAKEST)
     curves = curves[moving]
-    products = curves @ curves.T
-    sizes = np.sqrt(products.diagonal())
+    sizes = np.linalg.norm(curves, axis=1)
     clusters = np.ones(len(moving), dtype=int)
     if len(moving) > 1:
-        one, other = np.triu_indices(len(moving), 1)
-        squares = np.maximum(sizes[one] ** 2 + sizes[other] ** 2 - 2 * products[one, other], 0)
-        distances = np.sqrt(squares) / (sizes[one] + sizes[other])
+        distances = pdist(curves) / (sizes[:, None] + sizes)[~np.tri(len(moving), dtype=bool)]
         clusters = fcluster(linkage(distances, "average"), _APART, "distance")
     counts = np.maximum(np.bincount(clusters), 1)
     rises = np.bincount(clusters, curves @ (direction - direction.mean()))

@@ -42,7 +42,8 @@ def borrowing_notes(response: Response) -> list[str]:
     """Say so where an answer mostly rests on parent combinations that had no fit of their own."""
     network, first, notes = response.network, response.network.graph.first_slots, []
     for index, node in enumerate(network.nodes):
-        if response.relation[first[index]] in (SEPARATED, DO):
+        borrows = node.borrowed or node.borrowed_shifts
+        if not borrows or response.relation[first[index]] in (SEPARATED, DO):
             continue
         for names, states in _borrowed_states(network, node):
             slots = (

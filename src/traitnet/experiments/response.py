@@ -1,5 +1,6 @@
 """Beliefs before and after evidence: what perturb, sweep and screen have in common."""
 
+import sys
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
@@ -38,7 +39,7 @@ class Response:
 
     @property
     def possible(self) -> Bools:
-        return ~np.isneginf(self.after.log_evidence)
+        return np.asarray(self.after.log_evidence != -np.inf)
 
     @property
     def change(self) -> Floats:
@@ -49,7 +50,7 @@ class Response:
     @property
     def rounding(self) -> Floats:
         mean, variance = self.before.moments[:2]
-        noise = np.abs(mean) * 8 * np.finfo(float).eps
+        noise = np.abs(mean) * (8 * sys.float_info.epsilon)
         spread = np.where(variance > 0, np.sqrt(variance), 1e-4)
         return np.asarray(np.maximum(STILL * spread, noise))
 
@@ -71,12 +72,12 @@ class Response:
 
     def columns(self, slots: Ints, rows: Ints) -> dict[str, Any]:
         """Columns of (rows * slots,): these slots for each of these rows in turn, unlabelled."""
-        each_slot = np.tile(slots, len(rows))
+        each_slot = slots[None].repeat(len(rows), axis=0).ravel()
         before = self.before.moments[:, :, 0].take(each_slot, axis=1)
         blank = np.where(self.network.graph.state_slots[each_slot], np.nan, 0)
 
         def flat(values: Floats) -> Floats:
-            return values[slots].T[rows].ravel()
+            return values.take(slots, axis=0).take(rows, axis=1).ravel("F")
 
         after = flat(self.after.moments[MEAN])
         has_ratio = np.isnan(blank) & (before[MEAN] > 0)
@@ -124,7 +125,7 @@ def to_table(network: Network, leading: dict[str, Any], columns: dict[str, Any])
     """The `leading` columns, each row's node, state and relation, and then the other `columns`."""
     slots = columns["slot"]
     # Taking labels is a fifth of a small query's time, so a table of every slot just copies them.
-    whole = np.array_equal(slots, np.arange(network.graph.first_slots[-1]))
+    whole = slots.tobytes() == np.arange(network.graph.first_slots[-1]).tobytes()
     table = leading | {
         name: labels.copy() if whole else labels.take(slots)
         for name, labels in network.slot_labels.items()

@@ -42,7 +42,7 @@ class Evidence:
     @cached_property
     def certain(self) -> int:
         """The set of nodes that have an exact value in every row."""
-        whole = np.count_nonzero(np.isnan(self.values), axis=1) == 0
+        whole = np.logical_and.reduce(~np.isnan(self.values), axis=1)
         return as_set(compress(self.nodes, whole.tolist())) & ~as_set(self.errors)
 
     @cached_property

@@ -63,7 +63,7 @@ class Inputs(NamedTuple):
 class Conditioned(NamedTuple):
     log_likelihood: Any
     posterior: dict[int, Regression]  # of the hidden nodes, parents first
-    residuals: list[Regression]  # each finding's mean less its value, given those before it
+    residuals: dict[int, Regression]  # each finding's mean less its value, given those before
 
 
 def local_regression(
@@ -119,15 +119,15 @@ def condition(query: Query, component: Component, states: States, inputs: Inputs
                 pivot.slopes[hidden[number]] = gain
         eliminated.append((node, pivot))
 
-    residuals = zip(observed, equations[len(hidden) :], strict=True)
-    log_likelihood = sum(_log_density(e, values[n], inputs.point_mass) for n, e in residuals)
+    residuals = dict(zip(observed, equations[len(hidden) :], strict=True))
+    log_likelihood = log_density(residuals, inputs)
     regressions = dict(reversed(eliminated))
     for node in islice(regressions, (component.observed & query.bounded).bit_count()):
         bounds, state = inputs.bounds[node], states[node]
         uniform = states[~node] if query.drawn >> node & 1 else None
         interval = bounds[state], bounds[state + 1]
         log_likelihood = log_likelihood + _truncate(regressions, node, interval, uniform)
-    return Conditioned(log_likelihood, regressions, equations[len(hidden) :])
+    return Conditioned(log_likelihood, regressions, residuals)
 
 
 def _truncate(
@@ -184,6 +184,11 @@ def reverse_arc(node: int, parent: Regression, child: Regression) -> Any:
     )
     parent.variance, child.variance = keep * parent.variance, variance
     return gain
+
+
+def log_density(residuals: dict[int, Regression], inputs: Inputs) -> Any:
+    """Of the findings that left these residuals."""
+    return sum(_log_density(e, inputs.values[n], inputs.point_mass) for n, e in residuals.items())
 
 
 def _log_density(residual: Regression, value: Any, point_mass: float) -> Any:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,13 +52,13 @@ class Query:
         relevant = upstream | union(ancestry, self.targets)
 
         self.order = [node for node in graph.order if relevant >> node & 1]
-        self.discrete = relevant & as_set(i for i, size in enumerate(graph.sizes) if size)
+        discrete, one_state = _with_states(graph.sizes)
+        self.discrete = relevant & discrete
         self.bounded = relevant & graph.ordered & ~self.cut
         if self.bounded:
             used = as_set(parent for node in self.order for parent in self.parents[node])
             self.discrete &= ~self.bounded | used | self.certain | self.uncertain
             self.bounded &= self.discrete
-        one_state = as_set(i for i, size in enumerate(graph.sizes) if size == 1)
         self.fixed = self.discrete & (self.certain | one_state)
         self.free = self.discrete & ~self.fixed
         self.known = self.certain & ~self.discrete
@@ -184,3 +184,10 @@ class Query:
             node: np.arange(self.graph.sizes[node]).reshape(-1, *[1] * (len(nodes) - axis))
             for axis, node in enumerate(nodes)
         }
+
+
+@lru_cache(maxsize=8)
+def _with_states(sizes: tuple[int, ...]) -> tuple[int, int]:
+    """The set of nodes that have states, and that of those with just one."""
+    discrete = [node for node, size in enumerate(sizes) if size]
+    return as_set(discrete), as_set(node for node in discrete if sizes[node] == 1)

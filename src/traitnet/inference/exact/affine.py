@@ -4,12 +4,14 @@ Given the discrete states, every mean is linear in those values and no variance 
 So traits' tables are made for a few probes, and mixing them for all rows is a matrix product.
 """
 
-from typing import Any
+from dataclasses import replace
+from itertools import combinations_with_replacement
 
 import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet.inference.evidence import Evidence
+from traitnet.inference.gaussian import Inputs, Regression
 from traitnet.inference.moments import mixture
 from traitnet.inference.query import Query
 
@@ -27,6 +29,10 @@ class Affine:
         self._probes = dict(zip(varying, probes, strict=True))
         places = (values - middle) / np.where(high > middle, high - middle, 1)
         self._design = np.vstack([np.ones(values.shape[1]), places])  # (probes, rows)
+        self._pairs = list(combinations_with_replacement(range(self.count), 2))
+        squares = [self._design[i] * self._design[j] * (1 + (i != j)) for i, j in self._pairs]
+        self._multipliers = np.vstack([self._design, *squares])
+        self.terms = len(self._multipliers) + 1
 
     @classmethod
     def of(cls, query: Query, evidence: Evidence) -> "Affine | None":
@@ -39,30 +45,39 @@ class Affine:
             return None
         return None if np.isnan(evidence.values).any() else cls(varying)
 
-    def probes(self, axes: int) -> dict[int, Any]:
-        """The values that vary, along a new axis before so many others and that of the rows."""
-        return {
-            node: values.reshape(-1, *[1] * (axes + 1)) for node, values in self._probes.items()
-        }
+    def at_probes(self, inputs: Inputs, axes: int) -> Inputs:
+        """With the probes along a new axis, before so many others and that of the rows."""
+        laid = {node: own.reshape(-1, *[1] * (axes + 1)) for node, own in self._probes.items()}
+        return inputs._replace(values={**inputs.values, **laid})
 
-    def mixed(self, weights: Floats, means: Floats, variances: Floats) -> tuple[Floats, Floats]:
-        """(traits, rows) each, from (cells, rows), (traits, probes, cells) and (traits, cells).
+    def at_rows(self, residual: Regression, axes: int) -> Regression:
+        """From a regression that has its intercepts at the probes."""
+        probed = residual.intercept
+        if np.ndim(probed) < axes + 2:
+            return residual
+        changes = np.tensordot(probed[1:, ..., 0] - probed[0, ..., 0], self._design[1:], (0, 0))
+        return replace(residual, intercept=probed[0] + changes)
 
-        `means` is overwritten.
+    def mixed(self, weights: Floats, terms: Floats) -> tuple[Floats, Floats]:
+        """Means and variances, (traits, rows), under (cells, rows) of weights.
+
+        `terms` is (`self.terms`, traits, cells). It comes with each probe's means first and the
+        variances last, and is overwritten.
         """
-        design, (traits, count, cells) = self._design, means.shape
-        means[:, 1:] -= means[:, :1]
+        design, means = self._design, terms[: self.count]
+        means[1:] -= means[0]
         centres = means @ weights[:, weights.shape[1] // 2]  # so that offsets cost no precision
         means -= centres[:, :, None]
-        gaps = (means.reshape(-1, cells) @ weights).reshape(traits, count, -1)
-        gaps = (gaps * design).sum(axis=1)
-        squares = sizes = variances @ weights
-        for one in range(count):
-            for other in range(one + 1):
-                term = (means[:, one] * means[:, other]) @ weights * (design[one] * design[other])
-                squares = squares + (term if one == other else 2 * term)
-                sizes = sizes + np.abs(term)
-        variance = squares - gaps * gaps
-        for trait in np.flatnonzero((variance < _LEAST_SHARE * sizes).any(axis=1)):
-            variance[trait] = mixture(weights.T, design.T @ means[trait], variances[trait])[1]
-        return centres @ design + gaps, variance
+        for term, (one, other) in zip(terms[self.count :], self._pairs, strict=False):
+            np.multiply(means[one], means[other], out=term)
+        terms[self.count] += terms[-1]  # both count in full in every row
+        sums = (terms[:-1].reshape(-1, len(weights)) @ weights).reshape(
+            -1, len(centres.T), design.shape[1]
+        )
+        sums *= self._multipliers[:, None]
+        gaps, squares = sums[: self.count].sum(axis=0), sums[self.count :]
+        variances = squares.sum(axis=0) - gaps * gaps
+        imprecise = variances < _LEAST_SHARE * np.abs(squares).sum(axis=0)
+        for trait in np.flatnonzero(imprecise.any(axis=1)):
+            variances[trait] = mixture(weights.T, design.T @ means[:, trait], terms[-1, trait])[1]
+        return centres.T @ design + gaps, variances

@@ -7,7 +7,6 @@ lies. The frequencies follow from bounds on the error.
 """
 
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.inference.exact.forms import Indicators
 from traitnet.inference.exact.spectrum import LANES, Layout, Space, Sums, integrate
-from traitnet.inference.exact.tree import Calibrated, Tree
+from traitnet.inference.exact.tree import Calibrated, Factors, Tree
 from traitnet.inference.moments import mixture
 from traitnet.network.nodes.discrete import safe_log
 
@@ -184,7 +183,7 @@ class Fourier:
 
     def _tilted(self, findings: Findings, slopes: Floats) -> Tilt:
         logs = findings.logs + (findings.effects * slopes)[self.cell_states]
-        factors = [logs[start:end] for start, end in pairwise(self.program.first_cell.tolist())]
+        factors = Factors.by_row(logs, self.program.first_cell)
         calibrated = Calibrated(self.tree, self.program, factors, len(slopes))
         noise = slopes * (slopes * findings.noise / 2 - findings.gaps)
         return Tilt(slopes, calibrated.log_evidence + noise, calibrated)

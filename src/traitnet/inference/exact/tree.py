@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -95,15 +96,36 @@ def _starts(lengths: "Iterator[int] | Sequence[int]") -> list[int]:
     return list(accumulate(lengths, initial=0))
 
 
-class Calibrated:
-    """The tree after evidence: log factors go in, each with a last axis of `rows` or 1."""
+class Factors(NamedTuple):
+    """Tables of logarithms, end to end. Each has a last axis of the rows or of 1: its width."""
 
-    def __init__(self, tree: Tree, program: Program, factors: Sequence[Floats], rows: int):
+    flat: Floats
+    starts: Ints
+    widths: Ints
+    constant: Any = 0.0  # the sum of those that have no other axis
+
+    @classmethod
+    def of(cls, tables: Sequence[Floats]) -> "Factors":
+        return cls(
+            np.concatenate([[], *tables], axis=None),
+            np.array(_starts([table.size for table in tables]), dtype=np.int64),
+            np.array([table.shape[-1] for table in tables], dtype=np.int64),
+            sum(table for table in tables if table.ndim == 1),
+        )
+
+    @classmethod
+    def by_row(cls, logs: Floats, starts: Ints, constant: Any = 0.0) -> "Factors":
+        """From (cells, rows), and the cell at which each table starts."""
+        rows = logs.shape[1]
+        return cls(logs.ravel(), starts * rows, np.full(len(starts), rows, np.int64), constant)
+
+
+class Calibrated:
+    """The tree after evidence."""
+
+    def __init__(self, tree: Tree, program: Program, factors: Factors, rows: int):
         self.tree, self.program, self.rows = tree, program, rows
-        self.log_evidence = np.zeros(rows)
-        for factor in factors:
-            if factor.ndim == 1:
-                self.log_evidence += factor
+        self.log_evidence = np.zeros(rows) + factors.constant
         self._joints: dict[int, Floats] = {0: np.ones(rows)}
         self._tables = np.empty(program.first_cell[-1] * rows)
         self._messages = np.empty(program.first_message[-1] * rows)
@@ -114,11 +136,8 @@ class Calibrated:
             np.empty(BLOCK * max(tree.sizes), dtype=np.int64),
             np.empty(max(tree.cells) // BLOCK + 1, dtype=np.int64),
         )
-        flat = np.concatenate(factors, axis=None)
-        starts = np.array(_starts([factor.size for factor in factors]), dtype=np.int64)
-        widths = np.array([factor.shape[-1] for factor in factors], dtype=np.int64)
         space = self._tables, self._messages, np.empty(BLOCK), *self._offsets
-        collect(program, flat, starts, widths, rows, *space)
+        collect(program, factors.flat, factors.starts, factors.widths, rows, *space)
         self.log_evidence += self._messages.reshape(-1, rows)[self._roots].sum(axis=0)
 
     @cached_property
