@@ -6,13 +6,24 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm
-from twins import beliefs_in, enumerated, gaussians, random_findings, random_network, snp, trait
+from twins import (
+    assert_same_beliefs,
+    beliefs_in,
+    enumerated,
+    gaussians,
+    random_findings,
+    random_network,
+    snp,
+    trait,
+    without_roles,
+)
 
 import traitnet as tn
 from traitnet.data.transforms import Transform
 from traitnet.experiments.ensemble import spread
 from traitnet.experiments.ensemble.together import member_means
 from traitnet.experiments.findings import to_evidence
+from traitnet.inference.stacked.interventions import Interventions
 from traitnet.network.checks import checked
 from traitnet.network.hidden import HiddenCause
 from traitnet.network.network import Ensemble, Network
@@ -128,6 +139,8 @@ def test_risks_are_as_one_by_one(question, monkeypatch):
 
     network = changed(random_ensemble(2), with_outcome)
     assert len(together(network, **question)) == 6
+    versus = {next(iter(*question.values())): 0.1}
+    assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, **question, versus=versus), 1e-7)
     assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, **question))
 
 
@@ -219,6 +232,15 @@ def test_members_that_are_not_additive_are_left_to_the_engine(monkeypatch):
     assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, {"y": 1}))
 
 
+def test_a_discrete_trait_follows_a_genotype_that_is_set(monkeypatch):
+    coat = snp("coat", ((0.9, 0.1), (0.5, 0.5), (0.2, 0.8)), ("q",))
+    nodes = replace(snp("q"), role="genotype"), coat, trait("x", shifts={"coat": [0, 1.0]})
+    network = with_members([checked(nodes)] * 2)
+    assert_as_one_by_one(monkeypatch, lambda: tn.screen(network, intervene=True))
+    table = tn.screen(network, intervene=True, sources="q").table.query("node == 'x'")
+    assert table["after"].tolist() == pytest.approx([0.1, 0.5, 0.8])
+
+
 def test_a_long_chromosome_is_stacked():
     step = ((0.81, 0.18, 0.01), (0.09, 0.82, 0.09), (0.01, 0.18, 0.81))
     loci = [snp("q0"), *(snp(f"q{i}", step, (f"q{i - 1}",)) for i in range(1, 60))]
@@ -227,6 +249,50 @@ def test_a_long_chromosome_is_stacked():
     beliefs = beliefs_in(tn.perturb(member, {"x": 2.5}).table)
     expected = np.concatenate([*(beliefs[n.name] for n in loci), [2.5]])
     assert together(with_members([member]), {"x": 2.5})[0] == pytest.approx(expected, abs=1e-11)
+
+
+def additive_networks():
+    for seed in range(6):
+        network = random_network(seed, seed + 1, 7, "additive", most_parents=3)
+        yield network
+        yield without_roles(network)
+    factor = HiddenCause("factor", "factor", {"X1": 0.5, "X4": -0.8, "X6": 0.3})
+    yield replace(network, hidden=(factor,))
+    yield random_network(0, 0, 5, "additive")
+    yield random_network(0, 5, 0, "additive")
+
+
+@pytest.mark.parametrize("network", list(additive_networks()))
+def test_shared_interventions_are_as_one_at_a_time(network, monkeypatch):
+    shared = Interventions.of(network, 2**30)
+    assert all(map(shared.covers, range(len(network.nodes))))
+    found = tn.screen(network, intervene=True, sd=6).table
+    monkeypatch.setattr(Interventions, "covers", lambda *_: False)
+    expected = tn.screen(network, intervene=True, sd=6).table
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-9, atol=1e-11)
+
+
+def test_an_intervention_that_leaves_almost_no_variance_keeps_its_digits():
+    network = checked([trait("x", variance=1e8), trait("y", slopes={"x": 0.3}, variance=1e-8)])
+    table = tn.screen(network, intervene=True, sources="x").table.query("node == 'y'")
+    assert table["var_after"].tolist() == pytest.approx([1e-8] * 2, rel=1e-9)
+
+
+def test_a_large_screen_of_interventions_is_exact():
+    network = without_roles(random_network(1, 0, 150, "additive"))
+    step = ((0.81, 0.18, 0.01), (0.09, 0.82, 0.09), (0.01, 0.18, 0.81))
+    loci = [snp("q0"), *(snp(f"q{i}", step, (f"q{i - 1}",)) for i in range(1, 75))]
+    traits = [
+        replace(node, shifts={f"q{i // 2}": np.array([-0.5, 0.1, 0.5])})
+        for i, node in enumerate(network.nodes)
+    ]
+    network = checked([*loci, *traits])
+    table = tn.screen(network, intervene=True).table
+    assert "se_after" not in table
+    for source in ("q0", "q40", "X3"):
+        for value, rows in table[table["source"] == source].groupby("value"):
+            alone = tn.perturb(network, do={source: value}).table.query("relation != 'separated'")
+            assert_same_beliefs(beliefs_in(rows), beliefs_in(alone))
 
 
 def test_a_separated_node_that_most_members_move_is_named():
@@ -238,3 +304,4 @@ def test_a_separated_node_that_most_members_move_is_named():
         0.6,
     ]
     assert any("y (60%)" in note for note in effect.notes)
+    assert any("1 effect (x on y)" in note for note in tn.screen(network, intervene=True).notes)

@@ -17,6 +17,7 @@ from traitnet.experiments.orientations import (
     unsettled_edges,
 )
 from traitnet.experiments.response import STILL, Response
+from traitnet.experiments.singles import oriented_each
 from traitnet.inference.beliefs import MEAN, VARIANCE
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
@@ -28,21 +29,14 @@ from traitnet.network.structure import Edge
 def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
     """The network's response, with the range over unoriented edges and the ensemble's spread."""
     choices = oriented_responses(network, evidence, budget)
-    response = choices[0]
-    notes = borrowing_notes(response)
-    if evidence.cut:
-        response = _settled(choices)
-        if np.isnan(response.after.moments[MEAN][:, response.possible]).any():
-            notes.append(
-                "Some effects depend on arrows that the data cannot orient, so they have a range "
-                "(do_low to do_high) and no single value. If you know the directions, settle them "
-                f"with --require: {edge_listing(unsettled_edges(network, evidence.cut))}."
-            )
-    if evidence.contrast:
-        response = contrasted(response)
-        response.more |= contrast_columns(response)
-        if evidence.cut:
-            response.more |= change_range(response, choices)
+    response = _combined(choices, evidence, budget)
+    notes = borrowing_notes(choices[0])
+    if evidence.cut and np.isnan(response.change[:, response.possible]).any():
+        notes.append(
+            "Some effects depend on arrows that the data cannot orient, so they have a range "
+            "(do_low to do_high) and no single value. If you know the directions, settle them "
+            f"with --require: {edge_listing(unsettled_edges(network, evidence.cut))}."
+        )
     notes += _held_notes(network, evidence.cut)
     if network.hidden and evidence.everything != evidence.cut:
         causes = counted(len(network.hidden), "hidden cause")
@@ -51,9 +45,7 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
     if network.twins and (note := network.twin_note(involved)):
         notes.append(f"In the data, {note}: this result holds for either.")
     notes += scale_notes(network, -1)
-    if network.ensemble:
-        response.more |= spread(response, evidence, budget)
-        notes += dispute_notes(response)
+    notes += dispute_notes(response)
     if draws := max(response.before.draws, response.after.draws):
         notes.append(sampling_note(draws))
     response.notes = list(map(spelt, notes))
@@ -61,8 +53,21 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
 
 
 def respond_each(network: Network, questions: Sequence[Evidence], budget: Budget) -> list[Response]:
-    """`respond` for each question in turn."""
-    return [respond(network, evidence, budget) for evidence in questions]
+    """`respond` for each question, without its notes. Questions of one node share their work."""
+    answers = zip(oriented_each(network, questions, budget), questions, strict=True)
+    return [_combined(choices, evidence, budget) for choices, evidence in answers]
+
+
+def _combined(choices: list[Response], evidence: Evidence, budget: Budget) -> Response:
+    response = _settled(choices) if evidence.cut else choices[0]
+    if evidence.contrast:
+        response = contrasted(response)
+        response.more |= contrast_columns(response)
+        if evidence.cut:
+            response.more |= change_range(response, choices)
+    if response.network.ensemble:
+        response.more |= spread(response, evidence, budget)
+    return response
 
 
 def held_edges(network: Network, cut: int) -> list[Edge]:
@@ -87,6 +92,9 @@ def _held_notes(network: Network, cut: int) -> list[str]:
 
 def _settled(choices: list[Response]) -> Response:
     """What all orientations agree on. Those under which the evidence is impossible have no say."""
+    if len(choices) == 1 and choices[0].possible.all():
+        means = choices[0].after.moments[MEAN]
+        return replace(choices[0], more={"do_low": means, "do_high": means})
     possible = np.array([choice.possible for choice in choices])
     moments = np.array([choice.after.moments for choice in choices])
     moments = np.where(possible[:, None, None, :], moments, np.nan)

@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import InputError, counted, listing
 from traitnet._core.frames import text_array
 from traitnet._core.names import matching
 from traitnet._core.parallel import Workers
 from traitnet.data.display import Displayed
+from traitnet.experiments.ensemble.spread import disputed
 from traitnet.experiments.notes import sampling_note, scale_notes
-from traitnet.experiments.respond import respond
+from traitnet.experiments.respond import respond_each
 from traitnet.experiments.response import SEPARATED, to_table
 from traitnet.experiments.sweep import check_table_rows, levels, shown_values
 from traitnet.inference.engine import Budget
@@ -23,6 +25,35 @@ from traitnet.inference.sampling.sampled import default_draws
 from traitnet.network.network import Network
 
 _FULL_SHARES = 32  # past this many sources, they share the budget so that time stays in bounds
+_TASKS, _MOST_IN_TASK = 32, 64  # sources in one task share their matrix products
+
+
+class _Part(NamedTuple):
+    """The effects of one source."""
+
+    source: int
+    values: Any  # (levels,), as users would give them
+    columns: dict[str, Any]  # each (levels * slots that it can move,)
+    draws: int
+    disputed: list[str]
+
+
+class _Reach(NamedTuple):
+    """Of one source on each node that it can move, itself included."""
+
+    nodes: Ints
+    influence: Floats  # the absolute jsi, summed over states and averaged over the source's levels
+    unsettled: Bools
+
+    @classmethod
+    def of(cls, network: Network, part: _Part) -> "_Reach":
+        slots, sizes, after = (
+            part.columns[name].reshape(len(part.values), -1) for name in ("slot", "jsi", "after")
+        )
+        nodes, places = np.unique(network.graph.slot_nodes[slots[0]], return_inverse=True)
+        known = np.count_nonzero(~np.isnan(sizes), axis=0)
+        influence = np.bincount(places, np.nansum(np.abs(sizes), axis=0) / np.maximum(known, 1))
+        return cls(nodes, influence, np.bincount(places, np.isnan(after).any(axis=0)) > 0)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,42 +69,66 @@ class Screen(Displayed):
 
     network: Network
     intervene: bool
-    table: pd.DataFrame
+    _parts: list[_Part]
     notes: list[str]
 
     def _shown(self) -> tuple[str, pd.DataFrame]:
         return "Sources by how far they move the network", self.summary
 
     @cached_property
+    def table(self) -> pd.DataFrame:
+        network, parts = self.network, self._parts
+        columns = {
+            name: np.concatenate([part.columns.get(name, _no_error(part, name)) for part in parts])
+            for name in max((part.columns for part in parts), key=len)
+        }
+        rows = np.array([len(part.columns["slot"]) for part in parts])
+        levels = np.array([len(part.values) for part in parts])
+        first = np.array(network.graph.first_slots)[[part.source for part in parts]]
+        leading = {
+            "source": network.slot_labels["node"].take(first.repeat(rows)),
+            "value": np.concatenate([p.values for p in parts]).repeat(
+                (rows // levels).repeat(levels)
+            ),
+        }
+        return to_table(network, leading, columns)
+
+    @cached_property
     def summary(self) -> pd.DataFrame:
         """Sources by how far they move the rest of the network."""
-        return _ranked(self.table)
+        reaches, names = self._reaches, list(self.network.names)
+        strongest = [
+            names[reach.nodes[reach.influence.argmax()]] if reach.influence.any() else None
+            for reach in reaches.values()
+        ]
+        return self._ranked(
+            list(reaches),
+            influence=np.array([reach.influence.sum() for reach in reaches.values()]),
+            reached=np.array([len(reach.nodes) - 1 for reach in reaches.values()]),
+            unsettled=np.array([reach.unsettled.sum() for reach in reaches.values()]),
+            strongest=text_array(strongest),
+        )
 
     def movers(self, target: str) -> pd.DataFrame:
         """Sources by how far they move one node."""
-        self.network.index(target)
-        rows = self.table[(self.table["node"] == target) & (self.table["source"] != target)]
-        return _ranked(rows).drop(columns=["reached", "strongest"])
+        node = self.network.index(target)
+        found = {
+            source: (reach.influence[place], reach.unsettled[place])
+            for source, reach in self._reaches.items()
+            for place in np.flatnonzero(reach.nodes == node)
+            if source != node
+        }
+        influence, unsettled = np.array(list(found.values()), dtype=float).reshape(-1, 2).T
+        return self._ranked(list(found), influence=influence, unsettled=unsettled.astype(np.int64))
 
+    @cached_property
+    def _reaches(self) -> dict[int, _Reach]:
+        return {part.source: _Reach.of(self.network, part) for part in self._parts}
 
-def _ranked(table: pd.DataFrame) -> pd.DataFrame:
-    """`influence` is the absolute jsi summed over nodes, and averaged over the source's levels."""
-    moved = table["relation"] == "connected"
-    sizes = pd.DataFrame({"size": table["jsi"].abs(), "unsettled": table["after"].isna()})
-    keys = [table["source"], table["node"]]
-    by_state = sizes.groupby([*keys, table["state"]], sort=False, dropna=False).mean()
-    by_node = by_state.groupby(level=["source", "node"], sort=False).sum().reset_index()
-    by_node["unsettled"] = by_node["unsettled"] > 0
-    by_node["reached"] = moved.groupby(keys, sort=False).any().to_numpy()
-    by_source = by_node.groupby("source", sort=False)
-    summary = (
-        by_source[["size", "reached", "unsettled"]].sum().rename(columns={"size": "influence"})
-    )
-    strongest = by_node.loc[by_source["size"].idxmax(), "node"].to_numpy()
-    summary["strongest"] = pd.Series(text_array(strongest), summary.index).where(
-        summary["influence"] > 0
-    )
-    return summary.sort_values("influence", ascending=False, kind="stable").reset_index()
+    def _ranked(self, sources: list[int], **columns: Any) -> pd.DataFrame:
+        names = text_array([self.network.nodes[source].name for source in sources])
+        table = pd.DataFrame({"source": names, **columns})
+        return table.sort_values("influence", ascending=False, kind="stable", ignore_index=True)
 
 
 class _Screening(NamedTuple):
@@ -81,12 +136,6 @@ class _Screening(NamedTuple):
     sd: float
     intervene: bool
     budget: Budget
-
-
-class _Part(NamedTuple):
-    columns: dict[str, Any]
-    draws: int
-    unsettled: bool
 
 
 def screen(
@@ -105,49 +154,52 @@ def screen(
     check_table_rows(runs * network.graph.first_slots[-1], "--sources")
     share = min(1, _FULL_SHARES / len(chosen))
     if share < 1:
-        draws = budget.draws or default_draws(int(len(network.nodes) / share))
-        budget = replace(budget, memory=budget.memory * share, draws=draws)
-    parts = workers.map(
-        _one_source, _Screening(network, sd, intervene, budget), chosen, "Screening"
-    )
+        usual = None if network.ordered else default_draws(int(len(network.nodes) / share))
+        memory, draws = budget.memory, budget.draws or usual
+        budget = replace(budget, memory=memory * share, common=memory, draws=draws)
+    step = min(-(-len(chosen) // _TASKS), _MOST_IN_TASK)
+    tasks = [chosen[start : start + step] for start in range(0, len(chosen), step)]
+    job = _Screening(network, sd, intervene, budget)
+    parts = [part for some in workers.map(_screened, job, tasks, "Screening") for part in some]
+    return Screen(network, intervene, parts, _notes(network, parts))
 
-    columns = {
-        name: np.concatenate([part.columns.get(name, _no_error(part, name)) for part in parts])
-        for name in max((part.columns for part in parts), key=len)
-    }
-    first = np.repeat(
-        np.array(network.graph.first_slots)[chosen], [len(p.columns["slot"]) for p in parts]
-    )
-    leading = {
-        "source": network.slot_labels["node"].take(first),
-        "value": columns.pop("value"),
-    }
+
+def _screened(job: _Screening, sources: list[int]) -> list[_Part]:
+    network, parts = job.network, []
+    questions = [
+        Evidence((source,), levels(network, source, job.sd, 2, job.budget)[None], cut)
+        for source in sources
+        for cut in [job.intervene << source]
+    ]
+    responses = respond_each(network, questions, job.budget)
+    for source, evidence, response in zip(sources, questions, responses, strict=True):
+        slots = np.flatnonzero(response.relation != SEPARATED)
+        rows = np.flatnonzero(response.possible)
+        shown = shown_values(network.nodes[source], evidence.values[0, rows])
+        values = np.asarray(shown, dtype=object if network.graph.state_slots.any() else float)
+        draws = max(response.before.draws, response.after.draws)
+        columns = response.columns(slots, rows)
+        parts.append(_Part(source, values, columns, draws, list(disputed(response))))
+    return [part for part in parts if len(part.values)]
+
+
+def _notes(network: Network, parts: list[_Part]) -> list[str]:
+    names = list(network.names)
     notes = [sampling_note(draws) for draws in [max(part.draws for part in parts)] if draws]
     notes += scale_notes(network, -1)
-    if unsettled := [
-        network.nodes[n].name for n, p in zip(chosen, parts, strict=True) if p.unsettled
-    ]:
+    if unsettled := [names[p.source] for p in parts if np.isnan(p.columns["after"]).any()]:
         notes.append(
             f"The effects of {counted(len(unsettled), 'source')} ({listing(unsettled)}) depend on "
             "arrows that the data cannot orient, so they have a range (do_low to do_high). "
             "`traitnet edges` lists those edges; settle them with --require."
         )
-    return Screen(network, intervene, to_table(network, leading, columns), notes)
-
-
-def _one_source(job: _Screening, source: int) -> _Part:
-    network, node = job.network, job.network.nodes[source]
-    values = levels(network, source, job.sd, 2, job.budget)
-    evidence = Evidence((source,), values[None], cut=1 << source if job.intervene else 0)
-    response = respond(network, evidence, job.budget)
-    slots, rows = np.flatnonzero(response.relation != SEPARATED), np.flatnonzero(response.possible)
-    columns = response.columns(slots, rows)
-    shown = np.asarray(
-        shown_values(node, values[rows]), dtype=object if any(network.sizes) else float
-    )
-    columns["value"] = shown.repeat(len(slots))
-    draws = max(response.before.draws, response.after.draws)
-    return _Part(columns, draws, bool(np.isnan(columns["after"]).any()))
+    if pairs := [f"{names[p.source]} on {node}" for p in parts for node in p.disputed]:
+        notes.append(
+            f"Left out as separated in the reported network, but found in most of its ensemble: "
+            f"{counted(len(pairs), 'effect')} ({listing(pairs)}). `traitnet perturb` shows them, "
+            "with share_moved."
+        )
+    return notes
 
 
 def _no_error(part: _Part, name: str) -> Any:

@@ -49,15 +49,18 @@ class Budget:
     memory: float = 2**30  # bytes, for the tables of one query
     draws: int | None = None  # by default, as many as the network's size allows
     seed: int = 0
-    rough: bool = (
-        False  # for the members of an ensemble, whose spread dwarfs the error of few draws
-    )
+    rough: bool = False  # for members of an ensemble, whose spread dwarfs the error of few draws
+    common: float | None = None  # bytes for what many queries share, if that is not `memory`
     integrate: bool = True  # whether a Fourier integral may stand in for a table
 
     def __post_init__(self) -> None:
         check_seed(self.seed)
         if self.draws is not None:
             require_whole("--draws", self.draws, 2 * ISLANDS, 10**7)
+
+    @property
+    def common_memory(self) -> float:
+        return self.memory if self.common is None else self.common
 
 
 def parse_memory(size: str | float) -> float:
@@ -137,10 +140,9 @@ class Engine:
 
     def infer_each(self, findings: Sequence[Evidence], budget: Budget) -> list[Beliefs]:
         """`infer` for each. In a large additive network, single findings share their work."""
-        singles = [i for i, e in enumerate(findings) if _is_single(e)] * budget.integrate
-        singly = (
-            self._singly(budget.memory / 8) if singles and len(self.nodes) >= _MANY_NODES else None
-        )
+        singles = [i for i, e in enumerate(findings) if is_single(e) and not e.cut]
+        shares = singles and budget.integrate and len(self.nodes) >= _MANY_NODES
+        singly = self._singly(budget.common_memory / 8) if shares else None
         found: dict[int, Beliefs] = {}
         if singly:
             singles = [i for i in singles if findings[i].certain & singly.sources]
@@ -260,7 +262,7 @@ class Engine:
             limit = memory / 8 if query.free else np.inf
         uses = 1 << evidence.rows.bit_length() - 1
         solver = self._solvers(query, limit, families, uses, integrate, outline.order)
-        patterns = _alike(np.isnan(evidence.values)) if has_gaps and not solver else []
+        patterns = alike(np.isnan(evidence.values)) if has_gaps and not solver else []
         if patterns and not (
             len(patterns) > _FEW_PATTERNS and query.drawn and _goes_in_sequence(query)
         ):
@@ -279,7 +281,7 @@ class Engine:
             at_once = max(_SEQUENTIAL_SLOTS // self.graph.first_slots[-1], MOST_ROWS)
         else:
             discrete = [bool(self.graph.sizes[node]) for node in evidence.nodes]
-            groups, at_once = _alike(evidence.values[discrete]), MOST_ROWS
+            groups, at_once = alike(evidence.values[discrete]), MOST_ROWS
         for group in groups:
             for start in range(0, len(group), at_once):
                 rows = group[start : start + at_once]
@@ -290,9 +292,10 @@ class Engine:
                 )
 
 
-def _is_single(evidence: Evidence) -> bool:
+def is_single(evidence: Evidence) -> bool:
+    """Whether it is of one node, which has an exact value in every row."""
     lone = evidence.everything.bit_count() == 1 and evidence.certain == evidence.everything
-    return lone and not evidence.cut and evidence.rows > 0
+    return lone and evidence.rows > 0
 
 
 def _goes_in_sequence(query: Query) -> bool:
@@ -324,7 +327,7 @@ def _solver(nodes: Nodes, kept_forms: Callable[[], PriorForms], *question: Any) 
         return None
 
 
-def _alike(columns: Floats) -> list[Ints]:
+def alike(columns: Floats) -> list[Ints]:
     """The numbers of the columns that are equal, group by group."""
     groups: dict[bytes, list[int]] = {}
     for number, column in enumerate(columns.T):

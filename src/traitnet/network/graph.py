@@ -33,6 +33,15 @@ class Graph:
         return lineages(self.parents, self.order)
 
     @cached_property
+    def relatives(self) -> list[int]:
+        """For each node, the set of those that share an ancestor with it."""
+        found = lineages(children_of(self.parents), reversed(self.order))
+        for node in self.order:
+            for parent in self.parents[node]:
+                found[node] |= found[parent]
+        return found
+
+    @cached_property
     def first_slots(self) -> list[int]:
         """Where each node's slots start, and where the last ones end."""
         return list(accumulate((max(size, 1) for size in self.sizes), initial=0))

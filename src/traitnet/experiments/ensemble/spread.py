@@ -1,6 +1,7 @@
 """How the members of an ensemble differ in their answers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import is_
 from typing import NamedTuple
 
@@ -67,7 +68,8 @@ def _spread_of(
         parts.append(_of_many(means, ensemble.members[0].graph, evidence.contrast))
         for number in set(means.members.tolist()):
             del left[number]
-    parts += [_of_one(member, evidence, budget) for member in left.values()]
+    rough = replace(budget, rough=True)
+    parts += [_of_one(member, evidence, rough) for member in left.values()]
 
     votes = np.sum([part.votes for part in parts], axis=0)
     sign = np.sign(change)

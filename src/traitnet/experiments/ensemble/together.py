@@ -16,7 +16,7 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.experiments.orientations import MOST_ORIENTATIONS
 from traitnet.experiments.response import STILL
 from traitnet.experiments.units import scaled_nodes
-from traitnet.inference.engine import _alike as alike
+from traitnet.inference.engine import alike
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.acted import Acted, pushes_below
 from traitnet.inference.stacked.curves import Trait
@@ -59,9 +59,10 @@ def _groups(members: tuple[Network, ...]) -> list["_Group"]:
 
 
 class _Lines(NamedTuple):
-    """A member's unoriented edges among traits."""
+    """A member's unoriented edges among traits, and what else makes an intervention hard."""
 
     ends: int
+    nonlinear: int  # genotypes and covariates that a table or a covariate follows when they are set
     pattern: Pattern | None  # None if they are more than a matter of regression
 
 
@@ -91,7 +92,7 @@ class _Group:
             modelled[..., rows] = posterior.changes[:, : before.shape[1]]
             after[..., rows] = self._after(posterior, cases, before)
         if evidence.contrast:
-            still = self._still(cases, np.diff(modelled))
+            still = self._still(cases, np.diff(modelled))[:, self._rows]
             before, after = after[..., :1], np.where(still, after[..., :1], after[..., 1:])
         doubtful = np.isnan(after + before).any(axis=(1, 2))
         sure = ~np.isin(cases, cases[doubtful]) if doubtful.any() else slice(None)
@@ -137,10 +138,15 @@ class _Group:
         return np.asarray(np.abs(changes) <= self._rounding[cases])
 
     @cached_property
-    def _rounding(self) -> Floats:
+    def _rows(self) -> Ints:
+        """(slots,): the row of each in the stack. A liability's serves all of its node's states."""
         first = np.array(self.graph.first_slots)[self.graph.slot_nodes]
-        spreads = np.sqrt(self.stack.noise[:, first])
-        noise = np.abs(self.stack.means[:, first]) * 8 * np.finfo(float).eps
+        return np.where(self.graph.slots_within(self.ordered), first, np.arange(len(first)))
+
+    @cached_property
+    def _rounding(self) -> Floats:
+        spreads = np.sqrt(self.stack.noise[:, self._rows])
+        noise = np.abs(self.stack.means[:, self._rows]) * 8 * np.finfo(float).eps
         return np.asarray(
             np.maximum(STILL * np.where(spreads > 0, spreads, 1e-4), noise)[..., None]
         )
@@ -168,8 +174,8 @@ class _Group:
             return self._everyone, self._as_stored(0)
         counts, sources = np.ones(len(self.members), dtype=np.intp), nodes_in(cut)
         choices: dict[int, list[Pattern]] = {}
-        for i, (member, lines) in enumerate(zip(self.members, self._lines, strict=True)):
-            if lines is None or (member.causal and cut & self.background):
+        for i, lines in enumerate(self._lines):
+            if lines is None or cut & lines.nonlinear:
                 counts[i] = 0
             elif lines.ends & cut:
                 found = lines.pattern.settled_at(cut) if lines.pattern else ()
@@ -203,6 +209,7 @@ class _Group:
         names, places = self.members[0].names, nodes_in(self.background)
         inside = {self.nodes[i].name for i in places}
         noisy = np.asarray(self.stack.noise[:, self.stack.layout.own].all(axis=1))
+        tabled = set(self.stack.layout.discrete).difference(places)
         found: list[_Lines | None] = []
         for member, has_noise in zip(self.members, noisy, strict=True):
             lines = [edge for edge in member.undirected if not inside.issuperset(edge)]
@@ -221,5 +228,7 @@ class _Group:
                 arcs = {edge: (names[edge[0]], names[edge[1]]) for edge in member.edges}
                 undirected = [arcs.pop(edge) for edge in lines]
                 pattern = Pattern.of(len(names), arcs.values(), undirected).close()
-            found.append(_Lines(as_set(map(names.__getitem__, ends)), pattern))
+            followed = as_set(names[p] for i in tabled for p in member.nodes[i].parents)
+            nonlinear = self.background if member.causal else followed
+            found.append(_Lines(as_set(map(names.__getitem__, ends)), nonlinear, pattern))
         return found

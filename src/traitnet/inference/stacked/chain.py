@@ -8,6 +8,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -40,27 +42,52 @@ def route(families: Sequence[Family], sizes: Sequence[int]) -> Route:
         for node in family:
             near[node] |= together
             homes[node].append(family)
-    starts = iter(sorted(range(len(near)), key=lambda node: near[node].bit_count()))
-    left, waiting, steps, carried = (1 << len(near)) - 1, 0, [], 1
+    left, steps, carried = (1 << len(near)) - 1, [], 1
     state: tuple[int, ...] = ()
-
-    def still_waiting(node: int) -> list[int]:
-        return [other for other in nodes_in(waiting) if near[other] & left & ~(1 << node)]
-
-    while left:
-        next_to = nodes_in(union(near, waiting) & left) or [
-            next(n for n in starts if left >> n & 1)
-        ]
-        node = next_to[0]
-        if len(next_to) > 1:
-            node = min(next_to, key=lambda n: len(still_waiting(n)) + (near[n] & left).bit_count())
-        kept = still_waiting(node)
+    for node in _order(near):
         left ^= 1 << node
+        kept = sorted(other for other in state if near[other] & left)
         whole = tuple(family for family in homes[node] if not as_set(family) & left)
         steps.append(Step(state, state := (node, *kept), whole))
-        waiting = as_set(state if near[node] & left else kept)
         carried = max(carried, math.prod(sizes[other] for other in kept))
     return Route(tuple(steps), carried)
+
+
+def _order(near: list[int]) -> Iterator[int]:
+    """Where the nodes that are left fall apart, each piece is finished, the smallest first."""
+    pieces, links = _pieces(near, (1 << len(near)) - 1), list[int]()
+    while pieces:
+        piece = pieces.pop()
+        awaited = [link & piece for link in links if link & piece]  # by each node that waits
+        next_to = nodes_in(reduce(or_, awaited, 0)) or nodes_in(_rings(near, piece)[-1])
+        node = min(next_to, key=lambda n: _burden([*awaited, near[n] & piece], n))
+        yield node
+        piece ^= 1 << node
+        links = [rest for link in links if (rest := link & ~(1 << node))] + [near[node] & piece]
+        pieces += _pieces(near, piece) if links[-1].bit_count() != 1 else [piece]
+
+
+def _burden(awaited: list[int], node: int) -> tuple[int, int]:
+    """How many would wait after this node, and for how many."""
+    return len(awaited) - awaited.count(1 << node), reduce(or_, awaited).bit_count()
+
+
+def _pieces(near: list[int], nodes: int) -> list[int]:
+    """The connected ones, largest first."""
+    found = []
+    while nodes:
+        piece = reduce(or_, _rings(near, nodes))
+        found.append(piece)
+        nodes ^= piece
+    return sorted(found, key=int.bit_count, reverse=True)
+
+
+def _rings(near: list[int], nodes: int) -> list[int]:
+    """Those that are 0, 1, 2 and more links away from the first of these nodes."""
+    rings = [nodes & -nodes]
+    while ring := union(near, rings[-1]) & (nodes := nodes ^ rings[-1]):
+        rings.append(ring)
+    return rings
 
 
 def transition(step: Step, sizes: tuple[int, ...], tables: Sequence[Floats]) -> Floats:
