@@ -78,6 +78,7 @@ class Proposal(NamedTuple):
     offsets: Floats  # (islands, nodes)
     shifts: Floats  # (rows, nodes): added to a liability's mean, in its SDs
     factors: Floats  # (rows, slots): by which the chances of states are multiplied
+    floors: Floats  # (rows, slots): the least chances of states
 
 
 class Tally(NamedTuple):
@@ -92,8 +93,9 @@ class Tally(NamedTuple):
     log_scales: Floats  # (groups,)
     masses: Floats  # (groups, islands)
     squares: Floats  # (groups,): of the weights
-    # (rows, slots, 4): how often a state was taken, and that times its standardised liability; then
-    # what the proposal expected of both. Summed over the masses.
+    # (rows, slots, 5), summed with the weights. Of the draws that took a state: their number, their
+    # liabilities' excess over what was expected there, and its square. Then the proposal's chance
+    # of the state, and that times the liability expected in it.
     records: Floats
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.streams import random_stream
-from traitnet.inference.beliefs import MEAN, MEAN_ERROR, VARIANCE, Beliefs
+from traitnet.inference.beliefs import MEAN_ERROR, VARIANCE, Beliefs
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.ordered.lattice import next_prime, strides
 from traitnet.inference.ordered.layout import Model, Proposal, Space, Tally
@@ -25,7 +25,13 @@ _FEW_ROWS = 32
 _MOST_WORK = 2**28  # steps, in one round of one group
 _CONVERGENCE = 0.75  # errors fall as about this power of the count
 _LEARNING_COUNT = 127  # larger rounds keep no records, unless the proposal is poor
-_MOST_PILOTS = 16
+_MOST_PILOTS, _REFINEMENTS = 16, 3
+# A rare state may explain a later finding, so each node spreads this much over all its states;
+# less past this many nodes, or the weights would scatter.
+_EXPLORED, _FULLY_EXPLORED = 0.06, 8
+_KEPT_SHARE = 0.4  # of a state's posterior chance, whatever was drawn before it
+_HEAVY = 3  # SDs of the weights; tuned on findings of probability 1e-8
+_LEAST_VARIANCE = 0.15  # limits the steps of a shift
 _POOR, _GOOD = (
     0.2,
     0.7,
@@ -45,6 +51,10 @@ class Sampler:
         self.space, self.slots = Space.of(model, plan), graph.slots_of(nodes_in(query.targets))
         self.owners = plan.groups[:, graph.slot_nodes[self.slots]]  # (rows, the targets' slots)
         self.shifts, self.factors = np.zeros(plan.values.shape), np.ones((rows, len(model.tops)))
+        sizes, blind = model.sizes[graph.slot_nodes], plan.blind[plan.groups[:, graph.slot_nodes]]
+        self.floors = self.least = (
+            _EXPLORED / np.maximum(sizes, 1) / np.maximum(blind / _FULLY_EXPLORED, 1)
+        )
         self.counts = np.zeros(len(plan.rows), dtype=np.intp)
         self.recorded = np.zeros(len(plan.rows), dtype=bool)
         self.tally = self._blank(ISLANDS)
@@ -56,7 +66,12 @@ class Sampler:
         counts = self._counts(draws, together and not self.rough)
         self._pilot(counts[0] == _COUNTS[0])
         moments, errors = self._summary()
-        going = sampled & (self.counts != counts[0]) | self._unfinished(errors, aim)
+        far = errors * (self.counts / _LEARNING_COUNT) ** _CONVERGENCE > aim
+        if self._refine(far | (counts[0] > _LEARNING_COUNT)):
+            moments, errors = self._summary()
+        going = sampled & (
+            self.counts != counts[0] if draws else self.counts < counts[0]
+        ) | self._unfinished(errors, aim)
         for count in counts:
             hopeful = errors * (self.counts / count) ** _CONVERGENCE < aim
             now = going & (self.counts != count) & (hopeful | (count == counts[-1]))
@@ -88,7 +103,7 @@ class Sampler:
         self.plan = self.plan._replace(cells=0 * self.plan.cells)
         self.tally = tally = self._blank(count)
         points = self._strides(count), self._offsets(count)[:1]
-        proposal = Proposal(count, False, *points, self.shifts, self.factors)
+        proposal = Proposal(count, False, *points, self.shifts, self.factors, self.floors)
         draw_groups(self.model, self.plan, proposal, self.space, tally, np.unique(self.owners))
         lost = self._lost()[self.owners.T, None]  # those get one standard normal
         weights = np.where(lost, 1, tally.masses[self.owners.T])
@@ -110,18 +125,34 @@ class Sampler:
         """Enumerate what can be, and tilt the draws that come before findings."""
         plan = self.plan
         going = (plan.cells > 0) | (plan.first_random < plan.last_finding) | everyone
-        for _ in range(_MOST_PILOTS):
-            self._draw(going, _COUNTS[0])
+        for turn in range(_MOST_PILOTS):
+            self._draw(going, _COUNTS[0], turn)
             going &= (plan.cells == 0) & (self._effective_share() < _POOR) & ~self._lost()
             if not going.any():
                 break
             self._learn(going)
 
-    def _draw(self, groups: Bools, count: int) -> None:
+    def _refine(self, groups: Bools) -> bool:
+        """Learn some more, before many draws are spent. Returns whether there was any need."""
+        for turn in range(_REFINEMENTS):
+            groups = groups & (self._effective_share() < _GOOD) & self._tiltable()
+            if not groups.any():
+                return turn > 0
+            self._learn(groups)
+            self._draw(groups, _LEARNING_COUNT, 1 + turn)
+        return True
+
+    def _tiltable(self) -> Bools:
+        plan = self.plan
+        return np.asarray(
+            (plan.cells == 0) & (plan.first_random < plan.last_finding) & ~self._lost()
+        )
+
+    def _draw(self, groups: Bools, count: int, turn: int = 0) -> None:
         tried = groups & (self.counts > 0)
         learning = count <= _LEARNING_COUNT or bool((self._effective_share()[tried] < _POOR).any())
-        points = self._strides(count), self._offsets(count)
-        proposal = Proposal(count, learning, *points, self.shifts, self.factors)
+        points = self._strides(count), self._offsets(count, turn)
+        proposal = Proposal(count, learning, *points, self.shifts, self.factors, self.floors)
         self.tally.masses[groups], self.counts[groups], self.recorded[groups] = 0, count, learning
         draw_groups(self.model, self.plan, proposal, self.space, self.tally, np.flatnonzero(groups))
 
@@ -132,13 +163,13 @@ class Sampler:
         found[nodes] = strides(count, len(nodes))
         return found
 
-    def _offsets(self, count: int) -> Floats:
-        random = random_stream(self.seed, "lattice", count)
+    def _offsets(self, count: int, turn: int = 0) -> Floats:
+        random = random_stream(self.seed, "lattice", count, turn)
         return random.random((len(self.model.sizes), ISLANDS)).T.copy()
 
     def _learn(self, groups: Bools) -> None:
         """Move the proposal towards what the weighted draws took (the cross-entropy method)."""
-        groups = groups & self.recorded & (self.plan.first_random < self.plan.last_finding)
+        groups = groups & self.recorded & self._tiltable()
         if not groups.any():
             return
         graph, effective = self.graph, self._effective_share() * self.counts * ISLANDS
@@ -148,15 +179,20 @@ class Sampler:
             np.where(trust[..., None] > 0, self.tally.records, 0)
             / np.maximum(masses, 1)[owners, None]
         )
-        taken, taken_liability, offered, offered_liability = np.moveaxis(records, 2, 0)
-        expected = offered_liability / np.maximum(offered, 1e-300)
-        excess = trust * (taken_liability - taken * expected)
-        shifts = np.add.reduceat(excess, graph.first_slots[:-1], axis=1)
-        self.shifts += shifts
-        ratios = np.where(offered > 0, taken / np.maximum(offered, 1e-100), 1)
+        taken, excess, squares, offered, liability = np.moveaxis(records, 2, 0)
+        excess, squares = np.add.reduceat([trust * excess, squares], graph.first_slots[:-1], axis=2)
+        steps = excess / np.maximum(squares, _LEAST_VARIANCE)
+        self.shifts += steps
+        taken, offered = np.maximum([taken, offered], 1e-100)
         # A shift moves the states' chances too, which the factors take back.
-        moved = np.exp(-(shifts[:, graph.slot_nodes] * expected).clip(-50, 50))
-        self.factors = (self.factors * (1 + trust * (ratios - 1)) * moved).clip(1e-100, 1e100)
+        moved = np.exp(-(steps[:, graph.slot_nodes] * liability / offered).clip(-50, 50))
+        self.factors = (self.factors * (1 + trust * (taken / offered - 1)) * moved).clip(
+            1e-100, 1e100
+        )
+        poor = (groups & (self._effective_share() < _POOR))[owners] | (self.floors > self.least)
+        self.floors = np.where(
+            poor & (trust > 0), np.maximum(self.least, _KEPT_SHARE * taken), self.floors
+        )
 
     def _effective_share(self) -> Floats:
         tally = self.tally
@@ -181,8 +217,13 @@ class Sampler:
         return np.asarray(masses / np.maximum(masses.sum(axis=1, keepdims=True), 1e-300))
 
     def _log_errors(self) -> Floats:
-        errors = self._shares().std(axis=1, ddof=1) * ISLANDS**0.5
+        errors = np.hypot(self._shares().std(axis=1, ddof=1) * ISLANDS**0.5, self._grain())
         return np.where((self.plan.cells == 0) & (errors > 1e-15), errors, 0)
+
+    def _grain(self) -> Floats:
+        """What one heavy draw can do: islands that all lack it agree, and are all off."""
+        scatter = np.sqrt(np.maximum(1 / np.maximum(self._effective_share(), 1e-12) - 1 - 1e-12, 0))
+        return np.asarray(_HEAVY * scatter / np.maximum(ISLANDS * self.counts, 1))
 
     def _summary(self) -> tuple[Floats, Floats]:
         """The moments, (4, rows, the targets' slots), and each group's largest scaled error."""
@@ -192,14 +233,14 @@ class Sampler:
             pooled(self._shares()[owners], *islands),
             self.graph.state_slots[self.slots],
         )
+        spreads = np.sqrt(moments[VARIANCE])  # of a state, how much its chance differs among draws
+        # Likewise, a state that is counted can have as many points on every island.
+        grain = np.hypot(self._grain(), (plan.blind > 0) / np.maximum(ISLANDS * self.counts, 1))
+        moments[MEAN_ERROR] = np.hypot(moments[MEAN_ERROR], grain[owners] * spreads)
         moments[2:] *= plan.cells[owners] == 0
-        # A state that is counted can have as many points on every island, and still be off.
-        step = (plan.blind > 0) * (plan.cells == 0) / np.maximum(2 * ISLANDS * self.counts, 1)
-        grain = step[owners] * states * (16 * moments[MEAN] * (1 - moments[MEAN])).clip(0, 1)
-        moments[MEAN_ERROR] = np.hypot(moments[MEAN_ERROR], grain)
-        scales = np.sqrt(np.where(states | (moments[VARIANCE] <= 0), 1, moments[VARIANCE]))
         moments[VARIANCE::2, :, states] = 0
         errors = self._log_errors() * (not len(self.slots))
+        scales = np.where(states | (spreads == 0), 1, spreads)
         np.maximum.at(errors, owners, moments[MEAN_ERROR] / scales)
         return moments, errors
 
@@ -214,5 +255,5 @@ class Sampler:
             np.zeros(groups),
             np.zeros((groups, islands)),
             np.zeros(groups),
-            np.zeros((rows, slots, 4)),
+            np.zeros((rows, slots, 5)),
         )

@@ -23,9 +23,6 @@ from traitnet.inference.ordered.states import (
     fill_offers,
 )
 
-# A rare state may explain a later finding, so each node spreads this much over all its states;
-# less where there are many, or the weights would scatter.
-_EXPLORED, _FULLY_EXPLORED_NODES = 0.06, 8
 _ONE_LANE = 0, 0, 1, 1  # the last arguments of `_visit`
 
 _Job = tuple[int, Model, Schedule, Proposal, Space]  # its first
@@ -170,8 +167,7 @@ def _draw_state(
         for lane in range(lanes):  # folding makes the integrand periodic, which a lattice needs
             point = (number + lane) * stride + offset
             choice.shares[lane] = abs(2 * (point - np.floor(point)) - 1)
-        least = _EXPLORED / size / max(1, plan.blind[group] / _FULLY_EXPLORED_NODES)
-        choose(choice, states, low, high, least * tilted)
+        choose(choice, states, low, high, proposal.floors[row, slot:], tilted)
     if liable:
         draw_liabilities(choice, model.normal, states, surprises)
     if tilted:
@@ -317,20 +313,21 @@ def _record(
                 space.offered[slot, 0],
                 space.offered[slot, 1],
             )
-            taken = taken_liability = offered = offered_liability = 0.0
+            taken = excess = squares = offered = liability = 0.0
             for lane in range(lanes):
-                weight = weights[lane] * (states[lane] == s)
-                taken, taken_liability = (
+                weight, gap = (
+                    weights[lane] * (states[lane] == s),
+                    surprises[lane] - shift - expected[lane],
+                )
+                taken, excess, squares = (
                     taken + weight,
-                    taken_liability + weight * (surprises[lane] - shift),
+                    excess + weight * gap,
+                    squares + weight * gap * gap,
                 )
                 weight = weights[lane] * chances[lane]
-                offered, offered_liability = (
-                    offered + weight,
-                    offered_liability + weight * expected[lane],
-                )
+                offered, liability = offered + weight, liability + weight * expected[lane]
             for kind, added in enumerate(
-                (taken, taken_liability * liable, offered, offered_liability * liable)
+                (taken, excess * liable, squares, offered, liability * liable)
             ):
                 record[kind] = record[kind] * scale + added
 

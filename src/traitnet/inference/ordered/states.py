@@ -71,16 +71,18 @@ def expected_liabilities(choice: Choice, state: int, found: Floats) -> None:
 
 
 @kernel
-def choose(choice: Choice, states: Floats, low: int, high: int, least: float) -> None:
+def choose(
+    choice: Choice, states: Floats, low: int, high: int, floors: Floats, tilted: bool
+) -> None:
     """Pick states by the uniform numbers in `shares`, which then tell how far into them they fell.
 
-    Each possible state is offered at least `least`. `totals` is left with the sum of the offers.
+    If `tilted`, a possible state is offered its floor at least. `totals` gets the offers' sum.
     """
     shares, totals, taken = choice.shares, choice.totals, choice.taken
     for lane in range(len(states)):
         totals[lane] = 0
     for s in range(low, high):
-        offers = choice.offers[s]
+        offers, least = choice.offers[s], floors[s] * tilted
         for lane in range(len(states)):
             offers[lane] = max(offers[lane], least) if offers[lane] > 0 else 0.0
             totals[lane] += offers[lane]
