@@ -123,7 +123,7 @@ def test_what_the_integral_cannot_resolve_goes_to_the_tables(integrals, noise, v
         beliefs_in(tn.perturb(network, {"Y": value}).table),
         {"Q0": enumerated(network, {"Y": 1.3})[0]["Q0"]},
     )
-    assert noise < 1e-9 or not integrals
+    assert not integrals
 
 
 def test_impossible_states_stay_so_and_impossible_evidence_is_refused(integrals):
@@ -215,8 +215,15 @@ def test_copies_constants_and_absent_states_among_single_findings(integrals):
     assert integrals[0] > 3
 
 
-def test_hidden_causes_and_an_outcome_among_single_findings(integrals):
+def test_hidden_causes_are_summed_out_of_single_findings(integrals):
     network = tn.simulate("cross", traits=8, markers=6, hidden=2, seed=1)[1]
     assert network.hidden
+    assert_together_as_one_by_one(network)
+    assert integrals[0] > 3
+
+
+def test_an_outcome_gets_its_own_query_beside_single_findings(integrals):
+    network = tn.simulate("panel", markers=9, seed=1)[1]
+    assert network.graph.ordered
     assert_together_as_one_by_one(network)
     assert integrals[0] > 3

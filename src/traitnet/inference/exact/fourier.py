@@ -21,6 +21,7 @@ from traitnet.network.nodes.discrete import safe_log
 # Each try's bound on the error, and the least density that it then resolves to about 1e-11. Both
 # are shares of a Gaussian's peak. The second try is limited by rounding.
 _TRIES = (1e-13, 0.05), (1e-17, 1e-4)
+_ROUNDED = 256  # past this many frequencies, the rounding of the phases grows with their number
 _MOST_FREQUENCIES = 2**15  # enough where the noise is 1e-7 of the variance
 _MOST_SPLITS = 4
 _MOST_STEPS = 80
@@ -154,25 +155,24 @@ class Fourier:
             )
             part.log_density[:] += tilt.log_scale[left]
             found.put(left, part)
-            left = left[~(density * spreads[left] * math.sqrt(math.tau) >= least)]
+            heights = density * spreads[left] * math.sqrt(math.tau)
+            left = left[~(heights >= least * np.maximum(grid[1] / _ROUNDED, 1))]
         if len(left) and splits:
             some = findings.take(left)
             widest = self._variances(some.effects, tilted[:, left]).argmax(axis=0)
             found.put(left, self._split(some, widest, sums, splits - 1, only_density))
-        elif len(left) and not only_density:  # a rare state's density is near enough, as a share
+        elif len(left):
             raise UnresolvedError
-        return found, np.maximum(before.calibrated.marginals, tilted) * (
-            found.log_density > -np.inf
-        )
+        possible = found.log_density > -np.inf
+        return found, np.maximum(before.calibrated.marginals, tilted) * possible
 
     def _split(
         self, findings: Findings, steps: Ints, sums: Sums, splits: int, only_density: bool
     ) -> Posterior:
         """For a value in a trough between peaks: each state of a step gets its own tilt."""
         rows, states = np.nonzero(steps[:, None] == self.state_steps)
-        parts = self._solve(self.clamped(findings.take(rows), states), sums, splits, only_density)[
-            0
-        ]
+        clamped = self.clamped(findings.take(rows), states)
+        parts, _ = self._solve(clamped, sums, splits, only_density)
         merged = []
         for row in range(len(steps)):
             logs, marginals, means, variances = (values[..., rows == row] for values in parts)
