@@ -138,7 +138,7 @@ def test_a_lone_number_is_read_unless_it_is_ambiguous():
     np.testing.assert_array_equal(found, [0.5, 1234.5, 1.234, 0.05, np.nan, np.nan, 1.234])
 
 
-@pytest.mark.parametrize("limit", ["<0.05", "< LOD", ">1000", "BLQ"])
+@pytest.mark.parametrize("limit", ["<0.05", "< LOD", ">1000", "BLQ", "Not detected", "trace"])
 @pytest.mark.parametrize("copies", [1, 150])
 def test_a_limit_is_never_advised_away_as_missing(limit, copies):
     frame = people().astype({"z": object})
@@ -146,6 +146,14 @@ def test_a_limit_is_never_advised_away_as_missing(limit, copies):
     with pytest.raises(tn.InputError, match="is a limit") as error:
         tn.read(frame)
     assert "missing" not in str(error.value)
+
+
+@pytest.mark.parametrize("word", ["ND", "n.d.", "Undetermined"])
+def test_a_word_that_may_mean_not_detected_gets_both_ways_out(word):
+    frame = people().astype({"z": object})
+    frame.iloc[3, 0] = word
+    with pytest.raises(tn.InputError, match=r"not detected, write a low number.*missing"):
+        tn.read(frame)
 
 
 def test_the_logarithm_of_zero_is_not_silently_missing(tmp_path, run):

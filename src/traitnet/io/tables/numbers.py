@@ -23,7 +23,11 @@ _TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". 
 _SIGNS = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}(?: ?%)?")
 _PADDED = re.compile(r"0\d+")
-_BOUND = re.compile(r"[<>≤≥].+|.*\b(?:[LU]?LO[DQ]|B[DQ]L|BLQ|below|above)\b.*", re.IGNORECASE)
+_BOUND = re.compile(
+    r"[<>≤≥].+|.*\b(?:[LU]?LO[DQ]|B[DQ]L|BLQ|below|above|(?:not? |non-?|un)detect\w*|traces?)\b.*",
+    re.IGNORECASE,
+)
+_PERHAPS_LOW = re.compile(r"n[./]? ?d\.?|undetermined", re.IGNORECASE)  # not detected, or not done
 # Such as 12 kg, <0.5, (1.5) or 2.5mg.
 _DECORATED = re.compile(r"[^\w\s]{0,2}\s?\d[\d.,]*(?:\s\D+|\W+)?|\W*\d+[.,]\d+\D*")
 
@@ -97,6 +101,8 @@ def to_numbers(name: str, words: TextCells, notation: Notation, advise: bool = T
             )
             raise notation.bad_cell(name, words, bounds, why)
         why = "which is not a number. Correct it, or delete the row if it holds units or notes."
+        if advise and (low := list(filter(_PERHAPS_LOW.fullmatch, stray))):
+            stray, why = low, "which is not a number. If it means not detected, write a low number."
         if advise:
             why += f" Otherwise add --missing for that value, or --discrete or --drop for {name!r}."
         raise notation.bad_cell(name, words, stray, why)
