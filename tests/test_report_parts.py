@@ -35,7 +35,6 @@ def test_a_file_keeps_to_its_room_when_the_first_sliders_are_small(tmp_path, mon
     """Every other node has no edges, and those alone are in the trial."""
     nodes = [trait(f"X{i}", *[f"X{i - 2}"] * (i % 2 and i > 1)) for i in range(40)]
     network, file = tn.Network(tuple(nodes)), tmp_path / "report.html"
-    monkeypatch.setattr(sliders, "_CELLS_AT_ONCE", 40 * 42 * 20)
     tn.report(network, file)
     finest = sum(map(len, content_of(file)["sliders"]))
     monkeypatch.setattr(sliders, "MOST_SLIDER_BYTES", 0.8 * finest)

@@ -14,12 +14,14 @@ from firefox import FirefoxTab, firefox
 import traitnet as tn
 from traitnet.data.founders import pair_names
 from traitnet.data.genome import Locus
+from traitnet.data.scores import MarkerScores, ScoredMarker
 from traitnet.data.transforms import Transform
 from traitnet.network.checks import checked
 from traitnet.network.hidden import HiddenCause
 from traitnet.network.network import EdgeEffect, Ensemble
 from traitnet.network.nodes import DiscreteNode, OrderedNode
 from traitnet.plotting.parts import colours
+from traitnet.reports import sliders
 
 WIDE, PHONE = (1280, 800), (390, 800)
 
@@ -279,7 +281,7 @@ def test_doubtful_directions_and_hidden_causes_are_drawn(tab, written):
 
 def test_ranges_scales_and_alleles_are_named(tab, written):
     tab.open(written(unoriented) + "#node=B&mode=do&value=1")
-    assert tab.rows("#effects")[0][3] == "0.00 to +0.80 range over directions"
+    assert tab.rows("#effects")[0][3] == "0.00 to +0.80 range over directions after: 0.00 to 0.80"
     assert warmth(fills(tab)["C"]) > 30
     assert tab.each("#effects .range", "e.className") == ["up range"] * 2
     assert not any(word in tab.text("main") for word in ("do_low", "--", "95%"))
@@ -295,6 +297,7 @@ def test_a_saved_picture_states_its_threshold_and_only_what_it_draws(tab, writte
 
     tab.open(written(disputed) + "#node=Down&view=whole")
     assert all(text in picture() for text in ("No threshold of support", "in doubt", "genotype"))
+    assert "the weakest has 100%" in picture()
     tab.click("[value=near]")
     tab.set("#least", 0.9)
     assert "support under 90% are hidden" in picture()
@@ -329,6 +332,45 @@ def test_a_locus_of_eight_founders(tab, written):
     tab.find("T")
     assert len(tab.rows("#effects")) == 6
     assert "a search lists all" in tab.text("#left-out")
+
+
+def graded():
+    """A yes/no trait and a graded one in the middle of a path, and an ancestry component."""
+    smokes = OrderedNode.over(trait("Smokes", "PC1"), ("no", "yes"), role="trait")
+    liability = replace(trait("Grade"), shifts={"Smokes": np.array([0, 1.0])})
+    grade = OrderedNode.over(
+        liability, ("low", "mid", "high"), cuts=np.array([0, 1.0]), role="trait"
+    )
+    weight = replace(trait("Weight"), shifts={"Grade": np.array([0, 1, 3.0])})
+    network = checked([trait("PC1", role="covariate"), smokes, grade, weight])
+    return replace(network, scores=(MarkerScores((ScoredMarker("m", 1),), {"PC1": (1.0,)}),))
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "value"), [("Smokes", "do", "yes"), ("Weight", "given", 2)]
+)
+def test_ordered_traits_anywhere(tab, written, name, mode, value):
+    tab.open(f"{written(graded)}#node={name}&mode={mode}&value={value}&view=whole")
+    effect, found = tn.perturb(graded(), **{mode: {name: value}}), table_of(tab)
+    for column in ("before", "after", "fold_change"):
+        np.testing.assert_allclose(found[column], effect.table[column], 1e-6, 1e-9)
+    assert " ".join(tab.nodes()["Grade"]) in words(tn.plot(effect))
+    listed = [row[0] for row in tab.rows("#effects")]
+    assert [x for x in listed if "Grade" in x] == ["Grade = low", "Grade = mid", "Grade = high"]
+    assert "Smokes = no" not in listed
+    assert "ordered trait" in tab.text("#legend")
+    tab.find("PC1")
+    assert "a score over 1 marker" in tab.text("#notes")
+
+
+def test_the_coarsest_answers_are_as_close_as_the_page_says(tab, tmp_path, monkeypatch):
+    monkeypatch.setattr(sliders, "_LADDER", (sliders.Precision(3, 10),))
+    tn.report(varied(), tmp_path / "report.html")
+    tab.open((tmp_path / "report.html").as_uri() + "#node=A&value=1")
+    expected, found = tn.perturb(varied(), {"A": 1}).table, table_of(tab)
+    assert "about 0.001 SD" in tab.text("#limits")
+    errors = (found["after"] - expected["after"]) / np.sqrt(expected["var_before"].fillna(0.25))
+    assert 0 < errors.abs().max() < 0.003
 
 
 def study():

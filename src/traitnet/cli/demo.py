@@ -59,5 +59,5 @@ def _run(folder: Path, scratch: Path) -> None:
     tn.plot(tn.sweep(network, HUB), scratch / curves.name)
 
     page = folder / "report.html"
-    step("5. Write a report that anyone can explore.", "report", model, "--members", 40, "-o", page)
-    tn.report(network, scratch / page.name, members=40)
+    step("5. Write a report that anyone can explore.", "report", model, "-o", page)
+    tn.report(network, scratch / page.name)

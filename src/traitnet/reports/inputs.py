@@ -10,8 +10,6 @@ import pandas as pd
 from traitnet._core.errors import InputError
 from traitnet.gene_model.ranking import GeneRanking
 from traitnet.io.saved import load
-from traitnet.mapping.mediation.mediate import Mediation
-from traitnet.mapping.scan import Scan
 from traitnet.network.network import Network
 from traitnet.reports.study import Result
 
@@ -39,15 +37,21 @@ class Inputs(NamedTuple):
                     raise InputError("A ranking of genes has a report of its own. Give it alone.")
                 case GeneRanking() as ranking:
                     found = found._replace(ranking=ranking, file=file)
-                case Scan() as scan:
-                    tables = [scan.peaks] + [scan.table] * ("p_marker" in scan.table)
-                    found.results.extend(Result.of(table, None) for table in tables)
-                case Mediation(table=table) | (pd.DataFrame() as table):
-                    found.results.append(Result.of(table, file))
                 case other:
-                    what = file or f"a {type(other).__name__}"
-                    raise InputError(
-                        f"Cannot report on {what}. Give a model, or a result of `scan`, `mediate` "
-                        "or `genes`."
-                    )
+                    found.results.extend(Result.of(table, file) for table in _tables(other, file))
         return found
+
+
+def _tables(result: object, file: str | None) -> list[pd.DataFrame]:
+    from traitnet.mapping.mediation.mediate import Mediation
+    from traitnet.mapping.scan import Scan
+
+    match result:
+        case Scan():
+            return [result.peaks] + [result.table] * ("p_marker" in result.table)
+        case Mediation(table=table) | (pd.DataFrame() as table):
+            return [table]
+    raise InputError(
+        f"Cannot report on {file or f'a {type(result).__name__}'}. Give a model, or a result of "
+        "`scan`, `mediate` or `genes`."
+    )

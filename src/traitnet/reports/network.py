@@ -26,7 +26,6 @@ from traitnet.reports.notes import node_note
 from traitnet.reports.page import Facts, Part, about_the_file, flattened
 from traitnet.reports.settings import used_settings
 from traitnet.reports.sliders import (
-    PRECISIONS,
     Choices,
     Precision,
     all_sliders,
@@ -34,6 +33,7 @@ from traitnet.reports.sliders import (
     with_members,
 )
 
+_AS_GOOD_AS_EXACT = 7  # digits
 _SCRIPTS = (
     *("shapes", "viewport", "graph", "closeups", "legend"),
     *("curves", "answers", "tables", "downloads", "network"),
@@ -158,10 +158,9 @@ def _limits(network: Network, asked: Network, sources: int, precision: Precision
                 f"Intervals and agreement use {used:,} of the ensemble's {everyone:,} networks, so "
                 "they can differ from those of `traitnet perturb`."
             )
-    if precision.digits < PRECISIONS[1].digits:
-        fewer = ", and sliders have fewer stops" * (precision.steps < PRECISIONS[0].steps)
+    if precision.digits < _AS_GOOD_AS_EXACT:
         share = f"{10**-precision.digits:.{precision.digits}f}"
-        limits.append(f"To keep the file small, answers are kept to about {share} SD{fewer}.")
+        limits.append(f"To keep the file small, answers are kept to about {share} SD.")
     return limits
 
 

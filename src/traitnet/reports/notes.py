@@ -7,8 +7,8 @@ from traitnet.data.founders import founders_paired_in
 from traitnet.experiments.notes import borrowing_notes
 from traitnet.experiments.orientations import unsettled_edges
 from traitnet.experiments.respond import held_edges
-from traitnet.experiments.response import Response
-from traitnet.inference.beliefs import MEAN
+from traitnet.experiments.response import CONNECTED, Response
+from traitnet.inference.beliefs import MEAN, MEAN_ERROR
 from traitnet.inference.evidence import Evidence
 from traitnet.network.network import Network
 from traitnet.network.nodes import Node, OrderedNode
@@ -33,8 +33,10 @@ def answer_notes(response: Response, evidence: Evidence) -> list[str]:
         notes.append(
             f"The model has {causes}, so a node can respond without a path of arrows to this one."
         )
-    if draws := max(response.before.draws, response.after.draws):
-        notes.append(f"These answers come from {draws:,} random draws; ± is the standard error.")
+    sides, moving = (response.before, response.after), response.relation == CONNECTED
+    if any(side.moments[MEAN_ERROR, moving].any() for side in sides):
+        draws = max(side.draws for side in sides)
+        notes.append(f"Some answers come from {draws:,} random draws, and have a standard error.")
     return notes
 
 
@@ -57,8 +59,9 @@ def node_note(network: Network, node: Node) -> str:
             sentences.append(f"{name} is a score over {markers}, and was not measured itself.")
     factors = [c for c in network.hidden if c.kind == "factor" and name in c.loadings]
     if factors:
+        factors.sort(key=lambda cause: -abs(cause.loadings[name]))
         loadings = (f"{c.name} ({c.loadings[name]:+.2g})" for c in factors)
-        sentences.append(f"Hidden factors move it too, per SD of theirs: {listing(loadings)}.")
+        sentences.append(f"Hidden factors move it too, per SD of theirs: {listing(loadings, 3)}.")
     if twins := network.twin_note([name]):
         sentences.append(f"In the data, {twins}: its results hold for either.")
     return " ".join(sentences)

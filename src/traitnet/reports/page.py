@@ -40,7 +40,7 @@ def page(parts: Sequence[Part]) -> str:
     content = {key: value for part in parts for key, value in part.content.items()}
     return Template(_asset("page.html")).substitute(
         title=html.escape(parts[0].title),
-        lead=html.escape(parts[0].lead),
+        lead="".join(f'<span data-part="{x.name}">{html.escape(x.lead)}</span>' for x in parts),
         version=__version__,
         style=_asset("page.css") + "".join(_asset(f"{part.name}.css") for part in parts),
         body="".join(_asset(f"{part.name}.html") for part in parts),

@@ -24,6 +24,9 @@ _MOST_PAIRS = 4_000_000  # sources times nodes
 MOST_SLIDER_BYTES = 20_000_000
 _LEAST_BYTES, _BYTES_PER_NODE = 7_000_000, 22_000
 _OVERSHOOT = 1.15  # by which all the sliders may pass what the first few promised
+_STEPS = 10
+_MUCH_WORK = 500_000  # members times sources times lines: a second. Past it, half the stops do
+_FEWEST_TASKS = 8  # for threads, and for a progress bar
 _CELLS_AT_ONCE = 1_000_000  # sliders times stops times lines
 
 
@@ -33,8 +36,8 @@ class Precision(NamedTuple):
 
 
 # The page shows three digits at most, so downloads are the first to lose.
-PRECISIONS = (
-    *(Precision(digits, 10) for digits in (9, 7, 6, 5, 4, 3)),
+_LADDER = (
+    *(Precision(digits, _STEPS) for digits in (9, 7, 6, 5, 4, 3)),
     *(Precision(3, steps) for steps in (5, 2, 1)),
 )
 
@@ -89,17 +92,22 @@ def all_sliders(
 ) -> tuple[dict[tuple[int, bool], Slider], Precision]:
     """By source and whether it is set, as finely as a file that can be sent allows."""
     room = min(max(_BYTES_PER_NODE * len(network.nodes), _LEAST_BYTES), MOST_SLIDER_BYTES)
-    cells = 2 * len(sources) * (2 * PRECISIONS[0].steps + 1) * len(baseline.before)
-    count = min(-(-cells // _CELLS_AT_ONCE), len(sources))
+    cells = 2 * len(sources) * (2 * _STEPS + 1) * len(baseline.before)
+    count = min(max(-(-cells // _CELLS_AT_ONCE), _FEWEST_TASKS), len(sources))
     first, *others = (sources[start::count] for start in range(count))
     trial = cache(lambda steps: _answers(network, first, choices, steps))
 
     def size(sliders: list[Slider]) -> int:
         return sum(len(slider.text) for slider in sliders)
 
-    for precision in PRECISIONS:
+    members = len(network.ensemble.members) if network.ensemble else 0
+    most_steps = (
+        _STEPS if members * len(sources) * len(baseline.before) < _MUCH_WORK else _STEPS // 2
+    )
+    ladder = list(dict.fromkeys(Precision(d, min(steps, most_steps)) for d, steps in _LADDER))
+    for precision in ladder:
         found = [answers.slider(baseline, precision.digits) for answers in trial(precision.steps)]
-        if size(found) * len(sources) > room * len(first) and precision != PRECISIONS[-1]:
+        if size(found) * len(sources) > room * len(first) and precision != ladder[-1]:
             continue
         job = _Job(network, baseline, choices, precision)
         for some in workers.map(_sliders, job, others, "Answering for each slider"):

@@ -120,7 +120,8 @@ function threshold() {
   return !measure || value === min ? null : valueAsNumber;
 }
 
-const thresholdText = () => (!known(threshold()) ? "any" : measure === "support" ? percent(threshold()) : number(threshold()));
+const measureText = (figure) => (measure === "support" ? percent(figure) : number(figure));
+const thresholdText = () => (known(threshold()) ? measureText(threshold()) : "any");
 
 function showEdges() {
   const floor = (threshold() ?? -Infinity) - 1e-9;
@@ -144,12 +145,19 @@ function viewNotes() {
   return [
     radio("view", "near").checked && `${part} ${nodes[answer.source].name} and its neighbours, with only its own edges.`,
     radio("view", "moved").checked && `${part} those that respond most, with one shortest path to each.`,
+    graph.links.some((link) => link.route.trunk) && "Edges that reach one node share a pale line.",
     known(threshold()) && `Edges with a ${measure} under ${thresholdText()} are hidden (${grouped(hidden)} here); the numbers still use them.`,
     content.factorNote,
   ].filter(Boolean);
 }
 
-const pictureNotes = () => [...viewNotes(), ...(measure && !known(threshold()) ? [`No threshold of ${measure}: no edge is hidden for being doubtful.`] : [])];
+// The model may have had a cutoff of its own, so a picture without a threshold gives its weakest edge.
+function pictureNotes() {
+  const figures = graph.links.map((link) => link.edge[measure]).filter(known);
+  if (known(threshold()) || !figures.length) return viewNotes();
+  const weakest = figures.reduce((least, figure) => Math.min(least, figure));
+  return [...viewNotes(), `No threshold of ${measure} hides edges of the model. Of those drawn, the weakest has ${measureText(weakest)}.`];
+}
 
 // What the slider changes.
 function showAnswer() {

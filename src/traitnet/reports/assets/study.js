@@ -169,7 +169,7 @@ function showTrait() {
   const absent = modelled.size > 0 && html("span", { class: "quiet" }, "not in the network");
   panel.replaceChildren(...[
     html("div", { class: "bar" }, html("h2", { tabindex: -1 }, trait.name), html("span", { class: "push" }, networkLink(trait.name, "Show in the network") || absent)),
-    genomePicture(trait, panel.clientWidth - padding - 16),
+    genomePicture(trait, Math.max(panel.clientWidth - padding - 16, 200)),
     ...(shownPeak ? [html("h3", {}, "Peaks"), peakTable(trait), ...peakSections(trait, shownPeak)] : []),
     ...longTable("other-mediators", shownPeak ? "Candidate mediators at other markers" : "Candidate mediators", elsewhere, pairColumns("Mediator", "source", true)),
     ...longTable("targets", `What ${trait.name} may act on`, trait.targets, pairColumns("Target", "target", true)),

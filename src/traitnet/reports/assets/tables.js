@@ -64,7 +64,7 @@ class EffectTable {
   blankRow(line, slider) {
     const [index, node] = [lines.node[line], nodeOf(line)];
     const name = nameButton(node.name, () => this.choose(index, true));
-    name.append(html("span", { class: "state" }, node.states.length ? ` = ${node.states[stateOf(line)]}` : node.unit));
+    name.append(html("span", { class: "state" }, node.states.length ? ` =\u00a0${node.states[stateOf(line)]}` : node.unit));
     const cells = Array.from({ length: slider ? 5 : 2 }, () => html("td"));
     const [bar, whisker] = [html("i"), html("i", { class: "whisker" })];
     if (slider) assign(cells[3], { class: "chart" }).append(html("div", {}, bar, whisker));
@@ -77,25 +77,27 @@ class EffectTable {
   update(answer) {
     for (const { line, node, element, cells, bar, whisker } of this.rows) {
       const [row, discrete] = [answer.row(line), node.states.length > 0];
-      const text = (values, sign) => values.map((value) => measured(value, row, node, sign)).join(" to ");
+      const text = (values, sign) => [...new Set(values.map((value) => measured(value, row, node, sign)))].join(" to ");
       setText(cells[0], text([row.before]));
       if (!answer.slider) {
         setText(cells[1], discrete ? "" : text([Math.sqrt(row.var_before)]));
         continue;
       }
       const [moves, settled, still] = [movesOf(row), known(row.after), row.relation === "separated"];
-      const error = row.se_after ? ` ± ${number(row.se_after * (discrete ? 100 : 1), 1)}` : "";
+      const error = Math.hypot(row.se_before ?? 0, row.se_after ?? 0) * (discrete ? 100 : 1);
       const points = discrete ? "\u00a0pt" : "";
       const share = still && answer.movedElsewhere(lines.node[line]);
       const remarks = [
         !settled && (moves.length ? "range over directions" : "depends on directions"),
+        moves.length > 1 && `after: ${text([row.do_low, row.do_high])}`,
+        error > 0 && !still && `sampled: ± ${number(error, 1)}${points}`,
         node.ordered && !still && ratioText(row),
         share > 0 && `moves in ${percent(share)} of the ensemble`,
-        known(row.change_low) && (!still || share > 0) && `95%: ${text([row.change_low, row.change_high], "+")}`,
+        known(row.change_low) && (!still || share > 0) && `95%: ${text([row.change_low], "+")} to ${text([row.change_high], "+")}`,
       ];
       const change = still ? "none here" : moves.length ? text(moves, "+") + points : "unknown";
-      element.className = `${row.relation}${settled && !error ? " settled" : ""}`;
-      setText(cells[1], text(moves.map((move) => row.before + move)) + error || "?");
+      element.className = row.relation;
+      setText(cells[1], settled ? text([row.after]) : "?");
       cells[2].replaceChildren(html("div", {}, change), ...remarks.filter(Boolean).map((remark) => html("div", { class: "under" }, remark)));
       setText(cells[4], row.jsi === 0 && moves.some(Boolean) ? "≈ 0" : jsiText(row.jsi));
       const agreement = known(row.sign_agreement) ? `${percent(row.sign_agreement)} of the ensemble agrees on the sign` : null;
