@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from harness import REFERENCE, SEED, cell, peer, seconds, show, tool
 
 import traitnet as tn
@@ -102,6 +103,51 @@ def large_networks():
             )
 
 
+def cohort(people=5000):
+    """30 traits, each with up to three parents. Every third is yes/no or has three grades."""
+    random, columns, edges = np.random.default_rng(SEED), {}, []
+    for i in range(30):
+        name, liability = f"{'XXO'[i % 3]}{i}", random.standard_normal(people)
+        for parent in random.permutation(list(columns))[: random.integers(1, 4)].tolist():
+            slope = random.choice([-1, 1]) * random.uniform(0.3, 0.6)
+            liability += slope * (columns[parent] - columns[parent].mean()) / columns[parent].std()
+            edges.append((parent, name))
+        cuts = [0.8] if i % 2 else [-0.3, 0.9]
+        columns[name] = np.digitize(liability, cuts) if name[0] == "O" else liability
+    return pd.DataFrame(columns), edges
+
+
+def ordered_networks():
+    frame, edges = cohort()
+    gaps = frame.mask(np.random.default_rng(SEED).random(frame.shape) < 0.1)[:1000]
+    for kind in ("ordered", "continuous"):
+        network = tn.fit(frame, edges, as_is="X*", **{kind: "O*"})
+        tn.perturb(network, {"X28": 1})
+        prior = seconds(partial(first_query, network, {}), 3)
+        jobs = [partial(tn.perturb, network, {name: 1}) for name in frame]
+        times = [unplanned(network, job) for job in jobs]
+        errors = max(np.max(job().table.dropna(subset="state").get("se_after", 0)) for job in jobs)
+        row = seconds(partial(tn.predict, network, gaps, target="O14"), 1) / len(gaps)
+        yield kind, *(1000 * t for t in (prior, np.median(times), max(times), row)), errors
+
+
+def ordered_contrast():
+    baseline = "sex,age,race,education,smokeintensity,smokeyrs,exercise,active,wt71"
+    roles = {"covariates": baseline, "ordered": "qsmk", "outcome": "death"}
+    path, tiers = REFERENCE / "data/nhefs/nhefs.csv", ["qsmk", "wt82_71,death"]
+    network = tn.learn(path, tier=tiers, bootstrap=500, **roles)
+    yield (
+        "nhefs, 500 members",
+        seconds(partial(tn.perturb, network, do="qsmk=1", versus="qsmk=0"), 1),
+    )
+
+
+def show_ordered():
+    header = ["10 of 30 traits", "Prior, ms", "Median finding, ms", "Slowest, ms"]
+    show("Ordered traits", [*header, "`predict`, ms a row", "Largest error"], ordered_networks())
+    show("A contrast", ["Ensemble", "Seconds"], ordered_contrast())
+
+
 def main():
     tn.sweep(NETWORKS / "liver.json", "Nr1i3").table  # noqa: B018
     show("Beside BayesNetBP", ["Job", "Ours, ms", "Peer, ms", "Ratio"], beside_bayesnetbp())
@@ -116,3 +162,4 @@ def main():
     show("Beside pyAgrum", header, beside_pyagrum())
     header = ["200 SNPs, 1,000 traits", "Slowest first finding, s", "Whole screen, s", "Rows"]
     show("Large networks", header, large_networks())
+    show_ordered()

@@ -43,6 +43,17 @@ def test_the_cross(follow):
 
 def test_the_human_panel(follow):
     results = follow("human.md")
+    for words, node, column, quoted in (
+        ("--given treated", "later_bp", "change", [6.8, 6.1, 7.4]),
+        ("--do treated", "later_bp", "change", [-9.9, -10.4, -9.5]),
+        ("--given smoking", "chd", "ratio", [1.6, 1.3, 1.7]),
+        ("--do smoking", "chd", "ratio", [2.3, 2.0, 2.6]),
+    ):
+        row = results(words)[0].table.set_index("node").loc[[node]].iloc[-1]
+        assert [row[column + end] for end in ("", "_low", "_high")] == pytest.approx(
+            quoted, abs=0.2
+        )
+    assert results("bp=190")[0].table.set_index("node").loc["treated", "after"].iloc[-1] > 0.99
     changes = [
         results(words)[0].table.set_index("state").eval("after - before")["case"]
         for words in ("--do ldl", "--given apob", "--do apob")

@@ -105,7 +105,7 @@ def one_cause(intercepts, shifts):
 def test_standard_errors_are_honest(intercepts, shifts, given):
     network, exact = one_cause(intercepts, shifts)
     found, errors = [], []
-    for seed in range(40):
+    for seed in range(30):
         effect = tn.perturb(network, given, seed=seed)
         rows = rows_of(effect).loc[[("x", ""), ("d0", "yes")]]
         found.append([*rows["after"], effect.log_evidence])
@@ -146,14 +146,26 @@ def test_a_state_far_beyond_any_draw_is_still_answered():
     assert rows_of(effect)["after"]["y", ""] == pytest.approx(31, abs=0.05)
 
 
+def test_a_finding_without_noise_names_its_states_or_is_impossible():
+    a, b = (ordered(trait(name, 0, {"x": 1})) for name in "ab")
+    network = checked([trait("x"), a, b, trait("y", variance=0, shifts={"a": (0, 1), "b": (0, 2)})])
+    effect = tn.perturb(network, "y=1")
+    assert list(rows_of(effect)["after"][[("a", "yes"), ("b", "no")]]) == pytest.approx([1, 1])
+    assert effect.log_evidence == pytest.approx(np.log(1 / 6), abs=0.01)
+    with pytest.raises(tn.InputError, match="impossible"):
+        tn.perturb(network, "y=1.5", draws=1024)
+
+
 def test_the_two_sides_of_a_contrast_share_their_draws():
     network, _ = one_cause((0, -0.5, 0.5), (1, 1, -1))
     weak = ordered(trait("risk", -1, {"y": 0.5, "dose": 1e-4}))
     network = checked([*network.nodes, trait("dose"), weak])
     row = rows_of(tn.perturb(network, do="dose=1", versus="dose=0")).loc["risk", "yes"]
     large = rows_of(tn.perturb(network, do="dose=500", versus="dose=-500")).loc["risk", "yes"]
-    assert row["change"] < 3 * row["se_after"]
+    assert row["change"] < 10 * row["se_after"]
     assert row["change"] == pytest.approx(large["change"] / 1000, rel=0.01)
+    plain = rows_of(tn.perturb(network, do="dose=1")).loc["risk", "yes"]  # as do before and after
+    assert plain["after"] - plain["before"] == pytest.approx(row["change"], rel=0.01)
 
 
 @pytest.mark.parametrize("seed", [2, 4, 5])

@@ -23,7 +23,8 @@ def scale_notes(network: Network, shown: int) -> list[str]:
     nodes, notes = [node for i, node in enumerate(network.nodes) if shown >> i & 1], []
     if scaled := [f"{node.name} ({scale})" for node in nodes if (scale := shown_scale(node))]:
         notes.append(f"Means and variances are on a transformed scale for {listing(scaled)}.")
-    if sampled := [n.name for n in nodes if isinstance(n, OrderedNode) and n.prevalence is None]:
+    binary = [n for n in nodes if isinstance(n, OrderedNode) and len(n.states) == 2]
+    if sampled := [n.name for n in binary if n.role == "outcome" and n.prevalence is None]:
         notes.append(
             f"The risks of {listing(sampled)} are those of the sample. If cases and controls were "
             "recruited separately, learn again with --prevalence for those of the population."

@@ -19,9 +19,11 @@ from traitnet.network.graph import nodes_in
 _PRECISE, _ROUGH = 0.0016, 0.02
 ISLANDS = 16
 _COUNTS = (31, 127, 509, 1021, 2039, 4093, 8191, 16381, 32749)  # points on an island: primes
-_USUAL_COUNT = 509  # few rows get no less, so that like queries share their draws
+# The least for a question of up to this many rows. Most need no more, and so share their draws.
+_USUAL_COUNTS = {4: 2039, 32: 509}
 _SHAPE_COUNTS = 4093, 251  # draws for the shape of a belief: precise, and rough or of many rows
-_FEW_ROWS = 32
+_FEW_ROWS = max(_USUAL_COUNTS)
+_LONGEST_LEAP = 32  # times as many points: errors of few draws foretell no further
 _MOST_WORK = 2**28  # steps, in one round of one group
 _CONVERGENCE = 0.75  # errors fall as about this power of the count
 _LEARNING_COUNT = 127  # larger rounds keep no records, unless the proposal is poor
@@ -63,7 +65,7 @@ class Sampler:
         """The beliefs, and the rows for which these draws fail."""
         plan, sampled = self.plan, self.plan.cells == 0
         together, aim = len(plan.values) <= _FEW_ROWS, _ROUGH if self.rough else _PRECISE
-        counts = self._counts(draws, together and not self.rough)
+        counts = self._counts(draws)
         self._pilot(counts[0] == _COUNTS[0])
         moments, errors = self._summary()
         far = errors * (self.counts / _LEARNING_COUNT) ** _CONVERGENCE > aim
@@ -74,7 +76,8 @@ class Sampler:
         ) | self._unfinished(errors, aim)
         for count in counts:
             hopeful = errors * (self.counts / count) ** _CONVERGENCE < aim
-            now = going & (self.counts != count) & (hopeful | (count == counts[-1]))
+            hopeful |= (count >= _LONGEST_LEAP * self.counts) | (count == counts[-1])
+            now = going & (self.counts != count) & hopeful
             if together:
                 now = going if now[going].all() else going & False
             if now.any():
@@ -113,13 +116,15 @@ class Sampler:
             np.where(lost, 1, tally.variances.transpose(2, 0, 1)),
         )
 
-    def _counts(self, draws: int | None, together: bool) -> list[int]:
+    def _counts(self, draws: int | None) -> list[int]:
         if draws:
             return [next_prime(-(-draws // ISLANDS))]
         steps, hidden = self.space.gains.shape[:2]
         work = steps * ISLANDS * (1 + hidden**2 / 50 * self.plan.switching.any())
         counts = [count for count in _COUNTS if count * work <= _MOST_WORK] or [_COUNTS[0]]
-        return [count for count in counts if count >= _USUAL_COUNT * together] or counts[-1:]
+        usual = (count for rows, count in _USUAL_COUNTS.items() if len(self.plan.values) <= rows)
+        least = 0 if self.rough else next(usual, 0)
+        return [count for count in counts if count >= least] or counts[-1:]
 
     def _pilot(self, everyone: bool) -> None:
         """Enumerate what can be, and tilt the draws that come before findings."""

@@ -65,9 +65,9 @@ def _log_configurations(query: Query) -> float:
     return math.log(query.cells(query.bounded & query.free))
 
 
-def _sampled_keys(query: Query, among: int = -1) -> list[int]:
-    """The keys of what is drawn for a set of nodes."""
-    return nodes_in(query.free & among) + [~node for node in nodes_in(query.drawn & among)]
+def _sampled_keys(free: int, drawn: int) -> list[int]:
+    """The keys of these nodes' states, and of these liabilities."""
+    return nodes_in(free) + [~node for node in nodes_in(drawn)]
 
 
 def log_likelihoods(query: Query, nodes: Nodes, evidence: Evidence, states: States) -> Any:
@@ -105,7 +105,7 @@ def tempered(query: Query, nodes: Nodes, evidence: Evidence, draws: int, seed: i
         weights, top = relative((rise * total).reshape(ISLANDS, -1))
         log_scale[:, 0] += top + np.log(weights.mean(axis=1))
         chosen = _resample(weights, random)
-        states |= {node: states[node][chosen] for node in _sampled_keys(query)}
+        states |= {node: states[node][chosen] for node in _sampled_keys(query.free, query.drawn)}
         for _ in range(_LAST_SWEEPS if done else 1):
             _sweep(query, states, priors, findings, heat, random)
         if done:
@@ -118,7 +118,9 @@ def tempered(query: Query, nodes: Nodes, evidence: Evidence, draws: int, seed: i
 def point_hits(query: Query, nodes: Nodes, evidence: Evidence, particles: Particles) -> Floats:
     """For each row, how many findings sit on point masses, whose density is only a stand-in."""
     hits, best = np.zeros(evidence.rows), particles.log_weights.argmax(axis=1)
-    states = particles.states | {n: particles.states[n][best] for n in _sampled_keys(query)}
+    states = particles.states | {
+        n: particles.states[n][best] for n in _sampled_keys(query.free, query.drawn)
+    }
     inputs = Inputs.of(query, nodes, evidence)
     for component in query.components:
         low = _log_likelihood(query, component, inputs, states)
@@ -146,7 +148,7 @@ def _other_findings(query: Query, nodes: Nodes, evidence: Evidence, tabulated: i
     inputs = Inputs.of(query, nodes, evidence, rows_first=True)
     for component in query.components:
         drawn = component.observed & query.drawn
-        scope = _sampled_keys(query, component.scope | drawn)
+        scope = _sampled_keys(component.scope, drawn)
         log = partial(_log_likelihood, query, component, inputs)
         if not drawn and query.cells(component.scope) <= tabulated:
             shape = [*(query.graph.sizes[node] for node in scope), 1]
@@ -205,7 +207,7 @@ def _sweep(
 ) -> None:
     """Offer each free node, in every draw, another state."""
     terms = [(1.0, term) for term in priors] + [(heat, term) for term in findings]
-    touching: dict[int, list[int]] = {node: [] for node in _sampled_keys(query)}
+    touching: dict[int, list[int]] = {node: [] for node in _sampled_keys(query.free, query.drawn)}
     for number, (_, term) in enumerate(terms):
         for node in touching.keys() & term.scope:
             touching[node].append(number)
