@@ -54,6 +54,16 @@ def lowest_bit(word: Any) -> int:
     return (int(word) & -int(word)).bit_length() - 1 if word else 64
 
 
+def _generate_ones_in(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.ctpop(builder.extract_value(values[0], 0))
+
+
+@_instruction("int64", _generate_ones_in)
+def ones_in(word: Any) -> int:
+    """How many of a word's 64 bits are 1."""
+    return int(word).bit_count()
+
+
 def _generate_add_rows(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     from llvmlite import ir
     from numba.core import cgutils

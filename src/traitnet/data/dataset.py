@@ -120,7 +120,7 @@ class Dataset:
 
     def names_at(self, places: Sequence[int] | Ints) -> list[str]:
         if not self.packed:
-            return [self.variables[i].name for i in places]
+            return [self.variables[i].name for i in np.asarray(places, np.intp).tolist()]
         return list(self.each(places, lambda v: v.name, object, lambda x: x.facts.name))
 
     @cached_property

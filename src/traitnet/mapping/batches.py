@@ -61,8 +61,10 @@ def batch_size(panel: Panel) -> int:
 def same_gaps(panel: Panel, traits: Sequence[int]) -> list[list[int]]:
     """The traits in groups that have exactly the same individuals."""
     alike: dict[bytes, list[int]] = {}
-    for trait in traits:
-        alike.setdefault(panel.data.gaps(panel.traits[trait]).tobytes(), []).append(trait)
+    for start in range(0, len(traits), size := batch_size(panel)):
+        some = traits[start : start + size]
+        for trait, gaps in zip(some, map(bytes, np.isnan(panel.values(some))), strict=True):
+            alike.setdefault(gaps, []).append(trait)
     return list(alike.values())
 
 

@@ -19,6 +19,7 @@ from traitnet.stats.mixed import heritability_of
 _CELLS = 2**22
 _MAJOR = 0.15  # of the variance; in the MAGIC lines, lesser loci move a LOD by under 6%
 _FEWEST_CARRIERS = 0.5  # a founder's probabilities must sum to this for it to have an effect
+_EFFECT_COLUMNS = ["peak", "founder", "effect", "se"]
 
 
 class _Task(NamedTuple):
@@ -70,6 +71,8 @@ def founder_effects(panel: Panel, peaks: Peaks, workers: Workers) -> pd.DataFram
     given the trait's other peaks on the chromosome.
     """
     wanted = np.flatnonzero(panel.data.each(panel.markers, has_many_founders, bool)[peaks.marker])
+    if not len(wanted):
+        return pd.DataFrame([], columns=_EFFECT_COLUMNS)
     sets = panel.data.each(panel.markers, lambda locus: locus.founders, object)
     kinds = pd.factorize(sets)[0]
     homes, alone = panel.chromosome_of[peaks.marker], np.isnan(peaks.lod_given)
@@ -101,7 +104,7 @@ def founder_effects(panel: Panel, peaks: Peaks, workers: Workers) -> pd.DataFram
         )
         for cells in zip(founders, *by_founder, strict=True)
     ]
-    table = pd.DataFrame(rows, columns=["peak", "founder", "effect", "se"])
+    table = pd.DataFrame(rows, columns=_EFFECT_COLUMNS)
     return table.sort_values("peak", kind="stable", ignore_index=True)
 
 

@@ -254,18 +254,22 @@ def _width(marker: Variable, additive: bool) -> int:
 
 
 def trait_values(data: Dataset, places: Sequence[int]) -> Floats:
-    """Two states count as 0 and 1, and more as the numbers that they spell."""
-    values = data.keep(places).matrix()
+    """Two states count as 0 and 1, grades by their rank, and others as the numbers they spell."""
+    values = np.array([data.columns[i] for i in places], np.float64).reshape(len(places), len(data))
     for row, i in enumerate(places):
-        if len(states := data.variables[i].states) > 2:
-            values[row] = np.array([*map(float, states), np.nan])[data.columns[i]]
+        if states := data.variables[i].states:
+            ranked = len(states) <= 2 or data.variables[i].has_liability
+            numbers = range(len(states)) if ranked else map(float, states)
+            values[row] = np.array([*numbers, np.nan])[data.columns[i]]
     return values
 
 
 def is_quantity(variable: Variable) -> bool:
-    """Whether the variable has an order: it is continuous, or has two states or numbered ones."""
+    """Whether the variable has an order: continuous, graded, or with two or numbered states."""
+    if len(variable.states) <= 2 or variable.has_liability:
+        return True
     try:
-        return len(variable.states) <= 2 or bool(np.isfinite([*map(float, variable.states)]).all())
+        return bool(np.isfinite([*map(float, variable.states)]).all())
     except ValueError:
         return False
 

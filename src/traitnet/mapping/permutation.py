@@ -7,6 +7,7 @@ permutations, each giving an equal part.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -247,17 +248,24 @@ def _with_contenders(
 
 
 def _regrouped(panel: Panel, markers: Ints) -> list[MarkerBlock]:
-    """These markers in blocks of their own."""
+    """These markers in blocks of their own. Without kinship, all autosomes are tested alike."""
     wanted, blocks = np.zeros(len(panel.markers), dtype=bool), []
     wanted[markers] = True
-    for kind, alike in groupby(panel.blocks, lambda block: (block.chromosome, block.columns)):
+    size = max(len(block.markers) for block in panel.blocks)
+
+    def kind(block: MarkerBlock) -> tuple[bool, int]:
+        return _is_on_x(panel, block), block.columns
+
+    for _, alike in groupby(sorted(panel.blocks, key=kind), kind):
         together = list(alike)
         kept = np.concatenate([block.markers[wanted[block.markers]] for block in together])
-        size = len(together[0].markers)
-        blocks += [
-            MarkerBlock(kind[0], kept[i : i + size], kind[1]) for i in range(0, len(kept), size)
-        ]
+        cuts = (kept[i : i + size] for i in range(0, len(kept), size))
+        blocks += [together[0]._replace(markers=some) for some in cuts]
     return blocks
+
+
+def _is_on_x(panel: Panel, block: MarkerBlock) -> bool:
+    return panel.x is not None and panel.chromosomes[block.chromosome] == panel.x
 
 
 def _screened(job: _Job, draws: Sequence[_Task]) -> _Screened:
@@ -267,9 +275,7 @@ def _screened(job: _Job, draws: Sequence[_Task]) -> _Screened:
     hits: list[list[Hits]] = [[] for _ in draws]
     floors = [np.zeros(len(draw.traits), np.float32) for draw in draws]
     first = batch_of(panel, [draws[0].sparsest])
-    for _, together in groupby(
-        draws[0].blocks, lambda x: panel.chromosomes[x.chromosome] == panel.x
-    ):
+    for _, together in groupby(draws[0].blocks, partial(_is_on_x, panel)):
         blocks = list(together)
         chromosome = panel.chromosomes[blocks[0].chromosome]
         basis = weighed(panel, first, chromosome).basis

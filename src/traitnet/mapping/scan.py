@@ -54,7 +54,7 @@ class Scanning:
             )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scan(Displayed):
     """`peaks` has each trait's peaks on each chromosome; `curve` gives one trait's every LOD."""
 
@@ -127,8 +127,7 @@ def scan(data: Dataset, scanning: Scanning, workers: Workers) -> Scan:
     found = scanned(data, related, scanning, workers)
     panel, thresholds = found.panel, found.thresholds
     peaks = with_further_peaks(panel, found.peaks, thresholds, workers)
-    # The highest first, so that the top of a long table is the part to read.
-    peaks = peaks.take(np.lexsort((peaks.marker, peaks.trait, -peaks.lod)))
+    peaks = peaks.take(_highest_first(peaks))
     evidence = _evidence(panel, peaks)
     table = peak_table(
         panel,
@@ -199,6 +198,15 @@ def scanned(data: Dataset, related: bool, scanning: Scanning, workers: Workers) 
     inflation = float(np.median(ratios)) if len(ratios) else np.nan
     every = Estimates(*estimates[0]) if estimates else None
     return Scanned(panel, peaks, nulls, thresholds, excess, inflation, every)
+
+
+def _highest_first(peaks: Peaks) -> Ints:
+    """The order in which the top of a long table is the part to read. Ties go by name."""
+    order = np.argsort(-peaks.lod)
+    same = np.diff(peaks.lod[order], prepend=np.nan, append=np.nan) == 0
+    tied = order[places := np.flatnonzero(same[1:] | same[:-1])]
+    order[places] = tied[np.lexsort((peaks.marker[tied], peaks.trait[tied], -peaks.lod[tied]))]
+    return order
 
 
 def _evidence(panel: Panel, peaks: Peaks) -> Floats:

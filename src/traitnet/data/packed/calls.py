@@ -58,16 +58,20 @@ class CallFile:
         """(numbers, width)."""
         if self._state() != self._stamp:
             raise InputError(f"{self._path} has changed since it was read. Read it again.")
+        if len(numbers) and (np.diff(numbers) == 1).all():
+            return self._stretch(int(numbers[0]), int(numbers[-1]))
         found, order = np.empty((len(numbers), self.width), np.uint8), np.argsort(numbers)
         apart = np.diff(numbers[order]) > 1 + min(8, _SKIPPED_BYTES // self.width)
         for run in np.split(order, np.flatnonzero(apart) + 1) if len(numbers) else ():
             first, last = int(numbers[run[0]]), int(numbers[run[-1]])
-            with self._lock:
-                self._stream.seek(self._start + first * self.width)
-                content = self._stream.read((last + 1 - first) * self.width)
-            stretch = np.frombuffer(content, np.uint8).reshape(-1, self.width)
-            found[run] = stretch[numbers[run] - first]
+            found[run] = self._stretch(first, last)[numbers[run] - first]
         return found
+
+    def _stretch(self, first: int, last: int) -> Bytes:
+        with self._lock:
+            self._stream.seek(self._start + first * self.width)
+            content = self._stream.read((last + 1 - first) * self.width)
+        return np.frombuffer(content, np.uint8).reshape(-1, self.width)
 
     def _state(self) -> tuple[int, int] | None:
         if self._path is None:
@@ -128,9 +132,9 @@ class Layout:
 
     @cached_property
     def bits(self) -> Ints:
-        """(individuals,): the bit that stands for each in `classes`."""
-        within = self.individuals % 64
-        return np.asarray(self.individuals - within + within % 32 * 2 + within // 32)
+        """(individuals,): the bit that stands for each in `classes`. A row's halves alternate."""
+        half, place = np.divmod(self.individuals, 32 * -(-self.width // 16))
+        return np.asarray(2 * place + half)
 
     @cached_property
     def mask(self) -> Words:
@@ -141,9 +145,11 @@ class Layout:
 
     def classes(self, rows: Bytes) -> Words:
         """(4, markers, words): a bit for everyone with 0 copies, with 1, with 2, and no call."""
-        padded = np.zeros((len(rows), 16 * len(self.mask)), np.uint8)
-        padded[:, : self.width] = rows
-        first, second = (padded.view("<u8")[:, half::2].copy() for half in (0, 1))
+        half = 8 * len(self.mask)
+        halves = np.zeros((2, len(rows), half), np.uint8)
+        for padded, part in zip(halves, (rows[:, :half], rows[:, half:]), strict=True):
+            padded[:, : part.shape[1]] = part
+        first, second = halves.view("<u8")
         low = (first & _EVEN | (second & _EVEN) << 1) & self.mask
         high = ((first & _ODD) >> 1 | second & _ODD) & self.mask
         found = np.empty((4, *low.shape), np.uint64)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from traitnet._core.arrays import Bools, Ints
 from traitnet._core.compiled import kernel
-from traitnet._core.instructions import ROW_BYTES, add_rows, lowest_bit
-from traitnet.data.packed.calls import Layout, Words, sizes_of
+from traitnet._core.instructions import ROW_BYTES, add_rows, lowest_bit, ones_in
+from traitnet.data.packed.calls import Layout, Words
 
 _TILE_WORDS = 2  # the rows of so many times 64 individuals stay in the first cache
 _STRIDE = 8  # bits that are listed without a test between them; any surplus is written over
@@ -45,25 +45,27 @@ class Individuals:
 
 
 class Carriers:
-    """`classes` is as `Layout.classes` gives it."""
+    """`classes` is as `Layout.classes` gives it.
+
+    Where a marker is `flipped`, its rarer homozygotes are those with no copy.
+    """
 
     def __init__(self, classes: Words, individuals: Individuals) -> None:
-        classes = classes & individuals.mask
-        none, one, two, missing = sizes_of(classes)
-        self.flipped = two > none  # then the homozygotes that are listed have no copy
-        self.sizes = np.stack([one, np.minimum(none, two)], axis=1)
-        self.calls = len(individuals.order) - missing
-        rarer = np.where(self.flipped[:, None], classes[0], classes[2])
-        both = np.stack([classes[1], rarer], axis=1).reshape(2 * len(rarer), -1)
+        _, markers, words = classes.shape
+        sizes, bits = np.zeros((markers, 4), np.int64), np.empty((3, markers, words), np.uint64)
+        _sort(classes, individuals.mask, bits, sizes)
+        self.sizes, self.flipped = sizes[:, :2], sizes[:, 3] > 0
+        self.calls = len(individuals.order) - sizes[:, 2]
+        both = bits[:2].reshape(2 * markers, words)
         self.lists = _listed(both, int(self.sizes.sum()), _TILE_WORDS, individuals)
-        self.gaps = _listed(classes[3], int(missing.sum()), classes.shape[2], individuals)
+        self.gaps = _listed(bits[2], int(sizes[:, 2].sum()), words, individuals)
 
     def sums(self, panels: NDArray[Any], lists: Lists | None = None) -> NDArray[Any]:
-        """(panels, markers, classes, lanes): over the two classes, or over other `lists`."""
+        """(panels, classes, markers, lanes): over the two classes, or over other `lists`."""
         markers, lanes = len(self.calls), panels.shape[2]
         sums = _aligned((len(panels), markers * (1 if lists else 2), lanes), panels.dtype)
         _sum(panels, *(lists or self.lists), sums)
-        return sums.reshape(len(panels), markers, -1, lanes)
+        return sums.reshape(len(panels), -1, markers, lanes)
 
 
 def _aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -77,17 +79,35 @@ def _listed(classes: Words, total: int, tile: int, individuals: Individuals) -> 
     tiles = -(-classes.shape[1] // tile)
     rows, ends = np.empty(total + _STRIDE, np.uint32), np.zeros(1 + tiles * len(classes), np.int64)
     if total:
-        _list(classes, np.bitwise_count(classes), tile, individuals.row_of_bit, rows, ends)
+        _list(classes, tile, individuals.row_of_bit, rows, ends)
     return Lists(rows, ends)
 
 
 @kernel
-def _list(classes: Words, sizes: Ints, tile: int, row_of_bit: Ints, rows: Ints, ends: Ints) -> None:
+def _sort(classes: Words, mask: Words, bits: Words, sizes: Ints) -> None:
+    """The heterozygotes, rarer homozygotes and gaps within the mask; their sizes, and the flip."""
+    for marker in range(len(sizes)):
+        surplus = 0
+        for at in range(len(mask)):
+            surplus += ones_in(classes[2, marker, at] & mask[at])
+            surplus -= ones_in(classes[0, marker, at] & mask[at])
+        sizes[marker, 3] = surplus > 0
+        for kind, source in enumerate((1, 0 if surplus > 0 else 2, 3)):
+            size = 0
+            for at in range(len(mask)):
+                bits[kind, marker, at] = word = classes[source, marker, at] & mask[at]
+                size += ones_in(word)
+            sizes[marker, kind] = size
+
+
+@kernel
+def _list(classes: Words, tile: int, row_of_bit: Ints, rows: Ints, ends: Ints) -> None:
     count, lists, words = 0, 0, classes.shape[1]
     for first in range(0, words, tile):
         for kind in range(len(classes)):
             for at in range(first, min(first + tile, words)):
-                word, offset, end = classes[kind, at], np.uint64(64 * at), count + sizes[kind, at]
+                word, offset = classes[kind, at], np.uint64(64 * at)
+                end = count + ones_in(word)
                 while count < end:
                     for i in range(_STRIDE):
                         rows[np.uint64(count + i)] = row_of_bit[offset + lowest_bit(word)]

@@ -111,11 +111,11 @@ def _hits(
 ) -> int:
     """Raises the floors, lists the hits as places in (markers, lanes), and returns their number."""
     count, lanes = 0, len(floors)
-    for marker in range(len(sums)):
+    for marker in range(len(weights)):
         absolute, relative = margins[marker, 0], margins[marker, 1]
         if absolute < 0:
             continue
-        ones, twos, missing, w = sums[marker, 0], sums[marker, 1], gaps[marker, 0], weights[marker]
+        ones, twos, missing, w = sums[0, marker], sums[1, marker], gaps[0, marker], weights[marker]
         a, b, c, d, e, f = w[0, 0], w[0, 1], w[0, 2], w[1, 0], w[1, 1], w[1, 2]
         most, shares, reached = np.float32(1) + relative, ceilings[count:], np.int32(0)
         for j in range(lanes):

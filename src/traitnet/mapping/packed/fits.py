@@ -104,7 +104,7 @@ def _solve(
     copies, mixed, left = work[k], work[k + 1], work[k + 2]
     for marker in range(len(sizes)):
         for panel in range(len(sums)):
-            ones, twos = sums[panel, marker, 0], sums[panel, marker, 1]
+            ones, twos = sums[panel, 0, marker], sums[panel, 1, marker]
             for j in range(lanes):
                 copies[panel * lanes + j] = ones[j] + 2 * twos[j]
                 mixed[panel * lanes + j] = ones[j]
