@@ -35,6 +35,9 @@ _CAUSAL = np.array([0.0, 0.5, 0.5, 0.0])  # a cause shifts little, or it would d
 _CAP = 2  # SDs; outliers have their own part in the model
 _SMALLER = np.arange(2, 8.1, 0.25)  # shifts in standard errors, among which the evidence peaks
 _CLEAR, _LEAST_SHIFT = 3.5, 0.3  # in standard errors, and in SDs
+# Among fewer people, outliers in half of the cases inflate the spread, yet make no clear slope.
+# These were checked on real arrays of 26 samples, with planted genes and with shuffled status.
+_FEW_PEOPLE, _FEWEST_APART, _SHARE_APART = 80, 5, 0.3
 _SHARES = 0.7 ** np.arange(8)  # of a gene's cases
 _LARGEST_REACTION = 1.1  # SDs; at 1.5, evidence for 3 SDs stalls from a third of the cases on
 _MEDIAN_BLUR = 0.25  # SDs; a sharp median is noisier
@@ -102,7 +105,7 @@ def find_departures(
     status_residual = status - fitted(status[None] * 1.0, others)[0]
     basis = np.vstack([others, status_residual / np.linalg.norm(status_residual)])
     measured = expression.levels[:count].min(axis=1) != BLANK
-    genes = np.flatnonzero(measured & (clear[:count] | _clear(expression.values, basis)))
+    genes = np.flatnonzero(measured & (clear[:count] | _clear(expression.values, basis, status)))
     levels, difference = np.empty((len(genes), n), dtype=np.uint8), np.empty(len(genes))
     for rows in blocks(len(genes), n):
         z = against_controls(expression.values[genes[rows]], status, basis, expression.noisiness)
@@ -121,8 +124,8 @@ def find_departures(
     return Departures(genes, difference, log_bf, levels)
 
 
-def _clear(values: Floats, basis: Floats) -> Bools:
-    """(genes,): whether the slope on the last row of the basis is beyond chance."""
+def _clear(values: Floats, basis: Floats, status: Bools) -> Bools:
+    """(genes,): whether the slope on the basis's last row is clear, or many cases stand apart."""
     found, basis = np.zeros(len(values), dtype=np.bool_), basis.astype(np.float32)
     for rows in blocks(*values.shape):
         z = values[rows].astype(np.float32)
@@ -133,6 +136,19 @@ def _clear(values: Floats, basis: Floats) -> Bools:
         parts = (z @ basis.T) ** 2
         left = np.einsum("gi,gi->g", z, z) - parts[:, :-1].sum(axis=1)
         found[rows] = parts[:, -1] * (z.shape[1] - len(basis)) > _CLEAR**2 * left
+        if len(status) < _FEW_PEOPLE:
+            adjusted = np.where(known, z - fitted(z, basis[:-1]), np.nan).astype(np.float64)
+            found[rows] |= _apart(adjusted, status) | _apart(-adjusted, status)
+    return found
+
+
+def _apart(z: Floats, status: Bools) -> Bools:
+    """(genes,): whether many cases lie above every control, and far above everyone else."""
+    above = z > np.fmax.reduce(z[:, ~status], axis=1)[:, None]
+    found = np.asarray(above.sum(axis=1) >= max(_FEWEST_APART, _SHARE_APART * status.sum()))
+    high, rest = (np.where(x[found], z[found], np.nan) for x in (above, ~above))
+    gap = np.nanmedian(high, axis=1) - np.nanmean(rest, axis=1)
+    found[found] = gap > _CLEAR * np.nanstd(rest, axis=1)
     return found
 
 
