@@ -11,12 +11,14 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, listing
-from traitnet.experiments.response import Response
-from traitnet.experiments.units import in_own_units
-from traitnet.inference.beliefs import MEAN, Beliefs
+from traitnet.experiments.response import DO, GIVEN, Response
+from traitnet.experiments.units import in_own_units, scaled_nodes
+from traitnet.inference.beliefs import MEAN, MEAN_ERROR
 from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.gaussian import Regression, reverse_arc
+from traitnet.inference.singles import Answer
+from traitnet.inference.stacked.posterior import slot_values
 from traitnet.network.background import intervened
 from traitnet.network.equivalence import Pattern
 from traitnet.network.graph import nodes_in
@@ -27,52 +29,54 @@ from traitnet.network.structure import Edge
 MOST_ORIENTATIONS = 4096
 
 
-def oriented_responses(network: Network, evidence: Evidence, budget: Budget) -> list[Response]:
-    """One response for each orientation that matters."""
-    graph, engine, found = network.graph, Engine.of(network), []
+def oriented_responses(
+    network: Network, evidence: Evidence, budget: Budget, known: Answer | None = None
+) -> list[Response]:
+    """One response for each orientation that matters. An answer that is `known` holds for all."""
+    if known:
+        acted = intervened(network, evidence.cut) if scaled_nodes(network) else network
+        return [_response(network, acted, evidence, budget, known)]
+    engine, found = Engine.of(network), []
     everyone = (1 << len(network.nodes)) - 1
     for oriented in orientations(network, evidence.cut):
         acted = intervened(oriented or network, evidence.cut)
         choice = Engine.of(acted)
         connected = choice.query(evidence).connected & everyone
-        before = engine.prior(budget)
         if len(acted.nodes) == len(network.nodes):
             after = choice.infer(evidence, budget)
         else:
             after = choice.infer(evidence, budget, connected)
-            after.moments = after.moments[:, : graph.first_slots[-1]]
+            after.moments = after.moments[:, : network.graph.first_slots[-1]]
         if oriented is None:  # nothing can be said of whatever the evidence could reach
-            connected = engine.query(replace(evidence, cut=0)).connected & everyone
+            connected = engine.query(replace(evidence, cut=0)).connected
             if evidence.everything == evidence.cut:
                 connected &= ~network.background | evidence.cut
             after.moments[:2] = np.nan
-        moved = graph.slots_within(connected)
-        if before.draws and not after.draws:
-            # What could be answered exactly should not be compared with an estimate.
-            exact = engine.infer(Evidence(), budget, connected)
-            before = replace(
-                before, moments=np.where(moved[:, None], exact.moments, before.moments)
-            )
-        after.moments[:, ~moved] = before.moments[:, ~moved]
-        _enter_findings(network, evidence, after)
-        relation = moved.astype(np.intp)
-        relation += graph.slots_within(evidence.everything)
-        relation += graph.slots_within(evidence.cut)
-        response = Response(network, relation, before, after)
-        found.append(in_own_units(response, acted, evidence, budget))
+        found.append(_response(network, acted, evidence, budget, Answer(after, connected)))
     return found
 
 
-def _enter_findings(network: Network, evidence: Evidence, beliefs: Beliefs) -> None:
-    nodes = nodes_in(evidence.certain)
-    rows = {node: i for i, node in enumerate(evidence.nodes)}
-    slots = network.graph.slots_of(nodes)
-    owner = network.graph.slot_nodes[slots]
-    values = evidence.values[[rows[node] for node in owner.tolist()]]
-    states = slots - np.array(network.graph.first_slots)[owner]
-    discrete = network.graph.state_slots[slots, None]
-    beliefs.moments[:, slots] = 0
-    beliefs.moments[MEAN, slots] = np.where(discrete, values == states[:, None], values)
+def _response(
+    network: Network, acted: Network, evidence: Evidence, budget: Budget, answer: Answer
+) -> Response:
+    graph, engine, after = network.graph, Engine.of(network), answer.beliefs
+    connected = answer.connected & (1 << len(network.nodes)) - 1
+    before, moved = engine.prior(budget), graph.slots_within(connected)
+    if before.draws and not after.draws and before.moments[MEAN_ERROR:, moved].any():
+        # What could be answered exactly should not be compared with an estimate.
+        exact = engine.infer(Evidence(), budget, connected)
+        before = replace(before, moments=np.where(moved[:, None], exact.moments, before.moments))
+    # Slots lie side by side in memory, as NumPy is slow along an axis of two or three rows.
+    moments = before.moments.swapaxes(1, 2).repeat(evidence.rows, axis=1).swapaxes(1, 2)
+    moments[:, moved] = after.moments[:, moved]
+    certain = graph.slots_of(nodes_in(evidence.certain))
+    moments[:, certain] = 0
+    moments[MEAN, certain] = slot_values(graph, evidence, certain)
+    relation = moved.astype(np.intp)
+    relation[graph.slots_of(nodes_in(evidence.everything))] = GIVEN
+    relation[graph.slots_of(nodes_in(evidence.cut))] = DO
+    after.moments = moments
+    return in_own_units(Response(network, relation, before, after), acted, evidence, budget)
 
 
 def extremes(choices: Floats, possible: Bools) -> tuple[Floats, Floats]:

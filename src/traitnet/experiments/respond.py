@@ -17,10 +17,10 @@ from traitnet.experiments.orientations import (
     unsettled_edges,
 )
 from traitnet.experiments.response import STILL, Response
-from traitnet.experiments.singles import oriented_each
 from traitnet.inference.beliefs import MEAN, VARIANCE
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
+from traitnet.inference.singles import shared_answers
 from traitnet.network.graph import nodes_in
 from traitnet.network.network import Network
 from traitnet.network.structure import Edge
@@ -54,8 +54,13 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
 
 def respond_each(network: Network, questions: Sequence[Evidence], budget: Budget) -> list[Response]:
     """`respond` for each question, without its notes. Questions of one node share their work."""
-    answers = zip(oriented_each(network, questions, budget), questions, strict=True)
-    return [_combined(choices, evidence, budget) for choices, evidence in answers]
+    known = shared_answers(network, questions, budget)
+    return [
+        _combined(
+            oriented_responses(network, evidence, budget, known.pop(i, None)), evidence, budget
+        )
+        for i, evidence in enumerate(questions)
+    ]
 
 
 def _combined(choices: list[Response], evidence: Evidence, budget: Budget) -> Response:

@@ -15,7 +15,7 @@ from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.chain import Step, route, transition
 from traitnet.inference.stacked.posterior import slot_values
 from traitnet.inference.stacked.stack import Stack, stacks
-from traitnet.network.graph import as_set, children_of, lineages, nodes_in
+from traitnet.network.graph import as_set, children_of, lineages, nodes_in, union
 from traitnet.network.network import Network
 
 _LEAST_LEFT = 1e-6  # of a variance: if an intervention leaves less, subtraction has lost its digits
@@ -38,18 +38,18 @@ class Interventions:
         self._families, self._chain = self.layout.families(network), stack.chain
         self._means = stack.means[0, :slots]
 
-        identity = stack.units(range(slots))
-        held = stack.held(self.graph.slots_within(self.background))
-        self._pushes = held.solved(identity)[0, :slots]
-        noisy = np.flatnonzero(stack.noise[0])
-        forms = stack.solved(stack.units([*self.layout.states, *noisy]))[0, :slots]
-        effects, loadings = np.split(forms, [len(self.layout.states)], axis=1)
-        self._loadings = loadings * np.sqrt(stack.noise[0, noisy])
+        forms = stack.solved(stack.units(range(stack.noise.shape[1])))[0, :slots]
+        self._pushes, noisy = forms, np.flatnonzero(stack.noise[0])
+        if not all(network[child].states for _, child in network.background_edges):
+            held = stack.held(self.graph.slots_within(self.background))
+            self._pushes = held.solved(stack.units(range(slots)))[0, :slots]
+        effects = forms.take(self.layout.states, axis=1)
+        self._loadings = forms.take(noisy, axis=1) * np.sqrt(stack.noise[0, noisy])
         self._noise = np.einsum("ij,ij->i", self._loadings, self._loadings)
         # Centred node by node, so that no square of a mean is subtracted.
         weighted = effects.T * self._means[self.layout.states, None]
         centres = np.add.reduceat(weighted, self.layout.starts, axis=0)
-        self._effects = effects.T - centres.repeat(self.layout.sizes, axis=0)
+        self._effects = np.ascontiguousarray(effects.T - centres.repeat(self.layout.sizes, axis=0))
         self._pass_messages()
 
     @classmethod
@@ -67,9 +67,14 @@ class Interventions:
         """Each sets one covered node. Only the others that it reaches are filled in, if sure."""
         graph = self.graph
         sources = [evidence.nodes[0] for evidence in questions]
-        slots = graph.slots_of(nodes_in(as_set(sources) & ~self._tabled))
-        covariances = self._loadings[slots] @ self._loadings.T
-        covariances += self._with_states[:, slots].T @ self._effects
+        linear = as_set(sources) & ~self._tabled
+        slots, reached = (
+            np.flatnonzero(graph.slots_within(nodes))
+            for nodes in (linear, union(self.reached, linear))
+        )
+        covariances = np.zeros((len(slots), self.layout.slots))
+        covariances[:, reached] = self._loadings[slots] @ self._loadings[reached].T
+        covariances[:, reached] += self._with_states[:, slots].T @ self._effects[:, reached]
         found: list[Beliefs | None] = []
         for source, evidence in zip(sources, questions, strict=True):
             beliefs, own = Beliefs.blank(graph, evidence.rows), graph.slots_of([source])
@@ -79,7 +84,7 @@ class Interventions:
                 means, variances = self._with_table_replaced(source)[:, states][..., below]
             else:
                 pushes, together = (
-                    self._pushes[below][:, own].T,
+                    self._pushes[below, own[:, None]],
                     covariances[slots.searchsorted(own)],
                 )
                 gaps = slot_values(graph, evidence, own) - self._means[own, None]
@@ -137,10 +142,13 @@ class Interventions:
 
 
 def _moved(matrix: Floats, message: Floats) -> Floats:
-    return np.tensordot(matrix.reshape(-1, len(message)), message, 1)
+    moved = matrix.reshape(-1, len(message)) @ message.reshape(len(message), -1)
+    return moved.reshape(-1, *message.shape[1:])
 
 
 def _product(one: Floats, other: Floats) -> Floats:
     """The moments, (..., 3, slots), of a sum of two parts that are independent in each cell."""
-    (a0, a1, a2), (b0, b1, b2) = np.moveaxis(one, -2, 0), np.moveaxis(other, -2, 0)
-    return np.stack([a0 * b0, a0 * b1 + a1 * b0, a0 * b2 + 2 * a1 * b1 + a2 * b0], axis=-2)
+    found = one * other[..., :1, :]
+    found[..., 1:, :] += one[..., :1, :] * other[..., 1:, :]
+    found[..., 2, :] += 2 * one[..., 1, :] * other[..., 1, :]
+    return found
