@@ -127,7 +127,8 @@ class Engine:
     def prior(self, budget: Budget) -> Beliefs:
         """One row of beliefs about every node without evidence. Callers must not change it."""
         if budget not in self._priors:
-            self._priors[budget] = self.infer(Evidence(), budget, (1 << self._measured) - 1)
+            shared = replace(budget, memory=budget.common_memory)
+            self._priors[budget] = self.infer(Evidence(), shared, (1 << self._measured) - 1)
         return self._priors[budget]
 
     def infer(self, evidence: Evidence, budget: Budget, targets: int | None = None) -> Beliefs:
