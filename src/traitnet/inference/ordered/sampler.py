@@ -54,50 +54,44 @@ class Sampler:
         self.owners = plan.groups[:, graph.slot_nodes[self.slots]]  # (rows, the targets' slots)
         self.shifts, self.factors = np.zeros(plan.values.shape), np.ones((rows, len(model.tops)))
         sizes, blind = model.sizes[graph.slot_nodes], plan.blind[plan.groups[:, graph.slot_nodes]]
-        self.floors = self.least = (
-            _EXPLORED / np.maximum(sizes, 1) / np.maximum(blind / _FULLY_EXPLORED, 1)
-        )
+        self.least = _EXPLORED / np.maximum(sizes, 1) / np.maximum(blind / _FULLY_EXPLORED, 1)
+        self.floors = self.least
         self.counts = np.zeros(len(plan.rows), dtype=np.intp)
         self.recorded = np.zeros(len(plan.rows), dtype=bool)
         self.tally = self._blank(ISLANDS)
 
     def beliefs(self, draws: int | None) -> tuple[Beliefs, Ints]:
         """The beliefs, and the rows for which these draws fail."""
-        plan, sampled = self.plan, self.plan.cells == 0
-        together, aim = len(plan.values) <= _FEW_ROWS, _ROUGH if self.rough else _PRECISE
-        counts = self._counts(draws)
-        self._pilot(counts[0] == _COUNTS[0])
-        moments, errors = self._summary()
-        far = errors * (self.counts / _LEARNING_COUNT) ** _CONVERGENCE > aim
-        if self._refine(far | (counts[0] > _LEARNING_COUNT)):
-            moments, errors = self._summary()
-        going = sampled & (
-            self.counts != counts[0] if draws else self.counts < counts[0]
-        ) | self._unfinished(errors, aim)
-        for count in counts:
-            hopeful = errors * (self.counts / count) ** _CONVERGENCE < aim
-            hopeful |= (count >= _LONGEST_LEAP * self.counts) | (count == counts[-1])
-            now = going & (self.counts != count) & hopeful
-            if together:
-                now = going if now[going].all() else going & False
-            if now.any():
-                self._learn(now & (self._effective_share() < _GOOD))
-                self._draw(now, count)
-                moments, errors = self._summary()
-                going = going & ~now | self._unfinished(errors, aim)
-                if together:
-                    going = self._alike(going)
-
-        beliefs, rows = Beliefs.blank(self.graph, len(plan.values)), plan.rows
-        beliefs.moments[:, self.slots] = moments.swapaxes(1, 2)
-        lost = self._lost() | sampled & (
-            self._effective_share() * self.counts * ISLANDS < min(_FEWEST_EFFECTIVE, counts[-1])
-        )
+        counts, rows, sampled = self._counts(draws), self.plan.rows, self.plan.cells == 0
+        beliefs = Beliefs.blank(self.graph, len(self.plan.values))
+        beliefs.moments[:, self.slots] = self._rounds(counts, bool(draws)).swapaxes(1, 2)
+        lost = self._lost() | sampled & (self._effective() < min(_FEWEST_EFFECTIVE, counts[-1]))
         logs = self.tally.log_scales + np.log(np.where(lost, 1, self.tally.masses.sum(axis=1)))
         beliefs.log_evidence += np.bincount(rows, np.where(lost, 0, logs))
         beliefs.log_evidence_error += np.sqrt(np.bincount(rows, self._log_errors() ** 2))
         beliefs.draws = int((self.counts * sampled).max()) * ISLANDS
         return beliefs, np.unique(rows[lost])
+
+    def _rounds(self, counts: list[int], fixed: bool) -> Floats:
+        """Take each group up these counts until it is precise. Returns `_summary`'s moments."""
+        together, aim = len(self.plan.values) <= _FEW_ROWS, _ROUGH if self.rough else _PRECISE
+        self._pilot(counts[0] == _COUNTS[0])
+        moments, errors = self._summary()
+        far = errors * (self.counts / _LEARNING_COUNT) ** _CONVERGENCE > aim
+        if self._refine(far | (counts[0] > _LEARNING_COUNT)):
+            moments, errors = self._summary()
+        for count in counts:
+            going = (self.counts < counts[0]) | self._imprecise(errors, aim) | fixed
+            going = (self._alike(going) if together else going) & (self.plan.cells == 0)
+            going &= self.counts != count if fixed else self.counts < count
+            hopeful = errors * (self.counts / count) ** _CONVERGENCE < aim
+            hopeful |= (count >= _LONGEST_LEAP * self.counts) | (count == counts[-1])
+            going &= hopeful[going].all() if together else hopeful
+            if going.any():
+                self._learn(going & (self._effective_share() < _GOOD))
+                self._draw(going, count)
+                moments, errors = self._summary()
+        return moments
 
     def components(self) -> tuple[Floats, Floats, Floats]:
         """Each draw's weight, mean and variance: (the targets' slots, rows, draws)."""
@@ -177,7 +171,7 @@ class Sampler:
         groups = groups & self.recorded & self._tiltable()
         if not groups.any():
             return
-        graph, effective = self.graph, self._effective_share() * self.counts * ISLANDS
+        graph, effective = self.graph, self._effective()
         owners, masses = self.plan.groups[:, graph.slot_nodes], self.tally.masses.sum(axis=1)
         trust = (groups * effective / (effective + 1))[owners]
         records = (
@@ -199,23 +193,25 @@ class Sampler:
             poor & (trust > 0), np.maximum(self.least, _KEPT_SHARE * taken), self.floors
         )
 
+    def _effective(self) -> Floats:
+        """Each group's effective number of draws. Its largest weight is 1."""
+        return np.asarray(self.tally.masses.sum(axis=1) ** 2 / np.maximum(self.tally.squares, 1))
+
     def _effective_share(self) -> Floats:
-        tally = self.tally
-        draws = np.maximum(tally.squares * self.counts * ISLANDS, 1)
-        return np.asarray(tally.masses.sum(axis=1) ** 2 / draws)
+        return np.asarray(self._effective() / np.maximum(self.counts * ISLANDS, 1))
 
     def _lost(self) -> Bools:
         """The groups in which no draw had any weight."""
         return ~np.isfinite(self.tally.log_scales)
 
-    def _unfinished(self, errors: Floats, aim: float) -> Bools:
-        few = self._effective_share() * self.counts * ISLANDS < _FEWEST_EFFECTIVE
+    def _imprecise(self, errors: Floats, aim: float) -> Bools:
+        few = self._effective() < _FEWEST_EFFECTIVE
         return np.asarray((self.plan.cells == 0) & ((errors > aim) | few) & ~self._lost())
 
     def _alike(self, groups: Bools) -> Bools:
         """With those of other rows that start at the same node, so that rows keep sharing draws."""
         leaders = self.plan.nodes[self.plan.first[:-1]]
-        return np.asarray(np.isin(leaders, leaders[groups]) & (self.plan.cells == 0))
+        return np.isin(leaders, leaders[groups])
 
     def _shares(self) -> Floats:
         masses = self.tally.masses
