@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from bed_reader import to_bed
+from test_long_runs import cluster  # noqa: F401
 
 import traitnet as tn
 from traitnet._core.errors import InputError
@@ -98,8 +99,8 @@ def assert_same_data(plain, packed):
 
 
 def assert_same_scan(plain, packed):
-    assert packed.panel.data.packed
-    assert not plain.panel.data.packed
+    assert packed.panel.layout
+    assert not plain.panel.layout
     np.testing.assert_array_equal(packed.panel.twin, plain.panel.twin)
     np.testing.assert_allclose(packed.thresholds, plain.thresholds, rtol=1e-5)
     assert packed.inflation == pytest.approx(plain.inflation)
@@ -199,6 +200,14 @@ def test_a_checkpoint_serves_packed_calls(study, monkeypatch, tmp_path, caplog):
     first, second = (tn.scan(study / "g.bed", study / "whole.csv", **options) for _ in "12")
     assert "come from the checkpoint" in caplog.text
     pd.testing.assert_frame_equal(first.table, second.table)
+
+
+def test_a_cluster_scans_packed_calls(study, cluster, monkeypatch):  # noqa: F811
+    as_if_large(monkeypatch)
+    files, options = (study / "g.bed", study / "whole.csv"), PLAIN | {"traits": "y[01]"}
+    there = tn.scan(*files, permutations=50, scheduler=cluster[0], **options)
+    here = tn.scan(*files, permutations=50, threads=1, **options)
+    pd.testing.assert_frame_equal(there.table, here.table, check_exact=True)
 
 
 def test_a_file_may_be_deleted_but_not_changed(study, monkeypatch, tmp_path):

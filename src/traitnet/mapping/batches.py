@@ -77,7 +77,14 @@ def groups_of(panel: Panel, traits: Sequence[int]) -> list[list[int]]:
     else:
         least = 1 if len(alike) <= _FEW_PATTERNS else _SHARED_BY_MANY
         groups = [group for group in alike if len(group) >= least]
-        groups.append([trait for group in alike if len(group) < least for trait in group])
+        rest = [trait for group in alike if len(group) < least for trait in group]
+        # With packed calls, each of those has its own table of the covariates, of 24 rows or more.
+        most = (
+            max(2, batch_size(panel) // (len(panel.design) + 12))
+            if panel.layout
+            else len(traits) + 1
+        )
+        groups += [rest[i : i + most] for i in range(0, len(rest), most)]
     longest = int(np.bincount(panel.chromosome_of).max())
     size = max(1, min(batch_size(panel), _CURVE_CELLS // longest))
     return [group[i : i + size] for group in groups for i in range(0, len(group), size)]

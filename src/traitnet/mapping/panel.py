@@ -75,12 +75,7 @@ class Panel:
     polygenic: Polygenic | None = None
     replication: Replication | None = None  # if lines are weighted
     at_hand: Floats | None = None  # all the genotypes of a small study, which is passed over often
-
-    @property
-    def layout(self) -> Layout | None:
-        """That of the calls, if the study is large enough to be tested straight from them."""
-        large = len(self.markers) * len(self.data) >= _PACKED_CELLS
-        return self.data.packed.layout if self.data.packed and large else None
+    layout: Layout | None = None  # of a study large enough to be tested straight from packed calls
 
     def names(self, places: Sequence[int] | Ints) -> list[str]:
         return self.data.names_at(places)
@@ -194,6 +189,8 @@ def panel_of(data: Dataset, additive: bool = False) -> Panel:
         additive,
         replication=replication,
     )
+    if data.packed and len(markers) * len(data) >= _PACKED_CELLS:
+        return replace(panel, layout=data.packed.layout)
     if len(markers) * len(data) > _KEPT_CELLS or any(v.founders for v in data.unpacked.values()):
         return panel
     everyone = np.ones(len(data), dtype=bool)

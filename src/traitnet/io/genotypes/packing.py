@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import compress, count
+from itertools import compress, filterfalse
 from operator import not_
 from typing import Any
 
@@ -47,9 +47,13 @@ class Packer(Collector):
         self._wait(Sites.of([site]), self._scratch, [0])
 
     def add_packed(self, sites: Sites, file: CallFile, rows: Ints, layout: Layout) -> None:
-        tests = map(not_, sites.failed), map(_states_count, sites.alleles)
-        plain, start = map(all, zip(*tests, map(_is_placed, sites.chromosome), strict=True)), 0
-        for odd in compress(count(), map(not_, plain)):
+        start, odd_ones = 0, set[int]()
+        fields: Iterable[Any] = sites.failed, sites.alleles, sites.chromosome
+        tests: Iterable[Any] = not_, _states_count, _is_placed
+        for test, field in zip(tests, fields, strict=True):
+            if failing := set(filterfalse(test, set(field))):
+                odd_ones.update(i for i, value in enumerate(field) if value in failing)
+        for odd in sorted(odd_ones):
             self._wait(sites.part(start, odd), file, rows[start:odd].tolist())
             super().add_packed(sites.part(odd, odd + 1), file, rows[odd : odd + 1], layout)
             start = odd + 1

@@ -1,9 +1,10 @@
 """A block of markers as lists of the individuals in each class of genotype.
 
-A marker's products with any values are sums over its heterozygotes and its rarer homozygotes. So
+A marker's products with any values are sums over the two smaller of its three classes. So
 they take no multiplication, and the rarer the allele, the less time.
 """
 
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from traitnet.data.packed.calls import Layout, Words
 
 _TILE_WORDS = 2  # the rows of so many times 64 individuals stay in the first cache
 _STRIDE = 8  # bits that are listed without a test between them; any surplus is written over
+_STEPS = np.array([[1.0, 2], [1, -1], [-2, -1]])  # by the largest class, to the next two in turn
 
 
 class Lists(NamedTuple):
@@ -47,14 +49,15 @@ class Individuals:
 class Carriers:
     """`classes` is as `Layout.classes` gives it.
 
-    Where a marker is `flipped`, its rarer homozygotes are those with no copy.
+    `sizes` and `steps` are (markers, 2): the individuals of each listed class, and how many more
+    copies they have than those of the largest.
     """
 
     def __init__(self, classes: Words, individuals: Individuals) -> None:
         _, markers, words = classes.shape
         sizes, bits = np.zeros((markers, 4), np.int64), np.empty((3, markers, words), np.uint64)
         _sort(classes, individuals.mask, bits, sizes)
-        self.sizes, self.flipped = sizes[:, :2], sizes[:, 3] > 0
+        self.sizes, self.steps = sizes[:, :2], _STEPS[sizes[:, 3]]
         self.calls = len(individuals.order) - sizes[:, 2]
         both = bits[:2].reshape(2 * markers, words)
         self.lists = _listed(both, int(self.sizes.sum()), _TILE_WORDS, individuals)
@@ -70,7 +73,7 @@ class Carriers:
 
 def _aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     """Zeros that start at a line of the cache; a vector that straddles two takes twice as long."""
-    size = int(np.prod(shape)) * dtype.itemsize
+    size = prod(shape) * dtype.itemsize
     space = np.zeros(size + 64, np.uint8)
     return space[-space.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
@@ -85,14 +88,17 @@ def _listed(classes: Words, total: int, tile: int, individuals: Individuals) -> 
 
 @kernel
 def _sort(classes: Words, mask: Words, bits: Words, sizes: Ints) -> None:
-    """The heterozygotes, rarer homozygotes and gaps within the mask; their sizes, and the flip."""
+    """The two smaller classes and the gaps, within the mask; their sizes, and the largest class."""
     for marker in range(len(sizes)):
-        surplus = 0
-        for at in range(len(mask)):
-            surplus += ones_in(classes[2, marker, at] & mask[at])
-            surplus -= ones_in(classes[0, marker, at] & mask[at])
-        sizes[marker, 3] = surplus > 0
-        for kind, source in enumerate((1, 0 if surplus > 0 else 2, 3)):
+        largest = most = 0
+        for kind in range(3):
+            size = 0
+            for at in range(len(mask)):
+                size += ones_in(classes[kind, marker, at] & mask[at])
+            if size > most:
+                largest, most = kind, size
+        sizes[marker, 3] = largest
+        for kind, source in enumerate(((largest + 1) % 3, (largest + 2) % 3, 3)):
             size = 0
             for at in range(len(mask)):
                 bits[kind, marker, at] = word = classes[source, marker, at] & mask[at]

@@ -41,7 +41,7 @@ class Hits(NamedTuple):
 class Directions(NamedTuple):
     """A block's markers, as they would be without covariates. Arrays start with (markers,)."""
 
-    weights: Singles  # (2, 3): what each direction takes of a heterozygote, homozygote and gap
+    weights: Singles  # (2, 3): what each direction takes of the two listed classes, and of a gap
     margins: Floats  # the error in a statistic that rounding and covariates can cause
     extremes: Floats  # (2,): the greatest value of each direction
     n: Floats
@@ -92,10 +92,13 @@ class Screen:
         places, ceilings = (np.empty(len(markers) * lanes, kind) for kind in (np.int64, np.float32))
         for panel, floors in enumerate(self.floors.reshape(-1, lanes)):
             table = self.panels[panel : panel + 1]
-            sums, gaps = carriers.sums(table)[0], carriers.sums(table, carriers.gaps)[0]
+            sums = carriers.sums(table)[0]
+            if not panel or missing.any():
+                gaps = carriers.sums(table, carriers.gaps)[0]
             count = _hits(sums, gaps, directions.weights, margins, floors, places, ceilings)
-            marker, lane = np.divmod(places[:count], lanes)
-            found.append((markers[marker], lane + panel * lanes, ceilings[:count].copy()))
+            if count:
+                marker, lane = np.divmod(places[:count], lanes)
+                found.append((markers[marker], lane + panel * lanes, ceilings[:count].copy()))
         return Hits.joined(found).reaching(self.floors)
 
 

@@ -20,7 +20,7 @@ class Solved(NamedTuple):
 
     along: Floats  # (2, traits, markers): the products with those
     null: Floats  # (traits, markers): RSS0
-    weights: Floats  # (markers, 2, 2): what each takes of a heterozygote and of a rarer homozygote
+    weights: Floats  # (markers, 2, 2): what each takes of the two listed classes
     df: Floats  # (markers,)
     rank: Floats  # of the covariates, among those with a call
 
@@ -41,9 +41,8 @@ class Terms:
         shapes = (2, traits, markers), (traits, markers), (markers, 2, 2), markers, markers
         found = Solved._make(map(np.zeros, shapes))
         sums, work = carriers.sums(self.panels), np.empty((self.rank + 3, self.table.shape[1]))
-        _solve(
-            self.table, self.squares, sums, carriers.sizes, *carriers.gaps, columns, work, *found
-        )
+        classes = sums, carriers.sizes, carriers.steps, *carriers.gaps
+        _solve(self.table, self.squares, *classes, columns, work, *found)
         return found
 
     def fit(self, classes: Words, columns: int) -> MarkerFit:
@@ -53,9 +52,9 @@ class Terms:
         tested = (null > _LEAST_VARIATION) & ~are_untested(n, df, n - rank - df, len(self.table))
         explained = along[0] ** 2 + along[1] ** 2
         share = np.divide(explained, null, out=np.full_like(null, UNTESTED), where=tested)
-        slope = along[0] * np.where(carriers.flipped, -1, 1)
+        unit = weights[:, 0, 0] / carriers.steps[:, 0]
         counts = n[None], df[None], (n - rank - df)[None]
-        return MarkerFit(share, *counts, slope, null, weights[None, :, 0, 0])
+        return MarkerFit(share, *counts, along[0], null, unit[None])
 
 
 def terms_of(
@@ -85,6 +84,7 @@ def _solve(
     trait_squares: Floats,
     sums: Floats,
     sizes: Ints,
+    steps: Floats,
     gaps: Ints,
     gap_ends: Ints,
     columns: int,
@@ -97,39 +97,44 @@ def _solve(
 ) -> None:
     """Gaussian elimination in each marker's normal equations, on those who have its call.
 
-    The rows of `work` are the covariates, the copies of the rarer allele, being heterozygous, and
+    The rows of `work` are the covariates, the copies of an allele, being in the first class, and
     then each column's squares.
     """
     k, width, lanes = len(work) - 3, work.shape[1], sums.shape[3]
-    copies, mixed, left = work[k], work[k + 1], work[k + 2]
+    copies, member, left = work[k], work[k + 1], work[k + 2]
     for marker in range(len(sizes)):
+        one, two = steps[marker, 0], steps[marker, 1]
         for panel in range(len(sums)):
             ones, twos = sums[panel, 0, marker], sums[panel, 1, marker]
             for j in range(lanes):
-                copies[panel * lanes + j] = ones[j] + 2 * twos[j]
-                mixed[panel * lanes + j] = ones[j]
-        n_mixed, whole = float(sizes[marker, 0]), float(sizes[marker, 0] + 4 * sizes[marker, 1])
-        copies[k], copies[k + 1], mixed[k + 1] = whole, n_mixed, n_mixed
+                copies[panel * lanes + j] = one * ones[j] + two * twos[j]
+                member[panel * lanes + j] = ones[j]
+        members = float(sizes[marker, 0])
+        whole = one * one * members + two * two * sizes[marker, 1]
+        copies[k], copies[k + 1], member[k + 1] = whole, one * members, members
         for trait in range(len(trait_squares)):
             left[k + 2 + trait] = trait_squares[trait]
         if gap_ends[marker] == gap_ends[marker + 1]:
             rank[marker] = k
             for a in range(k):
                 copies[k] -= copies[a] * copies[a]
-                copies[k + 1] -= copies[a] * mixed[a]
-                mixed[k + 1] -= mixed[a] * mixed[a]
+                copies[k + 1] -= copies[a] * member[a]
+                member[k + 1] -= member[a] * member[a]
         else:
             rank[marker] = _without(table, gaps[gap_ends[marker] : gap_ends[marker + 1]], work)
         first = 1 / np.sqrt(copies[k]) if copies[k] > NOTHING_LEFT * whole else 0.0
         lean = copies[k + 1] * first * first
-        rest = mixed[k + 1] - lean * copies[k + 1]
-        second = 1 / np.sqrt(rest) if columns > 1 and rest > NOTHING_LEFT * n_mixed else 0.0
+        rest = member[k + 1] - lean * copies[k + 1]
+        second = 1 / np.sqrt(rest) if columns > 1 and rest > NOTHING_LEFT * members else 0.0
         df[marker] = (1 if first else 0) + (1 if second else 0)
-        weights[marker, 0, 0], weights[marker, 0, 1] = first, 2 * first
-        weights[marker, 1, 0], weights[marker, 1, 1] = second * (1 - lean), -2 * second * lean
+        weights[marker, 0, 0], weights[marker, 0, 1] = first * one, first * two
+        weights[marker, 1, 0], weights[marker, 1, 1] = (
+            second * (1 - lean * one),
+            -second * lean * two,
+        )
         for j in range(k + 2, min(k + 2 + len(trait_squares), width)):
             along[0, j - k - 2, marker] = first * copies[j]
-            along[1, j - k - 2, marker] = second * (mixed[j] - lean * copies[j])
+            along[1, j - k - 2, marker] = second * (member[j] - lean * copies[j])
             null[j - k - 2, marker] = left[j]
 
 
