@@ -113,3 +113,15 @@ def test_an_impossible_baseline_is_refused():
     network = checked([DiscreteNode("a", ("x", "y"), (), np.array([[1.0, 0.0]])), trait("t")])
     with pytest.raises(tn.InputError, match="a=y is impossible"):
         tn.perturb(network, "a=x", versus="a=y")
+
+
+def test_a_sampled_answer_that_is_only_a_range_has_no_standard_errors():
+    a, b, c = (
+        OrderedNode.over(trait(name, 0, {"x": 1}, shifts=above), ("no", "yes"), role="trait")
+        for name, above in (("a", {}), ("b", {}), ("c", {"a": (0, 1), "b": (0, 1)}))
+    )
+    nodes = [trait("z"), trait("x", 0, {"z": 1}), a, b, c]
+    network = replace(checked(nodes), undirected=frozenset({("z", "x")}))
+    found = rows_of(tn.perturb(network, do="z=2")).loc["c", "yes"]
+    assert found["do_low"] == found["before"] < found["do_high"] - 0.1
+    assert found[["after", "se_after", "se_jsi", "se_fold_change"]].isna().all()

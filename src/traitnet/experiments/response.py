@@ -97,7 +97,7 @@ class Response:
                 "se_after": flat(self.after.moments[2]),
                 "se_var_before": before[3] + blank,
                 "se_var_after": flat(self.after.moments[3]) + blank,
-            } | {name: flat(errors) for name, errors in self._derived_errors().items()}
+            } | {name: flat(errors) + 0 * after for name, errors in self._derived_errors().items()}
         return columns
 
     def _derived_errors(self) -> dict[str, Floats]:
