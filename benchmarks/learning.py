@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from harness import REFERENCE, RSCRIPT, SEED, peer, seconds, show, tool, workload
+from ordered import random_network
 
 import traitnet as tn
 from traitnet._core.parallel import Workers
@@ -138,26 +139,9 @@ def outcomes():
             yield f"{job}, {samples:,} people", ours, plain, ours / plain
 
 
-def ordered_study(samples=5000, nodes=30, ordered=10, seed=SEED):
-    """A sparse network in which some traits have two to five grades, and those traits' names."""
-    random = np.random.default_rng(seed)
-    graded, values = random.choice(nodes, ordered, replace=False).tolist(), []
-    for node in range(nodes):
-        value = random.normal(size=samples)
-        for parent in random.choice(node, min(node, random.integers(1, 3)), replace=False):
-            size = random.uniform(0.3, 0.7) * random.choice([-1, 1])
-            value += size * values[parent] / values[parent].std()
-        if node in graded:
-            shares = np.linspace(0, 1, 3 + graded.index(node) % 4)[1:-1]
-            value = np.searchsorted(np.quantile(value, shares**0.7), value)
-        values.append(value)
-    frame = pd.DataFrame({f"x{node}": value for node, value in enumerate(values)})
-    return frame, [f"x{node}" for node in graded]
-
-
 def ordered_traits():
     """The same ten of 30 columns as ordered traits and as continuous ones, in 5,000 people."""
-    frame, names = ordered_study()
+    frame, names, _ = random_network(SEED, nodes=30, ordered=10)
     for job, options in (("`learn`", {}), ("`learn --bootstrap 50`", {"bootstrap": 50})):
         studies = (tn.read(frame, **{kind: names}) for kind in ("ordered", "continuous"))
         runs = (partial(tn.learn, data, threads=1, **options) for data in studies)

@@ -17,6 +17,7 @@ PARTS = (
     "learning",
     "accuracy",
     "hidden",
+    "ordered",
     "scan",
     "mediate",
     "founders",

@@ -67,7 +67,7 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
 
     odds = whole.padded(problem.log_odds)
     assembly = Assembly(whole.variables, whole.matrix, recipe.score, fitting, seed, odds)
-    links = WeakLinks(found.problem, recipe, related=bool(mixed))
+    links = WeakLinks(found.problem, recipe, dag, related=bool(mixed))
     network = whole.folded(links.added_to(assembly.network(whole.dag, recipe.settings), whole))
     _report_hidden(network)
     if found.diagnostics:
@@ -92,7 +92,7 @@ def _check_size(nodes: int, data: Dataset) -> None:
 
 def _with_scanned_outcomes(data: Dataset, constraints: Constraints) -> Dataset:
     """A yes/no column without a role is an outcome if it has required QTLs, as from a scan."""
-    if not constraints.use_roles or all(v.tabled or v.role != "trait" for v in data.variables):
+    if not constraints.use_roles or all(v.discrete or v.role != "trait" for v in data.variables):
         return data
     markers = {variable.name for variable in data.variables if variable.role == "genotype"}
     scanned = {child for parent, child in constraints.required if parent in markers}
@@ -147,7 +147,7 @@ def _for_kept_columns(constraints: Constraints, aside: Redundancy) -> Constraint
 
 def _ask_for_roles(variables: Sequence[Variable]) -> None:
     unsure = [v.name for v in variables if v.discrete and not v.role_known]
-    if unsure and not all(variable.tabled or variable.ancestry for variable in variables):
+    if unsure and not all(variable.discrete or variable.ancestry for variable in variables):
         example = unsure[0] if unsure[0].isidentifier() else repr(unsure[0])
         raise InputError(
             f"What are these discrete columns: {listing(unsure)}? A discrete node sits upstream of "

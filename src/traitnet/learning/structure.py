@@ -41,7 +41,7 @@ from traitnet.learning.search.loci import with_split_loci
 from traitnet.learning.search.mcmc import Diagnostics, posterior_dags
 from traitnet.learning.search.methods import default_restarts, run
 from traitnet.learning.search.pc import pc_dag
-from traitnet.learning.search.probit import ProbitCheck
+from traitnet.learning.search.probit import ProbitCheck, sparsest_checked
 from traitnet.network.constraints import Rules, rules_for
 from traitnet.network.graph import Parents
 from traitnet.network.structure import Edge
@@ -125,7 +125,7 @@ def find_structure(
     else:
         dag = best or find_dag(searched, recipe, start)
         if ordered and not by_tests:
-            dag = ProbitCheck(searched).improved(dag)
+            dag = sparsest_checked(searched, dag, random_stream(seed, "grades"))
         if recipe.prevalence:
             dag = _with_outcome_parents(problem, dag)
     population = np.tile(problem.weights, problem.copies) if recipe.prevalence else None

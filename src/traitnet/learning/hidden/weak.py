@@ -5,6 +5,7 @@ contrasts a node is fitted again with all that came before it, unshrunk: shrinki
 of the confounding. For predictions the weak links are shrunk as much as the data suggest.
 """
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats
 from traitnet.data.dataset import Variable
+from traitnet.learning.hidden.confounders import residual_of
 from traitnet.learning.hidden.explanation import Extended
 from traitnet.learning.parameters.design import ParentDesign
 from traitnet.learning.parameters.expectation_maximisation import fit_families
@@ -32,8 +34,8 @@ _LEAST_EVIDENCE = 0.5  # in log likelihood, that a group of weak predictors has 
 
 
 class WeakLinks:
-    def __init__(self, problem: Problem, recipe: Recipe, related: bool = False) -> None:
-        """Among `related` individuals the polygenic term stands for all that is weak."""
+    def __init__(self, problem: Problem, recipe: Recipe, dag: Parents, related: bool) -> None:
+        """`dag` is the best graph. Among `related` individuals, kinship stands for what is weak."""
         self.fitting = recipe.fitting
         self.problem, rules, variables = problem, problem.rules, problem.variables
         roles = np.array([variable.role for variable in variables])
@@ -51,7 +53,22 @@ class WeakLinks:
         # [child, parent]: neither roles nor the user settle which comes first.
         self.open = rules.permitted & rules.permitted.T & np.equal.outer(roles, roles)
         self.earlier = self.offered & ~self.open & ~rules.genotypes
+        if not (self.ordered.any() or self._shows_any(dag)):
+            self.nodes = []
         self._room = {node: self._columns_allowed(node) for node in self.nodes}
+
+    def _shows_any(self, dag: Parents) -> bool:
+        """Whether some trait's weak links explain more than chance. If not, the work is spared."""
+        chosen = [node for node in self._chosen(dag) if self.earlier[node].any()]
+        for node in chosen:
+            columns, wide = self.problem.columns, {*np.flatnonzero(self.earlier[node]), *dag[node]}
+            gram, inputs = columns.correlations, (columns.of(dag[node]), columns.of(wide))
+            sparse, full = (residual_of(gram, node, x) @ gram[node] for x in inputs)
+            freedom = len(inputs[1]) - len(inputs[0])
+            excess = self.problem.individuals * (sparse - full) / max(full, 1e-12) - freedom
+            if freedom and excess > (1 + math.log(len(chosen))) * math.sqrt(2 * freedom):
+                return True
+        return False
 
     def _columns_allowed(self, node: int) -> float:
         seen = self.problem.observed[node]

@@ -15,8 +15,9 @@ from traitnet.network.graph import as_set, union
 from traitnet.network.network import Network
 from traitnet.network.nodes import GaussianNode, Node
 
-_COUNTS = 2053, 16411, 131101  # of points: primes, tried in turn
-_FEWEST = 100  # points in the rarest state, for a count to do
+# Numbers of points: primes, tried in turn. With the first, effects err by about 0.005 SD.
+_COUNTS = 16411, 131101
+_FEWEST = 300  # points in the rarest state, for a count to do
 _PRIOR = 0.01  # only keeps a separated probit finite
 
 

@@ -52,7 +52,18 @@ class Tester:
         )
 
     def __call__(self, node: int, others: Sequence[int], given: Sequence[int]) -> Verdicts:
-        """Test the node against each of the others. If it is discrete, all must be."""
+        """Test the node against each of the others. If it has a table, all must be discrete."""
+        found = self._as_child(node, others, given)
+        if self.test == "mi" and self.variables[node].has_liability and self.sizes[node] > 2:
+            # An effect of its states need not rise with their order, and shows only the other way.
+            for place, other in enumerate(others):
+                if not self.variables[other].tabled:
+                    statistics, p_values = self._as_child(other, [node], given)
+                    if p_values[0] < found.p_values[place]:
+                        found.statistics[place], found.p_values[place] = statistics[0], p_values[0]
+        return found
+
+    def _as_child(self, node: int, others: Sequence[int], given: Sequence[int]) -> Verdicts:
         if self.test in ("zf", "cor"):
             return self._correlation(node, others, given)
         if self.test == "x2":

@@ -7,6 +7,7 @@ are chosen again by probit regression, under each direction that its open edges 
 
 import math
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -15,10 +16,14 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats
 from traitnet._core.streams import random_stream
+from traitnet.learning.overlap import OverlapCheck
 from traitnet.learning.parameters.design import ParentDesign
-from traitnet.learning.parameters.liabilities import liabilities_in
+from traitnet.learning.parameters.liabilities import as_quantities, liabilities_in
 from traitnet.learning.problem import Problem
 from traitnet.learning.scores.columns import standardised
+from traitnet.learning.scores.score import Scorer
+from traitnet.learning.search.methods import Search, default_restarts, run
+from traitnet.learning.search.space import Space
 from traitnet.network.equivalence import equivalence_class
 from traitnet.network.graph import Parents, descendants, topological_order
 from traitnet.stats.ordinal import OrdinalFit, fit_ordinal
@@ -26,10 +31,44 @@ from traitnet.stats.ordinal import OrdinalFit, fit_ordinal
 _WORTH_A_FIT = -2.0  # a change whose estimated gain is lower is not tried
 _MOST_DIRECTIONS = 24  # of the open edges at one node
 _MOST_PASSES = 3
+_LIGHTER = 4  # than the default search
 _RIDGE = 1e-4
 _CONVERGED = 0.1  # the gain that is left before the last step, which is then allowed for
 
 Family = frozenset[int]
+
+
+def sparsest_checked(problem: Problem, dag: Parents, random: np.random.Generator) -> Parents:
+    """The checked graph, or a sparser one with the directions that grades as plain scores give.
+
+    A graded parent has a shift for each state, and a graded child only a slope. With skewed traits
+    that favours edges out of the node, for which further edges must then make up. As scores, grades
+    favour neither direction, and the right ones need the fewest edges.
+    """
+    check, rules, variables = ProbitCheck(problem), problem.rules, problem.variables
+    best = check.improved(dag)
+    graded = [i for i in check.nodes if len(variables[i].states) > 2]
+    tabled = [i for i, variable in enumerate(variables) if variable.tabled]
+    if not any(node in parents for parents in dag for node in graded):
+        return best
+    if not problem.traits or rules.allowed[np.ix_(tabled, graded)].any():  # tables need the states
+        return best
+    scores = replace(problem, variables=as_quantities(variables, graded))
+    scorer = Scorer(
+        scores.variables, problem.matrix, problem.score, problem.copies, None, problem.factor_values
+    )
+    space = Space(scorer, rules, scores.imputed_odds(problem.individuals))
+    run(space, Search(restarts=default_restarts(len(dag)) // _LIGHTER), random, dag)
+    start, allowed = space.dag, rules.allowed.copy()
+    if all(p in start[child] or child in start[p] for child, x in enumerate(best) for p in x):
+        return best
+    for child, parents in enumerate(start):
+        allowed[list(parents), child] = False
+    space = replace(problem, rules=rules._replace(allowed=allowed)).space()
+    run(space, Search("hc", 0), random, start)
+    overlap = OverlapCheck(problem)
+    other = check.improved(overlap.improved(overlap.without_echoes(space.dag)))
+    return min(best, other, key=lambda graph: sum(map(len, graph)))
 
 
 class _Fitted(NamedTuple):
