@@ -10,12 +10,7 @@ from traitnet.experiments.response import DO, SEPARATED, Response
 from traitnet.inference.beliefs import MEAN
 from traitnet.network.network import Network
 from traitnet.network.nodes import Node, OrderedNode
-
-
-def shown_scale(node: Node) -> str | None:
-    """The scale of a continuous node's answers, unless that is its own units."""
-    transform = node.transform
-    return transform.kind if transform and not (node.states or transform.automatic) else None
+from traitnet.network.nodes.scales import shown_scale
 
 
 def scale_notes(network: Network, shown: int) -> list[str]:

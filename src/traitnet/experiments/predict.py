@@ -12,7 +12,7 @@ from traitnet._core.frames import text_array
 from traitnet.data.dataset import Dataset
 from traitnet.experiments.findings import impossible, on_model_scale
 from traitnet.experiments.founders import with_expected_shifts
-from traitnet.experiments.notes import sampling_note, scale_notes, shown_scale
+from traitnet.experiments.notes import sampling_note, scale_notes
 from traitnet.experiments.polygenic import with_polygenic_nodes, with_weak_terms
 from traitnet.experiments.units import log_jacobian, own_beliefs, scaled_nodes
 from traitnet.inference.beliefs import (
@@ -26,6 +26,7 @@ from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
 from traitnet.network.graph import as_set, nodes_in
 from traitnet.network.network import Network
+from traitnet.network.nodes.scales import shown_scale
 
 _SLOTS_AT_ONCE = 2**22
 
