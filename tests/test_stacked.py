@@ -23,6 +23,7 @@ from traitnet.data.transforms import Transform
 from traitnet.experiments.ensemble import spread
 from traitnet.experiments.ensemble.together import member_means
 from traitnet.experiments.findings import to_evidence
+from traitnet.inference.stacked import stack
 from traitnet.inference.stacked.interventions import Interventions
 from traitnet.network.checks import checked
 from traitnet.network.hidden import HiddenCause
@@ -71,8 +72,14 @@ def assert_as_one_by_one(monkeypatch, ask, tolerance=1e-9):
     pd.testing.assert_frame_equal(found, expected, rtol=tolerance, atol=tolerance)
 
 
+@pytest.fixture(params=["padded", "wide"])
+def chains(request, monkeypatch):
+    if request.param == "wide":
+        monkeypatch.setattr(stack, "_PADDED_CELLS", 0)
+
+
 @pytest.mark.parametrize("seed", range(12))
-def test_members_match_enumeration(seed):
+def test_members_match_enumeration(seed, chains):
     network, random = random_ensemble(seed, discrete=seed % 6), np.random.default_rng(seed)
     traits = random.permutation([f"X{i}" for i in range(6)]).tolist()
     loci = [name for name in network.names if name not in traits]
@@ -105,7 +112,7 @@ def own_means(member, name, transform, given):
 
 @pytest.mark.parametrize("transform", [LOG_NORMAL, FLOORED])
 @pytest.mark.parametrize("seed", range(3))
-def test_own_units_match_quadrature(seed, transform):
+def test_own_units_match_quadrature(seed, transform, chains):
     def scaled(member):
         nodes = (replace(n, transform=transform) if n.name == "X4" else n for n in member.nodes)
         return Network(tuple(nodes))

@@ -41,8 +41,8 @@ class Acted:
 def pushes_below(stack: Stack, slot: int, parents: list[list[int]]) -> Floats:
     """(networks, rows): those of a node, in the equivalent networks where it has these parents.
 
-    They are the slopes on the node in regressions that adjust for the parents (Maathuis et al.
-    2009), given by their rows. Noise must not be 0.
+    They are the slopes on the node in regressions that adjust for the parents, which are given by
+    their rows. Noise must not be 0.
     """
     most, padding = max(map(len, parents)), stack.noise.shape[1] - 1
     rows = np.array([[*own, *[padding] * (most - len(own)), slot] for own in parents])

@@ -8,7 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
 from typing import Any, NamedTuple, Self
 
@@ -32,6 +32,7 @@ class Step(NamedTuple):
 class Route(NamedTuple):
     steps: tuple[Step, ...]
     carried: int  # the most configurations of earlier nodes that any state holds
+    moves: int  # from a state to a next one, in all the steps
 
 
 def route(families: Sequence[Family], sizes: Sequence[int]) -> Route:
@@ -42,15 +43,17 @@ def route(families: Sequence[Family], sizes: Sequence[int]) -> Route:
         for node in family:
             near[node] |= together
             homes[node].append(family)
-    left, steps, carried = (1 << len(near)) - 1, [], 1
+    left, steps, carried, cells, count = (1 << len(near)) - 1, [], 1, 1, 0
     state: tuple[int, ...] = ()
     for node in _order(near):
         left ^= 1 << node
         kept = sorted(other for other in state if near[other] & left)
         whole = tuple(family for family in homes[node] if not as_set(family) & left)
         steps.append(Step(state, state := (node, *kept), whole))
-        carried = max(carried, math.prod(sizes[other] for other in kept))
-    return Route(tuple(steps), carried)
+        count += cells * sizes[node]
+        cells = math.prod(sizes[other] for other in state)
+        carried = max(carried, cells // sizes[node])
+    return Route(tuple(steps), carried, count)
 
 
 def _order(near: list[int]) -> Iterator[int]:
@@ -90,17 +93,28 @@ def _rings(near: list[int], nodes: int) -> list[int]:
     return rings
 
 
+def moves(step: Step, sizes: tuple[int, ...]) -> tuple[Ints, Ints, list[Ints]]:
+    """For each new state and old cell: that cell, the new one, and its place in each table."""
+    nodes = step.after[0], *step.before
+    groups = (tuple(map(nodes.index, group)) for group in (step.after, *step.families))
+    return _moves(tuple(sizes[node] for node in nodes), *groups)
+
+
+@lru_cache(4096)
+def _moves(sizes: tuple[int, ...], *groups: tuple[int, ...]) -> tuple[Ints, Ints, list[Ints]]:
+    states = dict(enumerate(np.indices(sizes).reshape(len(sizes), -1)))
+    cells, *places = (configuration(sizes, group, states) for group in groups)
+    return np.arange(len(cells)) % math.prod(sizes[1:]), cells, places
+
+
 def transition(step: Step, sizes: tuple[int, ...], tables: Sequence[Floats]) -> Floats:
     """(networks, new states, carried, old states, carried), from the tables of its families."""
-    nodes = step.after[0], *step.before
-    grid = np.indices([sizes[node] for node in nodes]).reshape(len(nodes), -1)
-    states = dict(zip(nodes, grid, strict=True))
+    columns, rows, places = moves(step, sizes)
     weights = np.ones((1, 1))
-    for table, family in zip(tables, step.families, strict=True):
-        weights = weights * table.reshape(len(table), -1)[:, configuration(sizes, family, states)]
+    for table, place in zip(tables, places, strict=True):
+        weights = weights * table.reshape(len(table), -1)[:, place]
     new, old = _shape(step.after, sizes), _shape(step.before, sizes)
     matrix = np.zeros((len(weights), math.prod(new), math.prod(old)))
-    rows, columns = (configuration(sizes, end, states) for end in (step.after, step.before))
     matrix[:, rows, columns] = weights
     return matrix.reshape(-1, *new, *old)
 
@@ -138,9 +152,9 @@ class Chain:
             last = shape
         return cls(transitions, states, len(routes))
 
-    def take(self, networks: Ints | slice) -> Self:
+    def take(self, networks: Ints) -> Self:
         parts = [each[networks] for each in self.transitions], [s[networks] for s in self.states]
-        return type(self)(*parts, len(np.arange(self.count)[networks]))
+        return type(self)(*parts, len(networks))
 
     @property
     def widths(self) -> list[int]:

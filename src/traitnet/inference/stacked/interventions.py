@@ -12,7 +12,7 @@ import numpy as np
 from traitnet._core.arrays import Floats
 from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.stacked.chain import Step, route, transition
+from traitnet.inference.stacked.chain import Chain, Step, route, transition
 from traitnet.inference.stacked.posterior import slot_values
 from traitnet.inference.stacked.stack import Stack, stacks
 from traitnet.network.graph import as_set, children_of, lineages, nodes_in, union
@@ -22,7 +22,7 @@ _LEAST_LEFT = 1e-6  # of a variance: if an intervention leaves less, subtraction
 
 
 class Interventions:
-    def __init__(self, network: Network, stack: Stack) -> None:
+    def __init__(self, network: Network, stack: Stack, chain: Chain) -> None:
         self.graph, self.layout, self.background = network.graph, stack.layout, network.background
         slots = self.layout.slots
         following = [() if self.background >> i & 1 else p for i, p in enumerate(network.parents)]
@@ -35,7 +35,7 @@ class Interventions:
         self._declined |= as_set(network.names[name] for edge in lines for name in edge)
         self._tabled = discrete
         self._tables = [network.nodes[node].table for node in self.layout.discrete]  # type: ignore[union-attr]
-        self._families, self._chain = self.layout.families(network), stack.chain
+        self._families, self._chain = self.layout.families(network), chain
         self._means = stack.means[0, :slots]
 
         forms = stack.solved(stack.units(range(stack.noise.shape[1])))[0, :slots]
@@ -57,8 +57,9 @@ class Interventions:
         """None for a network that is not additive, or whose matrices would pass the memory."""
         slots = network.graph.first_slots[-1]
         stack = next(stacks([network], 1), None) if 48 * slots**2 <= memory else None
-        fits = stack and 48 * slots * sum(stack.chain.widths) <= memory
-        return cls(network, stack) if stack and fits else None
+        if stack is None or not isinstance(chain := stack.chain, Chain):
+            return None
+        return cls(network, stack, chain) if 48 * slots * sum(chain.widths) <= memory else None
 
     def covers(self, source: int) -> bool:
         return not (self._declined >> source & 1 or self.reached[source] & self.graph.ordered)

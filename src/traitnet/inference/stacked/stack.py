@@ -15,11 +15,13 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.inference.stacked.chain import Chain, Route, route
+from traitnet.inference.stacked.wide import WideChain
 from traitnet.network.graph import Graph
 from traitnet.network.network import Network
 from traitnet.network.nodes import DiscreteNode
 
-_CHAIN_CELLS = 2**25  # of the transition matrices of all the networks together
+_PADDED_CELLS = 2**22  # of the transition matrices of all the networks together
+_MOST_MOVES = 2**16  # in the chain of one network; past this, the engine's tree does better
 
 
 class Layout:
@@ -65,7 +67,7 @@ class Stack:
     equations: list[Equation]
     intercepts: Floats  # (networks, rows)
     noise: Floats  # (networks, rows): variances
-    chain: Chain
+    chain: Chain | WideChain
 
     def take(self, networks: Ints) -> Self:
         equations = [Equation(r[networks], p[networks], s[networks]) for r, p, s in self.equations]
@@ -120,7 +122,7 @@ class Stack:
 
 
 def stacks(networks: Sequence[Network], most: int) -> Iterator[Stack]:
-    """Those that are additive and whose chains are narrow, at most so many to a stack."""
+    """Those that are additive and whose chains are not too wide, at most so many to a stack."""
     layout = Layout(networks[0])
     route_of = cache(lambda families: route(families, layout.sizes))
     cells = len(networks) * len(layout.sizes) * max(layout.sizes, default=0) ** 2
@@ -128,13 +130,16 @@ def stacks(networks: Sequence[Network], most: int) -> Iterator[Stack]:
     for number, network in enumerate(networks):
         if layout.is_additive(network):
             found = route_of(layout.families(network))
-            if cells * found.carried**2 <= _CHAIN_CELLS:
+            if cells * found.carried**2 <= _PADDED_CELLS:
                 alike[found.carried.bit_length()][number] = found
-    for routes in alike.values():
+            elif found.moves <= _MOST_MOVES:
+                alike[0][number] = found
+    for width, routes in alike.items():
         for numbers in np.array_split(list(routes), -(-len(routes) // most)):
             some: list[Any] = [networks[number] for number in numbers]
             tables = [[network.nodes[i].table for i in layout.discrete] for network in some]
-            chain = Chain.of([routes[number] for number in numbers], tables, layout.sizes)
+            kind = Chain if width else WideChain
+            chain = kind.of([routes[number] for number in numbers], tables, layout.sizes)
             yield Stack(layout, numbers, *_linear_system(layout, some), chain)
 
 
