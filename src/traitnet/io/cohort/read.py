@@ -1,8 +1,6 @@
 """The files of a gene study as one Cohort."""
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -14,6 +12,7 @@ import pandas as pd
 from traitnet._core.arrays import Bools, Ints
 from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.files import extension
+from traitnet._core.garbage import without_garbage_collection
 from traitnet.data.cohort import Cohort, Dropped, Variants
 from traitnet.io.cohort.annotations.info_fields import fields_of
 from traitnet.io.cohort.annotations.lookup import read_annotations
@@ -208,19 +207,7 @@ def _open_variants(options: GeneOptions) -> list[VariantFile]:
     return list(files.values())
 
 
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """Millions of small tuples hold no cycles, but searching them takes a third of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_without_garbage_collection()
+@without_garbage_collection()
 def _read_variants(
     files: list[VariantFile],
     rows: list[Ints] | Pool,

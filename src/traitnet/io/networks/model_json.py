@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from traitnet._core.errors import InputError
+from traitnet._core.garbage import without_garbage_collection
 from traitnet.data.genome import Locus
 from traitnet.data.scores import MarkerScores, Polygenic
 from traitnet.data.transforms import Limits, is_automatic
@@ -70,6 +71,7 @@ class _Model(_Header, omit_defaults=True):
     weak: dict[str, WeakTerms] = {}
 
 
+@without_garbage_collection()
 def parse(content: bytes) -> Network:
     try:
         text = content.decode("utf-8-sig")
