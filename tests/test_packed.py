@@ -137,6 +137,27 @@ def test_packed_markers_read_as_unpacked_ones(study, both, options):
     assert_same_data(*again)
 
 
+def test_an_individual_may_be_taken_twice(study, both):
+    plain, packed = both(tn.read, study / "g.bed")
+    rows = np.array([4, 4, 0, 9, 4])
+    assert_same_data(plain.take(rows), packed.take(rows))
+    lines = pd.DataFrame({"line": IDS[:20] * 2 + IDS[:5], "y": np.linspace(0, 1, 45)})
+    assert_same_data(*both(tn.read, lines, study / "g.bed"))
+
+
+def test_packed_data_are_saved_learned_from_and_predicted_for(study, both, tmp_path):
+    def saved():
+        files = study / "g.bed", study / "whole.csv"
+        data = tn.read(*files, covariates="c?", traits="y[03]", region="1", min_maf=0.1)
+        tn.save(data, tmp_path / "data.csv")
+        tn.save(network := tn.learn(data, method="hc", pcs=1), tmp_path / "model.json")
+        tn.save(tn.predict(network, *files, target="y3"), tmp_path / "predicted.tsv")
+        return {path.name: path.read_text() for path in tmp_path.iterdir()}
+
+    plain, packed = both(saved)
+    assert plain == packed
+
+
 def test_several_files_stay_packed(study, both):
     files = study / "b.bed", study / "whole.csv", study / "a.bed"
     plain, packed = both(tn.read, *files)

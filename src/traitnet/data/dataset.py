@@ -16,6 +16,7 @@ from traitnet._core.errors import unknown
 from traitnet.data.display import as_html
 from traitnet.data.founders import as_states, column_names
 from traitnet.data.genome import Genome
+from traitnet.data.packed.calls import are_distinct
 from traitnet.data.packed.markers import PackedLoci, PackedMarkers
 from traitnet.data.packed.views import Columns, Variables
 from traitnet.data.summary import summary_table
@@ -176,6 +177,8 @@ class Dataset:
 
     def take(self, rows: Ints) -> Self:
         """The dataset with these individuals only, in this order."""
+        if self.packed and not are_distinct(rows):
+            return self._copied(list(range(len(self.variables)))).take(rows)
         if self.packed:
             return self.without_packed().take(rows).interleaved(self.packed.take(rows), self.slots)
         samples = self.samples and tuple(self.samples[row] for row in rows)

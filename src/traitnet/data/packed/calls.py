@@ -102,7 +102,7 @@ class CallFile:
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Where a study's individuals lie in a row."""
+    """Where a study's individuals lie in a row. None may be there twice: see `are_distinct`."""
 
     individuals: Ints
     width: int  # in bytes
@@ -158,6 +158,10 @@ class Layout:
         np.bitwise_xor(low | high, self.mask, out=found[2])
         np.bitwise_xor(low, found[0], out=found[3])
         return found
+
+
+def are_distinct(rows: Ints | None) -> bool:
+    return rows is None or len(np.unique(rows)) == len(rows)
 
 
 def sizes_of(classes: Words) -> Ints:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import compress, filterfalse
+from itertools import compress, filterfalse, pairwise
 from operator import not_
 from typing import Any
 
@@ -47,17 +47,17 @@ class Packer(Collector):
         self._wait(Sites.of([site]), self._scratch, [0])
 
     def add_packed(self, sites: Sites, file: CallFile, rows: Ints, layout: Layout) -> None:
-        start, odd_ones = 0, set[int]()
+        plain = np.ones(len(rows), dtype=bool)
         fields: Iterable[Any] = sites.failed, sites.alleles, sites.chromosome
         tests: Iterable[Any] = not_, _states_count, _is_placed
         for test, field in zip(tests, fields, strict=True):
             if failing := set(filterfalse(test, set(field))):
-                odd_ones.update(i for i, value in enumerate(field) if value in failing)
-        for odd in sorted(odd_ones):
-            self._wait(sites.part(start, odd), file, rows[start:odd].tolist())
-            super().add_packed(sites.part(odd, odd + 1), file, rows[odd : odd + 1], layout)
-            start = odd + 1
-        self._wait(sites.part(start, None), file, rows[start:].tolist())
+                plain &= [value not in failing for value in field]
+        for start, end in pairwise([0, *(1 + np.flatnonzero(np.diff(plain))).tolist(), len(rows)]):
+            if plain[start:end].all():
+                self._wait(sites.part(start, end), file, rows[start:end].tolist())
+            else:
+                super().add_packed(sites.part(start, end), file, rows[start:end], layout)
 
     def gathered(self) -> Gathered:
         """All that was gathered. Markers that share a name are unpacked, to be named anew."""

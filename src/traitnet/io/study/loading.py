@@ -13,6 +13,7 @@ from traitnet._core.names import matcher, matching, separated
 from traitnet.data.cells import Entry, Notation
 from traitnet.data.dataset import Dataset, Variable
 from traitnet.data.genome import Genome, Locus
+from traitnet.data.packed.calls import are_distinct
 from traitnet.data.variable import SAMPLE_FILE, X_CALLS
 from traitnet.genetics.chromosomes import SEX_COLUMNS, x_chromosome
 from traitnet.io.genotypes.marker_filter import Selection
@@ -87,7 +88,7 @@ def load_rows(
     inputs = []
     for (source, part), kept in zip(opened, rows, strict=True):
         path = None if isinstance(source, pd.DataFrame | Dataset) else Path(source)
-        found = part.gather(kept) if packing and part.gather else None
+        found = part.gather(kept) if packing and part.gather and are_distinct(kept) else None
         entries = found.entries if found else part.load(kept)
         last = entries[-1].variable if entries else Variable("")
         implied = entries[-1] if last.origin == X_CALLS and not last.sex else None
