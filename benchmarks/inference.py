@@ -11,14 +11,16 @@ import pandas as pd
 from harness import REFERENCE, SEED, cell, peer, seconds, show, tool
 
 import traitnet as tn
-from traitnet.inference.engine import Engine
+from traitnet.experiments.sweep import levels
+from traitnet.inference.engine import Budget, Engine
+from traitnet.inference.evidence import Evidence
 from traitnet.inference.exact.elimination import best_elimination
 
 NETWORKS = REFERENCE / "networks"
 
 
 def unplanned(network, work):
-    """The time of a query whose pattern of evidence is new to the network."""
+    """The time of a query whose pattern of evidence is new to a network that has its prior."""
 
     def query():
         Engine.of(network).forget_plans()
@@ -77,15 +79,19 @@ def first_query(network, given):
     return tn.perturb(tn.Network(network.nodes), given).table
 
 
+def made_network(snps, traits, effects, recombination):
+    model = tool("make_network").make_network(
+        snps, traits, SEED, effects, recombination=recombination
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "m.json").write_text(json.dumps(model))
+        return tn.load(Path(folder, "m.json"))
+
+
 def large_networks():
     for effects in ("additive", "full"):
         for recombination in (0.5, 0.1):
-            model = tool("make_network").make_network(
-                200, 1000, SEED, effects, recombination=recombination
-            )
-            with tempfile.TemporaryDirectory() as folder:
-                Path(folder, "m.json").write_text(json.dumps(model))
-                network = tn.load(Path(folder, "m.json"))
+            network = made_network(200, 1000, effects, recombination)
             deepest = max(range(1200), key=lambda node: network.graph.lineages[node].bit_count())
             findings = [
                 {network.nodes[deepest].name: 3.0},
@@ -94,13 +100,33 @@ def large_networks():
             ]
             slowest = max(seconds(partial(first_query, network, given), 1) for given in findings)
             start = time.process_time()
-            rows = len(tn.screen(network, threads=1).table)
+            table = tn.screen(network, threads=1).table
             yield (
                 f"{effects}, {'linked' if recombination < 0.5 else 'unlinked'}",
                 slowest,
                 time.process_time() - start,
-                rows,
+                len(table),
+                "yes" if "se_after" in table else "no",
             )
+
+
+def summaries():
+    for snps, recombination in ((200, 0.5), (200, 0.1), (400, 0.1), (500, 0.02)):
+        network = made_network(snps, 2000 - snps, "additive", recombination)
+        start = time.process_time()
+        tn.screen(network, threads=1).summary  # noqa: B018
+        yield snps, recombination, time.process_time() - start
+
+
+def integral_beside_tables():
+    """A sweep to 6 SDs of a trait with 10 SNP ancestors, for the beliefs of all the SNPs."""
+    network, snps = made_network(30, 300, "additive", 0.5), (1 << 30) - 1
+    engine, lineages = Engine.of(network), network.graph.lineages
+    node = next(i for i, lineage in enumerate(lineages) if (lineage & snps).bit_count() == 10)
+    evidence = Evidence((node,), levels(network, node, 6, 21, Budget())[None])
+    jobs = [partial(engine.infer, evidence, Budget(integrate=way), snps) for way in (True, False)]
+    integral, tables = (job().moments for job in jobs)
+    yield *(1000 * seconds(job, 3) for job in jobs), np.abs(integral - tables).max()
 
 
 def cohort(people=5000):
@@ -161,5 +187,8 @@ def main():
     ]
     show("Beside pyAgrum", header, beside_pyagrum())
     header = ["200 SNPs, 1,000 traits", "Slowest first finding, s", "Whole screen, s", "Rows"]
-    show("Large networks", header, large_networks())
+    show("Large networks", [*header, "Sampled"], large_networks())
+    show("A screen's summary on 2,000 nodes", ["SNPs", "Recombination", "Seconds"], summaries())
+    header = ["Integral, ms", "Tables, ms", "Largest difference"]
+    show("One additive finding on 10 SNPs, 21 values", header, integral_beside_tables())
     show_ordered()

@@ -22,6 +22,7 @@ from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.exact import fourier, plan
 from traitnet.network.checks import checked
+from traitnet.network.nodes import GaussianNode
 
 STEP = ((0.81, 0.18, 0.01), (0.09, 0.82, 0.09), (0.01, 0.18, 0.81))
 
@@ -227,3 +228,13 @@ def test_an_outcome_gets_its_own_query_beside_single_findings(integrals):
     assert network.graph.ordered
     assert_together_as_one_by_one(network)
     assert integrals[0] > 3
+
+
+def test_only_a_switching_trait_is_sampled_in_a_sweep_of_a_polygenic_one():
+    plain = polygenic(chain(25), np.full(25, 0.3), 1.0)
+    switched = GaussianNode("S", ("Q1",), ("Y",), np.zeros(3), np.c_[[1.0, 2, 3]], np.ones(3))
+    options = {"points": 9, "memory": "8MB", "draws": 1024}
+    found = tn.sweep(checked([*plain.nodes, switched]), "Y", **options).table
+    assert set(found.query("se_after > 0")["node"]) == {"S"}
+    expected = tn.sweep(plain, "Y", **options).table["after"]
+    np.testing.assert_allclose(found.query("node != 'S'")["after"], expected, 1e-9)

@@ -1,5 +1,6 @@
 """The way into inference: exact if the tables fit the memory budget, otherwise sampled."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +17,7 @@ from traitnet.inference.beliefs import VARIANCE, Beliefs
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.exact.forms import PriorForms
 from traitnet.inference.exact.fourier import UnresolvedError
-from traitnet.inference.exact.plan import Plan, TooLargeError
+from traitnet.inference.exact.plan import Plan, TooLargeError, to_integrate
 from traitnet.inference.exact.singly import Singly
 from traitnet.inference.exact.solver import Solver
 from traitnet.inference.ordered.layout import Model
@@ -192,13 +193,16 @@ class Engine:
             budget.memory / 8 * _SIDE_SHARE / evidence.rows,
         )
         for easy in dict.fromkeys(_easier(query, evidence, limit)):
-            if easy and (
-                solver := self._solvers(
-                    self.query(evidence, easy), limit, None, 1, budget.integrate
-                )
-            ):
+            own = self.query(evidence, easy)
+            # The integral takes little time for its space, so its rows may take turns in that.
+            room = limit * evidence.rows if to_integrate(own, limit, 1) else limit
+            if easy and (solver := self._solvers(own, room, None, 1, budget.integrate)):
                 rest = self.query(evidence, query.targets & ~easy)
-                beliefs, sampled = solver.beliefs(evidence), self._sampled(rest, evidence, budget)
+                beliefs = Beliefs.blank(self.graph, evidence.rows)
+                turns = min(math.ceil(solver.plan.cells / max(limit, 1)) or 1, evidence.rows)
+                for rows in np.array_split(np.arange(evidence.rows), turns):
+                    beliefs.put(rows, solver.beliefs(evidence.rows_at(rows)))
+                sampled = self._sampled(rest, evidence, budget)
                 slots = self.graph.slots_of(nodes_in(rest.targets))
                 beliefs.moments[:, slots], beliefs.draws = sampled.moments[:, slots], sampled.draws
                 return beliefs

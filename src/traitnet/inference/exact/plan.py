@@ -49,7 +49,7 @@ class Plan:
         if query.drawn:
             raise TooLargeError
         self.integrated = (
-            _to_integrate(query, limit, uses) if integrate and families is None else None
+            to_integrate(query, limit, uses) if integrate and families is None else None
         )
         self.components = [each for each in query.components if each is not self.integrated]
         for component in self.components:
@@ -127,7 +127,7 @@ class Plan:
         return turns
 
 
-def _to_integrate(query: Query, limit: float, uses: int) -> Component | None:
+def to_integrate(query: Query, limit: float, uses: int) -> Component | None:
     """The widest component of one additive finding, if the integral is cheaper than its table."""
     lone = [
         component
