@@ -134,9 +134,10 @@ def _with_components(
     while any(f"{prefix}{number}" in data.names for number in numbers):
         prefix = f"g{prefix}"
     names = [f"{prefix}{number}" for number in numbers]
-    markers = tuple(scored_marker(data, place) for place in places)
+    used = data.keep(places)  # unpacked once, for several passes
+    markers = tuple(scored_marker(used, place) for place in range(len(places)))
     loadings = np.empty((len(names), len(markers)))
-    for some, centred in centred_blocks(markers, data):
+    for some, centred in centred_blocks(markers, used):
         centred = np.nan_to_num(centred)
         loadings[:, some] = components @ centred.T * weights[some] / np.vecdot(centred, centred)
 
@@ -144,10 +145,10 @@ def _with_components(
         rows = map(tuple, (loadings / spreads[:, None]).round(_DECIMALS).tolist())
         return MarkerScores(markers, dict(zip(names, rows, strict=True)))
 
-    unscaled = computed(scaled(np.ones(len(names))), data)
+    unscaled = computed(scaled(np.ones(len(names))), used)
     scores = scaled(np.nanstd(list(unscaled.values()), axis=1))
     added = (Variable(n, "covariate", role_known=True, ancestry=True, scores=scores) for n in names)
-    pairs = zip(added, computed(scores, data).values(), strict=True)
+    pairs = zip(added, computed(scores, used).values(), strict=True)
     return data.with_columns(dict(enumerate(pairs, len(data.variables))))
 
 

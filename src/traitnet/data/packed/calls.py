@@ -56,18 +56,19 @@ class CallFile:
 
     def rows(self, numbers: Ints) -> Bytes:
         """(numbers, width)."""
-        if self._state() != self._stamp:
-            raise InputError(f"{self._path} has changed since it was read. Read it again.")
         if len(numbers) and (np.diff(numbers) == 1).all():
-            return self._stretch(int(numbers[0]), int(numbers[-1]))
+            return self.stretch(int(numbers[0]), int(numbers[-1]))
         found, order = np.empty((len(numbers), self.width), np.uint8), np.argsort(numbers)
         apart = np.diff(numbers[order]) > 1 + min(8, _SKIPPED_BYTES // self.width)
         for run in np.split(order, np.flatnonzero(apart) + 1) if len(numbers) else ():
             first, last = int(numbers[run[0]]), int(numbers[run[-1]])
-            found[run] = self._stretch(first, last)[numbers[run] - first]
+            found[run] = self.stretch(first, last)[numbers[run] - first]
         return found
 
-    def _stretch(self, first: int, last: int) -> Bytes:
+    def stretch(self, first: int, last: int) -> Bytes:
+        """These two rows and all between them."""
+        if self._state() != self._stamp:
+            raise InputError(f"{self._path} has changed since it was read. Read it again.")
         with self._lock:
             self._stream.seek(self._start + first * self.width)
             content = self._stream.read((last + 1 - first) * self.width)

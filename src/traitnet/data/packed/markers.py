@@ -101,11 +101,17 @@ class PackedMarkers:
         remarks = frequency_remark(alleles, self.facts.frequency[marker])
         return variable.changed(name=self.facts.name[marker], remarks=remarks)
 
+    def column(self, marker: int) -> Column:
+        row, file = int(self.facts.row[marker]), self.files[int(self.facts.file[marker])]
+        return self._typed(self.layout.copies(file.stretch(row, row))[0], marker)
+
+    def _typed(self, copies: Column, marker: int) -> Column:
+        discrete = self.kinds[int(self.facts.kind[marker])].variable.discrete
+        return copies if discrete else _DOSAGES.take(copies)
+
     def columns(self, markers: Ints) -> Iterator[Column]:
         for some, rows in self.blocks(markers):
-            kinds = self.facts.kind[markers[some]].tolist()
-            for kind, copies in zip(kinds, self.layout.copies(rows), strict=True):
-                yield copies if self.kinds[kind].variable.discrete else _DOSAGES.take(copies)
+            yield from map(self._typed, self.layout.copies(rows), markers[some].tolist())
 
     def locus(self, marker: int) -> Locus:
         facts = self.facts

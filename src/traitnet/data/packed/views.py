@@ -8,8 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, overload
 
-import numpy as np
-
 from traitnet._core.arrays import Ints
 from traitnet.data.packed.markers import PackedMarkers
 from traitnet.data.variable import Column, Variable
@@ -24,7 +22,10 @@ class _Mixed(Sequence[Item], Generic[Item]):
     slots: Ints  # for each place, its marker; or if negative, ~ its place in `unpacked`
 
     @abstractmethod
-    def _made(self, markers: Ints) -> Iterator[Item]: ...
+    def _one(self, marker: int) -> Item: ...
+
+    def _made(self, markers: Ints) -> Iterator[Item]:
+        return map(self._one, markers.tolist())
 
     def at(self, places: Any) -> Iterator[Item]:
         """The items at these places."""
@@ -46,17 +47,20 @@ class _Mixed(Sequence[Item], Generic[Item]):
         if isinstance(place, slice):
             return tuple(self.at(place))
         slot = int(self.slots[place])
-        return self.unpacked[~slot] if slot < 0 else next(self._made(np.array([slot])))
+        return self.unpacked[~slot] if slot < 0 else self._one(slot)
 
 
 class Variables(_Mixed[Variable]):
-    def _made(self, markers: Ints) -> Iterator[Variable]:
-        return map(self.markers.variable, markers.tolist())
+    def _one(self, marker: int) -> Variable:
+        return self.markers.variable(marker)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, tuple | Variables) and tuple(self) == tuple(other)
 
 
 class Columns(_Mixed[Column]):
+    def _one(self, marker: int) -> Column:
+        return self.markers.column(marker)
+
     def _made(self, markers: Ints) -> Iterator[Column]:
         return self.markers.columns(markers)
