@@ -151,6 +151,15 @@ def test_risks_are_as_one_by_one(question, monkeypatch):
     assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, **question))
 
 
+def test_the_ratio_of_very_rare_risks_keeps_its_digits(monkeypatch):
+    def member(slope):
+        disease = OrderedNode.over(trait("disease", -2, {"x": slope}), ("no", "yes"))
+        return checked([trait("x"), disease])
+
+    network = with_members([member(0.5), member(0.6)])
+    assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, do={"x": -12}, versus={"x": -13}))
+
+
 @pytest.fixture(scope="module")
 def learned():
     """With sex, a continuous covariate that goes with it, a hidden factor and unoriented edges."""

@@ -21,6 +21,7 @@ from traitnet.inference.stacked.posterior import EXACT, Posterior
 # log-normal traits of random networks, where the worst mean was then off by 3e-5 of itself.
 _REACH = 5.4
 _MOST_WAVES = 50_000  # past this, the engine answers each network sooner
+_LEAST_CHANCE = 1e-8  # the series is good to 1e-14, which a ratio of rarer risks would show
 _NOTHING = 1e-10  # in SDs of a trait's noise: a weight that only rounding has made
 
 
@@ -73,13 +74,14 @@ class Trait:
         return found
 
     def between(self, cuts: Floats, wanted: Bools) -> Floats:
-        """(networks, states, rows): the chance of each state, for cuts (networks, states - 1)."""
+        """(networks, states, rows): each chance, or NaN. `cuts` is (networks, states - 1)."""
         above = np.full((*cuts.shape, self.means.shape[1]), np.nan)
         for some, half, rates, waves in self._series(wanted, EXACT):
             gaps = self.means[some, None] - cuts[some, :, None]
             signs = ((np.exp(-1j * cuts[some, :, None] * rates) / rates) @ waves).imag * 2 / half
             above[some] = (1 + np.where(np.abs(gaps) < half, signs, np.sign(gaps))) / 2
-        return np.asarray(np.maximum(-np.diff(above, axis=1, prepend=1, append=0), 0))
+        chances = -np.diff(above, axis=1, prepend=1, append=0)
+        return np.where(chances > _LEAST_CHANCE, chances, np.nan)
 
     def _series(self, wanted: Bools, reach: float) -> Iterator[_Series]:
         posterior, stack = self.posterior, self.posterior.acted.stack

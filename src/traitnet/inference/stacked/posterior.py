@@ -1,7 +1,5 @@
 """The means of stacked networks after findings and interventions."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -43,22 +41,22 @@ class States(NamedTuple):
     heights: Floats  # (networks,): the share of the waves that is left when they have cancelled
 
 
-@dataclass(frozen=True)
 class Posterior:
-    """For rows of evidence that agree in their discrete findings, and have no gaps."""
+    """For rows of evidence that agree in their discrete findings, and have no gaps.
 
-    acted: Acted
-    evidence: Evidence
+    Nothing here is a `cached_property`: before Python 3.12, those take turns among threads.
+    """
 
-    @cached_property
-    def pushed(self) -> Floats:
-        """(networks, system's rows, rows): what the interventions alone add to the means."""
-        stack, slots = self.acted.stack, self.acted.slots
-        values = slot_values(stack.layout.graph, self.evidence, slots)
-        return self.acted.pushes @ (values - stack.means[:, slots, None])
+    def __init__(self, acted: Acted, evidence: Evidence) -> None:
+        self.acted, self.evidence, stack = acted, evidence, acted.stack
+        values = slot_values(stack.layout.graph, evidence, acted.slots)
+        pushed = acted.pushes @ (values - stack.means[:, acted.slots, None])
+        self.masks, self.findings = self._masks(), self._findings(pushed)
+        self.states = self._states()
+        # Of the means: (networks, system's rows, rows).
+        self.changes = pushed if evidence.everything == evidence.cut else pushed + self._learnt()
 
-    @cached_property
-    def masks(self) -> Floats:
+    def _masks(self) -> Floats:
         """(states + 1,): the likelihood of each, from the discrete findings."""
         layout, evidence = self.acted.stack.layout, self.evidence
         seen = evidence.everything & ~evidence.cut
@@ -68,8 +66,7 @@ class Posterior:
         ]
         return np.concatenate([*(part / (part.max() or 1) for part in parts), [0]])
 
-    @cached_property
-    def findings(self) -> Findings:
+    def _findings(self, pushed: Floats) -> Findings:
         stack, evidence = self.acted.stack, self.evidence
         graph = stack.layout.graph
         seen = [n for n in evidence.nodes if not graph.sizes[n] and not evidence.cut >> n & 1]
@@ -81,14 +78,10 @@ class Posterior:
         spreads[spreads == 0] = 1
         levels, axes = np.linalg.eigh(covariance / spreads[:, None] / spreads[..., None])
         sound = ((levels > _LEAST_LEFT) & (stack.noise[:, slots] + errors > 0)).all(axis=1)
-        whitening = (
-            axes / spreads[..., None] / np.sqrt(np.where(sound[:, None], levels, 1))[:, None]
-        )
-        whitening *= sound[:, None, None]
+        scales = np.where(sound[:, None], levels, np.inf) ** -0.5
+        whitening = axes / spreads[..., None] * scales[:, None]
         values = evidence.values[[evidence.nodes.index(node) for node in seen]]
-        gaps = whitening.swapaxes(1, 2) @ (
-            values - stack.means[:, slots, None] - self.pushed[:, slots]
-        )
+        gaps = whitening.swapaxes(1, 2) @ (values - stack.means[:, slots, None] - pushed[:, slots])
         forms = forms @ whitening
         return Findings(forms, forms[:, stack.layout.states], gaps, sound)
 
@@ -97,8 +90,7 @@ class Posterior:
         values = gaps + effects.swapaxes(1, 2) @ stack.means[:, stack.layout.states, None]
         return Likelihood(stack.layout, self.masks, effects, values, reach, whole)
 
-    @cached_property
-    def states(self) -> States:
+    def _states(self) -> States:
         stack, rows = self.acted.stack, self.evidence.rows
         prior, chain = stack.means[:, stack.layout.states, None], stack.chain
         changes, sure = np.zeros((*prior.shape[:2], rows)), self.findings.sound.copy()
@@ -120,13 +112,10 @@ class Posterior:
             changes[some] = change * (np.abs(change) > _ROUNDING / fractions[:, None])
         return States(changes, sure, heights)
 
-    @cached_property
-    def changes(self) -> Floats:
-        """(networks, system's rows, rows): of the means."""
-        if self.evidence.everything == self.evidence.cut:
-            return self.pushed
+    def _learnt(self) -> Floats:
+        """What the findings add to the means."""
         stack, findings, states = self.acted.stack, self.findings, self.states.changes
         left = findings.gaps - findings.effects.swapaxes(1, 2) @ states
         inputs = (findings.forms * stack.noise[..., None]) @ left
         inputs[:, stack.layout.states] = states
-        return self.pushed + self.acted.solved(inputs)
+        return self.acted.solved(inputs)
