@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 from itertools import count
+from threading import Thread
 
 import pytest
 
@@ -22,15 +23,18 @@ def firefox():
         pytest.skip("there is no firefox on PATH")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         command = [program, *_OPTIONS, "--profile", profile]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        ) as process:
             try:
                 lines = (re.search(r"listening on (ws://\S+)", line) for line in process.stderr)
                 address = next(filter(None, lines))[1]
+                Thread(target=process.stderr.read, daemon=True).start()  # a full pipe would stop it
                 with client.connect(f"{address}/session", max_size=None, proxy=None) as socket:
                     yield Session(socket)
             finally:
                 process.terminate()
-                process.communicate()
+                process.wait()
 
 
 class Session:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from browsing import ChromiumTab, Tab, chromium
-from drawn import AWKWARD, pathway, trait, unoriented, with_ensemble, words
+from drawn import AWKWARD, pathway, ranking, trait, unoriented, with_ensemble, words
 from firefox import FirefoxTab, firefox
 
 import traitnet as tn
@@ -438,3 +438,15 @@ def test_tables_without_a_model(tab, written):
     assert tab.rows("#targets") == [["U at x y", "90%", "+1 \N{MINUS SIGN}∞ to ∞"]]
     assert tab.rows("#drives") == [["b, with 12 targets", "80%"]]
     assert tab.each("nav, #network", "1") == []
+
+
+def test_genes_on_a_phone(tab, written):
+    tab.browser.resize(*PHONE)
+    tab.open(written(ranking))
+    tab.click("#genes tbody button", AWKWARD[2])
+    assert 0 <= tab.boxes("#evidence h2")[0]["top"] < 400
+    assert tab.rows("#evidence")
+    assert_nothing_is_cut_off(tab, PHONE[0])
+    tab.browser.reload()
+    tab.settle()
+    assert tab.text("#evidence h2") == AWKWARD[2]

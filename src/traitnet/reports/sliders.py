@@ -21,7 +21,7 @@ from traitnet.reports.answers import Answers, Baseline, Slider
 from traitnet.reports.page import rounded
 
 _MOST_PAIRS = 4_000_000  # sources times nodes
-MOST_SLIDER_BYTES = 20_000_000
+MOST_SLIDER_BYTES = 19_000_000
 _LEAST_BYTES, _BYTES_PER_NODE = 7_000_000, 22_000
 _OVERSHOOT = 1.15  # by which all the sliders may pass what the first few promised
 _STEPS = 10

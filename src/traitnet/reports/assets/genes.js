@@ -21,10 +21,10 @@ const COLUMNS = [
   ["Gene", "gene", 1, (gene) => html("button", { tabindex: -1 }, gene.gene), "words"],
   ["Probability", "pip", -1, (gene) => meter(gene.pip, colourOf(gene.mechanism), percent(gene.pip))],
   ["q", "q", 1, (gene) => qText(gene.q)],
-  ["log BF", "log_bf", -1, (gene) => fixed(gene.log_bf, 1)],
-  ["Mechanism", "mechanism", 1, (gene) => named(gene.mechanism), "words"],
-  carried && ["Cases", "carriers_cases", -1, (gene) => grouped(gene.carriers_cases)],
-  carried && ["Controls", "carriers_controls", -1, (gene) => grouped(gene.carriers_controls)],
+  ["log BF", "log_bf", -1, (gene) => fixed(gene.log_bf, 1), "wide"],
+  ["Mechanism", "mechanism", 1, (gene) => named(gene.mechanism), "words wide"],
+  carried && ["Cases", "carriers_cases", -1, (gene) => grouped(gene.carriers_cases), "wide"],
+  carried && ["Controls", "carriers_controls", -1, (gene) => grouped(gene.carriers_controls), "wide"],
 ].filter(Boolean);
 
 let ordered = genes;
@@ -60,11 +60,12 @@ function showTable() {
 
 const choose = (gene) => gene && go({ gene: gene.gene });
 
-function showGene(address) {
+function showGene(address, asked) {
   chosen = genes.find((gene) => gene.gene === address.gene) ?? genes[0];
   markRow(byId("genes"), listed.indexOf(chosen));
   byId("evidence").replaceChildren(...evidence(chosen).filter(Boolean));
   byId("evidence").scrollTop = 0;
+  if (asked) bringIntoView(byId("evidence"));
 }
 
 // How many cases and controls are carriers, or outliers. `among` names the columns of their totals.
@@ -127,7 +128,8 @@ function listen() {
     const next = rowOf(event) + { ArrowUp: -1, ArrowDown: 1 }[event.key];
     if (!listed[next]) return;
     event.preventDefault();
-    choose(listed[next]);
+    record({ gene: listed[next].gene });
+    showGene(address());
     body.rows[next].querySelector("button").focus();
   });
   for (const id of ["search", "called"]) byId(id).addEventListener("input", showTable);

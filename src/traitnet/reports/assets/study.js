@@ -170,7 +170,7 @@ function showTrait() {
   panel.replaceChildren(...[
     html("div", { class: "bar" }, html("h2", { tabindex: -1 }, trait.name), html("span", { class: "push" }, networkLink(trait.name, "Show in the network") || absent)),
     genomePicture(trait, Math.max(panel.clientWidth - padding - 16, 200)),
-    ...(shownPeak ? [html("h3", {}, "Peaks"), peakTable(trait), ...peakSections(trait, shownPeak)] : []),
+    ...(shownPeak ? [html("h3", {}, "Peaks: choose one to see its mediators"), peakTable(trait), ...peakSections(trait, shownPeak)] : []),
     ...longTable("other-mediators", shownPeak ? "Candidate mediators at other markers" : "Candidate mediators", elsewhere, pairColumns("Mediator", "source", true)),
     ...longTable("targets", `What ${trait.name} may act on`, trait.targets, pairColumns("Target", "target", true)),
     ...longTable("drives", `Hotspots that ${trait.name} may drive`, trait.drives, [["Hotspot", hotspotText, "words"], probabilityColumn]),
@@ -193,7 +193,7 @@ function showStudy(address, asked) {
   const focused = asked && document.activeElement.closest("table")?.id;
   shownTrait = traits.get(address.trait) ?? rankedTraits[0];
   const own = shownTrait?.peaks ?? [];
-  shownPeak = own.find((peak) => peak.marker === address.peak) ?? peaks[shownTrait?.mediators[0]?.peak] ?? own[0];
+  shownPeak = own.find((peak) => peak.marker === address.peak) ?? peaks[shownTrait?.mediators.find((pair) => pair.probability >= LIKELY)?.peak] ?? own[0];
   showTraits();
   showTrait();
   if (!asked) return;
