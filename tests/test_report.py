@@ -250,7 +250,7 @@ def test_limits_are_kept_and_stated(tmp_path, monkeypatch):
     tn.report(with_ensemble(), tmp_path / "report.html", sources="A", members=2)
     content = content_of(tmp_path / "report.html")
     assert "2 of the ensemble's 3 networks" in content["limits"][1]
-    assert "kept to about 0.001 SD" in content["limits"][2]
+    assert "kept to about 0.01 SD" in content["limits"][2]
     assert 3 <= len(unpacked(content["sliders"][0])["values"]) <= 5
 
 

@@ -28,6 +28,7 @@ _BASES = {
     "do_high": ["after", "before"],
 }
 _MEANS = ("before", "after", "do_low", "do_high", "change_low", "change_high")
+_ROUGH = ("var_after", "jsi", "shade")  # the page shows fewer of their digits, or none
 _DERIVED = ("slot", "relation", "fold_change")
 
 
@@ -104,14 +105,14 @@ def _columns(
     for name, numbers in cells.items():
         unit = "mean_places" if name.removeprefix("se_") in _MEANS else None
         unit = "variance_places" if "var_" in name else unit
-        own_digits = 0 if name == "shade" else digits
+        # One member in thousands must not round to none.
+        own_digits = {"shade": 0, "share_moved": max(digits, 4)}.get(name, digits)
         bases = _BASES.get(name, [])
         base = np.nan_to_num(getattr(baseline, name, 0.0))
         for other in reversed(bases):
             base = np.where(np.isnan(cells[other]), base, cells[other])
         places = own_digits + (getattr(baseline, unit) if unit else 0)
-        curves = encoded(
-            (numbers - base) * 10.0**places, basis, 0.25 if own_digits >= _ROOMY else 1
-        )
+        step = 3 if name in _ROUGH and digits < _ROOMY else 0.25 if own_digits >= _ROOMY else 1
+        curves = encoded((numbers - base) * 10.0**places, basis, step)
         columns[name] = curves | {"bases": bases, "unit": unit, "digits": own_digits}
     return columns

@@ -39,6 +39,7 @@ class Precision(NamedTuple):
 _LADDER = (
     *(Precision(digits, _STEPS) for digits in (9, 7, 6, 5, 4, 3)),
     *(Precision(3, steps) for steps in (5, 2, 1)),
+    Precision(2, 1),
 )
 
 

@@ -1,6 +1,7 @@
 // The legend, for the page and for a saved picture.
 
 const BAR = { width: 190, height: 46 };
+let legendContents = null;
 
 const sameKind = (one, other) => Object.keys(one).every((field) => field === "width" || one[field] === other[field]);
 
@@ -48,6 +49,9 @@ function colourBar(ticks) {
 
 function showLegend(graph, answer) {
   const keys = legendKeys(graph, answer);
+  const contents = [Boolean(answer.slider), hasColourBar(graph) && answer.slider.ticks, ...keys.map((key) => key.text)].join("\n");
+  if (contents === legendContents) return;
+  legendContents = contents;
   const entry = (key) => {
     const parts = keySample(key);
     const sample = parts.length && svg("svg", { width: 26, height: 16, viewBox: "-11.5 -7 23 14", "aria-hidden": true }, ...parts);
