@@ -21,7 +21,6 @@ from traitnet.inference.singles import Answer
 from traitnet.inference.stacked.posterior import slot_values
 from traitnet.network.background import intervened
 from traitnet.network.equivalence import Pattern
-from traitnet.network.graph import nodes_in
 from traitnet.network.network import Network
 from traitnet.network.nodes import DiscreteNode, GaussianNode, Node
 from traitnet.network.structure import Edge
@@ -69,12 +68,13 @@ def _response(
     # Slots lie side by side in memory, as NumPy is slow along an axis of two or three rows.
     moments = before.moments.swapaxes(1, 2).repeat(evidence.rows, axis=1).swapaxes(1, 2)
     moments[:, moved] = after.moments[:, moved]
-    certain = graph.slots_of(nodes_in(evidence.certain))
+    certain = graph.slots_within(evidence.certain).nonzero()[0]
     moments[:, certain] = 0
     moments[MEAN, certain] = slot_values(graph, evidence, certain)
     relation = moved.astype(np.intp)
-    relation[graph.slots_of(nodes_in(evidence.everything))] = GIVEN
-    relation[graph.slots_of(nodes_in(evidence.cut))] = DO
+    for nodes, kind in ((evidence.everything, GIVEN), (evidence.cut, DO)):
+        if nodes:
+            relation[graph.slots_within(nodes)] = kind
     after.moments = moments
     return in_own_units(Response(network, relation, before, after), acted, evidence, budget)
 

@@ -64,9 +64,10 @@ class Response:
         (m0, v0), (m1, v1) = model.before.moments[:2], model.after.moments[:2]
         change = model.change + 0 * self.after.moments[VARIANCE] if self.gaussian else trait_change
         with np.errstate(all="ignore"):
-            gaussian = (change**2 * (1 / v0 + 1 / v1) + (v0 - v1) ** 2 / (v0 * v1)) / 4
-            discrete = (m1 - m0) * np.log(m1 / m0) / 2
-            size = np.where(self.network.graph.state_slots[:, None], discrete, gaussian)
+            size = (m1 - m0) * np.log(m1 / m0) / 2
+            if not all(self.network.sizes):
+                gaussian = (change**2 * (1 / v0 + 1 / v1) + (v0 - v1) ** 2 / (v0 * v1)) / 4
+                size = np.where(self.network.graph.state_slots[:, None], size, gaussian)
             defined = np.isfinite(size) & (self.relation < GIVEN)[:, None]
             return np.where(defined, np.sign(trait_change) * size + 0.0, np.nan)
 

@@ -66,18 +66,15 @@ class Affine:
         """
         design, means = self._design, terms[: self.count]
         means[1:] -= means[0]
-        centres = means @ weights[:, weights.shape[1] // 2]  # so that offsets cost no precision
-        means -= centres[:, :, None]
         for term, (one, other) in zip(terms[self.count :], self._pairs, strict=False):
             np.multiply(means[one], means[other], out=term)
         terms[self.count] += terms[-1]  # both count in full in every row
-        sums = (terms[:-1].reshape(-1, len(weights)) @ weights).reshape(
-            -1, len(centres.T), design.shape[1]
-        )
+        sums = terms[:-1].reshape(-1, len(weights)) @ weights
+        sums = sums.reshape(-1, terms.shape[1], design.shape[1])
         sums *= self._multipliers[:, None]
-        gaps, squares = sums[: self.count].sum(axis=0), sums[self.count :]
-        variances = squares.sum(axis=0) - gaps * gaps
+        mean, squares = sums[: self.count].sum(axis=0), sums[self.count :]
+        variances = squares.sum(axis=0) - mean * mean
         imprecise = variances < _LEAST_SHARE * np.abs(squares).sum(axis=0)
         for trait in np.flatnonzero(imprecise.any(axis=1)):
             variances[trait] = mixture(weights.T, design.T @ means[:, trait], terms[-1, trait])[1]
-        return centres.T @ design + gaps, variances
+        return mean, variances

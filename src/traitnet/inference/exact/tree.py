@@ -28,6 +28,7 @@ class Tree:
         ]
         self.shapes = [[self.sizes[step] for step in clique] for clique in self.cliques]
         self.cells = [math.prod(shape) for shape in self.shapes]
+        self.most_cells, self.most_states = max(self.cells, default=1), max(self.sizes, default=1)
         self.separators = [as_set(clique[1:]) for clique in self.cliques]
         self.roots = [step for step, near in enumerate(self.separators) if not near]
         self.children: list[list[int]] = [[] for _ in self.nodes]
@@ -133,8 +134,8 @@ class Calibrated:
         if not tree.nodes:
             return
         self._offsets = (
-            np.empty(BLOCK * max(tree.sizes), dtype=np.int64),
-            np.empty(max(tree.cells) // BLOCK + 1, dtype=np.int64),
+            np.empty(BLOCK * tree.most_states, dtype=np.int64),
+            np.empty(tree.most_cells // BLOCK + 1, dtype=np.int64),
         )
         space = self._tables, self._messages, np.empty(BLOCK), *self._offsets
         collect(program, factors.flat, factors.starts, factors.widths, rows, *space)
@@ -147,7 +148,7 @@ class Calibrated:
         if self.tree.nodes:
             self._messages[:] = 0
             self._messages.reshape(-1, self.rows)[self._roots] = 1
-            scratch = np.empty(max(self.tree.cells) * self.rows)
+            scratch = np.empty(self.tree.most_cells * self.rows)
             arrays = self._tables, self._messages, marginals.ravel(), scratch
             distribute(self.program, self.rows, *arrays, *self._offsets)
         return marginals
