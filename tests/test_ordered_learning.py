@@ -141,10 +141,11 @@ def test_skewed_causes_of_a_grade_are_not_taken_for_its_effects():
     random = np.random.default_rng(0)
     first, second = random.gamma(2, size=(2, 20_000))
     grade = np.searchsorted([1.2, 2, 2.8], (first + second) / 2 + random.normal(size=20_000))
-    network = tn.learn(
-        pd.DataFrame({"a": first, "b": second, "grade": grade}), ordered="grade", as_is="*"
-    )
-    assert (set(network.edges), network.undirected) == ({("a", "grade"), ("b", "grade")}, set())
+    frame = pd.DataFrame({"a": first, "b": second, "grade": grade})
+    for count in (0, 5):
+        network = tn.learn(frame, ordered="grade", as_is="*", bootstrap=count, threads=1)
+        for each in (network, *(network.ensemble.members if count else ())):
+            assert (set(each.edges), each.undirected) == ({("a", "grade"), ("b", "grade")}, set())
 
 
 def test_gaps_that_depend_on_other_columns_leave_the_fit_unbiased():
@@ -244,3 +245,14 @@ def test_among_relatives_an_ordered_trait_keeps_its_states_and_its_effect():
     assert shares == pytest.approx(np.bincount(grade) / 800, abs=0.02)
     spread = (1 + polygenic[:, 0].var()) ** 0.5
     assert belief(effect, "grade", "2") == pytest.approx(ndtr(-0.1 / spread), abs=0.06)
+
+
+def test_among_relatives_a_common_cause_does_not_link_two_outcomes():
+    random = np.random.default_rng(1)
+    families = np.repeat(random.uniform(0.1, 0.9, (100, 200)), 10, axis=0)
+    glucose, *noise = random.normal(size=(3, 1000))
+    first, second = ((3 * glucose + x > 2) * 1 for x in noise)
+    frame = pd.DataFrame(random.binomial(2, families)).add_prefix("m")
+    frame = frame.assign(glucose=glucose, a=first, b=second)
+    network = tn.learn(frame, genotypes="m*", outcome="a,b", kinship=True)
+    assert set(network.edges) == {("glucose", "a"), ("glucose", "b")}

@@ -15,7 +15,7 @@ from traitnet.data.rare import without_lone_states
 from traitnet.genetics.ancestry import with_ancestry
 from traitnet.genetics.cases import as_outcome
 from traitnet.genetics.markers import behaves_as_cross
-from traitnet.learning.confounding import with_ancestry_links
+from traitnet.learning.confounding import roughly_filled, with_ancestry_links
 from traitnet.learning.ensembles import ensemble_of
 from traitnet.learning.genome.mixed import MixedModel
 from traitnet.learning.genome.study import is_related, study_to_learn
@@ -24,11 +24,12 @@ from traitnet.learning.hidden.explanation import Extended
 from traitnet.learning.hidden.weak import WeakLinks
 from traitnet.learning.omissions import check_nothing_omitted
 from traitnet.learning.parameters.assembly import Assembly, parents_first
+from traitnet.learning.parameters.liabilities import liabilities_in
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import Redundancy, redundancy
 from traitnet.learning.scores.founders import with_loci_numbered
 from traitnet.learning.search.mcmc import Diagnostics
-from traitnet.learning.structure import find_structure, problem_of
+from traitnet.learning.structure import find_structure, problem_of, without_spurious_links
 from traitnet.network.constraints import Constraints
 from traitnet.network.directions import with_directions
 from traitnet.network.hidden import confounded_pairs
@@ -55,6 +56,9 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
     nodes = len(variables) + len(left_out)
     problem = problem.among(nodes)
     if mixed := relatives and MixedModel(variables, matrix, relatives.among(rows), recipe, nodes):
+        if len(liabilities_in(variables)) > 1:  # no probit checks the mixed model's graphs
+            filled = replace(problem, matrix=roughly_filled(variables, matrix))
+            problem = replace(problem, rules=without_spurious_links(filled, recipe, None))
         variables, matrix, problem = mixed.variables, mixed.matrix, mixed.problem(problem)
     found = find_structure(problem, recipe, workers, mixed)
     fitting, seed, ensemble, best = recipe.fitting, recipe.seed, None, found.explanation

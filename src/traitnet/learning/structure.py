@@ -41,7 +41,7 @@ from traitnet.learning.search.loci import with_split_loci
 from traitnet.learning.search.mcmc import Diagnostics, posterior_dags
 from traitnet.learning.search.methods import default_restarts, run
 from traitnet.learning.search.pc import pc_dag
-from traitnet.learning.search.probit import ProbitCheck, sparsest_checked
+from traitnet.learning.search.probit import ProbitCheck
 from traitnet.network.constraints import Rules, rules_for
 from traitnet.network.graph import Parents
 from traitnet.network.structure import Edge
@@ -93,7 +93,7 @@ def find_structure(
             problem, drawn = (replace(each, factors=factors) for each in (problem, drawn))
     ordered, by_tests = liabilities_in(problem.variables), recipe.search.method == "pc"
     if ordered and (kind or by_tests):
-        rules = _without_spurious_links(_as_searched(problem, recipe), recipe, start)
+        rules = without_spurious_links(_as_searched(problem, recipe), recipe, start)
         if rules is not problem.rules:
             problem, drawn = (replace(each, rules=rules) for each in (problem, drawn))
             start = start and [[p for p in x if rules.allowed[c, p]] for c, x in enumerate(start)]
@@ -125,7 +125,7 @@ def find_structure(
     else:
         dag = best or find_dag(searched, recipe, start)
         if ordered and not by_tests:
-            dag = sparsest_checked(searched, dag, random_stream(seed, "grades"))
+            dag = ProbitCheck(searched).sparsest(dag, random_stream(seed, "grades"))
         if recipe.prevalence:
             dag = _with_outcome_parents(problem, dag)
     population = np.tile(problem.weights, problem.copies) if recipe.prevalence else None
@@ -149,10 +149,13 @@ def _with_outcome_parents(problem: Problem, dag: Parents, weights: Floats | None
     return ProbitCheck(problem, weights).with_parents(outcomes_in(problem.variables)[0], dag)
 
 
-def _without_spurious_links(problem: Problem, recipe: Recipe, start: Parents | None) -> Rules:
+def without_spurious_links(problem: Problem, recipe: Recipe, start: Parents | None) -> Rules:
     """The rules for graphs that no probit checks. Barring a link may bring in a proxy for it."""
-    for _ in range(_MOST_BARRINGS):
-        spurious = ProbitCheck(problem).spurious(find_dag(problem, recipe, start))
+    if recipe.search.method == "pc":
+        recipe = Recipe(seed=recipe.seed)
+    for turn in range(_MOST_BARRINGS):
+        check, dag = ProbitCheck(problem), find_dag(problem, recipe, start)
+        spurious = check.spurious(dag, check.sparsest(dag, random_stream(recipe.seed, "bar", turn)))
         if not spurious.any():
             break
         rules = problem.rules._replace(allowed=problem.rules.allowed & ~spurious)

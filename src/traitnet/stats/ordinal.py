@@ -7,6 +7,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet.stats.design import indicators
+from traitnet.stats.glm import probit
 
 _MOST_STEPS = 200
 _LONGEST_STEP = 3.0  # of any individual's liability
@@ -33,6 +34,7 @@ class RowTerms(NamedTuple):
     logs: Floats
     slopes: Floats
     curvatures: Floats  # minus the second derivative
+    # The rest serve the cuts after the first, which two states do not have.
     upper: Floats  # the derivative by the interval's upper end
     upper_curvatures: Floats  # minus the second derivative by that end
     tied: Floats  # the derivative by both ends
@@ -42,13 +44,15 @@ def row_terms(means: Floats, cuts: Floats, states: Ints) -> RowTerms:
     """(sets, rows) each, for means (sets, rows), cuts (sets, states - 1) and states (rows,)."""
     from scipy.special import ndtr
 
+    if cuts.shape[1] == 1:  # one end of each interval is open, which halves the work
+        signs = 2.0 * states - 1
+        logs, hazards, curvatures = probit((means - cuts) * signs)
+        return RowTerms(logs, hazards * signs, curvatures, *np.zeros((3, 1, 1)))
     ends = np.full((len(cuts), 1), _FAR)
     bounds = np.hstack([-ends, cuts, ends])
     low, high = bounds.take(states, axis=1) - means, bounds.take(states + 1, axis=1) - means
     near, far = np.minimum(high, -low), np.minimum(low, -high)  # mirrored into the lower tail
-    chances = ndtr(np.maximum(near, _UNDERFLOW))
-    if cuts.shape[1] > 1:
-        chances -= ndtr(far)
+    chances = ndtr(np.maximum(near, _UNDERFLOW)) - ndtr(far)
     logs = np.log(np.maximum(chances, 1e-300))
     if (remote := near < _UNDERFLOW).any():
         logs[remote] = log_between(far[remote], near[remote])

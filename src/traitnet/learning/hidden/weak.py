@@ -207,11 +207,12 @@ def _shrunk_step(
     def places(nodes: Sequence[int]) -> list[int]:
         return [place for node in nodes for place in design.places[node]]
 
-    own, scaled = [0, *places(parents)], design.columns * np.sqrt(curvatures)
-    information, gradient = scaled @ scaled.T, design.columns @ slopes
-    spreads = np.sqrt(np.vecdot(design.columns, design.columns) / len(slopes) / noise) + 1e-12
+    own = [0, *places(parents)]
+    scaled = np.multiply(design.columns, np.sqrt(curvatures), dtype=np.float32)
+    information, gradient = (scaled @ scaled.T).astype(float), design.columns @ slopes
+    spreads = np.sqrt(information.diagonal() / information[0, 0] / noise) + 1e-12
     ridge = np.full(len(gradient), np.inf)
-    ridge[own] = 1e-6 * information[0, 0]
+    ridge[own] = 1e-5 * information[0, 0]
     settled = np.linalg.solve(information[np.ix_(own, own)] + np.diag(ridge[own]), information[own])
     gradient -= gradient[own] @ settled  # the parents' own fit stays, but for what the rest change
     for run in map(places, groups):

@@ -28,7 +28,7 @@ from traitnet.learning.scores.sample import UNFIT
 from traitnet.learning.scores.score import MOST_STATES, Score, Scorer
 from traitnet.network.graph import Parents
 from traitnet.network.network import EdgeEffect, Network
-from traitnet.network.nodes import Node
+from traitnet.network.nodes import Node, OrderedNode
 from traitnet.network.structure import Edge
 from traitnet.version import __version__
 
@@ -69,7 +69,7 @@ class Assembly:
             variables = [self.variables[i] for i in family]
             effects |= edge_effects(variables, rows, weights, nodes[child], self.fitting)
             cost = self.score.per_edge(rows.shape[1], count)
-            for parent, gain in zip(parents, self._gains(family, rows), strict=False):
+            for parent, gain in zip(parents, self._gains(family, rows, nodes[child]), strict=False):
                 edge = nodes[parent].name, nodes[child].name
                 strengths[edge] = float(gain + odds[child, parent] - cost) / math.log(10)
         individuals = self.matrix.shape[1]
@@ -116,11 +116,11 @@ class Assembly:
         usable = scorable and not np.isnan(self.matrix).any()
         return Scorer(self.variables, self.matrix, self.score) if usable else None
 
-    def _gains(self, family: list[int], rows: Floats) -> Sequence[float]:
+    def _gains(self, family: list[int], rows: Floats, node: Node) -> Sequence[float]:
         """What each parent adds to the score, but for its edge's cost; nothing if unknown."""
         variables, places = [self.variables[i] for i in family], list(range(len(family)))
-        if variables[-1].has_liability:
-            return self._probit_gains(variables, rows)
+        if isinstance(node, OrderedNode):
+            return self._probit_gains(variables, rows, node)
         if any(len(variable.states) > MOST_STATES for variable in variables):
             return []
         scorer = self._whole_scorer or Scorer(
@@ -131,8 +131,10 @@ class Assembly:
         gains[parents] = 0
         return (-gains[parents]).tolist() if scorer.row(child, parents, gains) > UNFIT / 2 else []
 
-    def _probit_gains(self, variables: list[Variable], rows: Floats) -> list[float]:
-        probit, child = PlainProbit(variables, rows, self.fitting), variables[-1]
+    def _probit_gains(
+        self, variables: list[Variable], rows: Floats, node: OrderedNode
+    ) -> list[float]:
+        probit, child = PlainProbit(variables, rows, node, self.fitting), variables[-1]
         if probit.separates():
             log.warning(
                 "The parents of %s separate some or all %s perfectly. Its coefficients are kept "

@@ -117,13 +117,8 @@ def _additive_parameters(node: Node) -> tuple[dict[str, float], dict[str, Floats
     return dict(zip(node.continuous_parents, node.coefficients[0], strict=True)), dict(node.shifts)
 
 
-def _probit_terms(
-    node: OrderedNode, parents: Sequence[Variable], rows: Floats, columns: Floats, weights: Floats
-) -> tuple[Floats, Floats]:
-    """The information on the columns' coefficients and the cuts, and each row's scores.
-
-    With two states it is the expected information, as in a GLM, and with more the observed.
-    """
+def mean_liabilities(node: OrderedNode, parents: Sequence[Variable], rows: Floats) -> Floats:
+    """(rows,), given the parents' values."""
     slopes, shifts = _additive_parameters(node)
     liability = np.full(rows.shape[1], node.intercepts[0])
     for parent, values in zip(parents, rows, strict=False):
@@ -132,6 +127,17 @@ def _probit_terms(
             if parent.states
             else slopes[parent.name] * values
         )
+    return liability
+
+
+def _probit_terms(
+    node: OrderedNode, parents: Sequence[Variable], rows: Floats, columns: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    """The information on the columns' coefficients and the cuts, and each row's scores.
+
+    With two states it is the expected information, as in a GLM, and with more the observed.
+    """
+    liability = mean_liabilities(node, parents, rows)
     states, size = rows[-1].astype(np.intp), len(node.states)
     terms = row_terms(liability[None], node.cuts[None], states)
     if size == 2:

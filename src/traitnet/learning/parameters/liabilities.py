@@ -13,6 +13,7 @@ from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing
 from traitnet.data.dataset import Variable
 from traitnet.learning.parameters.design import ParentDesign
+from traitnet.learning.parameters.effects import mean_liabilities
 from traitnet.learning.parameters.estimation import Family, FamilyRows, Fitting
 from traitnet.learning.problem import Problem
 from traitnet.network.nodes import OrderedNode
@@ -22,7 +23,7 @@ _LEAST_RIDGE = 1e-7
 _RIDGE_PER_INDIVIDUAL = 0.16  # one imaginary individual gives a coefficient a prior SD of 2.5
 _NO_INFORMATION = 3e4  # rows to one unit of information
 _EMPTY_STATE = 1e-4, 0.5  # the least and the most of an individual, for a state that nobody has
-_CONVERGED = 1e-6  # the gain that is left before the last step, which about squares it
+_CONVERGED = 1e-5  # the gain that is left before the last step, which about squares it
 
 
 def as_quantities(variables: Sequence[Variable], nodes: Collection[int]) -> list[Variable]:
@@ -79,7 +80,9 @@ class Liability:
         matrix = np.vstack([rows.states, rows.values])[places]
         self.child, self.fitting, self.size = family.child, fitting, len(family.child.states)
         used = rows.weights.any(axis=0)
-        matrix, self.weights = matrix.compress(used, axis=1), rows.weights.compress(used, axis=1)
+        matrix, self.weights = (
+            x if used.all() else x.compress(used, axis=1) for x in (matrix, rows.weights)
+        )
         self.design = ParentDesign(
             family.variables, matrix, range(len(matrix) - 1), fitting.local, fitting.fewest_rows
         )
@@ -130,11 +133,20 @@ class Liability:
 class PlainProbit:
     """A family's probit without a prior, in its complete rows: (parents and the child, rows)."""
 
-    def __init__(self, variables: Sequence[Variable], rows: Floats, fitting: Fitting) -> None:
-        self.design = ParentDesign(variables, rows, range(len(rows) - 1), fitting.local)
-        present, states = np.unique(rows[-1], return_inverse=True)
-        self.data = states, len(present), np.ones((1, len(states))), _LEAST_RIDGE
-        self.fit = fit_ordinal(self.design.columns, *self.data) if len(present) > 1 else None
+    def __init__(
+        self, variables: Sequence[Variable], rows: Floats, node: OrderedNode, fitting: Fitting
+    ) -> None:
+        """The fit starts from `node`, which has the prior."""
+        self.design = design = ParentDesign(variables, rows, range(len(rows) - 1), fitting.local)
+        states = rows[-1].astype(np.intp)
+        present = np.bincount(states, minlength=len(node.states)) > 0
+        size, start = int(present.sum()), None
+        self.data = present.cumsum()[states] - 1, size, np.ones((1, len(states))), _LEAST_RIDGE
+        if present.all():
+            products = design.columns @ design.columns.T + 1e-6 * np.eye(len(design.columns))
+            means = mean_liabilities(node, variables[:-1], rows)
+            start = np.asarray(np.linalg.solve(products, design.columns @ means)), node.cuts
+        self.fit = fit_ordinal(design.columns, *self.data, start, _CONVERGED) if size > 1 else None
 
     def separates(self) -> bool:
         """Whether the fit runs off in some direction, along which no information is left."""

@@ -42,6 +42,8 @@ class Tester:
         kinds = {variable.tabled for variable in variables}
         if test != "mi" and kinds != {test == "x2"}:
             kind = "discrete" if test == "x2" else "continuous"
+            if test == "x2" and any(variable.has_liability for variable in variables):
+                kind += ", with no outcome or ordered trait"
             raise InputError(f"The test {test} needs data that are all {kind}. Use the test mi.")
         self.shares = np.broadcast_to(shares, (len(variables),) * 2)
         self.test, self.local, self.matrix = test, local, matrix

@@ -24,51 +24,18 @@ from traitnet.learning.scores.columns import standardised
 from traitnet.learning.scores.score import Scorer
 from traitnet.learning.search.methods import Search, default_restarts, run
 from traitnet.learning.search.space import Space
-from traitnet.network.equivalence import equivalence_class
-from traitnet.network.graph import Parents, descendants, topological_order
+from traitnet.network.equivalence import Pattern, equivalence_class
+from traitnet.network.graph import Parents, as_set, descendants, topological_order
 from traitnet.stats.ordinal import OrdinalFit, fit_ordinal
 
 _WORTH_A_FIT = -2.0  # a change whose estimated gain is lower is not tried
 _MOST_DIRECTIONS = 24  # of the open edges at one node
 _MOST_PASSES = 3
-_LIGHTER = 4  # than the default search
+_LIGHTER = 6  # than the default search
 _RIDGE = 1e-4
 _CONVERGED = 0.1  # the gain that is left before the last step, which is then allowed for
 
 Family = frozenset[int]
-
-
-def sparsest_checked(problem: Problem, dag: Parents, random: np.random.Generator) -> Parents:
-    """The checked graph, or a sparser one with the directions that grades as plain scores give.
-
-    A graded parent has a shift for each state, and a graded child only a slope. With skewed traits
-    that favours edges out of the node, for which further edges must then make up. As scores, grades
-    favour neither direction, and the right ones need the fewest edges.
-    """
-    check, rules, variables = ProbitCheck(problem), problem.rules, problem.variables
-    best = check.improved(dag)
-    graded = [i for i in check.nodes if len(variables[i].states) > 2]
-    tabled = [i for i, variable in enumerate(variables) if variable.tabled]
-    if not any(node in parents for parents in dag for node in graded):
-        return best
-    if not problem.traits or rules.allowed[np.ix_(tabled, graded)].any():  # tables need the states
-        return best
-    scores = replace(problem, variables=as_quantities(variables, graded))
-    scorer = Scorer(
-        scores.variables, problem.matrix, problem.score, problem.copies, None, problem.factor_values
-    )
-    space = Space(scorer, rules, scores.imputed_odds(problem.individuals))
-    run(space, Search(restarts=default_restarts(len(dag)) // _LIGHTER), random, dag)
-    start, allowed = space.dag, rules.allowed.copy()
-    if all(p in start[child] or child in start[p] for child, x in enumerate(best) for p in x):
-        return best
-    for child, parents in enumerate(start):
-        allowed[list(parents), child] = False
-    space = replace(problem, rules=rules._replace(allowed=allowed)).space()
-    run(space, Search("hc", 0), random, start)
-    overlap = OverlapCheck(problem)
-    other = check.improved(overlap.improved(overlap.without_echoes(space.dag)))
-    return min(best, other, key=lambda graph: sum(map(len, graph)))
 
 
 class _Fitted(NamedTuple):
@@ -92,8 +59,46 @@ class ProbitCheck:
             self.always += range(len(self.columns), len(self.columns) + len(drawn))
             self.columns = np.vstack([self.columns, drawn])
         self._views: dict[bytes, _View] = {}
+        self._classes: dict[tuple[Family, ...], tuple[Pattern, list[int]]] = {}
 
-    def improved(self, dag: Parents) -> Parents:
+    def sparsest(self, dag: Parents, random: np.random.Generator) -> Parents:
+        """The improved graph, or a sparser one with the directions that grades as scores give.
+
+        A graded parent has a shift for each state, and a graded child only a slope. With skewed
+        traits that favours edges out of the node, for which further edges must then make up. As
+        scores, grades favour neither direction, and the right ones need the fewest edges.
+        """
+        problem, rules, variables = self.problem, self.rules, self.problem.variables
+        best = self._improved(dag)
+        graded = [i for i in self.nodes if len(variables[i].states) > 2]
+        tabled = [i for i, variable in enumerate(variables) if variable.tabled]
+        if not any(node in parents for parents in dag for node in graded):
+            return best
+        if not problem.traits or rules.allowed[np.ix_(tabled, graded)].any():
+            return best  # no trait is skewed, or a table needs the states
+        scores = replace(problem, variables=as_quantities(variables, graded))
+        scorer = Scorer(
+            scores.variables,
+            problem.matrix,
+            problem.score,
+            problem.copies,
+            None,
+            problem.factor_values,
+        )
+        space = Space(scorer, rules, scores.imputed_odds(problem.individuals))
+        run(space, Search(restarts=default_restarts(len(dag)) // _LIGHTER), random, dag)
+        start, allowed = space.dag, rules.allowed.copy()
+        if all(p in start[child] or child in start[p] for child, x in enumerate(best) for p in x):
+            return best
+        for child, parents in enumerate(start):
+            allowed[list(parents), child] = False
+        space = replace(problem, rules=rules._replace(allowed=allowed)).space()
+        run(space, Search("hc", 0), random, start)
+        overlap = OverlapCheck(problem)
+        other = self._improved(overlap.improved(overlap.without_echoes(space.dag)))
+        return min(best, other, key=lambda graph: sum(map(len, graph)))
+
+    def _improved(self, dag: Parents) -> Parents:
         """Each node's parents are chosen again, until no node's change."""
         families = [frozenset(parents) for parents in dag]
         for _ in range(_MOST_PASSES):
@@ -109,16 +114,18 @@ class ProbitCheck:
         families = self._climbed(node, [frozenset(parents) for parents in dag])
         return [sorted(parents) for parents in families]
 
-    def spurious(self, dag: Parents) -> Bools:
-        """[child, parent], both ways: its links for which a probit finds next to nothing."""
-        better, found = self.improved(dag), np.zeros((len(dag),) * 2, dtype=bool)
-        for node in self.nodes:
-            view, below = self._view(node), descendants(better, node)
-            lost = _neighbours(dag, node) - _neighbours(better, node)
-            gains = view.gains(node, frozenset(better[node])) if lost else {}
-            for other in lost:
-                if not below[other] and gains.get(other, 0) < -view.costs[node, other] / 2:
-                    found[node, other] = found[other, node] = True
+    def spurious(self, dag: Parents, better: Parents) -> Bools:
+        """[child, parent], both ways: links for which the better graph has next to no use."""
+        found = np.zeros((len(dag),) * 2, dtype=bool)
+        for child, parent in ((c, p) for c, above in enumerate(dag) for p in above):
+            if parent in better[child] or child in better[parent]:
+                continue
+            if descendants(better, child)[parent]:
+                child, parent = parent, child
+            if not self.problem.variables[child].tabled:
+                view, others = self._view(child), frozenset(better[child])
+                gain = view.score(child, others | {parent}) - view.score(child, others)
+                found[child, parent] = found[parent, child] = gain < -view.costs[child, parent] / 2
         return found
 
     def _view(self, node: int) -> "_View":
@@ -141,21 +148,22 @@ class ProbitCheck:
     def _directions(self, node: int, families: list[Family]) -> Iterator[list[Family]]:
         """The graph, and an equivalent one for each other choice of the node's parents."""
         yield families
-        rules, variables = self.rules, self.problem.variables
+        if (key := tuple(families)) not in self._classes:
+            dag = [sorted(parents) for parents in families]
+            order = topological_order(dag, [""] * len(dag))
+            self._classes[key] = equivalence_class(dag, self._is_known), order
+        pattern, order = self._classes[key]
+        for choice in islice(pattern.settled_at(1 << node), _MOST_DIRECTIONS):
+            if choice.parents[node] != as_set(families[node]) and (
+                found := choice.extension(order)
+            ):
+                grown = (new for new, old in zip(found, families, strict=True) if {*new} - old)
+                if all(self.rules.has_room(parents[1:], parents[0]) for parents in grown):
+                    yield list(map(frozenset, found))
 
-        def known(parent: int, child: int) -> bool:
-            ends = variables[parent], variables[child]
-            return rules.settles(parent, child) or any(x.tabled or not x.is_response for x in ends)
-
-        dag = [sorted(parents) for parents in families]
-        if all(known(p, c) for c, above in enumerate(dag) for p in above if node in (p, c)):
-            return
-        order = topological_order(dag, [""] * len(dag))
-        for choice in islice(equivalence_class(dag, known).settled_at(1 << node), _MOST_DIRECTIONS):
-            turned = list(map(frozenset, choice.extension(order) or dag))
-            changed = [[*new] for new, old in zip(turned, families, strict=True) if new > old]
-            if turned[node] != families[node] and all(rules.has_room(x[1:], x[0]) for x in changed):
-                yield turned
+    def _is_known(self, parent: int, child: int) -> bool:
+        ends = self.problem.variables[parent], self.problem.variables[child]
+        return self.rules.settles(parent, child) or any(x.tabled or not x.is_response for x in ends)
 
     def _climbed(self, node: int, families: list[Family]) -> list[Family]:
         """Add and remove the node's parents while its likelihood gains by it."""
@@ -174,18 +182,16 @@ class ProbitCheck:
                 return [parents if i == node else others for i, others in enumerate(families)]
 
 
-def _neighbours(dag: Parents, node: int) -> set[int]:
-    return {*dag[node], *(child for child, parents in enumerate(dag) if node in parents)}
-
-
 class _View:
     """Families' scores on some of the individuals. Each family is fitted once."""
 
     def __init__(self, check: ProbitCheck, seen: Bools) -> None:
         problem, self.check = check.problem, check
         rows = np.tile(seen, problem.copies) & (check.weights > 0)
-        self.weights, self.values = check.weights[rows], problem.matrix.compress(rows, axis=1)
-        self.columns = check.columns.compress(rows, axis=1)
+        self.weights = check.weights[rows]
+        self.values, self.columns = (
+            x if rows.all() else x.compress(rows, axis=1) for x in (problem.matrix, check.columns)
+        )
         score, count, nodes = problem.score, problem.individuals, len(problem.variables)
         self.widths = np.array([len(run) for run in check.design.places.values()])
         self.costs = score.per_edge(count, nodes) + score.per_coefficient(count) * self.widths
