@@ -14,6 +14,7 @@ import sys
 PARTS = (
     "commands",
     "inference",
+    "screens",
     "learning",
     "accuracy",
     "hidden",
