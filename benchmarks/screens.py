@@ -56,17 +56,17 @@ def large_screens(folder):
             def summary(threads, intervene=bool(flags)):
                 return tn.screen(path, intervene=intervene, threads=threads).summary
 
+            tn.screen(path, sources="X9*", intervene=bool(flags))  # compiles
             one, two = (seconds(partial(summary, n), 1, time.perf_counter) for n in (1, 2))
             command = process("-m", "traitnet", "screen", path, "--summary", "--threads=1", *flags)
             yield f"{snps + traits:,}", "set" if flags else "observed", one, one / two, *command
 
 
 def main():
-    warm = tn.learn(tn.simulate("cross", traits=4)[0], bootstrap=2)
-    tn.screen(warm)
+    tn.screen(tn.learn(tn.simulate("cross", chromosomes=8, markers=5)[0], bootstrap=50))  # compiles
     with tempfile.TemporaryDirectory() as folder:
         header = ["Cross", "`learn`", "`load`", "First `given`", "First `do`", "Later `given`"]
         header += ["`screen`", "`--intervene`"]
         show("Seconds, with 500 resamples", header, ensembles(Path(folder)))
-        header = ["Nodes", "Each is", "`screen`, s", "Gain of two threads", "Command, s", "MB"]
+        header = ["Nodes", "Each is", "Elapsed, s", "Gain of two threads", "Command, CPU s", "MB"]
         show("Whole screens of additive networks", header, large_screens(Path(folder)))
