@@ -200,24 +200,24 @@ class Fourier:
         The mean rises with the slope at least as fast as the noise's does, which brackets the root.
         """
         effects, noise, possible = findings.effects, findings.noise, tilt.log_scale > -np.inf
-        low, high, last_slopes, last_misses = np.outer([-np.inf, np.inf, np.nan, np.nan], noise)
+        low, high = np.outer([-np.inf, np.inf], noise)
+        variances = last_slopes = last_misses = np.full(len(noise), np.nan)
         for attempt in range(_MOST_STEPS):
             slopes, marginals = tilt.slopes, tilt.calibrated.marginals
             misses = findings.gaps - slopes * noise - np.einsum("sr,sr->r", effects, marginals)
-            if not attempt:
-                variances = noise + self._variances(effects, marginals).sum(axis=0)  # if unlinked
-                least = variances
-            else:
-                with np.errstate(all="ignore"):
-                    secants = (last_misses - misses) / (slopes - last_slopes)
-                variances = np.where(np.isfinite(secants), np.maximum(secants, noise), variances)
-                least = np.minimum(variances, noise + self._variances(effects, marginals).sum(0))
+            unlinked = noise + self._variances(effects, marginals).sum(axis=0)
+            with np.errstate(all="ignore"):  # the mean's rate of change is the variance
+                secants = (last_misses - misses) / (slopes - last_slopes)
+            known = variances if attempt else unlinked
+            variances = np.where(np.isfinite(secants), np.maximum(secants, noise), known)
+            least = np.minimum(variances, unlinked)
             moving = possible & ((misses * misses > least / 25) | (not attempt))
             if not moving.any():
                 break
             far = slopes + misses / noise
             low = np.maximum(low, np.minimum(slopes, far))
             high = np.minimum(high, np.maximum(slopes, far))
+            # Bold and secant steps take turns; every fourth step bisects, which must converge.
             guess = slopes + misses / (least if attempt % 2 else variances)
             guess = np.where(
                 (low <= guess) & (guess <= high) & (attempt % 4 < 3), guess, (low + high) / 2
