@@ -42,7 +42,8 @@ _RELIABLE = 10  # so many permutations above a LOD tell its p well enough to che
 _MARGIN = 4  # theory may stay this far above them: linkage matters less further out
 _ROBUST_STEPS = 10
 _KIND_SHAPE = 256, 64, 64
-_SCREENED_MARKERS, _SCREENED_CELLS = 2**15, 2**25  # in one task; the cells are permuted values
+# In one task, which draws its permutations anew: that takes a tenth of its time, with 2,000 people.
+_SCREENED_MARKERS, _SCREENED_CELLS = 2**16, 2**25
 
 
 class Null(NamedTuple):
@@ -115,7 +116,7 @@ def null_distributions(
             for start in range(0, len(sources), size)
         ]
     job, parts = (panel, pools.errors, seed), [list[_Found]() for _ in maxima]
-    if panel.layout and not (panel.polygenic or panel.replication):
+    if draws and panel.layout and not (panel.polygenic or panel.replication):
         screened = _with_contenders(job, draws, workers)
         draws = [draw for draw, _ in screened]
         for draw, counted in screened:
@@ -184,12 +185,14 @@ def _errors(panel: Panel, traits: Sequence[int]) -> Floats:
 def _permuted(job: _Job, task: _Task) -> Batch:
     panel, errors, seed = job
     random = random_stream(seed, "permutation", task.pool, task.start)
-    batch, sources = batch_of(panel, [task.sparsest]), errors[list(task.traits)]
-    known, size = ~np.isnan(sources), int(batch.rows.sum())
-    if (known.sum(axis=1) == size).all():
-        permuted = random.permuted(sources[known].reshape(-1, size), axis=1)
+    batch = batch_of(panel, [task.sparsest])
+    known = {trait: errors[trait][~np.isnan(errors[trait])] for trait in set(task.traits)}
+    sources, size = list(map(known.__getitem__, task.traits)), int(batch.rows.sum())
+    if all(len(values) == size for values in known.values()):
+        permuted = np.array(sources)
+        random.permuted(permuted, axis=1, out=permuted)
     else:
-        permuted = np.array([random.permutation(row[~np.isnan(row)])[:size] for row in sources])
+        permuted = np.array([random.permutation(values)[:size] for values in sources])
     if not (batch.heritability or batch.noise_share):  # else once the covariates are whitened
         permuted = unit_residuals(permuted, basis_of(batch.design))
     return batch._replace(values=permuted, sizes=np.ones(len(permuted)), permuted=True)

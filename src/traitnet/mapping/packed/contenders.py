@@ -19,6 +19,9 @@ from traitnet.mapping.packed.fits import Terms
 _STEP = 5 / 2**15
 _ROUNDING = _STEP / 6**0.5  # the standard deviation of one value's error
 _ERRORS = 5
+# A marker whose margin is more than this share of a permutation's usual best, in standard errors,
+# would be a hit for a great many. It is a contender without being screened.
+_WIDEST, _USUAL_HIGHEST = 0.15, 5
 
 
 class Hits(NamedTuple):
@@ -87,8 +90,11 @@ class Screen:
         spread = (missing > FEW_GAPS) * _ERRORS / 2 * np.sqrt(missing * self.tails)
         relative = 1e-3 + (missing / 4 + spread) / np.maximum(1 - missing, 1e-3)
         margins = np.c_[directions.margins, relative].astype(np.float32)
-        margins[~directions.tested] = -1
-        lanes, found = self.panels.shape[2], []
+        usual = _USUAL_HIGHEST / self.panels.shape[1] ** 0.5
+        unsure = directions.tested & (relative + directions.margins / usual > _WIDEST)
+        margins[~directions.tested | unsure] = -1
+        lanes, always = self.panels.shape[2], markers[unsure]
+        found = [(always, np.zeros_like(always), np.full(len(always), np.inf, np.float32))]
         places, ceilings = (np.empty(len(markers) * lanes, kind) for kind in (np.int64, np.float32))
         for panel, floors in enumerate(self.floors.reshape(-1, lanes)):
             table = self.panels[panel : panel + 1]
