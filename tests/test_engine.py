@@ -135,3 +135,13 @@ def test_a_sweep_keeps_a_tiny_variance_beside_large_changes_of_mean():
     network = checked([snp("Q"), trait("Y", variance=1e-2, shifts={"Q": (0, 10, 20)}), switched])
     table = tn.sweep(network, "Y", sd=1.5, points=9).table.query("node == 'Z'")
     assert table["var_after"].iloc[[0, 4, 8]].to_numpy() == pytest.approx(1e-14, rel=1e-6, abs=0)
+
+
+def test_a_batch_of_rows_may_lack_the_gaps_that_its_plan_allows_for(monkeypatch):
+    monkeypatch.setattr(engine, "_CELLS_AT_ONCE", 0)
+    network = random_network(1, 3, 5)
+    people = tn.sample(network, 30, seed=1).to_frame()[["Q0", "Q1", "X4"]]
+    people.iloc[0, 0] = np.nan
+    found = tn.predict(network, people, target="X2")[["mean", "variance"]].to_numpy()
+    expected = [enumerated(network, row.dropna())[0]["X2"] for _, row in people.iterrows()]
+    np.testing.assert_allclose(found, expected, 1e-9, 1e-9)

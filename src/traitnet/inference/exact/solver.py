@@ -46,7 +46,7 @@ class Solver:
         self, evidence: Evidence, affine: Affine | None = None, point_mass: float = POINT_MASS
     ) -> Calibrated:
         plan = self.plan
-        if evidence.certain & plan.query.free:
+        if evidence.certain & plan.query.free & ~plan.query.uncertain:
             return Calibrated(plan.tree, plan.program, self._unforeseen(evidence), evidence.rows)
         factors = self._factors(evidence, affine, point_mass)
         calibrated = Calibrated(plan.tree, plan.program, Factors.of(factors), evidence.rows)
