@@ -128,9 +128,11 @@ class Study:
             "drivers": self.drivers,
             "chromosomes": self._chromosomes(),
         }
-        kinds = [result.kind for result in self.results]
+        mediated = any(result.kind == "pairs" for result in self.results)
         columns = {name: _columns(table) for name, table in tables.items()}
-        return packed(columns | {"traits": self.traits, "curves": self._curves(), "kinds": kinds})
+        return packed(
+            columns | {"traits": self.traits, "curves": self._curves(), "mediated": mediated}
+        )
 
     def _chromosomes(self) -> pd.DataFrame:
         """The stretch of each chromosome that the tables mention."""

@@ -151,11 +151,10 @@ const candidatesAt = (spot) => drivers.filter((driver) => driver.marker === spot
 function peakSections(trait, peak) {
   const own = trait.mediators.filter((pair) => peaks[pair.peak] === peak);
   const spot = drivers[peak.hotspot];
-  const none = study.kinds.includes("pairs") ? "The results of mediate have no candidate for this peak." : "This report has no results of mediate.";
   const heading = `Candidate mediators of the peak at ${peak.marker}`;
   return [
     ...(own.length ? longTable("mediators", heading, own, pairColumns("Mediator", "source", own.some((pair) => pair.marker !== peak.marker)))
-      : [html("h3", {}, heading), html("p", { class: "quiet" }, none)]),
+      : study.mediated ? [html("h3", {}, heading), html("p", { class: "quiet" }, "The results of mediate have none for this peak.")] : []),
     ...(spot ? longTable("drivers", `The peak's interval holds the hotspot at ${hotspotText(spot)}`, candidatesAt(spot),
       [["Candidate driver", (driver) => withNetworkLink(driver.source), "words"], probabilityColumn]) : []),
   ];
@@ -170,7 +169,7 @@ function showTrait() {
   panel.replaceChildren(...[
     html("div", { class: "bar" }, html("h2", { tabindex: -1 }, trait.name), html("span", { class: "push" }, networkLink(trait.name, "Show in the network") || absent)),
     genomePicture(trait, Math.max(panel.clientWidth - padding - 16, 200)),
-    ...(shownPeak ? [html("h3", {}, "Peaks: choose one to see its mediators"), peakTable(trait), ...peakSections(trait, shownPeak)] : []),
+    ...(shownPeak ? [html("h3", {}, study.mediated ? "Peaks: choose one to see its mediators" : "Peaks"), peakTable(trait), ...peakSections(trait, shownPeak)] : []),
     ...longTable("other-mediators", shownPeak ? "Candidate mediators at other markers" : "Candidate mediators", elsewhere, pairColumns("Mediator", "source", true)),
     ...longTable("targets", `What ${trait.name} may act on`, trait.targets, pairColumns("Target", "target", true)),
     ...longTable("drives", `Hotspots that ${trait.name} may drive`, trait.drives, [["Hotspot", hotspotText, "words"], probabilityColumn]),
