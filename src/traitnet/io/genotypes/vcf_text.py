@@ -35,12 +35,10 @@ def records_in(
     """The rest of the stream, which is past the header. `fails` judges a FILTER."""
     width = -(-samples // 4)
     codes = np.zeros(4 * width, np.uint8)
-    while text := stream.read(_CHUNK_BYTES):
-        text += stream.readline()
-        text += b"" if text.endswith(b"\n") else b"\n"
-        letters, start = np.frombuffer(text, np.uint8), 0
-        while start < len(text):
-            most = 1 + len(text) // (2 * samples + 16)
+    for text, size in _whole_lines(stream):
+        letters, start = np.frombuffer(text, np.uint8, size), 0
+        while start < size:
+            most = 1 + size // (2 * samples + 16)
             calls, ends = np.empty((most, width), np.uint8), np.empty((most, 2), np.int64)
             count = _parse(letters, start, samples, codes, calls, ends)
             found = Records([], calls[:count], [])
@@ -51,6 +49,14 @@ def records_in(
                     found.others.append(text[start:end])
                 start = end
             yield found
+
+
+def _whole_lines(stream: IO[bytes]) -> Iterator[tuple[bytes, int]]:
+    """Texts, each with the size of its whole lines. A cut line comes apart, to spare a copy."""
+    while text := stream.read(_CHUNK_BYTES):
+        yield text, (size := text.rfind(b"\n") + 1)
+        if line := (text[size:] + stream.readline()).rstrip(b"\r\n"):
+            yield line + b"\n", len(line) + 1
 
 
 def _site(head: str, hard_calls: bool, fails: Callable[[str], bool]) -> Site | None:
