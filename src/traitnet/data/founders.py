@@ -26,6 +26,7 @@ def pair_names(founders: tuple[str, ...]) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)
 def founders_paired_in(states: tuple[str, ...]) -> tuple[str, ...]:
     """The founders of which these states are `pair_names`, if there are such."""
     doubled = tuple(x.partition("/")[0] for x in states if len(set(x.split("/"))) == 1)

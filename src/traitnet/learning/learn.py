@@ -44,10 +44,11 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
     data = with_carried(data, recipe.hidden if recipe.seeks_hidden else 0).sorted()
     data = _with_scanned_outcomes(data, recipe.constraints)
     related = is_related(data, recipe)
-    if not (related or behaves_as_cross(data)):
+    if len(data.variables) > MOST_NODES and not (related or behaves_as_cross(data)):
         _check_size(len(data.variables), data)
     if not related or data.genome.kinship or recipe.pcs is not None:  # else kinship holds it
-        data = with_ancestry(data, recipe.pcs, recipe.seed).sorted()
+        adjusted = with_ancestry(data, recipe.pcs, recipe.seed)
+        data = data if adjusted is data else adjusted.sorted()
     data, relatives, left_out = study_to_learn(data, related, recipe)
     _check_size(len(data.variables), data)
     variables, matrix, rows, aside = _usable_columns(without_lone_states(data), recipe.constraints)

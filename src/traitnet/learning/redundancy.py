@@ -10,6 +10,7 @@ from traitnet._core.errors import listing
 from traitnet.data.dataset import Variable
 
 _EXACT = 1e-9  # the share of a column's variance that others may leave and still explain it
+_GLANCE = 256  # rows that tell most columns apart, so that few are compared in full
 # From the mean and variance of such a column, or a slope on it, an individual's value would follow.
 PERSONAL = "has fewer than three values", "differs in one individual only"
 
@@ -52,14 +53,18 @@ def redundancy(
 
 def _same_groups(columns: Floats) -> dict[int, list[int]]:
     """Columns that split the individuals alike, whatever they call the groups."""
-    codes = np.nan_to_num(columns, nan=-1).astype(np.intp) + 1
+    suspects: Sequence[int] = range(len(columns))
+    if columns.shape[1] > 4 * _GLANCE:
+        alike = _same_groups(columns[:, :_GLANCE])
+        suspects = sorted(set(alike).union(*alike.values()))
+    codes = np.fmax(columns[suspects], -1).astype(np.intp) + 1
     # Each state is renamed after the first row that has it.
     labels = np.zeros((len(codes), codes.max(initial=0) + 1), dtype=np.int32)
     for state in range(1, labels.shape[1]):
         labels[:, state] = (codes == state).argmax(axis=1) + 1
     first: dict[bytes, int] = {}
     copies = {}
-    for i, (label, states) in enumerate(zip(labels, codes, strict=True)):
+    for i, label, states in zip(suspects, labels, codes, strict=True):
         if (original := first.setdefault(label[states].tobytes(), i)) != i:
             copies[i] = [original]
     return copies

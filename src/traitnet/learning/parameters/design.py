@@ -8,7 +8,7 @@ from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Variable
 from traitnet.learning.options import Local
 from traitnet.learning.scores.columns import contrasts
-from traitnet.learning.scores.founders import coded, state_chances
+from traitnet.learning.scores.founders import coded, state_counts
 from traitnet.stats.design import centred_coding
 
 
@@ -33,7 +33,7 @@ class ParentDesign:
             values = matrix[parent]
             if variables[parent].states:
                 coding = contrasts(variables[parent], local)
-                counts = state_chances(variables[parent], values).sum(axis=1)
+                counts = state_counts(variables[parent], values)
                 shares, unfitted = counts / len(values), counts < fewest
                 if unfitted[0] and coding.shape[1] == len(coding) - 1:
                     coding = np.delete(np.eye(len(coding)), shares.argmax(), axis=1)
@@ -50,7 +50,7 @@ class ParentDesign:
             self.codings[parent] = coding
             self.places[parent] = range(count, count + len(blocks[-1]))
             count += len(blocks[-1])
-        self.columns = np.vstack(blocks)
+        self.columns = np.concatenate(blocks)
 
     def parameters(self, coefficients: Floats) -> tuple[float, dict[str, float], dict[str, Floats]]:
         """The intercept, slopes and shifts in the parents' own units."""

@@ -67,7 +67,9 @@ class Family:
 
     def rows(self, matrix: Floats, weights: Floats, seen: Bools | None = None) -> FamilyRows:
         seen = np.ones(matrix.shape[1], dtype=bool) if seen is None else seen
-        return FamilyRows(matrix[self.discrete], matrix[self.continuous], weights, seen)
+        return FamilyRows(
+            matrix.take(self.discrete, 0), matrix.take(self.continuous, 0), weights, seen
+        )
 
     def totals(self, rows: FamilyRows, amounts: Floats) -> Floats:
         """(sets, cells of the discrete nodes): the sum of each set's amounts."""
@@ -77,3 +79,12 @@ class Family:
         places = cell + cells * np.arange(sets)[:, None] if sets > 1 else cell
         sums = np.bincount(places.ravel(), amounts.ravel(), sets * cells)
         return np.asarray(sums, dtype=float).reshape(sets, cells)
+
+
+def listed(flags: Bools) -> list[tuple[int, ...]]:
+    """For each set, the places of its flags."""
+    found: list[tuple[int, ...]] = [()] * len(flags)
+    sets, places = flags.nonzero()
+    for number, place in zip(sets.tolist(), places.tolist(), strict=True):
+        found[number] += (place,)
+    return found

@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet.learning.parameters.estimation import LONE, Family, FamilyRows, Fitting
+from traitnet._core.arrays import Floats, Ints
+from traitnet.learning.parameters.estimation import LONE, Family, FamilyRows, Fitting, listed
+from traitnet.learning.parameters.frequencies import frequencies
 from traitnet.learning.parameters.liabilities import Liability
 from traitnet.learning.scores.columns import contrasts
 from traitnet.learning.scores.founders import state_chances
-from traitnet.network.nodes import DiscreteNode, GaussianNode, Node
+from traitnet.network.nodes import GaussianNode, Node
 from traitnet.network.nodes.configurations import check_table_size
 from traitnet.stats.design import centred_coding
 from traitnet.stats.linear import solve_normal_equations
@@ -28,47 +28,9 @@ def estimate(
     """
     if not family.child.states:
         return LeastSquares(family, rows, fitting, ml).nodes()
-    return (Liability if family.child.has_liability else Frequencies)(family, rows, fitting).nodes()
-
-
-class Frequencies(NamedTuple):
-    """Counts, with a prior spread over configurations, and over states as in the pooled counts."""
-
-    family: Family
-    rows: FamilyRows
-    fitting: Fitting
-
-    def nodes(self) -> list[Node]:
-        (family, rows, fitting), child = self, self.family.child
-        check_table_size(child.name, family.shape)
-        counts = family.totals(rows, rows.weights).reshape(len(rows.weights), -1, len(child.states))
-        if child.founders and not family.loci:
-            counts = (rows.weights @ state_chances(child, rows.states[-1]).T)[:, None]
-        pooled = counts.sum(axis=1, keepdims=True) + fitting.prior / len(child.states) + 1e-300
-        heads = family.totals(rows, rows.heads).reshape(counts.shape)
-        few = heads.sum(axis=2, keepdims=True) < fitting.fewest_rows
-        empty = few if fitting.prior else counts.sum(axis=2, keepdims=True) < 1e-9
-        if fitting.prior and not family.loci:
-            counts = pooled
-        else:
-            share = np.where(empty, 1.0, fitting.prior / counts.shape[1])
-            counts = counts * ~empty + share * (pooled / pooled.sum(axis=2, keepdims=True))
-        counts[counts < 1e-290] = 0
-        tables = counts / counts.sum(axis=2, keepdims=True)
-        parents = tuple(locus.name for locus in family.loci)
-        return [
-            DiscreteNode(
-                child.name, child.states, parents, table, child.role, child.transform, rare
-            )
-            for table, rare in zip(tables, _listed(few[:, :, 0]), strict=True)
-        ]
-
-
-def _listed(flags: Bools) -> list[tuple[int, ...]]:
-    found: list[tuple[int, ...]] = [()] * len(flags)
-    for number, place in np.argwhere(flags).tolist():
-        found[number] += (place,)
-    return found
+    if family.child.has_liability:
+        return Liability(family, rows, fitting).nodes()
+    return frequencies(family, rows, fitting)
 
 
 class LeastSquares:
@@ -80,36 +42,36 @@ class LeastSquares:
         overall /= overall.sum()
         self.centres = rows.values @ overall
         centred = rows.values - self.centres[:, None]
-        self.scales = np.sqrt(centred**2 @ overall)
+        self.scales = np.sqrt(np.vecdot(centred * overall, centred))
         self.scales[self.scales <= 1e-14 * np.abs(self.centres)] = 1
-        self.columns = np.vstack([np.ones(len(overall)), centred / self.scales[:, None]])
-        self.y = y = len(self.columns) - 1
-
-        self.codings = [contrasts(locus, fitting.local) for locus in family.loci]
-        factors = [
-            state_chances(locus, states)
-            for locus, states in zip(family.loci, rows.states, strict=True)
-        ]
-        design = np.vstack([self.columns, *factors])
+        self.y = y = len(centred)
+        design = np.empty((y + 1 + sum(len(locus.states) for locus in family.loci), len(overall)))
+        self.columns, self.runs = design[: y + 1], list[slice]()
+        design[0] = 1
+        np.divide(centred, self.scales[:, None], out=self.columns[1:])
+        for locus, states in zip(family.loci, rows.states, strict=True):
+            start = self.runs[-1].stop if self.runs else y + 1
+            self.runs.append(slice(start, start + len(locus.states)))
+            design[self.runs[-1]] = state_chances(locus, states)
         gram = (rows.weights[:, None, :] * design) @ design.T
         if rows.covariances is not None:
             self.covariances = rows.covariances / np.outer(self.scales, self.scales)[:, :, None]
             gram[:, 1 : y + 1, 1 : y + 1] += np.moveaxis(self.covariances @ rows.weights.T, 2, 0)
 
         # `basis` turns the free coefficients into one for each column of the design.
-        basis = np.zeros((len(gram), len(design), y + sum(c.shape[1] for c in self.codings)))
-        basis[:, range(y), range(y)] = 1
-        row, column, self.runs, self.rare = y + 1, y, [], []
-        for coding, factor in zip(self.codings, factors, strict=True):
-            run = slice(row, row + len(coding))
+        codings = [contrasts(locus, fitting.local) for locus in family.loci]
+        basis = np.zeros((len(gram), len(design), y + sum(c.shape[1] for c in codings)))
+        basis[:, :y, :y] = np.eye(y)
+        column, self.rare = y, []
+        lone = rows.heads @ design.T < LONE if codings else np.empty((0, 0), dtype=bool)
+        for coding, run in zip(codings, self.runs, strict=True):
             # A state too rare for a shift of its own gets the average one, unless by dosage.
-            rare = (rows.heads @ factor.T < LONE) & (coding.shape[1] >= len(coding) - 1)
+            rare = lone[:, run] & (coding.shape[1] >= len(coding) - 1)
             basis[:, run, column : column + coding.shape[1]] = centred_coding(
                 coding, gram[:, 0, run], rare
             )
-            self.rare.append(_listed(rare))
-            self.runs.append(run)
-            row, column = run.stop, column + coding.shape[1]
+            self.rare.append(listed(rare))
+            column += coding.shape[1]
         free = basis.swapaxes(1, 2) @ gram
         products = free @ basis
         for locus, run in zip(family.loci, self.runs, strict=True):
@@ -190,9 +152,9 @@ class LeastSquares:
         child, names = family.child, tuple(locus.name for locus in family.loci)
         return [
             GaussianNode(
-                child.name, names, family.inputs, *fit, {}, child.role, child.transform, listed
+                child.name, names, family.inputs, *fit, {}, child.role, child.transform, pooled_in
             )
-            for fit, listed in zip(fits, _listed(borrowed), strict=True)
+            for fit, pooled_in in zip(fits, listed(borrowed), strict=True)
         ]
 
     def _in_original_units(

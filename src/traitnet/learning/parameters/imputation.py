@@ -83,31 +83,40 @@ def _flatten(network: Network) -> _Flat:
 
 
 @kernel
-def _local(flat: _Flat, node: int, values: Floats, other: int) -> tuple[float, float, float]:
-    """A discrete node's log probability; or a trait's residual, variance and slope on `other`."""
+def _local(
+    flat: _Flat, node: int, values: Floats, other: int
+) -> tuple[float, float, float, int, int]:
+    """A discrete node's log probability; or a trait's residual, variance and slope on `other`.
+
+    Where the state of `other` only picks one of the numbers, a log probability or a shift, the
+    last two are that number's place and the stride to the next state's. Otherwise the stride is 0.
+    """
     parents = flat.parents[flat.first_parent[node] : flat.first_parent[node + 1]]
-    at, row, mean, inputs = flat.first_number[node], 0, 0.0, 0
+    at, row, mean, inputs, place, stride = flat.first_number[node], 0, 0.0, 0, -1, 0
     for i, parent in enumerate(parents):
         if i < flat.switches[node]:
             row = row * flat.sizes[parent] + int(values[parent])
+            stride = 1 if parent == other else stride * flat.sizes[parent]
         elif flat.sizes[parent]:
             mean += flat.numbers[at + int(values[parent])]
+            place = at + int(values[parent]) if parent == other else place
             at += flat.sizes[parent]
         else:
             inputs += 1
-    bound = flat.first_bound[node]
-    if flat.sizes[node] and bound == flat.first_bound[node + 1]:
-        return flat.numbers[at + row * flat.sizes[node] + int(values[node])], 0.0, 0.0
+    bound, size = flat.first_bound[node], flat.sizes[node]
+    if size and bound == flat.first_bound[node + 1]:
+        place = at + row * size + int(values[node])
+        return flat.numbers[place], 0.0, 0.0, place, 1 if node == other else stride * size
     fit, slope = flat.numbers[at + row * (inputs + 2) :], -1.0
     for i, parent in enumerate(parents[len(parents) - inputs :]):
         mean += fit[2 + i] * values[parent]
         slope = fit[2 + i] if parent == other else slope
-    if not flat.sizes[node]:
-        return values[node] - fit[0] - mean, fit[1], slope
+    if not size:
+        return values[node] - fit[0] - mean, fit[1], slope, place, int(place >= 0)
     low = (flat.bounds[bound + int(values[node])] - fit[0] - mean) / math.sqrt(2 * fit[1])
     high = (flat.bounds[bound + int(values[node]) + 1] - fit[0] - mean) / math.sqrt(2 * fit[1])
     chance = math.erfc(max(low, -high)) - math.erfc(max(high, -low))
-    return math.log(max(chance / 2, 1e-300)), 0.0, 0.0
+    return math.log(max(chance / 2, 1e-300)), 0.0, 0.0, 0, 0
 
 
 @kernel
@@ -118,24 +127,31 @@ def _sweep(
         values, node = table[gaps[gap, 0]], gaps[gap, 1]
         children = flat.children[flat.first_child[node] : flat.first_child[node + 1]]
         size, precision, pull, top = flat.sizes[node], 0.0, 0.0, -np.inf
-        for state in range(max(size, 1)):
-            if size:
-                values[node] = state
+        before, fit = values[node], 0.0
+        for state in range(size):
             odds[state] = 0.0
-            for i in range(len(children) + 1):
-                member = children[i] if i < len(children) else node
-                residual, variance, slope = _local(flat, member, values, node)
-                if flat.sizes[member]:
-                    odds[state] += residual
-                elif size:
-                    odds[state] -= (residual * residual / variance + math.log(variance)) / 2
-                else:
-                    precision += slope * slope / variance
-                    pull += slope * residual / variance
-            top = max(top, odds[state])
+        for i in range(len(children) + 1):
+            member = children[i] if i < len(children) else node
+            term, variance, slope, place, stride = _local(flat, member, values, node)
+            if not size and flat.sizes[member]:
+                fit += term
+            elif not size:
+                precision += slope * slope / variance
+                pull += slope * term / variance
+            for state in range(size if stride else 0):
+                number = flat.numbers[place + (state - int(before)) * stride]
+                residual = term + flat.numbers[place] - number
+                odds[state] += number if flat.sizes[member] else -residual * residual / variance / 2
+            for state in range(0 if stride else size):
+                values[node] = state
+                term, variance = _local(flat, member, values, node)[:2]
+                values[node] = before
+                if not flat.sizes[member]:
+                    term = -(term * term / variance + math.log(variance)) / 2
+                odds[state] += term
         if not size:
             # Ordered children have no say in the draw, so they accept it or not (Metropolis).
-            before, ratio = values[node], -odds[0]
+            ratio = -fit
             values[node] += pull / precision + normal[gap] / math.sqrt(precision)
             for child in children:
                 if flat.sizes[child]:
@@ -144,6 +160,8 @@ def _sweep(
                 values[node] = before
             continue
         total = 0.0
+        for state in range(size):
+            top = max(top, odds[state])
         for state in range(size):
             total += math.exp(odds[state] - top)
             odds[state] = total

@@ -129,7 +129,12 @@ def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
     packed = sample.real.view(np.uint64)[: sample.indicators.shape[1]]
     middle = min(configurations, rows)
     first, last, start = middle, middle, 0
-    for cell in range(len(stops)):
+    offered = 0
+    for node in range(len(gains)):
+        offered += gains[node] > -np.inf
+    for parent in parents:
+        offered -= gains[parent] > -np.inf
+    for cell in range(len(stops) if offered else 0):
         if stops[cell] > start:
             tally = counts[last]
             for column in range(len(tally)):

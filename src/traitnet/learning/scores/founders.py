@@ -61,12 +61,20 @@ def _as_pairs(shares: Floats) -> Floats:
 def coded(variable: Variable, values: Floats, coding: Floats) -> Floats:
     """(columns, rows): a discrete variable's values under a (states, columns) coding."""
     states = values.astype(np.intp)
+    certain = coding.T.take(states, axis=1)
     if not isinstance(variable, UncertainLocus):
-        return np.asarray(coding.T[:, states])
+        return certain
     rows = ((values - states) * _ROWS).astype(np.intp)
-    return np.where(rows > 0, (variable.chances @ coding).T[:, rows], coding.T[:, states])
+    return np.where(rows > 0, (variable.chances @ coding).T[:, rows], certain)
 
 
 def state_chances(variable: Variable, values: Floats) -> Floats:
     """(states, rows): indicators, or a locus's probabilities."""
     return coded(variable, values, np.eye(len(variable.states)))
+
+
+def state_counts(variable: Variable, values: Floats) -> Floats:
+    """(states,): how many rows have each, or are expected to."""
+    if isinstance(variable, UncertainLocus):
+        return np.asarray(state_chances(variable, values).sum(axis=1))
+    return np.bincount(values.astype(np.intp), minlength=len(variable.states)).astype(float)
