@@ -17,9 +17,11 @@ def without_lone_states(data: Dataset) -> Dataset:
     for i, variable in enumerate(variables):
         if not variable.tabled or variable.role == "genotype" or variable.transform:
             continue
+        if all(map(_is_code, variable.states)):
+            continue
         counts = np.bincount(columns[i][columns[i] != MISSING], minlength=len(variable.states))
         labels = [
-            RARE if count == 1 and not (state.isdigit() and len(state) <= _LONGEST_CODE) else state
+            RARE if count == 1 and not _is_code(state) else state
             for state, count in zip(variable.states, counts, strict=True)
         ]
         if labels != list(variable.states):
@@ -32,3 +34,7 @@ def without_lone_states(data: Dataset) -> Dataset:
         return data
     log.info("States that one individual alone has are called %s in: %s.", RARE, listing(changed))
     return replace(data, variables=tuple(variables), columns=tuple(columns))
+
+
+def _is_code(state: str) -> bool:
+    return state.isdigit() and len(state) <= _LONGEST_CODE

@@ -11,7 +11,7 @@ from traitnet._core.names import matching
 from traitnet.data.dataset import Dataset
 from traitnet.genetics.kept_kinship import kept_kinship
 from traitnet.genetics.kinship import MOST_INDIVIDUALS, kinship_of, needs_kinship
-from traitnet.genetics.markers import behaves_as_cross
+from traitnet.genetics.markers import behaves_as_cross, markers_in_order
 from traitnet.genetics.replication import replication_of, report_weights
 from traitnet.learning.genome.markers import markers_of_traits
 from traitnet.learning.recipe import Recipe
@@ -67,6 +67,8 @@ class Study(NamedTuple):
 
 def is_related(data: Dataset, recipe: Recipe) -> bool:
     """Whether the mixed model is to be used. A note says why."""
+    if not (recipe.kinship or data.genome.kinship or markers_in_order(data)):
+        return False
     if recipe.kinship and not _responses(data):
         raise InputError("--kinship is for traits and outcomes, and the data have none.")
     if recipe.kinship is False or not _responses(data):
@@ -126,9 +128,11 @@ def study_to_fit(data: Dataset, nodes: Collection[str], recipe: Recipe) -> Study
 
 
 def _without(data: Dataset, relatives: Relatives | None, markers: Sequence[str]) -> Study:
+    if not markers:
+        return Study(data, relatives, markers)
     unwanted = set(markers)
     kept = data.keep(i for name, i in data.names.items() if name not in unwanted)
-    return Study(kept if markers else data, relatives, markers)
+    return Study(kept, relatives, markers)
 
 
 def _responses(data: Dataset) -> list[int]:

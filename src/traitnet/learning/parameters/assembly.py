@@ -52,6 +52,10 @@ class Assembly:
     def weights(self) -> Floats:
         return population_weights(self.variables, self.matrix, self.fitting.prevalence)
 
+    @cached_property
+    def _has_gaps(self) -> bool:
+        return bool(np.isnan(self.matrix).any())
+
     def network(self, dag: Parents, settings: dict[str, Any]) -> Network:
         """An edge's strength and standard error come from its family's complete rows."""
         nodes, strengths, effects = self._nodes(dag), {}, dict[Edge, EdgeEffect]()
@@ -59,12 +63,14 @@ class Assembly:
         count = len(nodes)
         odds = np.broadcast_to(self.log_odds, (count, count))
         for child, parents in enumerate(dag):
+            if not parents:
+                continue
             family = [*parents, child]
-            rows, weights = self.matrix[family], self.weights
-            if np.isnan(rows).any():
+            rows, weights = self.matrix.take(family, axis=0), self.weights
+            if self._has_gaps and np.isnan(rows).any():
                 complete = ~np.isnan(rows).any(axis=0)
-                rows, weights = np.ascontiguousarray(rows[:, complete]), weights[complete]
-            if not parents or len(weights) < _FEWEST_ROWS:
+                rows, weights = rows.compress(complete, axis=1), weights[complete]
+            if len(weights) < _FEWEST_ROWS:
                 continue
             variables = [self.variables[i] for i in family]
             effects |= edge_effects(variables, rows, weights, nodes[child], self.fitting)
@@ -113,7 +119,7 @@ class Assembly:
     @cached_property
     def _whole_scorer(self) -> Scorer | None:
         scorable = all(len(v.states) <= MOST_STATES and not v.founders for v in self.variables)
-        usable = scorable and not np.isnan(self.matrix).any()
+        usable = scorable and not self._has_gaps
         return Scorer(self.variables, self.matrix, self.score) if usable else None
 
     def _gains(self, family: list[int], rows: Floats, node: Node) -> Sequence[float]:

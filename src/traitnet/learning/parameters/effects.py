@@ -64,15 +64,17 @@ def _effects(
             return {}
         response = steps[response.astype(np.intp)]
     design = ParentDesign(variables, rows, range(len(parents)), fitting.local, fitting.fewest_rows)
-    columns = design.columns
+    columns, lightest = design.columns, weights.min()
+    robust = curved or lightest < weights.max()  # unequal variances, or weights
     if isinstance(node, OrderedNode):
         slopes, shifts = _additive_parameters(node)
         information, scores = _probit_terms(node, parents, rows, columns, weights)
         covariance = _inverse(information)
     else:
-        information = (columns * weights) @ columns.T
+        weighted = columns * weights
+        information = weighted @ columns.T
         inverse = _inverse(information)
-        coefficients = inverse @ (columns @ (weights * response))
+        coefficients = inverse @ (weighted @ response)
         additive = isinstance(node, GaussianNode) and not (node.discrete_parents or curved)
         slopes, shifts = (
             _additive_parameters(node) if additive else design.parameters(coefficients)[1:]
@@ -80,13 +82,14 @@ def _effects(
         spare = len(response) - round(np.vdot(inverse, information))
         residuals = response - coefficients @ columns
         variance = weights @ residuals**2 / spare if spare > 0 else np.nan
-        covariance, scores = inverse * variance, columns * (residuals / (variance or 1))
+        covariance = inverse * variance
+        scores = columns * (residuals / (variance or 1)) if robust else columns[:0]
     covariances = covariance[None]
-    if curved or np.ptp(weights):  # unequal variances or weights make the information mislead
+    if robust:
         scores = scores * weights
         sandwich = covariance @ (scores @ scores.T) @ covariance
         # Under separation the scores vanish. The lightest weight still bounds the error.
-        covariances = np.array([sandwich, covariance * weights.min()])
+        covariances = np.array([sandwich, covariance * lightest])
 
     effects = {}
     for i, parent in enumerate(parents):
@@ -107,9 +110,9 @@ def _effects(
 
 def _inverse(information: Floats) -> Floats:
     """A trace of ridge gives a redundant column a huge standard error instead of none."""
-    return np.asarray(
-        np.linalg.inv(information + 1e-11 * information[0, 0] * np.eye(len(information)))
-    )
+    ridged = information.copy()
+    ridged.flat[:: len(ridged) + 1] += 1e-11 * information[0, 0]
+    return np.asarray(np.linalg.inv(ridged))
 
 
 def _additive_parameters(node: Node) -> tuple[dict[str, float], dict[str, Floats]]:
@@ -179,7 +182,7 @@ def _contrast(variable: Variable, shifts: Floats, counts: Floats) -> tuple[Float
     """Weights on the states' shifts: the slope through them, or else their widest difference."""
     steps, per, allele = _steps(variable)
     if steps is not None:
-        centred = steps - np.average(steps, weights=counts)
+        centred = steps - steps @ counts / counts.sum()
         return centred * counts / max(float(centred**2 @ counts), 1e-300), per, allele
     low, high = shifts.argmin(), shifts.argmax()
     identity = np.eye(len(shifts))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import starmap
 
 import numpy as np
 
@@ -65,18 +66,23 @@ def fit_families(
     for number, some_families in enumerate(families):
         for child, parents in some_families.items():
             users[child, tuple(parents)].append(number)
-    found: list[dict[int, Node]] = [{} for _ in families]
+    batches = []
     for (child, parents), numbers in users.items():
         family = Family(variables, child, parents)
         step = max(1, _WEIGHTS_AT_ONCE // (matrix.shape[1] * len(family.scope)))
-        for start in range(0, len(numbers), step):
-            some = numbers[start : start + step]
-            member_weights = (
-                weights[some] * [used[number][child] for number in some] if used else weights[some]
-            )
-            rows = family.rows(matrix, member_weights, None if seen is None else seen[child])
-            for number, node in zip(some, estimate(family, rows, fitting), strict=True):
-                found[number][child] = node
+        batches += [(family, numbers[i : i + step]) for i in range(0, len(numbers), step)]
+    everyone = np.ones(matrix.shape[1], dtype=bool)
+
+    def job(family: Family, numbers: list[int]) -> tuple[Family, FamilyRows]:
+        child, own = family.node, weights.take(numbers, axis=0)
+        own = own * [used[number][child] for number in numbers] if used else own
+        return family, family.rows(matrix, own, everyone if seen is None else seen[child])
+
+    found: list[dict[int, Node]] = [{} for _ in families]
+    fits = estimate(starmap(job, batches), fitting)
+    for (family, numbers), nodes in zip(batches, fits, strict=True):
+        for number, node in zip(numbers, nodes, strict=True):
+            found[number][family.node] = node
     return found
 
 
@@ -132,13 +138,13 @@ class Em:
 
         # Start from each family's complete rows, smoothed so that no incomplete row is impossible.
         filled = Imputer(matrix, 1, random_stream(0, "start of EM")).matrix
-        self.nodes = []
+        self.nodes: list[Node] = []
         for family in families:
             usable = ~gaps[family.scope].any(axis=0)
             enough = usable.sum() > _ROWS_TO_START * len(family.scope) or usable.all()
             rows = family.rows(filled, (weights * usable if enough else weights)[None])
             prior = max(fitting.prior, 1) if family in self.families else fitting.prior
-            self.nodes.append(estimate(family, rows, replace(fitting, prior=prior))[0])
+            self.nodes += estimate([(family, rows)], replace(fitting, prior=prior))[0]
 
     def steps(self, random: np.random.Generator) -> Iterator[Network]:
         """The network after each step. Without a prior, exact steps never lower the likelihood."""
@@ -161,8 +167,9 @@ class Em:
         return self._maximise(ml=False).nodes
 
     def _maximise(self, ml: bool) -> Network:
-        for family in self.families:
-            self.nodes[family.node] = estimate(family, self.rows[family.node], self.fitting, ml)[0]
+        jobs = ((family, self.rows[family.node]) for family in self.families)
+        for family, (node,) in zip(self.families, estimate(jobs, self.fitting, ml), strict=True):
+            self.nodes[family.node] = node
         return Network(tuple(self.nodes))
 
     def _expect(self) -> bool:

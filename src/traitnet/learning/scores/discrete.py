@@ -172,7 +172,7 @@ def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
         if more * states > most_cells or hopeless:
             gains[node] = -np.inf
             continue
-        if dirichlet > 0 or not len(parents):
+        if dirichlet > 0:
             f, g = _functions(lookups, dirichlet, weight, more, states)
         column = sample.first_byte[node]
         fit = _sum_lookups(lookups[f], counts, middle, last, column, sizes[node])
