@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_garbage_collection() -> Iterator[None]:
-    """The many small objects of a file hold no cycles, but searching them takes a long time."""
+    """The many small objects of a file or an ensemble hold no cycles, but take long to search."""
     was_on = gc.isenabled()
     gc.disable()
     try:

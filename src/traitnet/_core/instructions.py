@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from traitnet._core.compiled import _Kernel, _lock, _numba
 
 # Six vectors of AVX2: as many sums as hide the wait for each addition, and all stay in registers.
-_VECTOR_BYTES = 32
-ROW_BYTES = 6 * _VECTOR_BYTES
+VECTOR_BYTES = 32
+ROW_BYTES = 6 * VECTOR_BYTES
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -64,7 +64,7 @@ def ones_in(word: Any) -> int:
     return int(word).bit_count()
 
 
-def _generate_add_rows(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _generate_add_rows(parts: int, context: Any, builder: Any, signature: Any, values: Any) -> Any:
     from llvmlite import ir
     from numba.core import cgutils
 
@@ -75,10 +75,8 @@ def _generate_add_rows(context: Any, builder: Any, signature: Any, values: Any) 
     )
     cell = context.get_value_type(kinds[0].dtype)
     size = context.get_abi_sizeof(cell)
-    pointer, parts = (
-        ir.VectorType(cell, _VECTOR_BYTES // size).as_pointer(),
-        ROW_BYTES // _VECTOR_BYTES,
-    )
+    pointer = ir.VectorType(cell, VECTOR_BYTES // size).as_pointer()
+    stride = builder.extract_value(table.strides, 0)
     add = builder.add if isinstance(cell, ir.IntType) else builder.fadd
 
     def vectors(start: Any) -> list[Any]:
@@ -90,7 +88,7 @@ def _generate_add_rows(context: Any, builder: Any, signature: Any, values: Any) 
     ]
     with cgutils.for_range(builder, rows.nitems) as loop:
         row = builder.zext(builder.load(builder.gep(rows.data, [loop.index])), loop.index.type)
-        start = builder.gep(table.data, [builder.mul(row, row.type(ROW_BYTES // size))])
+        start = cgutils.pointer_add(builder, table.data, builder.mul(row, stride))
         for total, source in zip(totals, vectors(start), strict=True):
             builder.store(add(builder.load(total), builder.load(source, align=size)), total)
     for total, target in zip(totals, vectors(sums.data), strict=True):
@@ -98,10 +96,16 @@ def _generate_add_rows(context: Any, builder: Any, signature: Any, values: Any) 
     return context.get_dummy_value()
 
 
-@_instruction("void", _generate_add_rows)
+@_instruction("void", partial(_generate_add_rows, ROW_BYTES // VECTOR_BYTES))
 def add_rows(table: NDArray[Any], rows: NDArray[Any], sums: NDArray[Any]) -> None:
     """Add these rows of a table to `sums`. All three are contiguous, and a row has ROW_BYTES.
 
     `rows` is unsigned, and whole numbers wrap round.
     """
     sums += table[rows].sum(axis=0, dtype=sums.dtype)
+
+
+@_instruction("void", partial(_generate_add_rows, 1))
+def add_short_rows(table: NDArray[Any], rows: NDArray[Any], sums: NDArray[Any]) -> None:
+    """As `add_rows`, for rows of VECTOR_BYTES, which may be some columns of a wider table."""
+    add_rows(table, rows, sums)

@@ -25,6 +25,7 @@ from traitnet.data.variable import MISSING, Column, Role, Variable
 __all__ = ["MISSING", "Column", "Dataset", "Role", "Variable", "natural_key"]
 
 _COMPARED_AT_ONCE = 4096  # columns, which bounds the memory for putting twins in order
+_DISCRETE_AT_FIRST = 64  # columns; fewer seldom tell all individuals apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,16 +193,18 @@ class Dataset:
         discrete = self.each(range(len(self.variables)), lambda v: v.discrete, bool)
         places = (i for some in (~discrete, discrete) for i in self._by_name(np.flatnonzero(some)))
         order, tied = np.arange(len(self)), np.arange(len(self))
-        groups, start = np.zeros_like(order), 0
-        while len(tied) and (some := list(islice(places, min(start + 1, _COMPARED_AT_ONCE)))):
+        groups, step = np.zeros_like(order), _DISCRETE_AT_FIRST if discrete.all() else 1
+        while len(tied) and (some := list(islice(places, min(step, _COMPARED_AT_ONCE)))):
             rows = order[tied]
-            values = np.vstack([groups, *(x[rows].T for x in _at(self.columns, some))], dtype=float)
-            values[np.isnan(values)] = np.inf
-            ranks = np.lexsort(values[::-1])
-            order[tied], values = rows[ranks], values[:, ranks]
-            groups = np.append(0, (values[:, 1:] != values[:, :-1]).any(axis=0).cumsum())
+            values = np.vstack([x.take(rows, axis=0).T for x in _at(self.columns, some)])
+            if values.dtype.kind == "f":  # states stay small integers, which sort much faster
+                values[np.isnan(values)] = np.inf
+            ranks = np.lexsort((*values[::-1], groups))
+            order[tied], values, groups = rows[ranks], values.take(ranks, axis=1), groups[ranks]
+            differ = (values[:, 1:] != values[:, :-1]).any(axis=0) | (groups[1:] != groups[:-1])
+            groups = np.append(0, differ.cumsum())
             shared = np.bincount(groups)[groups] > 1
-            tied, groups, start = tied[shared], groups[shared], start + len(some)
+            tied, groups, step = tied[shared], groups[shared], 2 * step
         return order
 
     def _by_name(self, places: Ints) -> list[int]:

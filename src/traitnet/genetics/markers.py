@@ -29,7 +29,8 @@ def markers_in_order(data: Dataset) -> list[int]:
 
 def _sorted_markers(data: Dataset) -> list[int]:
     roles = data.each(range(len(data.variables)), lambda v: v.role == "genotype", bool)
-    places = np.flatnonzero(roles)
+    if not len(places := np.flatnonzero(roles)):
+        return []
     homes, at = chromosomes_of(data, places, spelt=False), positions_of(data, places, spelt=False)
     # R/qtl2's probabilities have no positions, but come in the order of their map.
     unplaced = np.where(data.each(places, lambda v: bool(v.founders), bool), places, 0)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.garbage import without_garbage_collection
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
@@ -81,6 +82,7 @@ def _resample(problem: Problem, random: np.random.Generator) -> Ints:
     return random.integers(problem.individuals, size=problem.individuals)
 
 
+@without_garbage_collection()
 def ensemble_of(
     kind: EnsembleKind,
     dags: Sequence[Parents],
@@ -147,7 +149,7 @@ def _extended(
     found = (
         explained(problem, dag, weights, pairs) if problem.factors or pairs else Explanation(dag)
     )
-    random = random_stream(seed, "hidden causes", number)
+    random = random_stream(seed, "hidden causes", number) if found.factors else None
     return Extended(found, problem, variables, problem.matrix, random, weights)
 
 

@@ -3,11 +3,13 @@
 from dataclasses import replace
 from functools import cache
 
+from traitnet._core.garbage import without_garbage_collection
 from traitnet.network.constraints import Rules
 from traitnet.network.equivalence import equivalence_class
 from traitnet.network.network import BACKGROUND_ROLES, Network
 
 
+@without_garbage_collection()
 def with_directions(network: Network, rules: Rules) -> Network:
     """The network and its members, whose nodes are in the order of the rules, with edges marked."""
     nodes, places = network.nodes, network.names

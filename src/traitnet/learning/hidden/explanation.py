@@ -68,7 +68,7 @@ class Extended:
         problem: Problem,
         variables: Sequence[Variable],
         matrix: Floats,
-        random: np.random.Generator,
+        random: np.random.Generator | None,
         weights: Floats,
         exact: bool = False,
     ) -> None:
@@ -84,9 +84,10 @@ class Extended:
         if found.factors is None and not found.pairs:
             return
         design, count = problem.design[0][:, : matrix.shape[1]], len(variables)
-        drawn = (
-            design[:0] if found.factors is None else _drawn(found.factors, design, random, exact)
-        )
+        drawn = design[:0]
+        if found.factors is not None:
+            assert random is not None, "only factors are drawn"
+            drawn = _drawn(found.factors, design, random, exact)
         self.factors = [self._added("factor", number) for number in range(len(drawn))]
         loaded, families = set(problem.responses), [list(parents) for parents in found.dag]
         for node in loaded:

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.compiled import kernel
+from traitnet._core.instructions import VECTOR_BYTES, add_short_rows
 from traitnet.learning.scores.sample import UNFIT, Sample, add_to_cells, sort_by_cell
 
-WORDS = 4  # of indicators are summed at a time
+WORDS = VECTOR_BYTES // 8  # of indicators are summed at a time
 _BYTE = 255  # rows that a byte can count
 _HOPELESS = 25.0  # log units past the most that any parents could gain
 
@@ -47,19 +48,13 @@ def _sum_rows(
     counts: NDArray[np.int32],
 ) -> None:  # fmt: skip
     """Add these rows' indicators to `counts`, eight bytes to a word, before any can overflow."""
-    flat, words = indicators.reshape(indicators.size), indicators.shape[1]
-    unpacked = packed.view(np.uint8)
+    words, unpacked = indicators.shape[1], packed.view(np.uint8)
     for start in range(0, len(rows), _BYTE):
         some = rows[start : start + _BYTE]
+        for word in range(words):
+            packed[word] = 0
         for word in range(0, words, WORDS):
-            a = b = c = d = np.uint64(0)
-            for i in range(len(some)):
-                at = np.uint64(some[i] * words + word)
-                a += flat[at]
-                b += flat[at + np.uint64(1)]
-                c += flat[at + np.uint64(2)]
-                d += flat[at + np.uint64(3)]
-            packed[word], packed[word + 1], packed[word + 2], packed[word + 3] = a, b, c, d
+            add_short_rows(indicators[:, word : word + WORDS], some, packed[word : word + WORDS])
         for column in range(8 * words):
             counts[column] += unpacked[column]
 
