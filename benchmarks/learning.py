@@ -1,4 +1,4 @@
-"""Searches beside the fastest peer, at the quickest setting that scores as well as it does."""
+"""`learn` beside the fastest peer's search, at the quickest setting that scores as well."""
 
 import subprocess
 import tempfile
@@ -106,7 +106,7 @@ def searches(folder):
             )
             ours, whole, theirs = np.mean(times, axis=1) * 1000
             setting = settings[0] if len(settings) == 1 else "by set"
-            yield job, setting, ours, whole, max(tools, key=tools.count), theirs, theirs / ours
+            yield job, setting, ours, whole, max(tools, key=tools.count), theirs, theirs / whole
 
 
 def resamples(folder):
@@ -163,7 +163,7 @@ def main():
             "Whole `learn`, ms",
             "Fastest peer",
             "Its search, ms",
-            "Ratio",
+            "Ratio to the whole `learn`",
         ]
         show("Structure search", header, searches(Path(folder)))
         show(

@@ -117,7 +117,7 @@ def _usable_columns(
     data = with_loci_numbered(data)
     matrix = data.matrix()
     rows = np.asarray(~np.isnan(matrix).all(axis=0))
-    matrix = matrix.compress(rows, axis=1)
+    matrix = matrix if rows.all() else matrix.compress(rows, axis=1)
     if matrix.shape[1] < FEWEST_INDIVIDUALS:
         raise InputError(
             f"The data have {counted(matrix.shape[1], 'individual')}, and learning a network needs "
@@ -133,7 +133,7 @@ def _usable_columns(
     variables = [data.variables[i] for i in kept]
     if constraints.use_roles:
         _ask_for_roles([variable for variable in variables if variable.role != "outcome"])
-    return variables, matrix[kept], rows, aside
+    return variables, matrix[kept] if aside.reasons else matrix, rows, aside
 
 
 def _for_kept_columns(constraints: Constraints, aside: Redundancy) -> Constraints:
