@@ -166,7 +166,7 @@ def predict(
     10
     """
     options = stated(locals())
-    from traitnet.experiments.predict import predict
+    from traitnet.experiments.prediction.predict import predict
 
     network = as_network(model)
     network.index(target)

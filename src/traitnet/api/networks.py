@@ -271,7 +271,7 @@ def heldout(
     (20,)
     """
     options = stated(locals())
-    from traitnet.experiments.predict import heldout
+    from traitnet.experiments.prediction.predict import heldout
 
     network = as_network(model)
     return heldout(network, new_individuals(network, data, options), budget(options))

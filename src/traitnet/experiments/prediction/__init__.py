@@ -1,0 +1,1 @@
+"""Answers for new individuals, and the networks that take their scores as findings."""
