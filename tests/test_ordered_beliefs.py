@@ -116,6 +116,16 @@ def test_standard_errors_are_honest(intercepts, shifts, given):
     assert np.sqrt((scores**2).mean()) > 0.4
 
 
+@pytest.mark.parametrize(("intercept", "last"), [(-4, "no"), (-7, "no"), (-9, "yes")])
+def test_a_rare_risk_allows_for_the_draws_that_were_missed(intercept, last):
+    network, exact = one_cause((intercept, -1, 0), (1, 1, 1))
+    given = {"d1": "yes", "d2": last}
+    risk = exact(given)[1]
+    for seed in range(60):
+        row = rows_of(tn.perturb(network, given, seed=seed)).loc["d0", "yes"]
+        assert abs(row["after"] - risk) < 4 * row["se_after"] < 1e-5
+
+
 def test_one_liability_is_exact_even_with_children():
     grade = ordered(trait("grade", 0.2, {"x": 0.9}), (0, 0.8))
     y = trait("y", 0, {"x": 0.5}, shifts={"grade": (0, 1, 3)})

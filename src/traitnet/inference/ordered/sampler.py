@@ -4,7 +4,7 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.streams import random_stream
-from traitnet.inference.beliefs import MEAN_ERROR, VARIANCE, Beliefs
+from traitnet.inference.beliefs import MEAN, MEAN_ERROR, VARIANCE, Beliefs
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.ordered.lattice import next_prime, strides
 from traitnet.inference.ordered.layout import Model, Proposal, Space, Tally
@@ -237,7 +237,11 @@ class Sampler:
         spreads = np.sqrt(moments[VARIANCE])  # of a state, how much its chance differs among draws
         # Likewise, a state that is counted can have as many points on every island.
         grain = np.hypot(self._grain(), (plan.blind > 0) / np.maximum(ISLANDS * self.counts, 1))
-        moments[MEAN_ERROR] = np.hypot(moments[MEAN_ERROR], grain[owners] * spreads)
+        missed = _missed_chance(moments[MEAN], spreads) * states
+        missed /= np.maximum(ISLANDS * self.counts, 1)[owners]
+        moments[MEAN_ERROR] = np.hypot(
+            moments[MEAN_ERROR], np.hypot(grain[owners] * spreads, missed)
+        )
         moments[2:] *= plan.cells[owners] == 0
         moments[VARIANCE::2, :, states] = 0
         errors = self._log_errors() * (not len(self.slots))
@@ -258,3 +262,12 @@ class Sampler:
             np.zeros(groups),
             np.zeros((rows, slots, 5)),
         )
+
+
+def _missed_chance(chances: Floats, spreads: Floats) -> Floats:
+    """What a rare state's chance could be in a draw that was just missed, judging by its skew.
+
+    The power is tuned on risks from 1e-3 to 1e-11 that follow a Gaussian cause.
+    """
+    rarer = np.minimum(chances, 1 - chances).clip(1e-300)
+    return np.asarray(np.minimum(rarer * np.minimum(spreads / rarer, 1e6) ** 4, 1))
