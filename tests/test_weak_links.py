@@ -56,6 +56,39 @@ def test_an_open_edge_can_still_be_turned():
     assert found["do_change_high"] == pytest.approx(least_squares(frame), abs=0.02)
 
 
+def test_a_direction_that_rests_on_dropped_links_gives_a_range(tmp_path):
+    """Each covariate acts on both, so whichever links are dropped decide the sparse arrow."""
+    backwards = 0
+    for seed in range(8):
+        frame = weakly_confounded(1500, seed, confounders=8)
+        network = tn.learn(frame, covariates="c*", ordered="exposed", drop="ill")
+        backwards += ("level", "exposed") in set(network.edges) - network.undirected
+        tn.save(network, tmp_path / "m.json")
+        found = contrast(tn.load(tmp_path / "m.json"), "exposed", "level")
+        assert found["do_change_high"] == pytest.approx(least_squares(frame), abs=0.02)
+    assert backwards
+
+
+def test_a_direction_that_a_covariate_shows_gives_one_value():
+    random = np.random.default_rng(0)
+    ages, noise = random.normal(size=(2, 2, 4000))
+    exposed = ages[0] + noise[0] > 0
+    frame = pd.DataFrame({"c0": ages[0], "c1": ages[1], "exposed": exposed * 1})
+    frame = frame.assign(level=exposed + ages[1] + noise[1], ill=0)
+    network = tn.learn(frame, covariates="c*", ordered="exposed", drop="ill")
+    found = contrast(network, "exposed", "level")["change"]
+    assert found == pytest.approx(least_squares(frame), abs=1e-6)
+
+
+def test_a_trait_that_is_still_for_want_of_an_edge_is_named():
+    frame = weakly_confounded(300, 0, confounders=2).drop(columns="ill")
+    frame["level"] -= 0.3 * frame["exposed"]
+    for tier, named in (([], True), (["exposed", "level"], False), (["level", "exposed"], False)):
+        network = tn.learn(frame, covariates="c*", ordered="exposed", tier=tier)
+        notes = tn.perturb(network, do="exposed=1", versus="exposed=0").notes
+        assert any("No path leads from exposed to level" in note for note in notes) == named
+
+
 def logistic_scores(train, cases, test, ridge):
     centre, spread = train.mean(axis=0), train.std(axis=0) + 1e-9
     old, new = (np.c_[np.ones(len(x)), (x - centre) / spread].T for x in (train, test))

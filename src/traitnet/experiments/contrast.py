@@ -12,7 +12,7 @@ from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing
 from traitnet.experiments.findings import Finding, to_evidence
 from traitnet.experiments.orientations import extremes
-from traitnet.experiments.response import Response
+from traitnet.experiments.response import SEPARATED, Response
 from traitnet.inference.beliefs import MEAN, Beliefs
 from traitnet.inference.evidence import Evidence
 from traitnet.network.background import intervened
@@ -107,3 +107,19 @@ def adjustment_note(adjusted: Sequence[str], observed: bool, weak: bool) -> str:
     note += "." if adjusted or observed else ": the model has no confounder of it."
     note += " It counts links too weak for an edge, which a plain --do leaves out." * weak
     return note + " It is an association; --do gives the effect." * observed
+
+
+def unlinked_notes(response: Response, sources: int) -> list[str]:
+    """Of traits that a learned model leaves still for want of an edge, and not by their order."""
+    network = response.network
+    sources &= network.ordered if network.provenance else 0
+    roles = {network.nodes[node].role for node in nodes_in(sources)}
+    moved = as_set(network.graph.slot_nodes[response.relation != SEPARATED].tolist())
+    placed = moved | union(network.graph.lineages, sources)
+    still = [x.name for i, x in enumerate(network.nodes) if x.role in roles and not placed >> i & 1]
+    names = listing(network.nodes[node].name for node in nodes_in(sources))
+    note = (
+        f"No path leads from {names} to {listing(still)}, which does not show that there is no "
+        f"effect. To estimate a weak one, learn with a --tier that puts {names} first."
+    )
+    return [note] if still else []

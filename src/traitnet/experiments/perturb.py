@@ -16,6 +16,7 @@ from traitnet.experiments.contrast import (
     adjustment_note,
     baseline,
     contrast_evidence,
+    unlinked_notes,
 )
 from traitnet.experiments.findings import (
     Finding,
@@ -123,7 +124,8 @@ def perturb(
         return Effect(network, given, do, budget, response)
     if np.isneginf(response.before.log_evidence[0]):
         raise impossible(describe(*baseline(given, do, versus)))
-    adjusted = adjusted_for(asked, evidence, as_set(map(network.index, versus)))
+    compared = as_set(map(network.index, versus))
+    adjusted = adjusted_for(asked, evidence, compared)
     note = adjustment_note(adjusted, bool(given.keys() & versus.keys()), asked is not network)
-    response.notes.insert(0, spelt(note))
+    response.notes[:0] = map(spelt, [note, *unlinked_notes(response, compared & evidence.cut)])
     return Effect(network, given, do, budget, response, versus, tuple(adjusted))

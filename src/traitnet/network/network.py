@@ -172,13 +172,14 @@ class Network:
 
     @cached_property
     def _adjusted(self) -> Network:
-        fits, hidden = self.adjustment or ((), self.hidden)
+        fits, hidden, lines = self.adjustment or Adjustment((), self.hidden)
         ensemble = self.ensemble
         if ensemble:
             ensemble = replace(ensemble, members=tuple(x.adjusted for x in ensemble.members))
         refitted = {node.name: node for node in fits}
         nodes = tuple(refitted.get(node.name, node) for node in self.nodes)
-        return replace(self, nodes=nodes, hidden=hidden, ensemble=ensemble, adjustment=None)
+        plain = replace(self, ensemble=ensemble, adjustment=None)
+        return replace(plain, nodes=nodes, hidden=hidden, undirected=self.undirected | lines)
 
     @cached_property
     def graph(self) -> Graph:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from traitnet._core.errors import InputError
 from traitnet.network.hidden import HiddenCause
 from traitnet.network.nodes import GaussianNode, Node
+from traitnet.network.structure import Edge
 
 
 class Adjustment(NamedTuple):
@@ -14,6 +15,7 @@ class Adjustment(NamedTuple):
 
     nodes: tuple[Node, ...]
     hidden: tuple[HiddenCause, ...] = ()
+    undirected: frozenset[Edge] = frozenset()  # edges that only a dropped weak link had directed
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from traitnet._core.errors import InputError, listing, log
 from traitnet._core.frames import text_array
 from traitnet.data.dataset import Dataset
 from traitnet.experiments.findings import impossible, on_model_scale
-from traitnet.experiments.prediction.founders import with_expected_shifts
 from traitnet.experiments.notes import sampling_note, scale_notes
+from traitnet.experiments.prediction.founders import with_expected_shifts
 from traitnet.experiments.prediction.polygenic import with_polygenic_nodes, with_weak_terms
 from traitnet.experiments.units import log_jacobian, own_beliefs, scaled_nodes
 from traitnet.inference.beliefs import (

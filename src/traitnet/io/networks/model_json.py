@@ -38,6 +38,7 @@ class _Edge(msgspec.Struct, rename={"parent": "from", "child": "to"}, omit_defau
 class _Adjustment(msgspec.Struct, omit_defaults=True):
     nodes: list[StoredNode]
     hidden: tuple[HiddenCause, ...] = ()
+    undirected: tuple[tuple[str, str], ...] = ()
 
 
 class _Member(msgspec.Struct, omit_defaults=True):
@@ -146,14 +147,19 @@ def render(network: Network) -> str:
 
 
 def _stored_adjustment(network: Network) -> _Adjustment | None:
-    found = network.adjustment
-    return _Adjustment([node.stored() for node in found.nodes], found.hidden) if found else None
+    if network.adjustment is None:
+        return None
+    nodes, hidden, undirected = network.adjustment
+    return _Adjustment([node.stored() for node in nodes], hidden, tuple(sorted(undirected)))
 
 
 def _to_adjustment(stored: _Adjustment | None, network: Network) -> Adjustment | None:
     if stored is None:
         return None
-    found = Adjustment(tuple(map(restored_node, stored.nodes)), stored.hidden)
+    nodes = tuple(map(restored_node, stored.nodes))
+    found = Adjustment(nodes, stored.hidden, frozenset(stored.undirected))
+    if not found.undirected.issubset(network.edges):
+        raise InputError("Its `adjustment` has an undirected edge that the model lacks.")
     for node in found.nodes:
         own = network[node.name]
         if (type(node), node.states) != (type(own), own.states) or {*own.parents} - {*node.parents}:

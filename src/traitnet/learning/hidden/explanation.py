@@ -16,7 +16,6 @@ from traitnet.network.graph import Parents
 from traitnet.network.hidden import HiddenCause
 from traitnet.network.network import Network
 from traitnet.network.nodes import GaussianNode, Node
-from traitnet.network.weak import Adjustment
 from traitnet.stats.factors import FactorScores, FactorValues
 from traitnet.stats.linear import basis_of
 
@@ -143,7 +142,8 @@ class Extended:
             causes.append(HiddenCause(name, "confounder", loaded))
         if adjustment := network.adjustment:
             wide = self.folded(network.adjusted)
-            adjustment = Adjustment(tuple(wide[x.name] for x in adjustment.nodes), wide.hidden)
+            fits = tuple(wide[x.name] for x in adjustment.nodes)
+            adjustment = adjustment._replace(nodes=fits, hidden=wide.hidden)
         return replace(
             network,
             nodes=tuple(nodes.values()),

@@ -19,9 +19,11 @@ from traitnet.learning.parameters.design import ParentDesign
 from traitnet.learning.parameters.expectation_maximisation import fit_families
 from traitnet.learning.problem import Problem
 from traitnet.learning.recipe import Recipe
+from traitnet.learning.search.probit import ProbitCheck
 from traitnet.network.graph import Parents, descendants
 from traitnet.network.network import Network
 from traitnet.network.nodes import GaussianNode, OrderedNode
+from traitnet.network.structure import Edge
 from traitnet.network.weak import Adjustment, WeakTerms
 from traitnet.stats.ordinal import row_terms
 
@@ -96,8 +98,33 @@ class WeakLinks:
             matrix = np.vstack([matrix, np.tile(np.nan_to_num(hidden), problem.copies)])
         weights = np.tile(problem.weights / problem.copies, problem.copies)
         (adjustment,) = self.adjustments([whole], matrix, weights[None])
+        if adjustment:
+            lines = self._in_doubt(replace(network, adjustment=adjustment), whole, weights)
+            adjustment = adjustment._replace(undirected=lines)
         weak = self._terms(network, whole.variables, matrix, weights)
         return replace(network, adjustment=adjustment, weak=weak)
+
+    def _in_doubt(self, network: Network, whole: Extended, weights: Floats) -> frozenset[Edge]:
+        """The edges at ordered nodes whose direction rests on links that were too weak to keep.
+
+        Once both ends have the same further parents, such an edge fits as well when turned.
+        """
+        wide, count = network.adjusted.parents, len(self.ordered)
+        dag = [[parent for parent in parents if parent < count] for parents in whole.dag[:count]]
+        arcs = [
+            (parent, child)
+            for child, parents in enumerate(dag)
+            for parent in parents
+            if self.open[child, parent]
+            and self.ordered[[parent, child]].any()
+            and not (self.problem.rules.required[child, parent] or child in whole.confounded)
+            and {*wide[parent], parent} == {*wide[child]}
+            and {*dag[parent], parent} != {*dag[child]}
+        ]
+        if not arcs:
+            return frozenset()
+        check, names = ProbitCheck(self.problem, weights), list(network.names)
+        return frozenset((names[p], names[c]) for p, c in arcs if not check.tells(dag, p, c))
 
     def adjustments(
         self, wholes: Sequence[Extended], matrix: Floats, weights: Floats

@@ -8,7 +8,7 @@ are chosen again by probit regression, under each direction that its open edges 
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -34,6 +34,8 @@ _MOST_PASSES = 3
 _LIGHTER = 6  # than the default search
 _RIDGE = 1e-4
 _CONVERGED = 0.1  # the gain that is left before the last step, which is then allowed for
+# In log odds, and in parents. Tuned on exposures with 1 to 10 covariates of one end or both.
+_TOLD, _FREE_OF_CHANCE = 3, 0.75
 
 Family = frozenset[int]
 
@@ -127,6 +129,27 @@ class ProbitCheck:
                 gain = view.score(child, others | {parent}) - view.score(child, others)
                 found[child, parent] = found[parent, child] = gain < -view.costs[child, parent] / 2
         return found
+
+    def tells(self, dag: Parents, parent: int, child: int) -> bool:
+        """Whether the other parents of this edge's two ends show its direction.
+
+        With all of those at both ends the directions are equivalent, so only what each can spare
+        counts. Any of them may be spared by chance, so the bar rises with their number.
+        """
+        shared = frozenset({*dag[parent], *dag[child]} - {parent})
+        along = self._spared(parent, shared) + self._spared(child, shared, parent)
+        against = self._spared(child, shared) + self._spared(parent, shared, child)
+        return along - against > _TOLD * math.sqrt(max(len(shared) - _FREE_OF_CHANCE, 0))
+
+    def _spared(self, node: int, optional: Family, *kept: int) -> float:
+        """What the node's score gains as it drops optional parents, the least useful first."""
+        score, parents = partial(self._view(node).score, node), optional.union(kept)
+        start, optional = score(parents), optional - {*np.flatnonzero(self.rules.required[node])}
+        while True:
+            best = max([parents, *(parents - {x} for x in sorted(optional & parents))], key=score)
+            if best == parents:
+                return score(parents) - start
+            parents = best
 
     def _view(self, node: int) -> "_View":
         """A node is judged only on the individuals who have it."""
