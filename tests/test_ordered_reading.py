@@ -44,6 +44,12 @@ def variable(frame, **options):
         "1 - often|2 - rarely|3 - never",
         "-1|0|1|2|3|4|10",
         "0.5|1|2",
+        "6|7|8|9",
+        "0|1|2|3|4|5|6|7|8|9",
+        "Placebo|Treated",
+        "None|Some|Marked",
+        "Under 2,600|2,600 to 10,400|10,400 to 15,600|Above 15,600",
+        "<$9,999|$10,000-$24,999|$25,000+",
     ],
 )
 def test_numbers_and_the_usual_words_give_their_own_order(tmp_path, order):
@@ -63,6 +69,9 @@ def test_numbers_and_the_usual_words_give_their_own_order(tmp_path, order):
         "low|high|refused",
         "2 days|1 week|3 months",
         "low|mild|good",
+        "1|2|7|9",
+        "1 - poor|2 - fair|9 - Don't know",
+        "up to 1,250|2 to 5|over 5",
     ],
 )
 def test_any_other_order_is_asked_for(values):
@@ -78,6 +87,20 @@ def test_an_ordered_categorical_keeps_its_order_unless_another_is_given():
     frame["x"] = pd.Categorical(frame["x"], ["z", "high", "low"], ordered=True)
     assert variable(frame, ordered="x").states == ("z", "high", "low")
     assert variable(frame, ordered="x=low,z,high").states == ("low", "z", "high")
+
+
+def test_several_missing_values_may_be_listed_with_commas():
+    frame = table(["low", "high", "Refused", "no, never"])
+    for missing in ("x=Refused,Unsure", "Unsure, Refused"):
+        found = tn.read(frame, ordered="x", missing=[missing, "no, never"]).variables[0]
+        assert found.states == ("low", "high")
+    with pytest.raises(tn.InputError, match="one number or two"):
+        tn.read(table([1, 2, 7, 9]), ordered="x", missing="x=7,9")
+
+
+@pytest.mark.parametrize("states", [("2 = No", "1 = Yes"), ("1_alive", "0_dead")])
+def test_a_numbered_outcome_has_the_case_that_its_words_give(states):
+    assert variable(table(states), outcome="x").states == states
 
 
 def test_given_states_may_be_absent_or_hold_commas():

@@ -29,6 +29,10 @@ _SCALES = [
     "no/none/negative/normal/healthy, borderline/prediabetes/prediabetic/pre diabetes/impaired, "
     "yes/positive/diabetes/diabetic",
     "none, primary, secondary, tertiary",
+    "none/no, some, marked/much/a lot",
+    "very dissatisfied, dissatisfied, neutral/neither, satisfied, very satisfied",
+    "too little, about right, too much",
+    "placebo/control/sham/untreated/unexposed, treated/treatment/active/drug/intervention/exposed",
     "first, second, third, fourth, fifth",
 ]
 _NUMERALS = ("0", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x")
@@ -37,17 +41,31 @@ _NUMBER = r"(?:(?<![\w.])-)?\d*\.?\d+"
 _CODE = re.compile(rf"\(?({_NUMBER})\s*[-.:=)_]\s*[^\W\d]")  # as in "1 - poor"
 _BELOW = re.compile(r"<=?|≤|under|below|less than|fewer than|up to|or less|or fewer")
 _ABOVE = re.compile(r">=?|≥|\+|over|above|more than|at least|or more|plus")
+_REFUSAL = re.compile(
+    r"refus|unknown|missing|not (known|applicable|stated|sure)|do(n.?t| not) know"
+)
+_REFUSAL_CODE = re.compile(r"([789])\1*|9+[78]")
 _NOTHING = ("none", "never", "no")
 
 
 def graded(states: Sequence[str]) -> tuple[str, ...] | None:
     """The states from low to high, or None unless numbers or the usual words tell that."""
+    if _holds_refusals(states):
+        return None
     readings: list[Callable[[Sequence[str]], list[Key] | None]] = [_numbers, _words, _stages]
-    for reading in (*readings, _codes, _ranges):
+    for reading in (*readings, _codes, _ranges_with_commas):
         keys = reading([state.casefold().replace("\N{MINUS SIGN}", "-") for state in states])
         if keys and len(set(keys)) == len(states):
             return tuple(state for _, state in sorted(zip(keys, states, strict=True)))
     return None
+
+
+def _holds_refusals(states: Sequence[str]) -> bool:
+    """Whether some states look like a survey's non-answers, as in 1, 2, 7, 9 or "9 - refused"."""
+    codes = [state for state in states if _REFUSAL_CODE.fullmatch(state)]
+    answers = {*states} - {*codes}
+    apart = len(codes) > 1 and bool(answers) and answers <= {*"012345"}
+    return apart or any(_REFUSAL.search(state.casefold()) for state in states)
 
 
 def _numbers(labels: Sequence[str]) -> list[Key] | None:
@@ -89,6 +107,18 @@ def _codes(labels: Sequence[str]) -> list[Key] | None:
     return keys if len(keys) == len(labels) else None
 
 
+def _ranges_with_commas(labels: Sequence[str]) -> list[Key] | None:
+    """The comma of 2,600 may group thousands or mark decimals. Both must give one order."""
+    grouped, decimal = (
+        _ranges([re.sub(r"(?<=\d),(?=\d{3})", mark, label) for label in labels])
+        for mark in ("", ".")
+    )
+    if not (grouped and decimal):
+        return None
+    ranks = [[sorted(keys).index(key) for key in keys] for keys in (grouped, decimal)]
+    return grouped if ranks[0] == ranks[1] else None
+
+
 def _ranges(labels: Sequence[str]) -> list[Key] | None:
     """Such as <18, 18-25 and 25+, or T1 and T2. Their other words, such as units, must agree."""
     keys, others = list[Key](), set[str]()
@@ -96,7 +126,7 @@ def _ranges(labels: Sequence[str]) -> list[Key] | None:
         numbers = [float(number) for number in re.findall(_NUMBER, label)]
         if label in _NOTHING:
             keys.append((-float("inf"),))
-        elif not numbers or re.search(r"\d,\d{3}", label):  # a comma may be a decimal mark
+        elif not numbers:
             return None
         else:
             side = bool(_ABOVE.search(label)) - bool(_BELOW.search(label))

@@ -18,12 +18,14 @@ CONTROLS = frozenset(
     {"0", "control", "controls", "ctrl", "ctl", "ctr", "con", "hc", "unaffected", "healthy", "well"}
     | {"normal", "none", "no", "n", "false", "negative", "neg", "absent", "alive"}
 )
+_CODE = re.compile(r"^\d (?=\D)")  # as in "1 = Yes"
 _DENIAL = re.compile(r"(?:no|not|never|without) (.+)|(.+) (?:free|negative)")
 
 
 def case_among(states: Sequence[str]) -> str | None:
     """The one of two states that is evidently the case."""
-    first, second = (" ".join(re.findall(r"[^\W_]+", state.lower())) for state in states)
+    spaced = (" ".join(re.findall(r"[^\W_]+", state.lower())) for state in states)
+    first, second = (_CODE.sub("", label) for label in spaced)
     lean = _leaning(second, first) - _leaning(first, second)
     numbers = first.isdigit() and second.isdigit()
     if not lean or (numbers and set(states) != {"0", "1"}):  # 1/2 is written both ways
@@ -73,9 +75,9 @@ def as_outcome(entry: Entry, asked: str | None = None, in_order: bool = False) -
     if len(states) != 2:
         values = listing(states) if states else "continuous"
         raise InputError(
-            f"An outcome needs two values, such as case and control, but {name} is {values}. "
-            f"Recode it, or say which value means missing, as in `--missing {name}=0`. If the "
-            f"values are grades, add `--ordered {name}`."
+            f"An outcome needs two values, such as case and control, or grades in a known order, "
+            f"but {name} is {values}. If those are grades, add `--ordered {name}`. Otherwise "
+            f"recode it, or say which value means missing, as in `--missing {name}=0`."
         )
     if asked or not in_order:
         case = asked or case_among(states) or (states[1] if variable.ordered else None)

@@ -1,5 +1,6 @@
 """Load the joined inputs, as entries that still have their cells as written."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os.path import abspath
@@ -219,9 +220,10 @@ def _blank(inputs: Sequence[Loaded], words: list[str]) -> None:
         columns, _, value = word.rpartition("=")
         known = [entry.variable.name for loaded in inputs for entry in loaded.entries]
         named = set(matching(columns or None, known, place="the data, as --missing asks"))
+        values = _missing_values(value, inputs)
         for loaded in inputs:
             loaded.entries = [
-                entry.without([value])
+                entry.without(values)
                 if (
                     entry.variable.name in named
                     if columns
@@ -230,6 +232,19 @@ def _blank(inputs: Sequence[Loaded], words: list[str]) -> None:
                 else entry
                 for entry in loaded.entries
             ]
+
+
+def _missing_values(word: str, inputs: Sequence[Loaded]) -> list[str]:
+    """The values in a list with commas, unless some cell holds the whole of it."""
+    entries = (entry for loaded in inputs for entry in loaded.entries)
+    if "," not in word or any(entry.without([word]) is not entry for entry in entries):
+        return [word]
+    if re.fullmatch(r"-?\d+,\d+", word):
+        raise InputError(
+            f"{word} in --missing may be one number or two. Write one with a point, and give two "
+            "a --missing each."
+        )
+    return [value for value in separated([word]) if value]
 
 
 def _with_design_marked(entry: Entry) -> Entry:
