@@ -6,13 +6,14 @@ import os
 import shutil
 import signal
 import threading
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, cast
+
+from isal import igzip, isal_zlib
 
 from traitnet._core.errors import InputError
 
@@ -88,9 +89,9 @@ def opened(path: PathLike) -> Iterator[IO[bytes]]:
     """Open a file for reading; any failure to open or unpack it becomes an InputError."""
     protect(path)
     try:
-        with gzip.open(path) if is_gzipped(path) else Path(path).open("rb") as stream:
+        with igzip.open(path) if is_gzipped(path) else Path(path).open("rb") as stream:  # type: ignore[no-untyped-call]
             yield cast(IO[bytes], stream)
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(f"Cannot read {path}: {_reason(error)}.") from error
 
 

@@ -2,8 +2,8 @@
 
 Permuting what the covariates leave of a trait keeps its skew and its outliers (Freedman and Lane
 1983). Relatives are not exchangeable, so their residuals are whitened first. The result depends on
-a trait only through the shape of those values. So among many traits, those of one shape pool their
-permutations, each giving an equal part.
+a trait only through the shape of those values. So among many traits or markers, traits of one shape
+pool their permutations, each giving an equal part.
 """
 
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ from traitnet.mapping.peaks import SPAN
 from traitnet.mapping.tails import kinds_of, tail_of
 from traitnet.stats.linear import basis_of, unit_residuals
 
-MOST_UNPOOLED = 20
+_MOST_UNPOOLED, _MOST_UNPOOLED_TESTS = 20, 10**6  # traits, and pairs of trait and marker
 # Pooled traits agree this closely in the logarithms of their size, largest residual and kurtosis.
 _STEPS = np.array([0.05, 0.1, 0.2])
 _HERITABILITY_STEP = 0.25
@@ -150,7 +150,7 @@ def pools_of(panel: Panel) -> Pools:
         errors[group] = _errors(panel, group)
     sizes, squares = np.isfinite(errors).sum(axis=1), np.nan_to_num(errors * errors)
     varying = np.flatnonzero(squares.any(axis=1)).tolist()
-    if len(panel.traits) <= MOST_UNPOOLED:
+    if len(panel.traits) <= min(_MOST_UNPOOLED, _MOST_UNPOOLED_TESTS / max(len(panel.markers), 1)):
         return Pools(errors, [[trait] for trait in varying])
     # The LOD of a genotype that only the most extreme individual has goes with this.
     extreme = -np.log1p(-np.minimum(squares.max(axis=1), 1 - 1e-12))
