@@ -104,3 +104,27 @@ def test_without_the_compiler_learn_and_perturb_give_the_same(tmp_path):
     assert len(network.edges) >= 3
     after = [row["after"] for row in json.loads(table.read_text())]
     assert after == pytest.approx(list(tn.perturb(network, {"Gene1": -1}).table["after"]))
+
+
+def test_kept_code_loads_without_the_compilers_library(tmp_path):
+    (tmp_path / "script.py").write_text("""
+import sys
+import numpy as np
+from traitnet._core.compiled import kernel
+
+@kernel
+def root_of_sum(values):
+    total = 0.0
+    for value in values[1:]:
+        total += value
+    return np.sqrt(total)
+
+@kernel
+def halved(x):
+    return x / 2
+
+print(root_of_sum(np.array([5.0, 7, 9])), "numba.np.arraymath" in sys.modules)
+print(halved(int(sys.argv[1]) if sys.argv[1].isdigit() else float(sys.argv[1])))
+""")
+    runs = [python(tmp_path / "script.py", x, NUMBA_CACHE_DIR=str(tmp_path)) for x in (3, 5.0)]
+    assert [run.split() for run in runs] == [["4.0", "True", "1.5"], ["4.0", "False", "2.5"]]

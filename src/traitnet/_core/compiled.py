@@ -113,7 +113,7 @@ def _compile_lazily(function: Callable[..., Any], options: dict[str, Any]) -> An
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
     try:
         dispatcher = numba.njit(function, cache=True, **options)
-        _forget_if_damaged(dispatcher._cache)
+        _load_lightly(dispatcher._cache)
     except RuntimeError:
         log.debug("No folder can be written to, so compiled code is not kept.")
         dispatcher = numba.njit(function, **options)
@@ -126,12 +126,14 @@ def _compile_lazily(function: Callable[..., Any], options: dict[str, Any]) -> An
     return dispatcher
 
 
-def _forget_if_damaged(kept: Any) -> None:
-    load = kept.load_overload
+def _load_lightly(kept: Any) -> None:
+    """Numba would first import all that it can compile, and SciPy with it. Damage is forgotten."""
+    from numba.core.runtime import rtsys
 
-    def load_or_forget(*key: Any) -> Any:
+    def load_or_forget(signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
         try:
-            return load(*key)
+            return kept._load_overload(signature, context)
         except Exception:  # a damaged pickle can raise anything
             try:
                 kept.flush()
