@@ -77,6 +77,25 @@ def test_a_node_that_only_resamples_move_says_so(draw, terminal):
     assert "moves in" not in words(draw(tn.perturb(contested(1), do={"B": 1})))
 
 
+@pytest.mark.parametrize(("members", "marked"), [(2, False), (3, True), (6, True)])
+def test_notes_tables_and_figures_dispute_the_same_nodes(draw, terminal, members, marked):
+    network, share = contested(members), f"{members}0%"
+    effect, screen = tn.perturb(network, do={"B": 1}), tn.screen(network, intervene=True)
+    ax = draw(screen)
+    signs = [
+        f"A ({share})" in " ".join(effect.notes),
+        f"B on A in {share}" in " ".join(screen.notes),
+        screen.disputed == {("B", "A"): pytest.approx(members / 10)},
+        "separated*" in " ".join(terminal("perturb", network, "--do", "B=1")),
+        f"moves in {share}" in words(draw(effect)),
+        "moves in 25% or more" in words(ax),
+    ]
+    assert signs == [marked] * len(signs)
+    columns, rows = ([x.get_text() for x in f()] for f in (ax.get_xticklabels, ax.get_yticklabels))
+    cells = {(rows[int(y)], columns[int(x)]) for line in ax.lines for x, y in line.get_xydata()}
+    assert cells == ({("B low", "A"), ("B high", "A")} if marked else set())
+
+
 def test_a_node_shows_its_change_in_its_own_units(draw):
     age = replace(trait("Age", "A", slope=1.65), variances=np.array([150.0]))
     logged = replace(trait("Lipid", "A", slope=-0.5), transform=Transform("log"))
@@ -228,6 +247,19 @@ def test_a_contrast_names_both_sides(draw):
     ranged = tn.perturb(unoriented(), do={"B": 2}, versus={"B": 1})
     for kind in ("network", "ranked"):
         assert "0 to +0.8" in words(draw(ranged, kind=kind))
+
+
+def test_a_contrast_whose_sides_are_ranges_keeps_signs_and_sds(draw):
+    wide = replace(trait("C", "B", slope=-30), variances=np.array([2500.0]))
+    liability = replace(trait("Disease", "C", slope=-0.01), intercepts=np.array([-1.0]))
+    chain = checked([trait("B"), wide, OrderedNode.over(liability, ("no", "yes"))])
+    network = replace(chain, undirected=frozenset({("B", "C")}))
+    effect = tn.perturb(network, do={"B": 2}, versus={"B": 1})
+    assert effect.table["before"][1:].isna().all()
+    assert "may rise or fall" not in words(draw(effect))
+    assert redness(fill(draw(effect), "C")) < 0 < redness(fill(draw(effect), "Disease"))
+    (bar,) = draw(effect, kind="ranked", nodes="C").containers[-1]
+    assert abs(bar.get_width()) == pytest.approx(30 / (30**2 + 2500) ** 0.5)
 
 
 def graded():

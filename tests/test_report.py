@@ -245,6 +245,23 @@ def test_twenty_nodes_are_small_and_repeatable(tmp_path):
     assert files[0].stat().st_size < 1e6
 
 
+def test_a_long_wait_is_foretold_and_changes_no_answer(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(sliders, "_FEWEST_TASKS", 2)
+    caplog.set_level("INFO", "traitnet")
+    for limit in (np.inf, -1):
+        assert "quicker" not in caplog.text
+        monkeypatch.setattr(sliders, "_LONG_WAIT", limit)
+        tn.report(with_ensemble(), tmp_path / f"{limit}.html")
+    assert "give fewer `members` or `sources`" in caplog.text
+    assert content_of(tmp_path / "inf.html") == content_of(tmp_path / "-1.html")
+
+
+def test_no_members_are_said_to_give_no_intervals(tmp_path):
+    tn.report(with_ensemble(), tmp_path / "report.html", members=0)
+    (limit,) = content_of(tmp_path / "report.html")["limits"]
+    assert "no intervals" in limit
+
+
 def test_limits_are_kept_and_stated(tmp_path, monkeypatch):
     monkeypatch.setattr(sliders, "MOST_SLIDER_BYTES", 100)
     tn.report(with_ensemble(), tmp_path / "report.html", sources="A", members=2)

@@ -1,6 +1,7 @@
 """What a reader of the report sees and does, in Chromium and in Firefox."""
 
 import io
+import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -318,6 +319,31 @@ def test_intervals_are_the_commands_and_settings_those_used(tab, written):
     assert not terms & {"chains", "members", "alphas", "test", "search width", "score iss", "draws"}
 
 
+def risky():
+    """An outcome below a skewed trait, with an ensemble."""
+    values, noise = np.random.default_rng(0).normal(size=(2, 400))
+    ill = values + noise > 0.5
+    frame = pd.DataFrame({"Level": np.exp(values), "Ill": np.where(ill, "yes", "no")})
+    return tn.learn(frame, outcome="Ill", bootstrap=10, threads=1)
+
+
+def test_an_interval_is_not_taken_for_that_of_the_ratio(tab, written):
+    tab.open(written(risky) + "#node=Level")
+    _, interval, ratio = tab.each("#effects tbody td:nth-child(4) div", "e.textContent")
+    assert re.fullmatch(r"95%: \S+ to \S+\spt", interval)
+    assert ratio.startswith("risk \N{MULTIPLICATION SIGN}")
+
+
+def test_a_skewed_trait_opens_low_and_marks_its_mean_where_it_is(tab, written):
+    tab.open(written(risky) + "#node=Level")
+    assert float(tab.each("#slider", "e.ariaValueText")[0]) < 0.6  # its median is 1
+    low, high = (float(x) for x in tab.each("#stops span:not(.mean)", "e.innerText"))
+    mean, (track,) = float(tab.text("#stops .mean").split()[1].rstrip(",")), tab.boxes("#stops")
+    (tick,) = tab.each("#stops", "parseFloat(getComputedStyle(e, '::before').left)")
+    assert tick / track["width"] == pytest.approx((mean - low) / (high - low), abs=0.01)
+    assert tab.boxes("#stops .mean")[0]["right"] < track["left"] + 0.6 * track["width"]
+
+
 def founders():
     states = pair_names(tuple("ABCDEFGH"))
     locus = DiscreteNode("L", states, (), np.full((1, 36), 1 / 36), "genotype")
@@ -427,6 +453,16 @@ def tables():
         pd.DataFrame(drivers | {"source": ["S", None], "probability": [0.8, None]}),
         pd.DataFrame([pair | {"effect_low": -np.inf, "effect_high": np.inf}]),
     ]
+
+
+def linked_peaks():
+    peaks = {"trait": "T", "marker": ["a", "b"], "chromosome": "1", "position": [80.0, 88.0]}
+    return pd.DataFrame(peaks | {"lod": [50, 30.8], "lod_given": [23, 3.8], "significant": True})
+
+
+def test_a_further_peak_shows_its_own_evidence(tab, written):
+    tab.open(written(linked_peaks))
+    assert tab.rows("#peaks")[1][2] == "30.8 3.8 given the others"
 
 
 def test_tables_without_a_model(tab, written):

@@ -5,9 +5,9 @@ import pandas as pd
 
 from traitnet._core.errors import listing
 from traitnet._core.frames import text_array
+from traitnet.experiments.ensemble.spread import DISPUTED
 from traitnet.network.edges import step_text
 from traitnet.network.network import Network
-from traitnet.plotting.parts.changes import OFTEN
 
 _MOST_STATES, _STATES_KEPT = 8, 4  # a node of more states than the first shows the second
 _RANGES = {"after": ("do_low", "do_high"), "change": ("do_change_low", "do_change_high")}
@@ -70,7 +70,7 @@ def _doubts(table: pd.DataFrame) -> Footnoted:
     if "change_low" in table and table["change_low"].notna().any():
         notes.append("change_low, change_high: the 95% interval of the change over the ensemble.")
     if "share_moved" in table:
-        moved = (table["relation"] == "separated") & (table["share_moved"] >= OFTEN)
+        moved = (table["relation"] == "separated") & (table["share_moved"] >= DISPUTED)
         if moved.any():
             table = table.assign(relation=table["relation"].mask(moved, "separated*"))
             notes.append("* Unmoved in this network, but moved in share_moved of the ensemble.")

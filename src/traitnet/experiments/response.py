@@ -52,7 +52,7 @@ class Response:
         mean, variance = self.before.moments[:2]
         noise = np.abs(mean) * (8 * sys.float_info.epsilon)
         spread = np.where(variance > 0, np.sqrt(variance), 1e-4)
-        return np.asarray(np.maximum(STILL * spread, noise))
+        return np.asarray(np.fmax(STILL * spread, noise))  # in a contrast, before can be a range
 
     @cached_property
     def jsi(self) -> Floats:

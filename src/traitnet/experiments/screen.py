@@ -35,7 +35,7 @@ class _Part(NamedTuple):
     values: Any  # (levels,), as users would give them
     columns: dict[str, Any]  # each (levels * slots that it can move,)
     draws: int
-    disputed: list[str]
+    disputed: dict[str, float]
 
 
 class _Reach(NamedTuple):
@@ -63,6 +63,8 @@ class Screen(Displayed):
     Attributes:
         table: The rows of `perturb` that each `source` can move, at each `value` that it took.
         summary: One row per source: `influence`, `reached`, `unsettled` and `strongest`.
+        disputed: For each (source, node) without rows, the share of the ensemble in which it moves,
+            if that is a quarter or more; the greatest first.
         notes: What a reader must know beside the table.
         network, intervene: The question.
     """
@@ -92,6 +94,10 @@ class Screen(Displayed):
             ),
         }
         return to_table(network, leading, columns)
+
+    @cached_property
+    def disputed(self) -> dict[tuple[str, str], float]:
+        return _disputes(self.network, self._parts)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -179,7 +185,7 @@ def _screened(job: _Screening, sources: list[int]) -> list[_Part]:
         values = np.asarray(shown, dtype=object if network.graph.state_slots.any() else float)
         draws = max(response.before.draws, response.after.draws)
         columns = response.columns(slots, rows)
-        parts.append(_Part(source, values, columns, draws, list(disputed(response))))
+        parts.append(_Part(source, values, columns, draws, disputed(response)))
     return [part for part in parts if len(part.values)]
 
 
@@ -193,13 +199,23 @@ def _notes(network: Network, parts: list[_Part]) -> list[str]:
             "arrows that the data cannot orient, so they have a range (do_low to do_high). "
             "`traitnet edges` lists those edges; settle them with --require."
         )
-    if pairs := [f"{names[p.source]} on {node}" for p in parts for node in p.disputed]:
+    if disputes := _disputes(network, parts):
+        pairs = [f"{source} on {node} in {x:.0%}" for (source, node), x in disputes.items()]
         notes.append(
-            f"Left out as separated in the reported network, but found in most of its ensemble: "
+            "Left out as separated in the reported network, but found in part of its ensemble: "
             f"{counted(len(pairs), 'effect')} ({listing(pairs)}). `traitnet perturb` shows them, "
             "with share_moved."
         )
     return notes
+
+
+def _disputes(network: Network, parts: list[_Part]) -> dict[tuple[str, str], float]:
+    found = {
+        (network.nodes[part.source].name, node): share
+        for part in parts
+        for node, share in part.disputed.items()
+    }
+    return dict(sorted(found.items(), key=lambda item: -item[1]))
 
 
 def _no_error(part: _Part, name: str) -> Any:

@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 
 from traitnet._core.arrays import Bools, Floats
+from traitnet.experiments.ensemble.spread import DISPUTED
 from traitnet.experiments.response import STILL
 from traitnet.experiments.screen import Screen
 from traitnet.network.network import Network
@@ -23,7 +24,7 @@ from traitnet.plotting.parts.canvas import (
 from traitnet.plotting.parts.changes import line_label, many_founders, one_signed, shift_information
 from traitnet.plotting.parts.colours import INK, MUTED, Scale, risk_shade
 from traitnet.plotting.parts.focus import Focus, showing
-from traitnet.plotting.parts.labels import SEPARATED_TEXT, UNKNOWN_DIRECTIONS, distinct
+from traitnet.plotting.parts.labels import SEPARATED_TEXT, UNKNOWN_DIRECTIONS, distinct, percent
 from traitnet.plotting.parts.legends import (
     EFFECT_COLOURS,
     blank,
@@ -43,6 +44,15 @@ _SPECIAL = {
     f"may rise or fall: {UNKNOWN_DIRECTIONS}": colours.UNSETTLED,
 }
 _SOURCE, _SEPARATED, _UNSETTLED = range(3)
+_MARKS: dict[str, dict[str, Any]] = {
+    f"middle of a range: {UNKNOWN_DIRECTIONS}": {"marker": "o", "ms": 2.5, "mec": INK, "mew": 0.5},
+    f"separated here, but moves in {percent(DISPUTED)} or more of the ensemble": {
+        "marker": "s",
+        "ms": 4.5,
+        "mec": colours.DOUBT,
+        "mew": 0.8,
+    },
+}
 
 
 def heatmap(screen: Screen, canvas: Canvas, focus: Focus) -> None:
@@ -51,7 +61,7 @@ def heatmap(screen: Screen, canvas: Canvas, focus: Focus) -> None:
     if table.empty:
         return blank(canvas, title)
     table, scale = _shaded(screen.network, table)
-    shades, special, ranged, sources, nodes = _matrix(screen, table)
+    shades, special, marked, sources, nodes = _matrix(screen, table)
     (rows, row_tree), (columns, column_tree) = _clustered(shades), _clustered(shades.T)
 
     risks = [screen.network[name].has_liability for name in table["node"].unique()]
@@ -84,24 +94,17 @@ def heatmap(screen: Screen, canvas: Canvas, focus: Focus) -> None:
         for code, (label, colour) in enumerate(_SPECIAL.items())
         if (special == code).any()
     ]
-    if ranged.any():
-        dot: dict[str, Any] = {
-            "marker": "o",
-            "ms": 2.5,
-            "mfc": "white",
-            "mec": INK,
-            "mew": 0.5,
-            "ls": "",
-        }
-        ax.plot(*np.nonzero(ranged[order])[::-1], **dot)
-        keys.append(line_key(f"middle of a range: {UNKNOWN_DIRECTIONS}", **dot))
+    for where, (label, style) in zip(marked, _MARKS.items(), strict=True):
+        if where.any():
+            ax.plot(*np.nonzero(where[order])[::-1], ls="", mfc="white", **style)
+            keys.append(line_key(label, ls="", mfc="white", **style))
     return caption(canvas, title, note, keys=keys)
 
 
 def _chosen(screen: Screen, focus: Focus) -> tuple[pd.DataFrame, str]:
     """The rows for the nodes asked for or most moved, and the sources that move those most."""
-    table = screen.table
-    moved = table[table["relation"] == "connected"]
+    table = _with_disputed(screen)
+    moved = table[table["relation"].isin(["connected", "separated"])]
     if focus.asked:
         moved = moved[moved["node"].isin(focus.asked)]
     sizes = moved["jsi"].abs().fillna(0) ** 0.5
@@ -114,6 +117,17 @@ def _chosen(screen: Screen, focus: Focus) -> tuple[pd.DataFrame, str]:
     )
     table = table[table["source"].isin(sources) & table["node"].isin(nodes)]
     return _telling(screen.network, table), " ".join(filter(None, notes))
+
+
+def _with_disputed(screen: Screen) -> pd.DataFrame:
+    """The table, with rows that have no numbers for what only the ensemble moves."""
+    if not screen.disputed:
+        return screen.table
+    pairs = pd.DataFrame(list(screen.disputed), columns=["source", "node"])
+    pairs = pairs.astype(screen.table.dtypes[["source", "node"]].to_dict())
+    levels = screen.table[["source", "value"]].drop_duplicates()
+    rows = levels.merge(pairs).merge(pd.DataFrame(screen.network.slot_labels))
+    return pd.concat([screen.table, rows.assign(relation="separated")], ignore_index=True)
 
 
 def _telling(network: Network, table: pd.DataFrame) -> pd.DataFrame:
@@ -150,16 +164,22 @@ def _shaded(network: Network, table: pd.DataFrame) -> tuple[pd.DataFrame, Scale]
 def _matrix(
     screen: Screen, table: pd.DataFrame
 ) -> tuple[Floats, Floats, Bools, list[str], list[str]]:
-    """Of (source levels, responses): shades, codes of special cells and ranges. Then labels."""
+    """Of (source levels, responses): shades, codes of special cells, and where each mark goes.
+
+    Then the labels.
+    """
     row, levels = pd.MultiIndex.from_frame(table[["source", "value"]].astype(str)).factorize()
     column, responses = pd.MultiIndex.from_frame(table[["node", "state"]].fillna("")).factorize()
     is_source = (table["source"] == table["node"]).to_numpy()
     signed = table["shade"].notna().to_numpy()
     shades = np.full((len(levels), len(responses)), np.nan)
-    special, ranged = np.full(shades.shape, float(_SEPARATED)), np.full(shades.shape, False)
+    disputed = (table["relation"] == "separated").to_numpy()
+    special, marked = np.full(shades.shape, float(_SEPARATED)), np.full((2, *shades.shape), False)
     shades[row, column] = np.where(is_source, np.nan, table["shade"])
-    special[row, column] = np.select([is_source, ~signed], [_SOURCE, _UNSETTLED], np.nan)
-    ranged[row, column] = signed & table["after"].isna()
+    special[row, column] = np.select(
+        [is_source, disputed, ~signed], [_SOURCE, _SEPARATED, _UNSETTLED], np.nan
+    )
+    marked[:, row, column] = signed & table["after"].isna(), disputed
 
     network, sources = screen.network, []
     lowered, labels = set(), distinct(network.names)
@@ -173,7 +193,7 @@ def _matrix(
         line_label(labels[node], state if network[node].states else None)
         for node, state in responses
     ]
-    return shades, special, ranged, sources, nodes
+    return shades, special, marked, sources, nodes
 
 
 def _clustered(shades: Floats) -> tuple[list[int], list[tuple[Floats, Floats]]]:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from traitnet._core.errors import counted, log
 from traitnet._core.parallel import Workers
+from traitnet.experiments.ensemble.spread import DISPUTED
 from traitnet.io.results import delimited
 from traitnet.network.edges import edge_table, step_text
 from traitnet.network.network import Network
@@ -17,7 +18,7 @@ from traitnet.network.nodes.scales import shown_scale
 from traitnet.plotting.diagram import symbols
 from traitnet.plotting.diagram.diagram import DETAIL_SIZE, LEADING, NAME_SIZE, Mark
 from traitnet.plotting.parts import labels
-from traitnet.plotting.parts.changes import OFTEN, is_risk
+from traitnet.plotting.parts.changes import is_risk
 from traitnet.plotting.parts.colours import shade_colour
 from traitnet.plotting.parts.wording import unit
 from traitnet.reports.answers import SHADES, Baseline
@@ -136,7 +137,7 @@ def _style(drawing: PageDiagram) -> dict[str, Any]:
         "shades": [look(Mark(fill=shade_colour(place))) for place in places],
         "scaleName": labels.JSI,
         "looks": dict(zip(names, looks, strict=True)),
-        "often": OFTEN,
+        "disputed": DISPUTED,
         "cut": symbols.CUT,
         "roleKeys": legend(symbols.shape_keys(nodes, filled=True)),
         "shapeKeys": legend(symbols.shape_keys(nodes, filled=False)),
@@ -153,7 +154,9 @@ def _limits(network: Network, asked: Network, sources: int, precision: Precision
     if network.ensemble:
         everyone = len(network.ensemble.members)
         used = len(asked.ensemble.members) if asked.ensemble else 0
-        if used < everyone:
+        if not used:
+            limits.append("The ensemble is left out of the answers, so they have no intervals.")
+        elif used < everyone:
             limits.append(
                 f"Intervals and agreement use {used:,} of the ensemble's {everyone:,} networks, so "
                 "they can differ from those of `traitnet perturb`."

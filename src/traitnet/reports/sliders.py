@@ -1,5 +1,6 @@
 """Which nodes get a slider, where each stops, and how finely its answers fit into the file."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Floats
-from traitnet._core.errors import InputError, require_range, require_whole
+from traitnet._core.errors import InputError, counted, log, require_range, require_whole
 from traitnet._core.parallel import Workers
 from traitnet.data.transforms import clipped
 from traitnet.experiments.respond import respond_each
@@ -27,6 +28,7 @@ _OVERSHOOT = 1.15  # by which all the sliders may pass what the first few promis
 _STEPS = 10
 _MUCH_WORK = 500_000  # members times sources times lines: a second. Past it, half the stops do
 _FEWEST_TASKS = 8  # for threads, and for a progress bar
+_LONG_WAIT = 120  # seconds of one thread
 _CELLS_AT_ONCE = 1_000_000  # sliders times stops times lines
 
 
@@ -96,7 +98,12 @@ def all_sliders(
     cells = 2 * len(sources) * (2 * _STEPS + 1) * len(baseline.before)
     count = min(max(-(-cells // _CELLS_AT_ONCE), _FEWEST_TASKS), len(sources))
     first, *others = (sources[start::count] for start in range(count))
-    trial = cache(lambda steps: _answers(network, first, choices, steps))
+
+    @cache
+    def trial(steps: int) -> list[Answers]:
+        early = first[:2] if members and len(first) > 1 and steps == most_steps else []
+        found = _with_forecast(network, early, len(sources), choices, steps)
+        return found + _answers(network, first[len(early) :], choices, steps)
 
     def size(sliders: list[Slider]) -> int:
         return sum(len(slider.text) for slider in sliders)
@@ -116,6 +123,25 @@ def all_sliders(
         if size(found) <= _OVERSHOOT * room:
             break
     return {(slider.source, slider.intervene): slider for slider in found}, precision
+
+
+def _with_forecast(
+    network: Network, sources: list[int], total: int, choices: Choices, steps: int
+) -> list[Answers]:
+    """The answers for a few sources. The quickest tells of the rest, as any may have to compile."""
+    found, seconds = [], []
+    for source in sources:
+        start = time.thread_time()
+        found += _answers(network, [source], choices, steps)
+        seconds.append(time.thread_time() - start)
+    if seconds and (wait := min(seconds) * total) > _LONG_WAIT:
+        log.info(
+            "With this ensemble, %s take about %s of one core, or more. For a quicker report, "
+            "give fewer --members or --sources; `--members 0` leaves out the intervals.",
+            counted(total, "slider"),
+            counted(round(wait / 60), "minute"),
+        )
+    return found
 
 
 def _sliders(job: _Job, sources: list[int]) -> list[Slider]:

@@ -28,7 +28,7 @@ _KINDS = {
         "scan",
         "trait marker lod significant",
         "trait marker chromosome location allele",
-        "position low high lod significant threshold effect se variance_explained",
+        "position low high lod lod_given significant threshold effect se variance_explained",
     ),
     "markers": _Kind(
         "scan --all-markers",

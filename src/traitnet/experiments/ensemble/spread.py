@@ -23,7 +23,7 @@ from traitnet.network.graph import Graph
 from traitnet.network.network import Ensemble, Network
 
 _LEAST_MEMORY = 2**24
-_DISPUTED = 0.5  # the share of members from which "separated" would mislead
+DISPUTED = 0.25  # the share of members from which notes, tables and pictures qualify "separated"
 
 
 def spread(response: Response, evidence: Evidence, budget: Budget) -> dict[str, Floats]:
@@ -42,12 +42,12 @@ def spread(response: Response, evidence: Evidence, budget: Budget) -> dict[str, 
     return {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
 
 
-def disputed(response: Response, least: float = _DISPUTED) -> dict[str, float]:
-    """Separated nodes that this share of members move, each with its share, largest first."""
+def disputed(response: Response) -> dict[str, float]:
+    """Separated nodes that enough members move, each with its share, largest first."""
     if "share_moved" not in response.more:
         return {}
     network, shares = response.network, np.fmax.reduce(response.more["share_moved"], axis=1)
-    slots = np.flatnonzero((response.relation == SEPARATED) & (shares >= least))
+    slots = np.flatnonzero((response.relation == SEPARATED) & (shares >= DISPUTED))
     found: dict[str, float] = {}
     for slot in sorted(slots, key=lambda slot: -shares[slot]):
         found.setdefault(network.nodes[network.graph.slot_nodes[slot]].name, float(shares[slot]))
@@ -56,7 +56,7 @@ def disputed(response: Response, least: float = _DISPUTED) -> dict[str, float]:
 
 def dispute_notes(response: Response) -> list[str]:
     nodes = listing(f"{name} ({share:.0%})" for name, share in disputed(response).items())
-    note = f"Separated in the reported network, but moved in most of its ensemble: {nodes}."
+    note = f"Separated in the reported network, but moved in this share of its ensemble: {nodes}."
     return [f"{note} See share_moved."] if nodes else []
 
 

@@ -10,12 +10,12 @@ from traitnet.data.founders import founder_shares, founders_paired_in
 from traitnet.data.variable import Variable
 from traitnet.experiments.ensemble.spread import disputed
 from traitnet.experiments.response import CONNECTED, Response
+from traitnet.experiments.units import own_prior
 from traitnet.inference.beliefs import MEAN, VARIANCE
+from traitnet.inference.engine import Budget
 from traitnet.network.nodes import Node
 from traitnet.plotting.parts.colours import Scale, risk_shade
 from traitnet.plotting.parts.labels import distinct, percent, short
-
-OFTEN = 0.25  # a node that this share of the ensemble moves is not shown as unmoved
 
 
 class Changes:
@@ -95,13 +95,13 @@ class Changes:
 
     def shades(self, scale: Scale) -> Floats:
         """From -1 to 1 along the colours, and empty where the sign is not known."""
-        before = np.nan_to_num(self.before, nan=0.5)  # where both sides of a contrast have a range
+        before = self._yardstick[MEAN]
         risks = risk_shade(before, before + self.leaning)
         return np.where(self._ordered, risks, scale.position(self.information))
 
     def may_respond(self) -> dict[str, float]:
         """The nodes that only the ensemble moves, each with its share, the greatest first."""
-        return disputed(self.response, OFTEN)
+        return disputed(self.response)
 
     def elsewhere_note(self) -> str:
         """Names the nodes that a chart of the responders would pass over."""
@@ -116,12 +116,18 @@ class Changes:
     @cached_property
     def spread(self) -> Floats:
         """Prior SDs: of a trait, or of being in a state. One stands in where there is none."""
-        variances = np.where(
-            self._graph.state_slots[:, None],
-            self.before * (1 - self.before),
-            self.response.before.moments[VARIANCE],
-        )
+        means, variances = self._yardstick
+        variances = np.where(self._graph.state_slots[:, None], means * (1 - means), variances)
         return np.sqrt(np.where(variances > 0, variances, 1))
+
+    @cached_property
+    def _yardstick(self) -> Floats:
+        """Means and variances before; the prior's, where a contrast's baseline is a range."""
+        moments = self.response.before.moments[:2]
+        if np.isnan(moments).any():
+            prior = own_prior(self.network, Budget()).moments[:2]
+            moments = np.where(np.isnan(moments), prior, moments)
+        return moments
 
     @cached_property
     def interval(self) -> Floats | None:

@@ -111,7 +111,7 @@ class Answer {
     if (index === this.source) return keyed(style.looks[this.mode], [`${this.mode === "do" ? "set to" : "="} ${valueText(this.value)}`]);
     if (this.relation(index) === "separated") {
       const share = this.movedElsewhere(index);
-      return share >= style.often ? keyed(style.looks.sometimes, [`moves in ${percent(share)}`]) : keyed(style.looks.separated, []);
+      return share >= style.disputed ? keyed(style.looks.sometimes, [`moves in ${percent(share)}`]) : keyed(style.looks.separated, []);
     }
     const line = this.shownLine(node);
     const row = this.row(line);

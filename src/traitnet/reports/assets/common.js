@@ -66,9 +66,11 @@ function markRow(table, current) {
 const two = (first, second) => (first || second) && html("div", {}, first, html("div", { class: "under" }, second));
 
 // A long name breaks after its punctuation.
+const breakable = (name) => name.split(/(?<=[_.:|])/).flatMap((part) => [part, name.length > 12 ? html("wbr") : ""]);
+
 function nameButton(name, action) {
   const element = button("", action);
-  element.append(...name.split(/(?<=[_.:|])/).flatMap((part) => [part, name.length > 12 ? html("wbr") : ""]));
+  element.append(...breakable(name));
   return element;
 }
 

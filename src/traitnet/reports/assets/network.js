@@ -24,10 +24,12 @@ function choose(index, toSlider = false) {
 }
 
 // The stop with this value, or the nearest. A trait starts low, so that there is something to see.
-function stopAt({ values }, text) {
+// Low goes by the model's scale, as most stops of a skewed trait lie above most individuals.
+function stopAt({ values, levels }, text) {
   if (typeof values[0] === "string") return Math.max(values.indexOf(text), 0);
-  const distances = values.map((value) => Math.abs(value - parseFloat(text)));
-  return Number.isFinite(distances[0]) ? distances.indexOf(Math.min(...distances)) : Math.round((values.length - 1) / 8);
+  const [stops, wanted] = Number.isFinite(parseFloat(text)) ? [values, parseFloat(text)] : [levels, (7 * levels[0] + levels.at(-1)) / 8];
+  const distances = stops.map((stop) => Math.abs(stop - wanted));
+  return distances.indexOf(Math.min(...distances));
 }
 
 async function showNetwork(address, asked) {
@@ -79,12 +81,16 @@ function showControls(missing) {
   if (!slider) return;
   const { values } = slider;
   Object.assign(byId("slider"), { max: values.length - 1, value: answer.point });
-  const stops = (values.length <= 6 ? values : [values[0], values.at(-1)]).map(valueText);
+  const stops = (values.length <= 6 ? values : [values[0], values.at(-1)]).map((value) => html("span", {}, valueText(value)));
   if (!node.states.length && !node.scale && values.length > 6) {
+    // The label reads as a tick, so it stands where the mean is. A skewed trait's is far from the middle.
     const row = answer.row(node.firstLine);
-    stops.splice(1, 0, `mean ${measured(row.before, row, node)}, SD ${number(Math.sqrt(row.var_before), 2)}`);
+    const along = Math.min(Math.max((row.before - values[0]) / (values.at(-1) - values[0]), 0), 1);
+    const [mean, sd] = [row.before, Math.sqrt(row.var_before)].map((figure) => measured(figure, row, node));
+    byId("stops").style.setProperty("--along", `${100 * along}%`);
+    stops.splice(1, 0, html("span", { class: "mean" }, `mean ${mean}, SD ${sd}`));
   }
-  byId("stops").replaceChildren(...stops.map((stop) => html("span", {}, stop)));
+  byId("stops").replaceChildren(...stops);
 }
 
 // Unless the reader says otherwise: everything if its names can be read, or else the node's neighbours.

@@ -40,7 +40,7 @@ function showTraits() {
     ["Trait", (trait) => two(traitLink(trait.name), modelled.has(trait.name) && "in the network"), "words"],
     tested && ["QTLs", (trait) => trait.peaks.length && String(trait.peaks.filter((peak) => peak.significant).length) || ""],
     ["Best LOD", (trait) => fixed(bestLod(trait), 1)],
-    ["Likely mediator", (trait) => likeliest(trait) >= LIKELY && two(trait.mediators[0].source, percent(likeliest(trait))), "words"],
+    ["Likely mediator", (trait) => likeliest(trait) >= LIKELY && two(html("span", {}, ...breakable(trait.mediators[0].source)), percent(likeliest(trait))), "words"],
   ]);
   markRow(byId("traits"), listed.indexOf(shownTrait));
   byId("more-traits").hidden = listed.length === matching.length;
@@ -114,7 +114,7 @@ function peakTable(trait) {
   const table = fillTable(html("table", { id: "peaks" }), listed, [
     ["Marker", (peak) => nameButton(peak.marker, () => go({ peak: peak.marker })), "words"],
     ["Place (interval)", (peak) => two(locusText(peak), spanText(peak.low, peak.high, placeText)), "words"],
-    ["LOD", (peak) => two(fixed(peak.lod, 1), verdict(peak))],
+    ["LOD", (peak) => two(fixed(peak.lod, 1), [verdict(peak), known(peak.lod_given) && `${fixed(peak.lod_given, 1)} given the others`].filter(Boolean).join(", "))],
     ["Effect ± SE", (peak) => known(peak.effect) && two(`${signed(peak.effect, 2)} ± ${number(peak.se, 2)}`, peak.allele && `per copy of ${peak.allele}`)],
     ["Variance", (peak) => percent(peak.variance_explained), "wide"],
   ]);

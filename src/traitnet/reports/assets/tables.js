@@ -38,7 +38,7 @@ class EffectTable {
     const separated = [...nodes.keys()].filter((index) => answer.relation(index) === "separated");
     const shares = new Map(separated.map((index) => [index, answer.movedElsewhere(index)]));
     separated.sort((a, b) => shares.get(b) - shares.get(a));
-    const disputed = separated.filter((index) => shares.get(index) >= style.often);
+    const disputed = separated.filter((index) => shares.get(index) >= style.disputed);
     const rest = matches || !slider ? separated.flatMap((index) => tellingLines(nodes[index])) : disputed.map((index) => tellingLines(nodes[index]).at(-1));
     const wanted = [...moving, ...rest].filter((line) => !matches || matches.has(lines.node[line]));
     this.rows = wanted.slice(0, most).map((line) => this.blankRow(line, slider));
@@ -84,16 +84,18 @@ class EffectTable {
         continue;
       }
       const [moves, settled, still] = [movesOf(row), known(row.after), row.relation === "separated"];
-      const error = Math.hypot(row.se_before ?? 0, row.se_after ?? 0) * (discrete ? 100 : 1);
+      const error = Math.hypot(row.se_before ?? 0, row.se_after ?? 0);
       const points = discrete ? "\u00a0pt" : "";
       const share = still && answer.movedElsewhere(lines.node[line]);
+      const ratio = node.ordered && !still && ratioText(row);
+      // What qualifies the change comes first, or the interval would read as that of the ratio.
       const remarks = [
         !settled && (moves.length ? "range over directions" : "depends on directions"),
-        moves.length > 1 && `after: ${text([row.do_low, row.do_high])}`,
-        error > 0 && !still && `sampled: ± ${number(error, 1)}${points}`,
-        node.ordered && !still && ratioText(row),
         share > 0 && `moves in ${percent(share)} of the ensemble`,
-        known(row.change_low) && (!still || share > 0) && `95%: ${text([row.change_low], "+")} to ${text([row.change_high], "+")}`,
+        known(row.change_low) && (!still || share > 0) && `95%: ${text([row.change_low], "+")} to ${text([row.change_high], "+")}${points}`,
+        !still && /[1-9]/.test(text([error], "+")) && `sampling error ${number(discrete ? 100 * error : error, 1)}${points}`,
+        moves.length > 1 && `after: ${text([row.do_low, row.do_high])}`,
+        ratio && `risk ${ratio}`,
       ];
       const change = still ? "none here" : moves.length ? text(moves, "+") + points : "unknown";
       element.className = row.relation;
@@ -144,7 +146,7 @@ function showLinks(index, choose) {
     edge.scale && `on the ${edge.scale} scale`,
   ].filter(Boolean).join(", ");
   fillTable(section.querySelector("table"), own, [
-    ["With", neighbour, "words"],
+    ["With", neighbour, "words name"],
     ["Support", (edge) => two(percent(edge.support), edge.directed && known(edge.direction_support) && `${percent(edge.direction_support)} this way`)],
     ["Strength", (edge) => fixed(edge.strength, 1)],
     ["Effect", (edge) => known(edge.effect) && two(signed(edge.effect, 2) + (known(edge.se) ? ` ± ${number(edge.se, 2)}` : ""), step(edge)), "words"],
