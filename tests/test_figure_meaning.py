@@ -167,6 +167,13 @@ def test_a_range_of_one_sign_has_its_colour(draw):
     assert "middle of a range" in words(draw(tn.screen(unoriented(), intervene=True)))
 
 
+def test_a_screen_keeps_a_strong_source_whose_effects_are_ranges(draw):
+    weak = [n for i in range(25) for n in (trait(f"S{i}"), trait(f"T{i}", f"S{i}", slope=0.1))]
+    network = replace(checked([*weak, *unoriented().nodes]), undirected=unoriented().undirected)
+    ax = draw(tn.screen(network, intervene=True))
+    assert "B high" in [label.get_text() for label in ax.get_yticklabels()]
+
+
 def test_a_range_of_both_signs_has_neither(draw):
     # Setting B lowers C directly, and raises it through A if B is above A.
     child = replace(trait("C", "A", "B", "Z"), coefficients=np.array([[2.0, -0.3, 1]]))

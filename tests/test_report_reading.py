@@ -457,12 +457,15 @@ def tables():
 
 def linked_peaks():
     peaks = {"trait": "T", "marker": ["a", "b"], "chromosome": "1", "position": [80.0, 88.0]}
+    peaks |= {"effect": 1.5, "se": 0.5, "allele": ["B", "3"]}
     return pd.DataFrame(peaks | {"lod": [50, 30.8], "lod_given": [23, 3.8], "significant": True})
 
 
 def test_a_further_peak_shows_its_own_evidence(tab, written):
     tab.open(written(linked_peaks))
     assert tab.rows("#peaks")[1][2] == "30.8 3.8 given the others"
+    steps = [row[3].partition(" per ")[2] for row in tab.rows("#peaks")]
+    assert steps == ["copy of B", "allele of genotype 3"]
 
 
 def test_tables_without_a_model(tab, written):

@@ -107,7 +107,11 @@ def _chosen(screen: Screen, focus: Focus) -> tuple[pd.DataFrame, str]:
     moved = table[table["relation"].isin(["connected", "separated"])]
     if focus.asked:
         moved = moved[moved["node"].isin(focus.asked)]
-    sizes = moved["jsi"].abs().fillna(0) ** 0.5
+    # A range has no jsi, and counts with its further end.
+    with np.errstate(all="ignore"):
+        furthest = np.fmax.reduce(np.abs(_range(moved)), axis=0) / _spread(moved)
+    sizes = moved["jsi"].abs().where(moved["after"].notna(), shift_information(furthest))
+    sizes = sizes.fillna(0) ** 0.5
     sources = sizes.groupby(moved["source"], sort=False).sum().nlargest(_MOST_SOURCES).index
     sizes = sizes[moved["source"].isin(sources)].groupby(moved["node"], sort=False).sum()
     nodes = focus.pick({str(name): size for name, size in sizes.items()}, _MOST_NODES)
@@ -142,14 +146,23 @@ def _telling(network: Network, table: pd.DataFrame) -> pd.DataFrame:
     return table[~levels.isin(idle) & ~responses.isin(idle | lower)]
 
 
+def _spread(table: pd.DataFrame) -> Floats:
+    """Prior SDs: of a trait, or of being in a state."""
+    variances = table["var_before"].fillna(table["before"] * (1 - table["before"]))
+    return np.asarray(np.sqrt(variances.to_numpy()))
+
+
+def _range(table: pd.DataFrame) -> Floats:
+    """(2, rows): the least and greatest change over orientations. Empty without interventions."""
+    ends = table.reindex(columns=["do_low", "do_high"]).sub(table["before"], axis=0)
+    return ends.to_numpy(float).T
+
+
 def _shaded(network: Network, table: pd.DataFrame) -> tuple[pd.DataFrame, Scale]:
     """With each row's `shade`, by the rules of `Changes.shades`."""
     before, after, jsi = (table[name].to_numpy() for name in ("before", "after", "jsi"))
-    spread = np.sqrt(table["var_before"].fillna(table["before"] * (1 - table["before"])).to_numpy())
-    change = after - before
-    if "do_low" in table:
-        low, high = table[["do_low", "do_high"]].to_numpy().T - before
-        change = np.where(np.isnan(after), one_signed(low, high, STILL * spread), change)
+    spread, (low, high) = _spread(table), _range(table)
+    change = np.where(np.isnan(after), one_signed(low, high, STILL * spread), after - before)
     # Where a probability or variance is zero, any change is infinitely large.
     certain = (table["var_after"] == 0) | (table["state"].notna() & (table["after"] == 0))
     with np.errstate(all="ignore"):

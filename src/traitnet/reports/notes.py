@@ -36,7 +36,10 @@ def answer_notes(response: Response, evidence: Evidence) -> list[str]:
     sides, moving = (response.before, response.after), response.relation == CONNECTED
     if any(side.moments[MEAN_ERROR, moving].any() for side in sides):
         draws = max(side.draws for side in sides)
-        notes.append(f"Some answers come from {draws:,} random draws, and have a standard error.")
+        notes.append(
+            f"Some answers come from {draws:,} random draws. Their sampling error is given where "
+            "it reaches the digits shown."
+        )
     return notes
 
 

@@ -27,7 +27,9 @@ let [shownTrait, shownPeak, mostTraits] = [null, null, TRAITS_AT_A_TIME];
 
 const placeText = (position) => number(position, 4);
 const locusText = ({ chromosome, position }) => [chromosome && `chr ${chromosome.replace(/^chr/i, "")}`, placeText(position)].filter(Boolean).join(": ");
-const endText = (end) => (Math.abs(end) > 1e300 ? minus(end < 0 ? "-∞" : "∞") : signed(end, 2));
+const endText = (end) => (Math.abs(end) > 1e300 ? minus(end < 0 ? "-∞" : "∞") : signed(end));
+// Where genotypes are numbers, scan names the highest of them.
+const stepText = (allele) => `per ${/^\d+$/.test(allele) ? "allele of genotype" : "copy of"} ${allele}`;
 const spanText = (low, high, text) => (known(low) && known(high) ? `${text(low)} to ${text(high)}` : "");
 const traitLink = (name) => (traits.has(name) ? nameButton(name, () => go({ trait: name, peak: null })) : name);
 const networkLink = (name, text) => modelled.has(name) && button(text, () => go({ part: "network", node: name, value: null, view: null }));
@@ -115,7 +117,7 @@ function peakTable(trait) {
     ["Marker", (peak) => nameButton(peak.marker, () => go({ peak: peak.marker })), "words"],
     ["Place (interval)", (peak) => two(locusText(peak), spanText(peak.low, peak.high, placeText)), "words"],
     ["LOD", (peak) => two(fixed(peak.lod, 1), [verdict(peak), known(peak.lod_given) && `${fixed(peak.lod_given, 1)} given the others`].filter(Boolean).join(", "))],
-    ["Effect ± SE", (peak) => known(peak.effect) && two(`${signed(peak.effect, 2)} ± ${number(peak.se, 2)}`, peak.allele && `per copy of ${peak.allele}`)],
+    ["Effect ± SE", (peak) => known(peak.effect) && two(`${signed(peak.effect, 2)} ± ${number(peak.se, 2)}`, peak.allele && stepText(peak.allele))],
     ["Variance", (peak) => percent(peak.variance_explained), "wide"],
   ]);
   listed.forEach((peak, i) => table.tBodies[0].rows[i].classList.toggle("minor", peak.significant === 0));
@@ -141,7 +143,7 @@ function longTable(id, heading, rows, columns) {
 const pairColumns = (heading, end, withMarker) => [
   [heading, (pair) => two(withNetworkLink(pair[end]), withMarker && `at ${pair.marker}`), "words"],
   ["Probability", (pair) => two(percent(pair.probability), known(pair.direct) && `direct ${percent(pair.direct)}`)],
-  ["Effect if so (95%)", (pair) => two(signed(pair.effect, 2), spanText(pair.effect_low, pair.effect_high, endText))],
+  ["Effect if so (95%)", (pair) => two(signed(pair.effect), spanText(pair.effect_low, pair.effect_high, endText))],
   ["LOD", (pair) => known(pair.lod) && two(fixed(pair.lod, 1), `given it ${fixed(pair.lod_given, 1)}`)],
 ];
 const hotspotText = (spot) => `${spot.marker}, with ${counted(spot.targets, "target")}`;
