@@ -67,11 +67,7 @@ def race(path, peers, options):
     goal = bic(evaluate.extension(set(map(tuple, theirs["edges"])))) if theirs else -np.inf
     for method, restarts in SETTINGS:
         options |= {"method": method, "restarts": restarts}
-        dag = search(data, **options)
-        if (
-            bic([(frame.columns[p], frame.columns[c]) for c, own in enumerate(dag) for p in own])
-            >= goal - 1e-6
-        ):
+        if bic(tn.learn(data, **options).edges) >= goal - 1e-6:
             break
     else:
         method = "none as good as " + method

@@ -33,6 +33,11 @@ def summing_kernel(function: _Function) -> _Function:
     return cast(_Function, _Kernel(function, fastmath={"reassoc", "contract"}))
 
 
+def inlined_kernel(function: _Function) -> _Function:
+    """A kernel that is copied into its callers, where passing its many arrays would cost more."""
+    return cast(_Function, _Kernel(function, forceinline=True))
+
+
 def address_of(function: Callable[..., float], *arguments: Any) -> int:
     """Where a kernel's code lies, for `call_address` with arguments always of these types."""
     assert isinstance(function, _Kernel)

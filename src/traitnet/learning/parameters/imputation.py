@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
-from traitnet._core.compiled import kernel
+from traitnet._core.compiled import inlined_kernel, kernel
 from traitnet.network.graph import children_of
 from traitnet.network.network import Network
 from traitnet.network.nodes import OrderedNode
@@ -82,7 +82,7 @@ def _flatten(network: Network) -> _Flat:
     return _Flat(a, b, c, d, e, f, g, h, flat, np.concatenate(bounds))
 
 
-@kernel
+@inlined_kernel
 def _local(
     flat: _Flat, node: int, values: Floats, other: int
 ) -> tuple[float, float, float, int, int]:
