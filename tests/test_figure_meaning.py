@@ -267,6 +267,10 @@ def test_a_contrast_whose_sides_are_ranges_keeps_signs_and_sds(draw):
     assert redness(fill(draw(effect), "C")) < 0 < redness(fill(draw(effect), "Disease"))
     (bar,) = draw(effect, kind="ranked", nodes="C").containers[-1]
     assert abs(bar.get_width()) == pytest.approx(30 / (30**2 + 2500) ** 0.5)
+    assert "Before →" not in words(draw(effect, kind="ranked"))
+    beliefs = draw(effect, kind="belief")
+    assert words(beliefs).count("depends on unknown directions") == 2
+    assert not any(ax.axison for ax in beliefs.figure.axes)  # empty axes would read as no risk
 
 
 def graded():

@@ -44,10 +44,13 @@ def belief(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     axes = canvas.panels(len(names), *size)
     for ax, name in zip(axes, names, strict=True):
         draw = _probabilities if effect.network[name].states else _densities
-        keys += draw(ax, effect, changes, name)
+        if np.isnan(changes.before[changes.lines(name)]).any():  # a contrast of two ranges
+            legends.message(ax, UNKNOWN_DIRECTIONS)
+        else:
+            keys += draw(ax, effect, changes, name)
         legends.panel_title(ax, name)
-    if not any("after" in ax.get_legend_handles_labels()[1] for ax in axes):
-        del keys[1]
+    drawn = {label for ax in axes for label in ax.get_legend_handles_labels()[1]}
+    keys[:2] = [key for key, side in zip(keys, _SIDES, strict=False) if side in drawn]
     note = focus.left_out(len(names), len(sizes))
     return legends.caption(canvas, effect_title(effect), note, changes.elsewhere_note(), keys=keys)
 

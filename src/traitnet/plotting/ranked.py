@@ -51,7 +51,8 @@ def ranked(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     ax.axvline(0, color=MUTED, lw=0.7)
     ax.use_sticky_edges = False
     ax.set_xlabel("Change, in prior SDs")
-    label_rows(ax, labels, [_before_and_after(changes, row) for row in rows], "Before → after")
+    heading = "Change" if np.isnan(changes.before[rows]).all() else "Before → after"
+    label_rows(ax, labels, [_before_and_after(changes, row) for row in rows], heading)
     notes = focus.left_out(len(names), len(sizes)), changes.elsewhere_note()
     baseline = f"Before is {sides(effect)[0]}." if effect.versus else ""
     return caption(canvas, effect_title(effect), baseline, *notes, keys=keys)
