@@ -316,3 +316,12 @@ def test_damage_in_a_large_vcf_is_placed_in_that_file(tmp_path, monkeypatch, dam
     as_if_large(monkeypatch)
     with pytest.raises(InputError, match=r"v\.vcf is damaged .* after chr1:143"):
         tn.read(tmp_path / "v.vcf")
+
+
+def test_a_dosage_without_calls_keeps_its_own_alleles(tmp_path, both):
+    calls = np.random.default_rng(0).binomial(2, 0.4, (40, 6)).astype(float)
+    calls[:, -1] = np.nan  # the last marker of a chromosome is unpacked after it is counted
+    facts = {"sid": NAMES[:6], "chromosome": ["1"] * 6, "bp_position": range(1, 7)}
+    to_bed(tmp_path / "g.bed", calls, facts | {"allele_1": [*"CCCCCG"], "allele_2": [*"AAAAAT"]})
+    for data in both(tn.read, tmp_path / "g.bed", continuous="rs*"):
+        assert (data.variables[-1].allele, data.variables[-1].other_allele) == ("G", "T")

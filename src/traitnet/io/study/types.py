@@ -96,12 +96,13 @@ def quantities(entries: Sequence[Entry], notation: Notation) -> list[Entry]:
 def _with_borrowed_states(entries: list[Entry]) -> list[Entry]:
     """A marker that was never typed has no states of its own; it takes those of its first peer."""
     markers = [i for i, entry in enumerate(entries) if entry.variable.role == "genotype"]
-    states = next((entries[i].variable.states for i in markers if entries[i].variable.states), ())
-    for i in markers if states else ():
+    peer = next((entries[i].variable for i in markers if entries[i].variable.states), Variable(""))
+    for i in markers if peer.states else ():
         variable, column = entries[i].variable, entries[i].column
-        if not variable.discrete and np.isnan(column).all():
+        other_alleles = variable.allele and not peer.allele  # the peer's states spell its own
+        if not (variable.discrete or other_alleles) and np.isnan(column).all():
             gaps = np.full(len(column), MISSING, dtype=np.int8)
-            entries[i] = Entry(replace(variable, states=states), gaps, True)
+            entries[i] = Entry(replace(variable, states=peer.states), gaps, True)
     return entries
 
 
