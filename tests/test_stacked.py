@@ -321,3 +321,23 @@ def test_a_separated_node_that_most_members_move_is_named():
     ]
     assert any("y (60%)" in note for note in effect.notes)
     assert any("1 effect (x on y)" in note for note in tn.screen(network, intervene=True).notes)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_product_of_factors_matches_enumeration(seed, chains):
+    members = random_ensemble(seed).ensemble.members
+    for group in stack.stacks(members, len(members)):
+        layout, count, random = group.layout, len(group.numbers), np.random.default_rng(seed)
+        # More pairs than one pass takes, and a node that has no factors.
+        one, other = (
+            np.exp(1j * random.normal(size=(count, len(layout.states) + 1, k))) for k in (19, 9)
+        )
+        one[:, : layout.sizes[0]] = other[:, : layout.sizes[0]] = 1
+        states = np.indices(layout.sizes).reshape(len(layout.sizes), -1)
+        for i, found in enumerate(group.wide_chain.expectation(one, other)):
+            member, chances = members[group.numbers[i]], 1
+            for node, family in zip(layout.discrete, layout.families(member), strict=True):
+                table = member.nodes[node].table.reshape([layout.sizes[x] for x in family])
+                chances = chances * table[tuple(states[list(family)])]
+            a, b = (x[i, states + layout.starts[:, None]].prod(axis=0) for x in (one, other))
+            np.testing.assert_allclose(found, a.T * chances @ b, atol=1e-13)

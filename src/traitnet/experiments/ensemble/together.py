@@ -19,7 +19,7 @@ from traitnet.experiments.units import scaled_nodes
 from traitnet.inference.engine import alike
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.acted import Acted, pushes_below
-from traitnet.inference.stacked.curves import Trait
+from traitnet.inference.stacked.curves import Traits
 from traitnet.inference.stacked.posterior import Posterior, slot_values
 from traitnet.inference.stacked.stack import Stack, stacks
 from traitnet.network.equivalence import Pattern
@@ -122,16 +122,22 @@ class _Group:
 
     def _enter_curved(self, posterior: Posterior, cases: Ints, means: Floats, moved: bool) -> None:
         """Put in own units and risks; with `moved`, only those that differ from the prior."""
-        targets = nodes_in(self.curved & ~posterior.evidence.certain)
-        slots, sure = [self.graph.first_slots[node] for node in targets], posterior.states.sure
-        for node, slot, trait in zip(targets, slots, Trait.each(posterior, slots), strict=False):
-            wanted, transform = sure & trait.moved if moved else sure, self.nodes[node].transform
-            if size := self.graph.sizes[node]:
-                nodes: list[Any] = [self.members[case].nodes[node] for case in cases]
-                chances = trait.between(np.array([each.cuts for each in nodes]), wanted)
-                means[wanted, slot : slot + size] = chances[wanted]
-            elif transform:
-                means[wanted, slot] = trait.in_own_units(transform, wanted)[wanted]
+        for steps, kind in enumerate((self.curved & ~self.ordered, self.ordered)):
+            if not (targets := nodes_in(kind & ~posterior.evidence.certain)):
+                continue
+            slots = [self.graph.first_slots[node] for node in targets]
+            traits = Traits(posterior, slots)
+            wanted = posterior.states.sure[:, None] & (traits.moved | (not moved))
+            spans = [slice(*self.graph.first_slots[node : node + 2]) for node in targets]
+            for span, some in zip(spans, wanted.T, strict=True):
+                means[some, span] = np.nan
+            for i, series in traits.series(wanted, bool(steps)):
+                some, node = series.networks, targets[i]
+                if steps:
+                    nodes: list[Any] = [self.members[case].nodes[node] for case in cases[some]]
+                    means[some, spans[i]] = series.between(np.array([x.cuts for x in nodes]))
+                elif transform := self.nodes[node].transform:
+                    means[some, slots[i]] = series.in_own_units(transform)
 
     def _still(self, cases: Ints, changes: Floats) -> Bools:
         """Which changes on the model's scale only rounding has made."""

@@ -165,21 +165,8 @@ class Chain:
         networks = np.arange(self.count)[:, None]
         return (by_state[networks, numbers] for numbers in self.states)
 
-    def expectation(self, *factors: Complexes) -> Complexes:
-        """(networks, a, b): of the product over the nodes of the factors for their states.
-
-        The two sets of factors are (networks, all states + 1, a) and (the same, b).
-        """
-        shape = self.count, factors[0].shape[2], factors[1].shape[2]
-        message = np.ones((self.count, 1, shape[1] * shape[2]), dtype=complex)
-        for matrix, one, other in zip(self.transitions, *map(self.at_steps, factors), strict=True):
-            moved = _moved(matrix, message)
-            moved *= (one[..., None] * other[:, :, None]).reshape(*one.shape[:2], 1, -1)
-            message = moved.reshape(self.count, -1, message.shape[2])
-        return np.asarray(message.sum(axis=1).reshape(shape))
-
     def split_by_state(self, factors: Complexes) -> Complexes:
-        """The expectation of one set of factors, times each state's indicator. Shaped like them."""
+        """The mean of the factors' product times each state's indicator. Shaped like them."""
         steps = list(zip(self.transitions, self.at_steps(factors), self.states, strict=True))
         message, forward = np.ones_like(factors[:, :1]), []
         for matrix, factor, _ in steps:

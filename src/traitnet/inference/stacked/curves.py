@@ -6,8 +6,7 @@ from the trait's characteristic function, which is one more factor per genotype 
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,89 +20,97 @@ from traitnet.inference.stacked.posterior import EXACT, Posterior
 # log-normal traits of random networks, where the worst mean was then off by 3e-5 of itself.
 _REACH = 5.4
 _MOST_WAVES = 50_000  # past this, the engine answers each network sooner
+_SHARING = 4  # the kernel keeps its own messages small, so groups can be so many times larger
 _LEAST_CHANCE = 1e-8  # the series is good to 1e-14, which a ratio of rarer risks would show
 _NOTHING = 1e-10  # in SDs of a trait's noise: a weight that only rounding has made
 
 
-class _Series(NamedTuple):
+class Series(NamedTuple):
+    """Of one trait, in some networks."""
+
     networks: Ints
+    means: Floats  # (networks, rows)
     half: float  # the window is this far to each side of the mean
     rates: Floats  # (harmonics,)
     waves: Complexes  # (networks, harmonics, rows): the mean of exp(i rate x)
 
+    def in_own_units(self, transform: Transform) -> Floats:
+        """(networks, rows): the trait's mean."""
+        (_, means, half, rates, waves), (bends, _, slopes) = self, transform.pieces
+        gaps = np.abs(means[..., None] - bends)
+        near = np.diff(slopes) * (gaps < half)
+        turns = np.exp(-1j * np.outer(bends, rates)) / rates**2
+        weights = (near.reshape(means.size, -1) @ turns.view(float)).view(complex)
+        series = np.einsum("mrh,mhr->mr", weights.reshape(*means.shape, -1), waves).real
+        spread = (near * (half - gaps)).sum(axis=2) - 2 / half * series
+        return np.asarray(transform.drawn(means) + spread / 2)
 
-@dataclass(frozen=True)
-class Trait:
-    """After the evidence, it is its mean, plus a centred sum of genotypes' effects, plus noise."""
+    def between(self, cuts: Floats) -> Floats:
+        """(networks, states, rows): each chance, or NaN. `cuts` is (networks, states - 1)."""
+        _, means, half, rates, waves = self
+        gaps = means[:, None] - cuts[..., None]
+        signs = ((np.exp(-1j * cuts[..., None] * rates) / rates) @ waves).imag * 2 / half
+        above = (1 + np.where(np.abs(gaps) < half, signs, np.sign(gaps))) / 2
+        chances = -np.diff(above, axis=1, prepend=1, append=0)
+        return np.where(chances > _LEAST_CHANCE, chances, np.nan)
 
-    posterior: Posterior
-    means: Floats  # (networks, rows)
-    effects: Floats  # (networks, states)
-    variances: Floats  # (networks,): of the noise
-    moved: Bools  # (networks,): whether its belief can differ from its prior
 
-    @classmethod
-    def each(cls, posterior: Posterior, slots: list[int]) -> Iterator[Self]:
+class Traits:
+    """After the evidence, each is its mean, plus a centred sum of genotypes' effects, plus noise.
+
+    `moved` is (networks, traits): whether each belief can differ from its prior.
+    """
+
+    def __init__(self, posterior: Posterior, slots: list[int]) -> None:
         stack, findings = posterior.acted.stack, posterior.findings
         forms, states = posterior.acted.forms(slots), stack.layout.states
         weighted = forms * stack.noise[..., None]
         gains = findings.forms.swapaxes(1, 2) @ weighted
-        variances = (forms * weighted).sum(axis=1) - (gains**2).sum(axis=1)
-        effects = forms[:, states] - findings.effects @ gains
         shifted = forms[:, states] * posterior.states.changes.any(axis=2, keepdims=True)
         noise = stack.noise[:, posterior.acted.slots, None]
         pushed = np.sqrt(noise) + (noise == 0)
         causes = gains, shifted, posterior.acted.pushes[:, slots].swapaxes(1, 2) * pushed
-        moved = np.abs(np.hstack(causes)).sum(axis=1) > _NOTHING * np.sqrt(stack.noise[:, slots])
-        means = stack.means[:, slots, None] + posterior.changes[:, slots]
-        for i in range(len(slots)):
-            yield cls(posterior, means[:, i], effects[..., i], variances[:, i], moved[:, i])
+        self.posterior, least = posterior, _NOTHING * np.sqrt(stack.noise[:, slots])
+        self.moved: Bools = np.abs(np.hstack(causes)).sum(axis=1) > least
+        self.means = stack.means[:, slots, None] + posterior.changes[:, slots]
+        self.effects = forms[:, states] - findings.effects @ gains  # (networks, states, traits)
+        self.variances = (forms * weighted).sum(axis=1) - (gains**2).sum(axis=1)  # of the noise
 
-    def in_own_units(self, transform: Transform, wanted: Bools) -> Floats:
-        """(networks, rows): the trait's mean. NaN where it is not wanted, or would take long."""
-        found, (bends, _, slopes) = np.full(self.means.shape, np.nan), transform.pieces
-        turns = np.diff(slopes)
-        for some, half, rates, waves in self._series(wanted, _REACH):
-            means = self.means[some]
-            gaps = np.abs(means[..., None] - bends)
-            near = turns * (gaps < half)
-            weights = (near @ np.exp(-1j * np.outer(bends, rates))) / rates**2
-            series = np.einsum("mrh,mhr->mr", weights, waves).real
-            spread = (near * (half - gaps)).sum(axis=2) - 2 / half * series
-            found[some] = transform.drawn(means) + spread / 2
-        return found
+    def series(self, wanted: Bools, steps: bool) -> Iterator[tuple[int, Series]]:
+        """Each with its trait's number, but for those that would take long.
 
-    def between(self, cuts: Floats, wanted: Bools) -> Floats:
-        """(networks, states, rows): each chance, or NaN. `cuts` is (networks, states - 1)."""
-        above = np.full((*cuts.shape, self.means.shape[1]), np.nan)
-        for some, half, rates, waves in self._series(wanted, EXACT):
-            gaps = self.means[some, None] - cuts[some, :, None]
-            signs = ((np.exp(-1j * cuts[some, :, None] * rates) / rates) @ waves).imag * 2 / half
-            above[some] = (1 + np.where(np.abs(gaps) < half, signs, np.sign(gaps))) / 2
-        chances = -np.diff(above, axis=1, prepend=1, append=0)
-        return np.where(chances > _LEAST_CHANCE, chances, np.nan)
-
-    def _series(self, wanted: Bools, reach: float) -> Iterator[_Series]:
+        `wanted` is (networks, traits). Steps need more terms than broken lines do.
+        """
         posterior, stack = self.posterior, self.posterior.acted.stack
+        reach = EXACT if steps else _REACH
         chances = stack.means[:, stack.layout.states, None] + posterior.states.changes
-        centres = self.effects[:, None] @ chances
+        centres = self.effects.swapaxes(1, 2) @ chances
         spreads = np.sqrt(np.maximum(self.variances, 1e-200))
-        halves = farthest(stack.layout, self.effects[..., None], centres)[:, 0] + reach * spreads
-        harmonics = 1 + reach * halves / spreads / math.pi
+        halves = farthest(stack.layout, self.effects, centres) + reach * spreads
+        harmonics = reach * halves / spreads / math.pi
         further = np.sqrt(reach**2 - 2 * np.log(posterior.states.heights))
         likelihood = posterior.likelihood(np.minimum(further, EXACT), whole=True)
-        wanted = wanted & (harmonics * likelihood.counts <= _MOST_WAVES)
-        cells = harmonics * max(stack.chain.widths, default=1)
-        for some, factors, weights, _ in likelihood.terms(wanted, cells):
-            half = halves[some].max()
-            count = math.ceil(reach * half / spreads[some].min() / math.pi)
-            rates = (2 * np.arange(count) + 1) * math.pi / (2 * half)
-            first = np.exp(1j * rates[0] * np.pad(self.effects[some], ((0, 0), (0, 1))))
-            own = np.ones((*first.shape, count + 1), dtype=complex)  # rate 0 gives the likelihood
-            own[..., 1:] = powers(first * first, count) * first[..., None]
-            sums = stack.chain.take(some).expectation(own, factors) @ weights
-            offsets = (self.means[some, None] - centres[some]) * rates[:, None]
-            noise = self.variances[some, None, None] * rates[:, None] ** 2 / 2
-            yield _Series(
-                some, half, rates, sums[:, 1:] / sums[:, :1] * np.exp(1j * offsets - noise)
-            )
+        wanted = wanted & ((1 + harmonics) * likelihood.counts[:, None] <= _MOST_WAVES)
+        chain, offsets = stack.wide_chain, self.means - centres
+        effects = np.pad(self.effects, ((0, 0), (0, 1), (0, 0)))
+        cells = 1 + (harmonics * wanted).max(axis=1) / _SHARING
+        for group, factors, weights, _ in likelihood.terms(wanted.any(axis=1), cells):
+            for trait in np.flatnonzero(wanted[group].any(axis=0)).tolist():
+                some = group[among := wanted[group, trait]]
+                half = halves[some, trait].max()
+                count = math.ceil(reach * half / spreads[some, trait].min() / math.pi)
+                rates = (2 * np.arange(count) + 1) * math.pi / (2 * half)
+                own = _harmonics(effects[some, :, trait] * rates[0], count)
+                sums = chain.take(some).expectation(own, factors[among]) @ weights[among]
+                turns = offsets[some, trait, None] * rates[:, None]
+                noise = self.variances[some, trait, None, None] * rates[:, None] ** 2 / 2
+                waves = sums[:, 1:] / sums[:, :1] * np.exp(1j * turns - noise)
+                yield trait, Series(some, self.means[some, trait], half, rates, waves)
+
+
+def _harmonics(angles: Floats, count: int) -> Complexes:
+    """(..., 1 + count): 1, which gives the likelihood; then exp(i angle k) for k = 1, 3, 5..."""
+    found, acting = np.ones((*angles.shape, 1 + count), dtype=complex), angles != 0
+    first = np.exp(1j * angles[acting])
+    found[acting, 1:] = powers(first * first, count) * first[:, None]
+    return found

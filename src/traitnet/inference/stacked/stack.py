@@ -91,6 +91,10 @@ class Stack:
         inputs[:, states] = self.chain.split_by_state(ones)[:, :-1, 0].real
         return self.solved(inputs[..., None])[..., 0]
 
+    @cached_property
+    def wide_chain(self) -> WideChain:
+        return WideChain.like(self.chain)
+
     def units(self, rows: Ints | Sequence[int]) -> Floats:
         """(networks, rows, k): a 1 in each of these rows, which are (k,) or (networks, k)."""
         found = np.zeros((*self.noise.shape, np.shape(rows)[-1]))

@@ -6,16 +6,18 @@ Each network keeps only the moves that can happen, and a kernel makes them.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.compiled import kernel
-from traitnet.inference.stacked.chain import Complexes, Route, moves
+from traitnet.inference.stacked.chain import Chain, Complexes, Route, moves
 
 _STATE, _SIZE, _CARRIED = range(3)
 _CELLS, _FEWEST_TERMS = 2**15, 16  # at one time, so that messages stay in the processor's cache
+_MOST_TERMS = 128  # the same, where only two steps' messages are kept
 
 
 class _Moves(NamedTuple):
@@ -24,11 +26,12 @@ class _Moves(NamedTuple):
     steps: Ints  # (steps, 3): the node's first state, its number of states, and the cells carried
     ends: Ints  # (moves,): the cell that each leads to
     weights: Floats  # (moves,)
+    widest: int  # the most cells of any step
 
 
 @dataclass(frozen=True)
 class WideChain:
-    """It answers as a `Chain` does."""
+    """It splits by state as a `Chain` does, and gives expectations for both."""
 
     networks: list[_Moves]
 
@@ -49,7 +52,10 @@ class WideChain:
                 )
                 ends.append(cells)
                 weights.append(weight)
-            networks.append(_Moves(np.array(steps), np.concatenate(ends), np.concatenate(weights)))
+            widest = max(size * carried for _, size, carried in steps)
+            networks.append(
+                _Moves(np.array(steps), np.concatenate(ends), np.concatenate(weights), widest)
+            )
         return cls(networks)
 
     def take(self, networks: Ints) -> Self:
@@ -60,12 +66,35 @@ class WideChain:
         """Networks go through one at a time, so only their factors take room together."""
         return self.networks[0].steps[:, _SIZE].tolist()  # type: ignore[no-any-return]
 
+    @classmethod
+    def like(cls, chain: "Chain | WideChain") -> "WideChain":
+        """The same chain. A padded matrix has at most one move for each state and old cell."""
+        if isinstance(chain, WideChain):
+            return chain
+        if not chain.transitions:
+            return cls(
+                [_Moves(np.empty((0, 3), int), np.empty(0, int), np.empty(0), 1)] * chain.count
+            )
+        steps, ends, weights = [], [], []
+        for matrix, numbers in zip(chain.transitions, chain.states, strict=True):
+            count, size, carried, _ = matrix.shape
+            steps.append(np.c_[numbers[:, 0], np.full((count, 2), (size, carried))])
+            ends.append(matrix.argmax(axis=2) + carried * np.arange(size)[:, None])
+            weights.append(matrix.max(axis=2))
+        flat = (np.hstack([x.reshape(chain.count, -1) for x in each]) for each in (ends, weights))
+        return cls(list(map(_Moves, np.stack(steps, axis=1), *flat, repeat(max(chain.widths)))))
+
     def expectation(self, one: Complexes, other: Complexes) -> Complexes:
+        """(networks, a, b): of the product over the nodes of the factors for their states.
+
+        The two sets of factors are (networks, all states + 1, a) and (the same, b).
+        """
         found = np.empty((len(one), one.shape[2] * other.shape[2]), dtype=complex)
+        passes = -(-found.shape[1] // _MOST_TERMS)
+        widest = max(network.widest for network in self.networks)
+        space = np.empty((1 + 2 * widest, 2 * -(-found.shape[1] // passes)))
         for i, network in enumerate(self.networks):
-            factors = (one[i, :, :, None] * other[i, :, None]).reshape(one.shape[1], -1)
-            for terms, _, messages, last in _passes(network, factors):
-                found[i, terms] = messages[last:].sum(axis=0)
+            _expectation(*network[:3], one[i], other[i], found[i], space)
         return found.reshape(len(one), one.shape[2], -1)
 
     def split_by_state(self, factors: Complexes) -> Complexes:
@@ -74,7 +103,7 @@ class WideChain:
             for terms, own, messages, last in _passes(network, factors[i]):
                 later, split = np.zeros_like(messages), np.zeros_like(own)
                 later[last:] = 1
-                _backward(*network, own, messages, later, split)
+                _backward(*network[:3], own, messages, later, split)
                 found[i, :, terms] = split
         return found
 
@@ -89,7 +118,74 @@ def _passes(
         own = np.ascontiguousarray(factors[:, start : start + step])
         messages = np.zeros((cells, own.shape[1]), dtype=complex)
         messages[0] = 1
-        yield slice(start, start + step), own, messages, _forward(*network, own, messages)
+        yield slice(start, start + step), own, messages, _forward(*network[:3], own, messages)
+
+
+@kernel
+def _expectation(
+    steps: Ints,
+    ends: Ints,
+    weights: Floats,
+    one: Complexes,
+    other: Complexes,
+    found: Complexes,
+    space: Floats,
+) -> None:
+    """`space` has two steps' cells, then a factor. A row has real parts, then imaginary ones."""
+    widest, width, factor = len(space) // 2, space.shape[1] // 2, space[len(space) - 1]
+    for start in range(0, len(found), width):
+        old, new, cells, move = 0, widest, 1, 0
+        for i in range(2 * width):
+            space[0, i] = i < width
+        for step in range(len(steps)):
+            first, size, carried = steps[step, _STATE], steps[step, _SIZE], steps[step, _CARRIED]
+            for cell in range(new, new + size * carried):
+                target = space[cell]
+                for i in range(len(target)):
+                    target[i] = 0
+            for state in range(size):
+                for cell in range(old, old + cells):
+                    source, target, weight = space[cell], space[new + ends[move]], weights[move]
+                    move += 1
+                    for i in range(len(target) if weight else 0):
+                        target[i] += weight * source[i]
+                row = min(first + state, len(one) - 1)  # a padded state has no weight
+                if _products(one[row], other[row], start, factor):
+                    for cell in range(new + state * carried, new + (state + 1) * carried):
+                        _multiply(space[cell], factor)
+            old, new, cells = new, old, size * carried
+        for i in range(min(width, len(found) - start)):
+            total = 0j
+            for cell in range(old, old + cells):
+                total += complex(space[cell, i], space[cell, width + i])
+            found[start + i] = total
+
+
+@kernel
+def _products(one: Complexes, other: Complexes, start: int, factor: Floats) -> bool:
+    """Fills in those of each pair, from this one on; but not if all are 1, as at most markers."""
+    acts = False
+    for value in one:
+        acts |= value != 1
+    for value in other:
+        acts |= value != 1
+    width, i, j = len(factor) // 2, start // len(other), start % len(other)
+    for k in range(width if acts else 0):
+        product = one[np.uint64(i)] * other[np.uint64(j)]
+        factor[np.uint64(k)], factor[np.uint64(width + k)] = product.real, product.imag
+        j += 1
+        if j == len(other):
+            i, j = min(i + 1, len(one) - 1), 0
+    return acts
+
+
+@kernel
+def _multiply(row: Floats, factor: Floats) -> None:
+    width = len(row) // 2
+    real, imaginary, turn = row[:width], row[width:], factor[width:]
+    for i in range(width):
+        a, b = real[i], imaginary[i]
+        real[i], imaginary[i] = a * factor[i] - b * turn[i], a * turn[i] + b * factor[i]
 
 
 @kernel
