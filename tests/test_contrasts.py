@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from ordered_studies import smokers
 from scipy import stats
 from twins import random_network, trait
 
@@ -125,3 +126,18 @@ def test_a_sampled_answer_that_is_only_a_range_has_no_standard_errors():
     found = rows_of(tn.perturb(network, do="z=2")).loc["c", "yes"]
     assert found["do_low"] == found["before"] < found["do_high"] - 0.1
     assert found[["after", "se_after", "se_jsi", "se_fold_change"]].isna().all()
+
+
+def test_members_of_a_contrast_need_no_prior_of_their_own():
+    frame = smokers(600).assign(bmi=lambda x: np.exp(x["bmi"] / 4))
+    roles = {"covariates": "age", "ordered": "smoke,diabetes", "outcome": "chd"}
+    network = tn.learn(frame, tier=["smoke", "bmi", "diabetes"], bootstrap=3, threads=1, **roles)
+    assert network["bmi"].transform
+    question = {"do": "diabetes=1", "versus": "diabetes=0"}
+    table = rows_of(tn.perturb(network, **question))
+    own = [rows_of(tn.perturb(m, **question)) for m in network.ensemble.members]
+    for name, slack in (("change", 0.01), ("ratio", 0.1)):
+        for end, pick in (("low", np.min), ("high", np.max)):
+            expected = pick([member[name] for member in own], axis=0)
+            np.testing.assert_allclose(table[f"{name}_{end}"], expected, atol=slack)
+    assert list(table.loc["bmi", ""][["change_low", "change_high", "ratio_low"]]) == [0, 0, 1]

@@ -13,7 +13,7 @@ from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, listing
 from traitnet.experiments.response import DO, GIVEN, Response
 from traitnet.experiments.units import in_own_units, scaled_nodes
-from traitnet.inference.beliefs import MEAN, MEAN_ERROR
+from traitnet.inference.beliefs import MEAN, MEAN_ERROR, Beliefs
 from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.gaussian import Regression, reverse_arc
@@ -29,12 +29,20 @@ MOST_ORIENTATIONS = 4096
 
 
 def oriented_responses(
-    network: Network, evidence: Evidence, budget: Budget, known: Answer | None = None
+    network: Network,
+    evidence: Evidence,
+    budget: Budget,
+    known: Answer | None = None,
+    prior: Beliefs | None = None,
 ) -> list[Response]:
-    """One response for each orientation that matters. An answer that is `known` holds for all."""
+    """One response for each orientation that matters. An answer that is `known` holds for all.
+
+    A contrast uses the prior only for what is alike on both sides, so another `prior` may stand in.
+    """
+    prior = prior or Engine.of(network).prior(budget)
     if known:
         acted = intervened(network, evidence.cut) if scaled_nodes(network) else network
-        return [_response(network, acted, evidence, budget, known)]
+        return [_response(network, acted, evidence, budget, prior, known)]
     engine, found = Engine.of(network), []
     everyone = (1 << len(network.nodes)) - 1
     for oriented in orientations(network, evidence.cut):
@@ -51,17 +59,23 @@ def oriented_responses(
             if evidence.everything == evidence.cut:
                 connected &= ~network.background | evidence.cut
             after.moments[:2] = np.nan
-        found.append(_response(network, acted, evidence, budget, Answer(after, connected)))
+        found.append(_response(network, acted, evidence, budget, prior, Answer(after, connected)))
     return found
 
 
 def _response(
-    network: Network, acted: Network, evidence: Evidence, budget: Budget, answer: Answer
+    network: Network,
+    acted: Network,
+    evidence: Evidence,
+    budget: Budget,
+    before: Beliefs,
+    answer: Answer,
 ) -> Response:
     graph, engine, after = network.graph, Engine.of(network), answer.beliefs
     connected = answer.connected & (1 << len(network.nodes)) - 1
-    before, moved = engine.prior(budget), graph.slots_within(connected)
-    if before.draws and not after.draws and before.moments[MEAN_ERROR:, moved].any():
+    moved = graph.slots_within(connected)
+    estimated = before.draws and before.moments[MEAN_ERROR:, moved].any()
+    if estimated and not (after.draws or evidence.contrast):
         # What could be answered exactly should not be compared with an estimate.
         exact = engine.infer(Evidence(), budget, connected)
         before = replace(before, moments=np.where(moved[:, None], exact.moments, before.moments))

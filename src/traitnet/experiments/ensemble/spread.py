@@ -16,6 +16,7 @@ from traitnet.experiments.orientations import (
     oriented_responses,
 )
 from traitnet.experiments.response import SEPARATED, Response
+from traitnet.inference.beliefs import Beliefs
 from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
 from traitnet.network.background import forget_copies
@@ -31,7 +32,8 @@ def spread(response: Response, evidence: Evidence, budget: Budget) -> dict[str, 
     ensemble, change = response.network.ensemble, response.change
     assert ensemble is not None
     if evidence.contrast:
-        return _spread_of(ensemble, change, evidence, budget)
+        prior = Engine.of(response.network).prior(budget)  # spares each member its own
+        return _spread_of(ensemble, change, evidence, budget, prior)
     step = max(
         1, int(max(budget.memory, _LEAST_MEMORY) // (32 * len(ensemble.members) * len(change)))
     )
@@ -61,7 +63,11 @@ def dispute_notes(response: Response) -> list[str]:
 
 
 def _spread_of(
-    ensemble: Ensemble, change: Floats, evidence: Evidence, budget: Budget
+    ensemble: Ensemble,
+    change: Floats,
+    evidence: Evidence,
+    budget: Budget,
+    prior: Beliefs | None = None,
 ) -> dict[str, Floats]:
     left, parts = dict(enumerate(ensemble.members)), []
     for means in member_means(ensemble, evidence):
@@ -69,7 +75,7 @@ def _spread_of(
         for number in set(means.members.tolist()):
             del left[number]
     rough = replace(budget, rough=True)
-    parts += [_of_one(member, evidence, rough) for member in left.values()]
+    parts += [_of_one(member, evidence, rough, prior) for member in left.values()]
 
     votes = np.sum([part.votes for part in parts], axis=0)
     sign = np.sign(change)
@@ -94,8 +100,8 @@ class _Part(NamedTuple):
     votes: Floats  # (down, still and up, slots, rows); a member's orientations share its one
 
 
-def _of_one(member: Network, evidence: Evidence, budget: Budget) -> _Part:
-    choices = oriented_responses(member, evidence, budget)
+def _of_one(member: Network, evidence: Evidence, budget: Budget, prior: Beliefs | None) -> _Part:
+    choices = oriented_responses(member, evidence, budget, prior=prior)
     Engine.of(member).forget_plans()  # those of hundreds of members would add up
     forget_copies(member)
     possible = np.array([c.possible[None] for c in choices])
