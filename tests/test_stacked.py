@@ -23,7 +23,7 @@ from traitnet.data.transforms import Transform
 from traitnet.experiments.ensemble import spread
 from traitnet.experiments.ensemble.together import member_means
 from traitnet.experiments.findings import to_evidence
-from traitnet.inference.stacked import stack
+from traitnet.inference.stacked import chain, stack
 from traitnet.inference.stacked.interventions import Interventions
 from traitnet.network.checks import checked
 from traitnet.network.hidden import HiddenCause
@@ -341,3 +341,15 @@ def test_a_product_of_factors_matches_enumeration(seed, chains):
                 chances = chances * table[tuple(states[list(family)])]
             a, b = (x[i, states + layout.starts[:, None]].prod(axis=0) for x in (one, other))
             np.testing.assert_allclose(found, a.T * chances @ b, atol=1e-13)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_other_orders_of_tangled_markers_give_the_same_answers(seed, chains, monkeypatch):
+    network = random_ensemble(seed, discrete=9, continuous=3, count=1)
+    layout = stack.Layout(network)
+    first = chain.route(layout.families(network), layout.sizes)
+    monkeypatch.setattr(chain, "_FEW_MOVES", 0)
+    assert chain.route(layout.families(network), layout.sizes).moves <= first.moves
+    given = {network.nodes[layout.continuous[-1]].name: 0.5}
+    assert together(network, given)
+    assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, given))

@@ -6,7 +6,7 @@ still needs. Networks differ in their routes, but their padded transition matric
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from operator import or_
@@ -16,11 +16,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from traitnet._core.arrays import Floats, Ints
+from traitnet._core.streams import random_stream
 from traitnet.network.graph import as_set, nodes_in, union
 from traitnet.network.nodes.configurations import configuration
 
 Family = tuple[int, ...]  # a node's parents and then itself, as the axes of its table
 Complexes = NDArray[np.complex128]
+
+# Tuned on resamples of a cross of 150 markers, where an attempt takes a twentieth of the time
+# that the engine needs for one question.
+_ATTEMPTS, _FEW_MOVES = 12, 2**16
 
 
 class Step(NamedTuple):
@@ -36,16 +41,32 @@ class Route(NamedTuple):
 
 
 def route(families: Sequence[Family], sizes: Sequence[int]) -> Route:
-    """A greedy order that keeps few nodes waiting. Node i has the i-th family."""
+    """An order that keeps few nodes waiting. Node i has the i-th family."""
     near, homes = [0] * len(families), [list[Family]() for _ in families]
     for family in families:
         together = as_set(family)
         for node in family:
             near[node] |= together
             homes[node].append(family)
+    best = _route(_order(near), near, homes, sizes)
+    for attempt in range(_ATTEMPTS):
+        if best.moves <= _FEW_MOVES:
+            break
+        # Ties go to the lowest number, and among tangled markers they can matter a hundredfold.
+        nodes = random_stream(attempt, "route").permutation(len(near)).tolist()
+        numbers = np.argsort(nodes).tolist()
+        order = _order([as_set(numbers[other] for other in nodes_in(near[n])) for n in nodes])
+        other = _route((nodes[number] for number in order), near, homes, sizes)
+        best = other if other.moves < best.moves else best
+    return best
+
+
+def _route(
+    order: Iterable[int], near: list[int], homes: list[list[Family]], sizes: Sequence[int]
+) -> Route:
     left, steps, carried, cells, count = (1 << len(near)) - 1, [], 1, 1, 0
     state: tuple[int, ...] = ()
-    for node in _order(near):
+    for node in order:
         left ^= 1 << node
         kept = sorted(other for other in state if near[other] & left)
         whole = tuple(family for family in homes[node] if not as_set(family) & left)
