@@ -1,4 +1,7 @@
-"""Every command and its function, on a usual input and on one ten times the size."""
+"""Every command and its function, on a usual input and on one ten times the size.
+
+Commands that read a study are timed again with a twentieth of its cells emptied.
+"""
 
 import os
 import shlex
@@ -6,86 +9,137 @@ import tempfile
 from contextlib import chdir
 from dataclasses import replace
 from functools import partial
+from itertools import chain
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from harness import SEED, process, seconds, show
 
 import traitnet as tn
 
+GAPS = 0.05
+# So that the whole takes minutes, the larger ensemble has fewer members and screens fewer sources.
+MEMBERS = {1: 100, 10: 10}
+SOURCES = {1: "*", 10: "Gene1?"}
 COHORT = {
     "variants": "cohort/variants.vcf.gz",
     "annotations": "cohort/annotations.tsv",
     "expression": "cohort/expression.tsv",
 }
+PANEL = {"outcome": "disease", "covariates": "age,sex"}
+CLINIC = {"outcome": "chd", "covariates": "age,sex", "ordered": "smoking,diabetes,treated"}
 
 
-def prepare(scale):
-    """A cross of 300 mice with 15 markers and 30 traits, or with ten times the variables."""
-    data, _ = tn.simulate("cross", ".", traits=30 * scale, chromosomes=5 * scale, seed=SEED)
-    tn.simulate("cross", "wide", traits=500 * scale, chromosomes=20, markers=50, seed=SEED)
+def flags(options):
+    return " ".join(f"--{name} {value}" for name, value in options.items())
+
+
+def simulate(scale):
+    """Crosses grow in their variables, and studies of people in their individuals or genes."""
+    tn.simulate("cross", ".", traits=30 * scale, chromosomes=5 * scale, seed=SEED)
+    tn.simulate("cross", "batch", traits=30 * scale, chromosomes=5 * scale, hidden=1, seed=SEED)
+    tn.simulate("cross", "wide", traits=50 * scale, chromosomes=20, markers=50, seed=SEED)
     tn.simulate("panel", "panel", samples=2000 * scale, seed=SEED)
+    tn.simulate("clinic", "clinic", samples=2000 * scale, seed=SEED)
     tn.simulate("cohort", "cohort", genes=1000 * scale, seed=SEED)
-    tn.save(tn.learn(data), "model.json")
-    tn.save(tn.learn(data, bootstrap=100), "ensemble.json")
-    return data, tn.load("model.json"), tn.load("ensemble.json")
 
 
-def jobs(scale):
-    data, model, ensemble = prepare(scale)
-    wide, low = tn.read("wide/data.csv"), {"Gene1": -1}
-    panel = tn.read("panel/data.csv", outcome="disease", covariates=["age", "sex"])
-    cohort = " ".join(f"--{name} {path}" for name, path in COHORT.items())
-
-    def fresh(work, network, *arguments, **options):
-        """Without the plans and the prior that an earlier query left."""
-        return work(replace(network), *arguments, **options).table
-
-    return {
-        f"simulate cross new --traits {30 * scale}": partial(
-            tn.simulate, "cross", traits=30 * scale
-        ),
-        "inspect wide/data.csv": partial(tn.inspect, "wide/data.csv"),
-        "scan wide/data.csv": partial(tn.scan, wide),
-        "select wide/data.csv --target Gene1 -o small.csv": partial(
-            tn.select, wide, target="Gene1"
-        ),
-        "learn data.csv": partial(tn.learn, data),
-        "learn data.csv --bootstrap 100": partial(tn.learn, data, bootstrap=100),
-        "learn panel/data.csv --outcome disease --covariates age --covariates sex": partial(
-            tn.learn, panel
-        ),
-        "fit data.csv --structure edges.csv": partial(tn.fit, data, "edges.csv"),
-        "edges ensemble.json": partial(tn.edges, ensemble),
-        "perturb model.json --given Gene1=-1": partial(fresh, tn.perturb, model, low),
-        "perturb ensemble.json --given Gene1=-1": partial(fresh, tn.perturb, ensemble, low),
-        "perturb model.json --given Gene1=-1 --plot effect.png": lambda: tn.plot(
-            tn.perturb(model, low), "effect.png"
-        ),
-        "sweep model.json Gene1": partial(fresh, tn.sweep, model, "Gene1"),
-        "screen model.json": partial(fresh, tn.screen, model),
-        "predict model.json data.csv --target Gene1": partial(
-            tn.predict, model, data, target="Gene1"
-        ),
-        "heldout model.json data.csv": partial(tn.heldout, model, data),
-        "sample model.json --samples 1000": partial(tn.sample, model, 1000),
-        "recovery model.json --samples 200 --replicates 5": partial(
-            tn.recovery, model, 200, replicates=5
-        ),
-        "compare model.json truth.json": partial(tn.compare, model, "truth.json"),
-        "convert model.json model.net": partial(tn.convert, "model.json", "model.net"),
-        "edges model.json --plot tree.png --kind junction-tree": partial(tn.junction_tree, model),
-        "report model.json -o report.html": partial(tn.report, model, "report.html"),
-        f"genes --samples cohort/samples.tsv {cohort}": partial(
-            tn.rank_genes, "cohort/samples.tsv", **COHORT
-        ),
-    }
+def make_gaps():
+    """In each study's table, but for the ids, the covariates and any rows of the map."""
+    random = np.random.default_rng(SEED)
+    for path in sorted(Path().rglob("data.csv")):
+        table = pd.read_csv(path, dtype=str, keep_default_na=False)
+        emptied = random.random(table.shape) < GAPS
+        emptied[:, table.columns.isin(["id", "age", "sex"])] = emptied[table["id"] == ""] = False
+        table.mask(emptied, "NA").to_csv(path, index=False)
 
 
-def measured(scale):
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        return [
-            (line, seconds(work, 2), *process("-m", "traitnet", *shlex.split(line)))
-            for line, work in jobs(scale).items()
-        ]
+def on_studies(scale):
+    """The commands that read individuals' data, each with its function."""
+    data, batch, wide = map(tn.read, ("data.csv", "batch/data.csv", "wide/data.csv"))
+    panel, clinic = tn.read("panel/data.csv", **PANEL), tn.read("clinic/data.csv", **CLINIC)
+    yield "inspect wide/data.csv", partial(tn.inspect, "wide/data.csv")
+    yield "scan wide/data.csv -o scan.tsv", partial(tn.scan, wide)
+    yield (
+        "select wide/data.csv --target Gene1 -o small.csv",
+        partial(tn.select, wide, target="Gene1"),
+    )
+    yield "mediate wide/data.csv -o pairs.tsv", partial(tn.mediate, wide)
+    yield "learn data.csv -o model.json", partial(tn.learn, data)
+    yield (
+        f"learn data.csv --bootstrap {MEMBERS[scale]} -o ensemble.json",
+        partial(tn.learn, data, bootstrap=MEMBERS[scale]),
+    )
+    yield "learn batch/data.csv -o batch.json", partial(tn.learn, batch)
+    yield f"learn panel/data.csv {flags(PANEL)}", partial(tn.learn, panel)
+    yield f"learn clinic/data.csv {flags(CLINIC)} -o clinic.json", partial(tn.learn, clinic)
+    yield "fit data.csv --structure edges.csv", partial(tn.fit, data, "edges.csv")
+    model = tn.load("model.json")
+    yield (
+        "predict model.json data.csv --target Gene1",
+        partial(fresh, tn.predict, model, data, target="Gene1"),
+    )
+    yield "heldout model.json data.csv", partial(fresh, tn.heldout, model, data)
+
+
+def on_results(scale):
+    """The other commands, on what those of `on_studies` have saved."""
+    model, ensemble, batch, clinic = (
+        tn.load(f"{name}.json") for name in ("model", "ensemble", "batch", "clinic")
+    )
+    low, study = {"Gene1": -1}, ["scan.tsv", "pairs.tsv", "model.json"]
+    yield (
+        f"simulate cross new --traits {30 * scale}",
+        partial(tn.simulate, "cross", traits=30 * scale),
+    )
+    yield "edges ensemble.json", partial(tn.edges, ensemble)
+    yield "edges model.json --plot tree.png --kind junction-tree", partial(tn.junction_tree, model)
+    yield "hidden batch.json", partial(tn.hidden, batch)
+    for name, network in ("model", model), ("ensemble", ensemble):
+        yield f"perturb {name}.json --given Gene1=-1", partial(fresh, tn.perturb, network, low)
+    yield "screen model.json", partial(fresh, tn.screen, model)
+    yield (
+        f"screen ensemble.json --sources '{SOURCES[scale]}'",
+        partial(fresh, tn.screen, ensemble, sources=SOURCES[scale]),
+    )
+    yield (
+        "perturb model.json --given Gene1=-1 --plot effect.png",
+        lambda: tn.plot(tn.perturb(model, low), "effect.png"),
+    )
+    yield (
+        "perturb clinic.json --do smoking=current --versus smoking=never",
+        partial(fresh, tn.perturb, clinic, do={"smoking": "current"}, versus={"smoking": "never"}),
+    )
+    yield "sweep model.json Gene1", partial(fresh, tn.sweep, model, "Gene1")
+    yield "sample model.json --samples 1000", partial(tn.sample, model, 1000)
+    yield (
+        "recovery model.json --samples 200 --replicates 5",
+        partial(tn.recovery, model, 200, replicates=5),
+    )
+    yield "compare model.json truth.json", partial(tn.compare, model, "truth.json")
+    yield "convert model.json model.net", partial(tn.convert, "model.json", "model.net")
+    yield f"report {' '.join(study)} -o study.html", partial(tn.report, study, "study.html")
+    yield (
+        f"genes --samples cohort/samples.tsv {flags(COHORT)}",
+        partial(tn.rank_genes, "cohort/samples.tsv", **COHORT),
+    )
+
+
+def fresh(work, network, *arguments, **options):
+    """Without the plans, the prior and the stacks that an earlier query left."""
+    ensemble = network.ensemble and replace(network.ensemble)
+    found = work(replace(network, ensemble=ensemble), *arguments, **options)
+    return getattr(found, "table", found)  # some tables are made only when asked for
+
+
+def measured(jobs, scale):
+    """A spare run at the usual size keeps compiling out of the figures."""
+    for line, work in jobs:
+        label = line.split(" --samples cohort")[0].replace(" --covariates age,sex", "")
+        if scale == 1:
+            work()
+        yield f"`{label}`", seconds(work, 1), *process("-m", "traitnet", *shlex.split(line))
 
 
 def start_up():
@@ -98,7 +152,7 @@ def start_up():
         ):
             yield (
                 f"`python {arguments}`",
-                min(process(*shlex.split(arguments))[0] for _ in range(5)),
+                min(process(*shlex.split(arguments))[0] for _ in range(3)),
             )
         kept = dict(os.environ)
         os.environ |= {"NUMBA_CACHE_DIR": f"{folder}/numba", "MPLCONFIGDIR": f"{folder}/fonts"}
@@ -109,17 +163,12 @@ def start_up():
 
 
 def main():
+    header = ["Command", "Function, s", "Command, s", "Peak MB"]
+    for size, scale in ("the usual size", 1), ("ten times the size", 10):
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            simulate(scale)
+            jobs = chain(on_studies(scale), on_results(scale))
+            show(f"Every command, at {size}", header, measured(jobs, scale))
+            make_gaps()
+            show(f"With gaps, at {size}", header, measured(on_studies(scale), scale))
     show("Start-up", ["Run", "Seconds"], start_up())
-    header = [
-        "Command",
-        *(
-            f"{what}{size}"
-            for size in ("", ", 10x")
-            for what in ("Function, s", "Command, s", "Peak MB")
-        ),
-    ]
-    rows = (
-        (f"`{line.split(' --samples cohort')[0].split(' --covariates')[0]}`", *usual, *large)
-        for (line, *usual), (_, *large) in zip(measured(1), measured(10), strict=True)
-    )
-    show("Every command", header, rows)
