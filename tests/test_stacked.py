@@ -23,7 +23,7 @@ from traitnet.data.transforms import Transform
 from traitnet.experiments.ensemble import spread
 from traitnet.experiments.ensemble.together import member_means
 from traitnet.experiments.findings import to_evidence
-from traitnet.inference.stacked import chain, stack
+from traitnet.inference.stacked import chain, curves, stack
 from traitnet.inference.stacked.interventions import Interventions
 from traitnet.network.checks import checked
 from traitnet.network.hidden import HiddenCause
@@ -353,3 +353,13 @@ def test_other_orders_of_tangled_markers_give_the_same_answers(seed, chains, mon
     given = {network.nodes[layout.continuous[-1]].name: 0.5}
     assert together(network, given)
     assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, given))
+
+
+def test_own_units_that_would_take_long_are_left_to_the_engine(monkeypatch):
+    curve = Transform("automatic", (0.1, 1.0, 8.0), (-2.0, 0.0, 2.0))
+    y = replace(trait("y", shifts={"q": [0, 0.3, 0.6]}), transform=curve)
+    network = with_members([checked([snp("q"), trait("x", shifts={"q": [-1, 0, 1.0]}), y])])
+    assert together(network, {"x": 1.0})
+    monkeypatch.setattr(curves, "_MOST_WORK", 1)
+    assert not together(network, {"x": 1.0})
+    assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, {"x": 1.0}))

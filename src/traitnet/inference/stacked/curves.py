@@ -20,7 +20,8 @@ from traitnet.inference.stacked.posterior import EXACT, Posterior
 # log-normal traits of random networks, where the worst mean was then off by 3e-5 of itself.
 _REACH = 5.4
 _MOST_WAVES = 50_000  # past this, the engine answers each network sooner
-_SHARING = 4  # the kernel keeps its own messages small, so groups can be so many times larger
+_MOST_WORK = 10**6  # the same for terms times moves, per slot; tuned on a real cross of 141 nodes
+_SHARED_MOVES = 200  # a group has the terms of its neediest network, so wide chains go alone
 _LEAST_CHANCE = 1e-8  # the series is good to 1e-14, which a ratio of rarer risks would show
 _NOTHING = 1e-10  # in SDs of a trait's noise: a weight that only rounding has made
 
@@ -77,7 +78,7 @@ class Traits:
         self.variances = (forms * weighted).sum(axis=1) - (gains**2).sum(axis=1)  # of the noise
 
     def series(self, wanted: Bools, steps: bool) -> Iterator[tuple[int, Series]]:
-        """Each with its trait's number, but for those that would take long.
+        """Each with its trait's number, but not in networks where they would take long.
 
         `wanted` is (networks, traits). Steps need more terms than broken lines do.
         """
@@ -90,10 +91,14 @@ class Traits:
         harmonics = reach * halves / spreads / math.pi
         further = np.sqrt(reach**2 - 2 * np.log(posterior.states.heights))
         likelihood = posterior.likelihood(np.minimum(further, EXACT), whole=True)
-        wanted = wanted & ((1 + harmonics) * likelihood.counts[:, None] <= _MOST_WAVES)
         chain, offsets = stack.wide_chain, self.means - centres
+        terms = np.where(wanted, (1 + harmonics) * likelihood.counts[:, None], 0)
+        moves = np.array([len(network.ends) for network in chain.networks])
+        work = terms.sum(axis=1) * moves
+        quick = (terms.max(axis=1) <= _MOST_WAVES) & (work <= _MOST_WORK * stack.layout.slots)
+        wanted = wanted & quick[:, None]
         effects = np.pad(self.effects, ((0, 0), (0, 1), (0, 0)))
-        cells = 1 + (harmonics * wanted).max(axis=1) / _SHARING
+        cells = 1 + (harmonics * wanted).max(axis=1) * np.maximum(moves / _SHARED_MOVES, 0.25)
         for group, factors, weights, _ in likelihood.terms(wanted.any(axis=1), cells):
             for trait in np.flatnonzero(wanted[group].any(axis=0)).tolist():
                 some = group[among := wanted[group, trait]]
