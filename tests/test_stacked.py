@@ -320,7 +320,9 @@ def test_a_separated_node_that_most_members_move_is_named():
         0.6,
     ]
     assert any("y (60%)" in note for note in effect.notes)
-    assert any("1 effect (x on y)" in note for note in tn.screen(network, intervene=True).notes)
+    assert any(
+        "1 effect (x on y in 60%)" in note for note in tn.screen(network, intervene=True).notes
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -16,7 +16,7 @@ from traitnet.experiments.orientations import (
     oriented_responses,
 )
 from traitnet.experiments.response import SEPARATED, Response
-from traitnet.inference.beliefs import Beliefs
+from traitnet.inference.beliefs import MEAN, Beliefs
 from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
 from traitnet.network.background import forget_copies
@@ -33,7 +33,9 @@ def spread(response: Response, evidence: Evidence, budget: Budget) -> dict[str, 
     assert ensemble is not None
     if evidence.contrast:
         prior = Engine.of(response.network).prior(budget)  # spares each member its own
-        return _spread_of(ensemble, change, evidence, budget, prior)
+        unmoved = np.where(response.before.moments[MEAN] <= 0, np.nan, 1)
+        contrast = _Contrast(response.network.graph, prior, unmoved)
+        return _spread_of(ensemble, change, evidence, budget, contrast)
     step = max(
         1, int(max(budget.memory, _LEAST_MEMORY) // (32 * len(ensemble.members) * len(change)))
     )
@@ -62,20 +64,32 @@ def dispute_notes(response: Response) -> list[str]:
     return [f"{note} See share_moved."] if nodes else []
 
 
+class _Contrast(NamedTuple):
+    """What the members take from the reported network, for the nodes that they do not move."""
+
+    graph: Graph
+    prior: Beliefs
+    unmoved: Floats  # (slots, 1): a trait's ratio, which is 1 or, if its mean is not positive, NaN
+
+    def settled(self, measures: dict[str, Floats]) -> dict[str, Floats]:
+        still = (measures["change"] == 0) & ~self.graph.state_slots[:, None]
+        return measures | {"ratio": np.where(still, self.unmoved, measures["ratio"])}
+
+
 def _spread_of(
     ensemble: Ensemble,
     change: Floats,
     evidence: Evidence,
     budget: Budget,
-    prior: Beliefs | None = None,
+    contrast: _Contrast | None = None,
 ) -> dict[str, Floats]:
     left, parts = dict(enumerate(ensemble.members)), []
     for means in member_means(ensemble, evidence):
-        parts.append(_of_many(means, ensemble.members[0].graph, evidence.contrast))
+        parts.append(_of_many(means, contrast))
         for number in set(means.members.tolist()):
             del left[number]
     rough = replace(budget, rough=True)
-    parts += [_of_one(member, evidence, rough, prior) for member in left.values()]
+    parts += [_of_one(member, evidence, rough, contrast) for member in left.values()]
 
     votes = np.sum([part.votes for part in parts], axis=0)
     sign = np.sign(change)
@@ -100,23 +114,31 @@ class _Part(NamedTuple):
     votes: Floats  # (down, still and up, slots, rows); a member's orientations share its one
 
 
-def _of_one(member: Network, evidence: Evidence, budget: Budget, prior: Beliefs | None) -> _Part:
-    choices = oriented_responses(member, evidence, budget, prior=prior)
+def _of_one(
+    member: Network, evidence: Evidence, budget: Budget, contrast: _Contrast | None
+) -> _Part:
+    choices = oriented_responses(
+        member, evidence, budget, prior=contrast.prior if contrast else None
+    )
     Engine.of(member).forget_plans()  # those of hundreds of members would add up
     forget_copies(member)
     possible = np.array([c.possible[None] for c in choices])
-    if evidence.contrast:
+    if contrast:
         choices, possible = list(map(contrasted, choices)), possible[..., :1] & possible[..., 1:]
-    measures = [contrast_columns(c) if evidence.contrast else {"change": c.change} for c in choices]
+    measures = [
+        contrast.settled(contrast_columns(c)) if contrast else {"change": c.change} for c in choices
+    ]
     found = {x: np.where(possible, [each[x] for each in measures], np.nan) for x in measures[0]}
     ranges = {name: extremes(values, possible) for name, values in found.items()}
     ends = {name: (low[None], high[None]) for name, (low, high) in ranges.items()}
     return _Part(ends, _votes(found["change"]) / len(choices))
 
 
-def _of_many(means: Means, graph: Graph, contrast: bool) -> _Part:
+def _of_many(means: Means, contrast: _Contrast | None) -> _Part:
     changes = means.after - means.before
-    found = {"change": changes} | (ratios(graph, means.before, means.after) if contrast else {})
+    found = {"change": changes}
+    if contrast:
+        found = contrast.settled(found | ratios(contrast.graph, means.before, means.after))
     _, starts, counts = np.unique(means.members, return_index=True, return_counts=True)
     if len(starts) == len(changes):
         return _Part({name: (values, values) for name, values in found.items()}, _votes(changes))
