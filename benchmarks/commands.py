@@ -38,8 +38,8 @@ def flags(options):
 def simulate(scale):
     """Crosses grow in their variables, and studies of people in their individuals or genes."""
     tn.simulate("cross", ".", traits=30 * scale, chromosomes=5 * scale, seed=SEED)
-    tn.simulate("cross", "batch", traits=30 * scale, chromosomes=5 * scale, hidden=1, seed=SEED)
-    tn.simulate("cross", "wide", traits=50 * scale, chromosomes=20, markers=50, seed=SEED)
+    tn.simulate("cross", "batch", traits=15 * scale, chromosomes=2 * scale, hidden=1, seed=SEED)
+    tn.simulate("cross", "wide", traits=30 * scale, chromosomes=20, markers=25, seed=SEED)
     tn.simulate("panel", "panel", samples=2000 * scale, seed=SEED)
     tn.simulate("clinic", "clinic", samples=2000 * scale, seed=SEED)
     tn.simulate("cohort", "cohort", genes=1000 * scale, seed=SEED)
