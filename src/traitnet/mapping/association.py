@@ -12,6 +12,7 @@ from traitnet.stats.design import indicators
 from traitnet.stats.linear import inverse_root
 
 UNTESTED = -1.0  # the share of a pair in which the marker or the trait does not vary
+TIED = 1e-10  # LODs this close, relatively, differ by rounding
 _FEWEST_CALLS = 10
 FEW_GAPS = 0.05
 _MOST_LEVERAGE = 2 / 3  # two like carriers have a half each
@@ -55,9 +56,12 @@ class MarkerFit(NamedTuple):
         return left
 
     def best(self) -> Ints:
-        """(traits,): the marker with the highest LOD."""
+        """(traits,): the marker with the highest LOD, or the first of those that tie for it."""
         same_n = self.n.shape[1] == 1 or (self.n == self.n[:, :1]).all()
-        return np.asarray((self.share if same_n else self.lod()).argmax(axis=1))
+        heights = self.share if same_n else self.lod()
+        if heights.dtype == np.float64:  # single precision cannot tell so small a margin
+            heights = heights >= heights.max(axis=1, keepdims=True) * (1 - TIED)
+        return np.asarray(heights.argmax(axis=1))
 
     def at(self, markers: Ints) -> "MarkerFit":
         """For each trait at one marker, as arrays of (traits,)."""

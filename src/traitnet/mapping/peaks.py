@@ -8,7 +8,7 @@ import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints, Reals, thinned
 from traitnet._core.parallel import Workers
-from traitnet.mapping.association import UNTESTED, Estimates, MarkerFit, lod_of
+from traitnet.mapping.association import TIED, UNTESTED, Estimates, MarkerFit, lod_of
 from traitnet.mapping.batches import (
     Batch,
     BlockFit,
@@ -148,7 +148,7 @@ def _summary(
     for block, some, fit in results:
         best = fit.best()
         found = np.array(fit.at(best).estimates())
-        higher = found[0] > top[0, some]
+        higher = found[0] > top[0, some] + TIED * abs(found[0])
         top[:, some] = np.where(higher, found, top[:, some])
         marker[some] = np.where(higher, block.markers[best], marker[some])
         places = slice(None) if len(blocks) == 1 else distinct.searchsorted(block.markers)
