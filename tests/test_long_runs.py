@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import traitnet as tn
 from traitnet._core import files
@@ -57,9 +58,11 @@ def finished_tasks(folder):
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def cluster(tmp_path, monkeypatch):
     """A scheduler's address on loopback, and its process and its two workers'."""
     distributed = pytest.importorskip("distributed")
+    # The BLAS rounds by its number of threads, so both sides get one, as under the command.
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     card = "--scheduler-file", tmp_path / "scheduler.json"
     processes = [start("scheduler", *local, *card, "--port", 0, module="dask")]
@@ -71,7 +74,8 @@ def cluster(tmp_path):
         with distributed.Client(scheduler_file=card[1], timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
             address = client.scheduler.address
-        yield address, processes
+        with threadpool_limits(1):
+            yield address, processes
     finally:
         for process in processes:
             process.kill()

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 from bed_reader import to_bed
 from test_long_runs import cluster  # noqa: F401
-from threadpoolctl import threadpool_limits
 
 import traitnet as tn
 from traitnet._core.errors import InputError
@@ -228,8 +227,7 @@ def test_a_cluster_scans_packed_calls(study, cluster, monkeypatch):  # noqa: F81
     as_if_large(monkeypatch)
     files, options = (study / "g.bed", study / "whole.csv"), PLAIN | {"traits": "y[01]"}
     there = tn.scan(*files, permutations=50, scheduler=cluster[0], **options)
-    with threadpool_limits(1):  # as in Dask's workers: the BLAS rounds by its number of threads
-        here = tn.scan(*files, permutations=50, threads=1, **options)
+    here = tn.scan(*files, permutations=50, threads=1, **options)
     pd.testing.assert_frame_equal(there.table, here.table, check_exact=True)
 
 
