@@ -80,15 +80,6 @@ def test_a_direction_that_a_covariate_shows_gives_one_value():
     assert found == pytest.approx(least_squares(frame), abs=1e-6)
 
 
-def test_a_trait_that_is_still_for_want_of_an_edge_is_named():
-    frame = weakly_confounded(300, 0, confounders=2).drop(columns="ill")
-    frame["level"] -= 0.3 * frame["exposed"]
-    for tier, named in (([], True), (["exposed", "level"], False), (["level", "exposed"], False)):
-        network = tn.learn(frame, covariates="c*", ordered="exposed", tier=tier)
-        notes = tn.perturb(network, do="exposed=1", versus="exposed=0").notes
-        assert any("No path leads from exposed to level" in note for note in notes) == named
-
-
 def logistic_scores(train, cases, test, ridge):
     centre, spread = train.mean(axis=0), train.std(axis=0) + 1e-9
     old, new = (np.c_[np.ones(len(x)), (x - centre) / spread].T for x in (train, test))

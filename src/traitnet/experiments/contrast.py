@@ -13,11 +13,12 @@ from traitnet._core.errors import InputError, listing
 from traitnet.experiments.findings import Finding, to_evidence
 from traitnet.experiments.orientations import extremes
 from traitnet.experiments.response import SEPARATED, Response
+from traitnet.experiments.weak_effects import placings, weak_sources
 from traitnet.inference.beliefs import MEAN, Beliefs
 from traitnet.inference.evidence import Evidence
 from traitnet.network.background import intervened
 from traitnet.network.graph import Graph, as_set, lineages, nodes_in, union
-from traitnet.network.network import Network
+from traitnet.network.network import BACKGROUND_ROLES, Network
 
 Named = Mapping[str, Finding]
 
@@ -92,12 +93,14 @@ def adjusted_for(network: Network, evidence: Evidence, compared: int) -> list[st
     """
     whole, cut, held = network.whole, evidence.cut, evidence.everything
     if sources := compared & cut:
-        acted, natural = intervened(network, cut).whole, whole.graph.lineages
+        late = placings(network, network, evidence).late
+        acted, natural = intervened(late, cut).whole, whole.graph.lineages
         parents = [() if cut >> i & 1 else above for i, above in enumerate(acted.parents)]
         ancestry = lineages(parents, acted.order)
         moved = as_set(i for i in range(len(natural)) if ancestry[i] & sources)
         above, causes = union(ancestry, moved) & ~moved, union(natural, sources)
         held |= as_set(i for i, own in enumerate(natural) if above >> i & 1 and own & causes)
+        held |= as_set(i for x in weak_sources(network, evidence) for i in whole.parents[x])
     return [whole.nodes[node].name for node in nodes_in(held & ~compared)]
 
 
@@ -110,16 +113,33 @@ def adjustment_note(adjusted: Sequence[str], observed: bool, weak: bool) -> str:
 
 
 def unlinked_notes(response: Response, sources: int) -> list[str]:
-    """Of traits that a learned model leaves still for want of an edge, and not by their order."""
-    network = response.network
-    sources &= network.ordered if network.provenance else 0
+    """Of the traits that a learned model links to the sources by no path either way."""
+    network, graph = response.network, response.network.graph
+    traits = as_set(i for i, x in enumerate(network.nodes) if x.role not in BACKGROUND_ROLES)
+    if not (sources := sources & traits if network.provenance else 0):
+        return []
     roles = {network.nodes[node].role for node in nodes_in(sources)}
-    moved = as_set(network.graph.slot_nodes[response.relation != SEPARATED].tolist())
-    placed = moved | union(network.graph.lineages, sources)
-    still = [x.name for i, x in enumerate(network.nodes) if x.role in roles and not placed >> i & 1]
-    names = listing(network.nodes[node].name for node in nodes_in(sources))
-    note = (
-        f"No path leads from {names} to {listing(still)}, which does not show that there is no "
-        f"effect. To estimate a weak one, learn with a --tier that puts {names} first."
+    lines = [[network.names[name] for name in edge] for edge in network.undirected]
+    near = sources | as_set(i for ends in lines if as_set(ends) & sources for i in ends)
+    placed = union(graph.lineages, near)
+    unlinked = as_set(
+        i
+        for i, node in enumerate(network.nodes)
+        if node.role in roles and not (placed >> i & 1 or graph.lineages[i] & near)
     )
-    return [note] if still else []
+    names = listing(network.nodes[node].name for node in nodes_in(sources))
+    ranged, still = (
+        listing(network.nodes[i].name for i in nodes_in(as_set(x.tolist()) & unlinked))
+        for x in (
+            graph.slot_nodes[np.isnan(response.change).any(axis=1)],
+            graph.slot_nodes[response.relation == SEPARATED],
+        )
+    )
+    notes = {
+        f"No path leads from {names} to {ranged}, and nothing says which came first. So the "
+        f"difference is a range, from 0 to the effect if {names} did. For one value, learn with a "
+        f"--tier that puts {names} first.": ranged,
+        f"No path leads from {names} to {still}, which does not show that there is no effect. To "
+        "estimate a weak one, learn with its edge in --require.": still,
+    }
+    return [note for note, nodes in notes.items() if nodes]

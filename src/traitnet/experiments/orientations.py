@@ -13,6 +13,7 @@ from traitnet._core.arrays import Bools, Floats
 from traitnet._core.errors import InputError, listing
 from traitnet.experiments.response import DO, GIVEN, Response
 from traitnet.experiments.units import in_own_units, scaled_nodes
+from traitnet.experiments.weak_effects import placings
 from traitnet.inference.beliefs import MEAN, MEAN_ERROR, Beliefs
 from traitnet.inference.engine import Budget, Engine
 from traitnet.inference.evidence import Evidence
@@ -37,30 +38,47 @@ def oriented_responses(
 ) -> list[Response]:
     """One response for each orientation that matters. An answer that is `known` holds for all.
 
+    With weak effects an orientation has a second, for the nodes that could come on either side.
     A contrast uses the prior only for what is alike on both sides, so another `prior` may stand in.
     """
     prior = prior or Engine.of(network).prior(budget)
     if known:
         acted = intervened(network, evidence.cut) if scaled_nodes(network) else network
         return [_response(network, acted, evidence, budget, prior, known)]
-    engine, found = Engine.of(network), []
-    everyone = (1 << len(network.nodes)) - 1
+    found = []
     for oriented in orientations(network, evidence.cut):
-        acted = intervened(oriented or network, evidence.cut)
-        choice = Engine.of(acted)
-        connected = choice.query(evidence).connected & everyone
-        if len(acted.nodes) == len(network.nodes):
-            after = choice.infer(evidence, budget)
-        else:
-            after = choice.infer(evidence, budget, connected)
-            after.moments = after.moments[:, : network.graph.first_slots[-1]]
-        if oriented is None:  # nothing can be said of whatever the evidence could reach
-            connected = engine.query(replace(evidence, cut=0)).connected
-            if evidence.everything == evidence.cut:
-                connected &= ~network.background | evidence.cut
-            after.moments[:2] = np.nan
-        found.append(_response(network, acted, evidence, budget, prior, Answer(after, connected)))
+        late, early, unplaced = placings(network, oriented or network, evidence)
+        found.append(_answered(network, oriented and late, evidence, budget, prior))
+        if oriented and unplaced:
+            other = _answered(network, early, evidence, budget, prior)
+            found.append(_spliced(found[-1], other, network.graph.slots_within(unplaced)))
     return found
+
+
+def _answered(
+    network: Network, oriented: Network | None, evidence: Evidence, budget: Budget, prior: Beliefs
+) -> Response:
+    acted = intervened(oriented or network, evidence.cut)
+    choice = Engine.of(acted)
+    connected = choice.query(evidence).connected & (1 << len(network.nodes)) - 1
+    if len(acted.nodes) == len(network.nodes):
+        after = choice.infer(evidence, budget)
+    else:
+        after = choice.infer(evidence, budget, connected)
+        after.moments = after.moments[:, : network.graph.first_slots[-1]]
+    if oriented is None:  # nothing can be said of whatever the evidence could reach
+        connected = Engine.of(network).query(replace(evidence, cut=0)).connected
+        if evidence.everything == evidence.cut:
+            connected &= ~network.background | evidence.cut
+        after.moments[:2] = np.nan
+    return _response(network, acted, evidence, budget, prior, Answer(after, connected))
+
+
+def _spliced(response: Response, other: Response, slots: Bools) -> Response:
+    """The response, with the other's beliefs in these slots."""
+    moments = np.where(slots[:, None], other.after.moments, response.after.moments)
+    relation = np.where(slots, other.relation, response.relation)
+    return replace(response, relation=relation, after=replace(response.after, moments=moments))
 
 
 def _response(

@@ -29,6 +29,7 @@ from traitnet.experiments.findings import (
 from traitnet.experiments.respond import respond
 from traitnet.experiments.response import Response, to_table
 from traitnet.experiments.units import own_mixture
+from traitnet.experiments.weak_effects import placings
 from traitnet.inference.engine import Budget
 from traitnet.inference.mixtures import Gaussians, gaussians
 from traitnet.network.background import intervened
@@ -102,7 +103,11 @@ class Effect(Displayed):
 
     def _mixture(self, node: int, given: Named, do: Named) -> Gaussians:
         evidence = to_evidence(self.network, given, do)
-        acted = intervened(self.response.network, evidence.cut)
+        asked = self.response.network
+        if self.versus:
+            contrast = contrast_evidence(self.network, self.given, self.do, self.versus)
+            asked = placings(asked, asked, contrast).late
+        acted = intervened(asked, evidence.cut)
         belief = gaussians(acted, evidence, node, self.budget)
         transform = self.network.nodes[node].transform
         return own_mixture(transform, belief, bool(evidence.certain >> node & 1))

@@ -31,11 +31,12 @@ def respond(network: Network, evidence: Evidence, budget: Budget) -> Response:
     choices = oriented_responses(network, evidence, budget)
     response = _combined(choices, evidence, budget)
     notes = borrowing_notes(choices[0])
-    if evidence.cut and np.isnan(response.change[:, response.possible]).any():
+    unsettled = unsettled_edges(network, evidence.cut)
+    if unsettled and np.isnan(response.change[:, response.possible]).any():
         notes.append(
             "Some effects depend on arrows that the data cannot orient, so they have a range "
             "(do_low to do_high) and no single value. If you know the directions, settle them "
-            f"with --require: {edge_listing(unsettled_edges(network, evidence.cut))}."
+            f"with --require: {edge_listing(unsettled)}."
         )
     notes += _held_notes(network, evidence.cut)
     if network.hidden and evidence.everything != evidence.cut:
@@ -105,7 +106,9 @@ def _settled(choices: list[Response]) -> Response:
     moments = np.where(possible[:, None, None, :], moments, np.nan)
     low, high = extremes(moments, possible[:, None, None, :])
     first = max(choices, key=lambda choice: int(choice.possible.sum()))
-    noise = 8 * high[2:]  # sampled answers differ by chance
+    relations = np.array([choice.relation for choice in choices])
+    # Sampled answers differ by chance, but a node that only some choices reach differs for certain.
+    noise = 8 * high[2:] * (relations == relations[0]).all(axis=0)[:, None]
     differ = high[MEAN] - low[MEAN] > first.rounding + noise[MEAN]
     differ |= np.isnan(high[MEAN]) & possible.any(axis=0)
     spreads = high[VARIANCE] - low[VARIANCE] > STILL * high[VARIANCE] + noise[VARIANCE]
@@ -120,5 +123,4 @@ def _settled(choices: list[Response]) -> Response:
     error = 8 * max(choice.after.log_evidence_error.max() for choice in choices)
     same = np.isclose(logs.min(axis=0), logs.max(axis=0), rtol=STILL, atol=STILL + error)
     after = replace(first.after, moments=agreed, log_evidence=np.where(same, logs[0], np.nan))
-    relation = np.max([choice.relation for choice in choices], axis=0)
-    return replace(first, relation=relation, after=after, more=more)
+    return replace(first, relation=relations.max(axis=0), after=after, more=more)

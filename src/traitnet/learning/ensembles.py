@@ -133,7 +133,7 @@ def _members(
 ) -> list[Network]:
     variables, matrix, dags = wholes[0].variables, wholes[0].matrix, [x.dag for x in wholes]
     fits = fit_complete(variables, matrix, dags, weights, links.fitting, seen, used)
-    each = zip(wholes, fits, links.adjustments(wholes, matrix, weights), strict=True)
+    each = zip(wholes, fits, links.adjustments(wholes, fits, matrix, weights), strict=True)
     return [whole.folded(Network(tuple(nodes), adjustment=wide)) for whole, nodes, wide in each]
 
 

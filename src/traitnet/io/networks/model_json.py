@@ -18,7 +18,7 @@ from traitnet.network.hidden import HiddenCause, check_causes
 from traitnet.network.network import EdgeEffect, Ensemble, EnsembleKind, Network
 from traitnet.network.nodes import restored_node
 from traitnet.network.nodes.stored import StoredNode
-from traitnet.network.weak import Adjustment, WeakTerms
+from traitnet.network.weak import Adjustment, WeakEffects, WeakTerms
 
 FORMAT = 3
 
@@ -35,10 +35,18 @@ class _Edge(msgspec.Struct, rename={"parent": "from", "child": "to"}, omit_defau
     allele: str | None = None
 
 
+class _WeakEffects(msgspec.Struct, omit_defaults=True):
+    sources: list[tuple[str, float]]
+    targets: tuple[str, ...]
+    sizes: list[list[float]]
+    directed: tuple[tuple[str, str], ...] = ()
+
+
 class _Adjustment(msgspec.Struct, omit_defaults=True):
     nodes: list[StoredNode]
     hidden: tuple[HiddenCause, ...] = ()
     undirected: tuple[tuple[str, str], ...] = ()
+    effects: _WeakEffects | None = None
 
 
 class _Member(msgspec.Struct, omit_defaults=True):
@@ -149,15 +157,27 @@ def render(network: Network) -> str:
 def _stored_adjustment(network: Network) -> _Adjustment | None:
     if network.adjustment is None:
         return None
-    nodes, hidden, undirected = network.adjustment
-    return _Adjustment([node.stored() for node in nodes], hidden, tuple(sorted(undirected)))
+    nodes, hidden, undirected, weak = network.adjustment
+    stored = _Adjustment([node.stored() for node in nodes], hidden, tuple(sorted(undirected)))
+    if weak:
+        sources, directed = list(weak.sources.items()), tuple(sorted(weak.directed))
+        stored.effects = _WeakEffects(sources, weak.targets, weak.sizes.tolist(), directed)
+    return stored
+
+
+def _to_effects(stored: _WeakEffects, network: Network) -> WeakEffects:
+    even = len(set(map(len, stored.sizes))) == 1
+    sizes = np.array(stored.sizes if even else [])
+    found = WeakEffects(dict(stored.sources), stored.targets, sizes, frozenset(stored.directed))
+    return found.checked({node.name: node for node in network.nodes})
 
 
 def _to_adjustment(stored: _Adjustment | None, network: Network) -> Adjustment | None:
     if stored is None:
         return None
     nodes = tuple(map(restored_node, stored.nodes))
-    found = Adjustment(nodes, stored.hidden, frozenset(stored.undirected))
+    effects = _to_effects(stored.effects, network) if stored.effects else None
+    found = Adjustment(nodes, stored.hidden, frozenset(stored.undirected), effects)
     if not found.undirected.issubset(network.edges):
         raise InputError("Its `adjustment` has an undirected edge that the model lacks.")
     for node in found.nodes:

@@ -141,7 +141,7 @@ class Extended:
                 nodes[node] = replace(fit, variances=fit.variances - taken)
             causes.append(HiddenCause(name, "confounder", loaded))
         if adjustment := network.adjustment:
-            wide = self.folded(network.adjusted)
+            wide = self.folded(replace(network.adjusted, adjustment=None))
             fits = tuple(wide[x.name] for x in adjustment.nodes)
             adjustment = adjustment._replace(nodes=fits, hidden=wide.hidden)
         return replace(

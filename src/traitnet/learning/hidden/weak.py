@@ -15,17 +15,17 @@ from traitnet._core.arrays import Bools, Floats
 from traitnet.data.dataset import Variable
 from traitnet.learning.hidden.confounders import residual_of
 from traitnet.learning.hidden.explanation import Extended
+from traitnet.learning.hidden.weak_effects import PairRegressions, row_derivatives
 from traitnet.learning.parameters.design import ParentDesign
 from traitnet.learning.parameters.expectation_maximisation import fit_families
 from traitnet.learning.problem import Problem
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.search.probit import ProbitCheck
-from traitnet.network.graph import Parents, descendants
+from traitnet.network.graph import Parents, descendants, lineages, nodes_in, topological_order
 from traitnet.network.network import Network
-from traitnet.network.nodes import GaussianNode, OrderedNode
+from traitnet.network.nodes import GaussianNode, Node
 from traitnet.network.structure import Edge
-from traitnet.network.weak import Adjustment, WeakTerms
-from traitnet.stats.ordinal import row_terms
+from traitnet.network.weak import Adjustment, WeakEffects, WeakTerms
 
 _FEW_TRAITS = 20  # among more, only those that follow an ordered trait are fitted again
 _MOST_ADJUSTED, _MOST_PREDICTORS = 100, 500  # columns
@@ -97,7 +97,7 @@ class WeakLinks:
         if len(hidden := whole.matrix[measured:]):
             matrix = np.vstack([matrix, np.tile(np.nan_to_num(hidden), problem.copies)])
         weights = np.tile(problem.weights / problem.copies, problem.copies)
-        (adjustment,) = self.adjustments([whole], matrix, weights[None])
+        (adjustment,) = self.adjustments([whole], [network.nodes], matrix, weights[None])
         if adjustment:
             lines = self._in_doubt(replace(network, adjustment=adjustment), whole, weights)
             adjustment = adjustment._replace(undirected=lines)
@@ -127,16 +127,60 @@ class WeakLinks:
         return frozenset((names[p], names[c]) for p, c in arcs if not check.tells(dag, p, c))
 
     def adjustments(
-        self, wholes: Sequence[Extended], matrix: Floats, weights: Floats
+        self,
+        wholes: Sequence[Extended],
+        fits: Sequence[Sequence[Node]],
+        matrix: Floats,
+        weights: Floats,
     ) -> list[Adjustment | None]:
-        """For graphs on the same columns, each under its own weights for the completed rows."""
-        families = [self._widened(whole.dag, whole.confounded) for whole in wholes]
-        if not any(families):
+        """For graphs on the same columns, each fitted under its own weights for the rows."""
+        if not self.nodes:
             return [None] * len(wholes)
+        families = [self._widened(whole.dag, whole.confounded) for whole in wholes]
         seen = np.tile(self.problem.observed, matrix.shape[1] // self.problem.individuals)
         data = wholes[0].variables, matrix, families, weights
-        found = fit_families(*data, self.fitting, seen, [seen] * len(wholes))
-        return [Adjustment(tuple(x[i] for i in sorted(x))) if x else None for x in found]
+        found: list[dict[int, Node]] = [{} for _ in wholes]
+        if any(families):
+            found = fit_families(*data, self.fitting, seen, [seen] * len(wholes))
+        nodes = [
+            [new.get(i, x) for i, x in enumerate(old)] for old, new in zip(fits, found, strict=True)
+        ]
+        effects = self._weak_effects(wholes, nodes, matrix, seen, weights)
+        return [
+            Adjustment(tuple(x[i] for i in sorted(x)), effects=weak) if x or weak else None
+            for x, weak in zip(found, effects, strict=True)
+        ]
+
+    def _weak_effects(
+        self,
+        wholes: Sequence[Extended],
+        fits: Sequence[Sequence[Node]],
+        matrix: Floats,
+        seen: Bools,
+        weights: Floats,
+    ) -> list[WeakEffects | None]:
+        variables, count = wholes[0].variables, len(self.ordered)
+        sources = self.groups[1] & (self.ordered | (len(self.problem.traits) <= _FEW_TRAITS))
+        room = np.array([self._room.get(node, 0) for node in range(count)])
+        offered = self.offered & sources & (room > 0)[:, None]
+        if not (self.ordered.any() and offered.any()):
+            return [None] * len(wholes)
+        sources = offered.any(axis=0)
+        places = {variable.name: i for i, variable in enumerate(variables)}
+        dags = [[[places[name] for name in node.parents] for node in nodes] for nodes in fits]
+        scope = {*np.flatnonzero(sources).tolist()}.union(*(x for dag in dags for x in dag))
+        design = ParentDesign(variables, matrix, sorted(scope), self.fitting.local)
+        regressions, found = PairRegressions(design, matrix, seen, room), []
+        for whole, nodes, dag, own in zip(wholes, fits, dags, weights, strict=True):
+            arcs, pairs = np.zeros((count, len(dag)), dtype=bool), offered.copy()
+            ancestry = lineages(dag, topological_order(dag, list(places)))
+            for node in range(count):
+                arcs[node, dag[node]] = True
+                if sources[node]:
+                    pairs[nodes_in(ancestry[node] & (1 << count) - 1), node] = False
+            pairs[list(whole.confounded)] = False  # their QTLs tell the effect
+            found.append(regressions.effects(nodes, arcs, pairs, ~self.open, own))
+        return found
 
     def _widened(self, dag: Parents, confounded: Collection[int]) -> dict[int, list[int]]:
         """The new parents of each node that gains any. Hidden causes may follow the measured nodes.
@@ -189,7 +233,7 @@ class WeakLinks:
             scope = sorted({*usual, *dag[child], *groups[-1]})
             if (key := rows.tobytes() + np.array(scope).tobytes()) not in designs:
                 designs = {key: ParentDesign(variables, values, scope, "dosage")}
-            slopes, curvatures = _row_derivatives(network, child, values)
+            slopes, curvatures = row_derivatives(node, network.names, network.sizes, values)
             derivatives = slopes * weights[rows], curvatures * weights[rows]
             noise = float(node.variances[0])
             step = _shrunk_step(designs[key], dag[child], groups, *derivatives, noise)
@@ -206,19 +250,6 @@ def _blocks(lines: Sequence[Collection[int]], nodes: Sequence[int]) -> Iterator[
             block = np.flatnonzero(descendants(lines, node)).tolist() if lines[node] else [node]
             done.update(block)
             yield block
-
-
-def _row_derivatives(network: Network, child: int, matrix: Floats) -> tuple[Floats, Floats]:
-    """Of each row's log likelihood by the node's mean: the first, and minus the second."""
-    node, parents, sizes = network.nodes[child], network.parents[child], network.sizes
-    assert isinstance(node, GaussianNode)
-    values = {i: matrix[i].astype(np.intp) if sizes[i] else matrix[i] for i in (*parents, child)}
-    means, variance = node.mean_and_variance((sizes, parents, values))
-    ones = np.ones(matrix.shape[1])
-    if not isinstance(node, OrderedNode):
-        return (matrix[child] - means) / variance, ones / variance
-    terms = row_terms((means * ones)[None], node.cuts[None], values[child])
-    return terms.slopes[0], terms.curvatures[0]
 
 
 def _shrunk_step(
