@@ -150,6 +150,21 @@ def test_no_edge_runs_through_a_node(traits, parents):
         assert not matplotlib.path.Path(border).contains_points(points).any(), name
 
 
+def test_a_cut_edge_is_crossed_away_from_other_edges():
+    network = random_network(1, 4, 14, "additive", 3)
+    routes = lay_out(network_diagram(network, Focus()), text_width).routes
+
+    def crowded(place_on):
+        count = 0
+        for route in routes.values():
+            others = np.vstack([along(x.points, 200) for x in routes.values() if x is not route])
+            count += np.hypot(*(others - place_on(route)).T).min() < 2
+        return count
+
+    assert crowded(lambda route: along(route.points[-4:], 2)[1]) > 0
+    assert crowded(lambda route: route.middle) == 0
+
+
 def test_a_large_network_shows_a_part_and_says_so(draw, monkeypatch):
     network = checked([trait("X0"), *(trait(f"X{i}", f"X{i // 3}") for i in range(1, 1000))])
     ax = draw(network, around="X200")

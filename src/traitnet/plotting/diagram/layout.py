@@ -1,6 +1,6 @@
 """Places for a diagram's nodes and routes for its edges, in points with y upwards."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ _PAGE_WIDTH = 572
 _GAP = 10
 _HEAD = 5  # the length of an arrowhead
 _CROSSING = 70  # points of edge that are as bad as one crossing
+_STEPS, _ASIDE = 32, np.array([0, 3, -3, 6, -6, 9, -9])
+_CLEARANCE = 8  # between a cut edge's cross and any other edge
 
 Sizes = dict[str, tuple[float, float]]
 
@@ -32,11 +34,12 @@ class NodeBox(NamedTuple):
 class Route(NamedTuple):
     points: Floats  # a start, then three points for each cubic Bezier piece
     tip: Floats | None  # of the arrowhead, whose base is the last point
+    aside: int = 0  # in `_STEPS` along the last piece, from its middle to a clear place
 
     @property
     def middle(self) -> Floats:
         """Of the last piece, where an intervention's cross goes."""
-        return np.asarray(along(self.points[-4:], 2)[1])
+        return np.asarray(along(self.points[-4:], _STEPS)[_STEPS // 2 + self.aside])
 
     def head(self, width: float) -> Floats | None:
         """The corners of the arrowhead on a line of this width."""
@@ -86,7 +89,22 @@ def lay_out(
         layout = _dot(diagram, linked, rankdir="LR", **limits)
     else:
         layout = _tidiest(diagram, linked, shape, int(np.clip(_EFFORT / parts**2, 1, most_tries)))
-    return with_loose(layout, {name: size for name, size in sizes.items() if name not in joined})
+    layout = with_loose(layout, {name: size for name, size in sizes.items() if name not in joined})
+    return replace(layout, routes=_with_clear_middles(layout.routes))
+
+
+def _with_clear_middles(routes: dict[tuple[str, str], Route]) -> dict[tuple[str, str], Route]:
+    """A cross where two edges meet would seem to cut both."""
+    paths = [along(route.points, _STEPS) @ (1, 1j) for route in routes.values()]
+    points, found = np.concatenate([[], *paths]), {}
+    owners = np.repeat(np.arange(len(paths)), list(map(len, paths)))
+    for number, (edge, route) in enumerate(routes.items()):
+        places = paths[number][_ASIDE - _STEPS // 2 - 1]
+        reach = np.abs(places - places[0]).max() + _CLEARANCE
+        near = points[(np.abs(points - places[0]) < reach) & (owners != number)]
+        room = np.abs(places[:, None] - near).min(axis=1, initial=_CLEARANCE)
+        found[edge] = route._replace(aside=int(_ASIDE[room.argmax()]))
+    return found
 
 
 def straight(start: Floats, end: Floats, arrow: bool) -> Route:
@@ -171,7 +189,7 @@ def with_loose(layout: Layout, sizes: Sizes) -> Layout:
     places = {name: place._replace(centre=place.centre + lift) for name, place in places.items()}
     routes = {
         edge: Route(points + lift, None if tip is None else tip + lift)
-        for edge, (points, tip) in layout.routes.items()
+        for edge, (points, tip, _) in layout.routes.items()
     }
     return Layout(widest, layout.height + lift[1], places, routes)
 
