@@ -13,9 +13,11 @@ from traitnet._core.errors import counted, listing, log
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Variable
 from traitnet.genetics.markers import copies_of
-from traitnet.learning.parameters.effects import edge_effects
+from traitnet.learning.parameters.batch import Rows
+from traitnet.learning.parameters.effects import edge_effects, ordinary_effects
 from traitnet.learning.parameters.estimation import Family, Fitting
 from traitnet.learning.parameters.expectation_maximisation import fit_parameters
+from traitnet.learning.parameters.graphs import fit_graphs
 from traitnet.learning.parameters.imputation import Imputer
 from traitnet.learning.parameters.liabilities import (
     Liability,
@@ -24,7 +26,6 @@ from traitnet.learning.parameters.liabilities import (
     liabilities_in,
     population_weights,
 )
-from traitnet.learning.scores.sample import UNFIT
 from traitnet.learning.scores.score import MOST_STATES, Score, Scorer
 from traitnet.network.graph import Parents
 from traitnet.network.network import EdgeEffect, Network
@@ -35,6 +36,7 @@ from traitnet.version import __version__
 _FEWEST_ROWS = 4
 _NEARLY_ALL = 0.9  # with this share of a probit's rows complete, imputing the rest adds nothing
 _IMPUTATIONS = 20
+_LOG_TEN = math.log(10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,28 +58,35 @@ class Assembly:
     def _has_gaps(self) -> bool:
         return bool(np.isnan(self.matrix).any())
 
+    @cached_property
+    def _random(self) -> np.random.Generator:
+        return random_stream(self.seed, "parameters")
+
     def network(self, dag: Parents, settings: dict[str, Any]) -> Network:
         """An edge's strength and standard error come from its family's complete rows."""
         nodes, strengths, effects = self._nodes(dag), {}, dict[Edge, EdgeEffect]()
         self._report_sparse(nodes)
-        count = len(nodes)
-        odds = np.broadcast_to(self.log_odds, (count, count))
+        count, rows = len(nodes), Rows.of(self.matrix, self.weights[None])
+        ordinary = ordinary_effects(self.variables, rows, dag, nodes, self.fitting)
+        scored, odds = self._gains_at_once(dag), np.broadcast_to(self.log_odds, (count, count))
         for child, parents in enumerate(dag):
             if not parents:
                 continue
-            family = [*parents, child]
-            rows, weights = self.matrix.take(family, axis=0), self.weights
-            if self._has_gaps and np.isnan(rows).any():
-                complete = ~np.isnan(rows).any(axis=0)
-                rows, weights = rows.compress(complete, axis=1), weights[complete]
-            if len(weights) < _FEWEST_ROWS:
+            node, family, size = nodes[child], [*parents, child], len(self.weights)
+            gains, found = scored.get(child), ordinary.get(child)
+            if gains is None or found is None:
+                values, weights = self._complete_rows(family)
+                variables, size = [self.variables[i] for i in family], len(weights)
+            if size < _FEWEST_ROWS:
                 continue
-            variables = [self.variables[i] for i in family]
-            effects |= edge_effects(variables, rows, weights, nodes[child], self.fitting)
-            cost = self.score.per_edge(rows.shape[1], count)
-            for parent, gain in zip(parents, self._gains(family, rows, nodes[child]), strict=False):
-                edge = nodes[parent].name, nodes[child].name
-                strengths[edge] = float(gain + odds[child, parent] - cost) / math.log(10)
+            if found is None:
+                found = edge_effects(variables, values, weights, node, self.fitting)
+            effects |= found
+            gains = self._gains(variables, values, node) if gains is None else gains
+            cost = self.score.per_edge(size, count)
+            for parent, gain in zip(parents, gains, strict=False):
+                strength = float(gain + odds.item(child, parent) - cost) / _LOG_TEN
+                strengths[nodes[parent].name, node.name] = strength
         individuals = self.matrix.shape[1]
         provenance = {"version": __version__, "individuals": individuals, "settings": settings}
         scores = tuple({id(v.scores): v.scores for v in self.variables if v.scores}.values())
@@ -85,14 +94,23 @@ class Assembly:
             tuple(nodes), strengths=strengths, effects=effects, provenance=provenance, scores=scores
         )
 
+    def _complete_rows(self, family: list[int]) -> tuple[Floats, Floats]:
+        rows = self.matrix.take(family, axis=0)
+        if not (self._has_gaps and np.isnan(rows).any()):
+            return rows, self.weights
+        complete = ~np.isnan(rows).any(axis=0)
+        return rows.compress(complete, axis=1), self.weights[complete]
+
     def _nodes(self, dag: Parents) -> list[Node]:
-        random = random_stream(self.seed, "parameters")
         childless = sorted(set(liabilities_in(self.variables)).difference(*dag))
-        quantities = as_quantities(self.variables, childless)
-        linear = fit_parameters(quantities, self.matrix, dag, self.fitting, random, self.weights)
+        data = as_quantities(self.variables, childless), self.matrix
+        if self._has_gaps:
+            linear = fit_parameters(*data, dag, self.fitting, self._random, self.weights)
+        else:
+            (linear,) = fit_graphs(*data, [dag], self.weights[None], self.fitting)
         nodes = list(linear)
         for i in childless:
-            nodes[i] = self._probit(i, dag[i], Network(linear), random)
+            nodes[i] = self._probit(i, dag[i], Network(linear))
         for i, variable in enumerate(self.variables):
             if variable.role == "genotype":  # new data are checked against these
                 values = self.matrix[i][~np.isnan(self.matrix[i])]
@@ -101,41 +119,38 @@ class Assembly:
                 nodes[i] = replace(nodes[i], allele=allele, other_allele=other, copies=copies)
         return nodes
 
-    def _probit(
-        self, node: int, parents: Sequence[int], linear: Network, random: np.random.Generator
-    ) -> Node:
+    def _probit(self, node: int, parents: Sequence[int], linear: Network) -> Node:
         gaps = np.isnan(self.matrix)
         complete = ~gaps[[*parents, node]].any(axis=0)
         if complete.sum() >= _NEARLY_ALL * (~gaps[node]).sum():
             matrix, weights = self.matrix[:, complete], self.weights[complete]
         else:
-            imputer = Imputer(self.matrix[:, ~gaps[node]], _IMPUTATIONS, random, self.matrix)
+            imputer = Imputer(self.matrix[:, ~gaps[node]], _IMPUTATIONS, self._random, self.matrix)
             imputer.update(linear, sweeps=10)
             matrix = imputer.matrix
             weights = np.tile(self.weights[~gaps[node]] / _IMPUTATIONS, _IMPUTATIONS)
         family = Family(self.variables, node, parents)
         return Liability(family, family.rows(matrix, weights[None]), self.fitting).nodes()[0]
 
-    @cached_property
-    def _whole_scorer(self) -> Scorer | None:
-        scorable = all(len(v.states) <= MOST_STATES and not v.founders for v in self.variables)
-        usable = scorable and not self._has_gaps
-        return Scorer(self.variables, self.matrix, self.score) if usable else None
+    def _gains_at_once(self, dag: Parents) -> dict[int, list[float]]:
+        """By child, `_gains` for those that one scorer of all the data can give."""
+        variables = self.variables
+        if self._has_gaps or any(len(v.states) > MOST_STATES or v.founders for v in variables):
+            return {}
+        families = {i: x for i, x in enumerate(dag) if x and not variables[i].has_liability}
+        return Scorer(variables, self.matrix, self.score).losses(families) if families else {}
 
-    def _gains(self, family: list[int], rows: Floats, node: Node) -> Sequence[float]:
+    def _gains(self, variables: list[Variable], rows: Floats, node: Node) -> list[float]:
         """What each parent adds to the score, but for its edge's cost; nothing if unknown."""
-        variables, places = [self.variables[i] for i in family], list(range(len(family)))
         if isinstance(node, OrderedNode):
             return self._probit_gains(variables, rows, node)
         if any(len(variable.states) > MOST_STATES for variable in variables):
             return []
-        scorer = self._whole_scorer or Scorer(
-            variables, rows, self.score, nodes=len(self.variables)
+        scorer, child = (
+            Scorer(variables, rows, self.score, nodes=len(self.variables)),
+            len(rows) - 1,
         )
-        *parents, child = family if self._whole_scorer else places
-        gains = np.full(len(scorer.sizes), -np.inf)
-        gains[parents] = 0
-        return (-gains[parents]).tolist() if scorer.row(child, parents, gains) > UNFIT / 2 else []
+        return scorer.losses({child: range(child)})[child]
 
     def _probit_gains(
         self, variables: list[Variable], rows: Floats, node: OrderedNode

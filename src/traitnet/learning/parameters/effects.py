@@ -1,6 +1,9 @@
 """Each edge's fitted effect, with its standard error and the allele that it counts."""
 
-from collections.abc import Sequence
+import math
+import operator
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,13 +11,48 @@ from traitnet._core.arrays import Floats
 from traitnet.data.dataset import Variable
 from traitnet.data.transforms import is_automatic
 from traitnet.genetics.genotypes import state_alleles
+from traitnet.learning.parameters.batch import Job, Rows
 from traitnet.learning.parameters.design import ParentDesign
 from traitnet.learning.parameters.estimation import Fitting
+from traitnet.learning.parameters.regressions import Regressions
 from traitnet.learning.scores.founders import coded
+from traitnet.network.graph import Parents
 from traitnet.network.network import EdgeEffect
-from traitnet.network.nodes import GaussianNode, Node, OrderedNode
+from traitnet.network.nodes import GaussianNode, Node, Nodes, OrderedNode
 from traitnet.network.structure import Edge
 from traitnet.stats.ordinal import cut_scores, derivatives, row_terms
+
+_Steps = tuple[tuple[float, ...] | None, str, str | None]
+
+
+def ordinary_effects(
+    variables: Sequence[Variable], rows: Rows, dag: Parents, nodes: Nodes, fitting: Fitting
+) -> dict[int, dict[Edge, EdgeEffect]]:
+    """By child, `edge_effects` for all families that need only least squares without weights."""
+    found, jobs = dict[int, dict[Edge, EdgeEffect]](), list[Job]()
+    curved = {i for i, v in enumerate(variables) if v.transform and v.transform.automatic}
+    for child, parents in enumerate(dag):
+        if not parents or nodes[child].has_liability:
+            continue
+        steps = _steps(variables[child])[0] if variables[child].states else ()
+        if steps is None:
+            found[child] = {}
+        elif curved.isdisjoint((child, *parents)) and steps == _ranks(len(steps)):
+            jobs += [] if variables[child].founders else [(0, child, parents)]
+    if not jobs or (rows.weights != 1).any():
+        return found
+    fits = Regressions(variables, rows, jobs, fitting.local, fitting.fewest_rows)
+    for (_, child, parents), terms in zip(jobs, fits.terms(), strict=True):
+        if terms is None:
+            continue
+        node, found[child] = nodes[child], {}
+        own = _own_effects(node)
+        for parent, term in zip(map(variables.__getitem__, parents), terms, strict=True):
+            effects = own.get(parent.name, term.effects)
+            found[child][parent.name, node.name] = _effect(
+                parent, effects, term.amounts, [term.covariance]
+            )
+    return found
 
 
 def edge_effects(
@@ -62,12 +100,12 @@ def _effects(
         steps = _steps(child)[0]
         if steps is None:
             return {}
-        response = steps[response.astype(np.intp)]
+        response = np.array(steps)[response.astype(np.intp)]
     design = ParentDesign(variables, rows, range(len(parents)), fitting.local, fitting.fewest_rows)
     columns, lightest = design.columns, weights.min()
     robust = curved or lightest < weights.max()  # unequal variances, or weights
     if isinstance(node, OrderedNode):
-        slopes, shifts = _additive_parameters(node)
+        fitted = _own_effects(node)
         information, scores = _probit_terms(node, parents, rows, columns, weights)
         covariance = _inverse(information)
     else:
@@ -75,10 +113,8 @@ def _effects(
         information = weighted @ columns.T
         inverse = _inverse(information)
         coefficients = inverse @ (weighted @ response)
-        additive = isinstance(node, GaussianNode) and not (node.discrete_parents or curved)
-        slopes, shifts = (
-            _additive_parameters(node) if additive else design.parameters(coefficients)[1:]
-        )
+        if curved or not (fitted := _own_effects(node)):
+            fitted = _by_parent(*design.parameters(coefficients)[1:])
         spare = len(response) - round(np.vdot(inverse, information))
         residuals = response - coefficients @ columns
         variance = weights @ residuals**2 / spare if spare > 0 else np.nan
@@ -93,19 +129,48 @@ def _effects(
 
     effects = {}
     for i, parent in enumerate(parents):
+        coding, counts = design.codings[i], list[float]()
         if parent.states:
-            counts = np.bincount(rows[i].astype(np.intp), weights, len(parent.states)).astype(float)
-            contrast, per, allele = _contrast(parent, shifts[parent.name], counts)
-            size, along = float(contrast @ shifts[parent.name]), contrast @ design.codings[i]
+            counts = np.bincount(rows[i].astype(np.intp), weights, len(parent.states)).tolist()
         else:
-            size, along = float(slopes[parent.name]), 1 / design.codings[i][1:]
-            per, allele = "allele" if parent.role == "genotype" else "unit", parent.allele
+            coding = 1 / coding[None, 1:]
         run = slice(design.places[i].start, design.places[i].stop)
-        error = np.abs(covariances[:, run, run] @ along @ along).max() ** 0.5
-        effects[parent.name, child.name] = EdgeEffect(
-            size, float(error) if error > 0 else None, per, allele
-        )
+        spread = (coding @ covariances[:, run, run] @ coding.T).tolist()
+        effects[parent.name, child.name] = _effect(parent, fitted[parent.name], counts, spread)
     return effects
+
+
+def _effect(
+    parent: Variable,
+    effects: Sequence[float],
+    counts: Sequence[float],
+    covariances: Sequence[Sequence[Sequence[float]]],
+) -> EdgeEffect:
+    """From a slope, or the states' shifts and counts. Of their covariances, the widest counts."""
+    if parent.states:
+        contrast, per, allele = _contrast(parent, effects, counts)
+    else:
+        contrast, allele = [1.0], parent.allele
+        per = "allele" if parent.role == "genotype" else "unit"
+    variances = [abs(_dot(contrast, [_dot(contrast, row) for row in x])) for x in covariances]
+    error = math.sqrt(max(variances)) if sum(variances) > 0 else None
+    return EdgeEffect(_dot(contrast, effects), error, per, allele)
+
+
+def _dot(one: Iterable[float], other: Iterable[float]) -> float:
+    """For a few numbers, at which NumPy is slow."""
+    return float(sum(map(operator.mul, one, other)))
+
+
+def _own_effects(node: Node) -> dict[str, Sequence[float]]:
+    """Each parent's slope or shifts, if the node is additive."""
+    if isinstance(node, GaussianNode) and not node.discrete_parents:
+        return _by_parent(*_additive_parameters(node))
+    return {}
+
+
+def _by_parent(slopes: dict[str, float], shifts: dict[str, Floats]) -> dict[str, Sequence[float]]:
+    return {name: [x] for name, x in slopes.items()} | {n: x.tolist() for n, x in shifts.items()}
 
 
 def _inverse(information: Floats) -> Floats:
@@ -155,10 +220,15 @@ def step_of(variable: Variable) -> str:
     return _steps(variable)[1]
 
 
-def _steps(variable: Variable) -> tuple[Floats | None, str, str | None]:
+def _steps(variable: Variable) -> _Steps:
     """The states as numbers if they have an order, what a step of one is, and its allele."""
-    states = variable.states
-    pairs = state_alleles(states) if variable.role == "genotype" else None
+    kinds = variable.role == "genotype", variable.has_liability, variable.transform is not None
+    return _steps_among(variable.states, *kinds)
+
+
+@lru_cache(maxsize=4096)
+def _steps_among(states: tuple[str, ...], genotype: bool, graded: bool, binned: bool) -> _Steps:
+    pairs = state_alleles(states) if genotype else None
     if pairs and len({allele for pair in pairs for allele in pair}) == 2:
         last = pairs[-1]
         allele = last[0] if last[0] not in pairs[0] else last[1]
@@ -166,28 +236,29 @@ def _steps(variable: Variable) -> tuple[Floats | None, str, str | None]:
             allele = last[0]
         # Numbered codes name no allele, only the genotype that is counted towards.
         name = f"that of {states[-1]}" if states[0].lstrip("-").isdigit() else allele
-        return np.array([pair.count(allele) for pair in pairs], dtype=float), "allele", name
+        return tuple(float(pair.count(allele)) for pair in pairs), "allele", name
     if len(states) == 2:
-        return (
-            np.arange(2.0),
-            f"{states[1]} vs {states[0]}",
-            states[1] if variable.role == "genotype" else None,
-        )
-    if variable.has_liability:
-        return np.arange(float(len(states))), "grade", None
-    return np.arange(float(len(states))) if variable.transform else None, "quantile", None
+        return _ranks(2), f"{states[1]} vs {states[0]}", states[1] if genotype else None
+    if graded:
+        return _ranks(len(states)), "grade", None
+    return _ranks(len(states)) if binned else None, "quantile", None
 
 
-def _contrast(variable: Variable, shifts: Floats, counts: Floats) -> tuple[Floats, str, str | None]:
+def _ranks(count: int) -> tuple[float, ...]:
+    return tuple(map(float, range(count)))
+
+
+def _contrast(
+    variable: Variable, shifts: Sequence[float], counts: Sequence[float]
+) -> tuple[list[float], str, str | None]:
     """Weights on the states' shifts: the slope through them, or else their widest difference."""
     steps, per, allele = _steps(variable)
     if steps is not None:
-        centred = steps - steps @ counts / counts.sum()
-        return centred * counts / max(float(centred**2 @ counts), 1e-300), per, allele
-    low, high = shifts.argmin(), shifts.argmax()
-    identity = np.eye(len(shifts))
-    return (
-        identity[high] - identity[low],
-        f"{variable.states[high]} vs {variable.states[low]}",
-        None,
-    )
+        mean = _dot(steps, counts) / sum(counts)
+        weights = [(step - mean) * count for step, count in zip(steps, counts, strict=True)]
+        squares = max(_dot(weights, [step - mean for step in steps]), 1e-300)
+        return [weight / squares for weight in weights], per, allele
+    low, high, weights = shifts.index(min(shifts)), shifts.index(max(shifts)), [0.0] * len(shifts)
+    weights[high] += 1
+    weights[low] -= 1
+    return weights, f"{variable.states[high]} vs {variable.states[low]}", None

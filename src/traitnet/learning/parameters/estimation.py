@@ -10,7 +10,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from traitnet._core.arrays import Bools, Floats
+from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.errors import require_choice, require_range
 from traitnet.data.dataset import Variable
 from traitnet.learning.options import Local
@@ -83,8 +83,17 @@ class Family:
 
 def listed(flags: Bools) -> list[tuple[int, ...]]:
     """For each set, the places of its flags."""
-    found: list[tuple[int, ...]] = [()] * len(flags)
-    sets, places = flags.nonzero()
-    for number, place in zip(sets.tolist(), places.tolist(), strict=True):
-        found[number] += (place,)
+    return flagged(flags.ravel(), flags.shape[1] * np.arange(len(flags) + 1))
+
+
+def flagged(flags: Bools, starts: Ints) -> list[tuple[int, ...]]:
+    """For each run from one start to the next, the places of its flags within it."""
+    found: list[tuple[int, ...]] = [()] * (len(starts) - 1)
+    (places,) = flags.nonzero()
+    if len(places):
+        ends = places.searchsorted(starts)
+        counts, bounds = ends[1:] - ends[:-1], ends.tolist()
+        within = (places - starts[:-1].repeat(counts)).tolist()
+        for run in counts.nonzero()[0].tolist():
+            found[run] = tuple(within[bounds[run] : bounds[run + 1]])
     return found

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,16 +16,23 @@ from traitnet.network.graph import Parents
 from traitnet.stats.factors import Regressions
 
 
-def contrasts(variable: Variable, local: Local) -> Floats:
-    """(states, columns): how a discrete parent enters an additive regression."""
-    size = len(variable.states)
+def coding_of(variable: Variable, local: Local) -> Literal["founders", "dosage", "states"]:
+    """What a discrete parent has a coefficient for, in an additive regression."""
     if len(founders_paired_in(variable.states)) > (1 if variable.founders else 2):
-        return founder_shares(variable)[:, 1:]
+        return "founders"
     by_dosage = local == "dosage" and variable.role == "genotype"
     alleles = state_alleles(variable.states) if by_dosage else None
-    if size == 1 or [len(set(pair)) for pair in alleles or ()] == [1, 2, 1]:
-        return np.arange(size, dtype=float)[:, None]
-    return np.eye(size)[:, 1:]
+    if len(variable.states) == 1 or (alleles and [len(set(x)) for x in alleles] == [1, 2, 1]):
+        return "dosage"
+    return "states"
+
+
+def contrasts(variable: Variable, local: Local) -> Floats:
+    """(states, columns): how a discrete parent enters an additive regression."""
+    coding, size = coding_of(variable, local), len(variable.states)
+    if coding == "founders":
+        return founder_shares(variable)[:, 1:]
+    return np.arange(size, dtype=float)[:, None] if coding == "dosage" else np.eye(size)[:, 1:]
 
 
 def encoded(

@@ -1,7 +1,7 @@
 """The scores that users choose among, and the data laid out for them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
@@ -17,7 +17,7 @@ from traitnet.learning.scores import full
 from traitnet.learning.scores.additive import additive_row
 from traitnet.learning.scores.columns import encoded, standardised
 from traitnet.learning.scores.discrete import WORDS, discrete_row
-from traitnet.learning.scores.sample import Sample, Terms
+from traitnet.learning.scores.sample import UNFIT, Sample, Terms
 from traitnet.stats.factors import FactorValues
 
 MOST_STATES = 255
@@ -225,6 +225,17 @@ class Scorer:
         family = np.array(parents, dtype=np.int64)
         return _call_row(self.addresses[child], self.sample, int(child), family, gains)
 
+    def losses(self, families: Mapping[int, Sequence[int]]) -> dict[int, list[float]]:
+        """By child, what its score would lose with each parent; nothing if it cannot be fitted."""
+        plan = [x for child, parents in families.items() for x in (child, len(parents), *parents)]
+        found, gains = np.empty(len(plan)), np.empty(len(self.sizes))
+        _find_losses(self.addresses, self.sample, np.array(plan, dtype=np.int64), gains, found)
+        values, start, losses = found.tolist(), 0, {}
+        for child, parents in families.items():
+            score, _, *each = values[start : start + 2 + len(parents)]
+            losses[child], start = each if score > UNFIT / 2 else [], start + 2 + len(parents)
+        return losses
+
     def _with_moments(
         self, sample: Sample, columns: Floats, factors: FactorValues | None
     ) -> Sample:
@@ -292,6 +303,22 @@ def _terms(score: Score, rows: float, copies: int) -> Terms:
 @kernel
 def _call_row(address: int, sample: Sample, child: int, parents: Ints, gains: Floats) -> float:
     return call_address(address, (sample, child, parents, gains))
+
+
+@kernel
+def _find_losses(addresses: Ints, sample: Sample, plan: Ints, gains: Floats, found: Floats) -> None:
+    """`plan` has each child, its number of parents and those. The child's place gets the score."""
+    start = 0
+    while start < len(plan):
+        child, parents = plan[start], plan[start + 2 : start + 2 + plan[start + 1]]
+        for node in range(len(gains)):
+            gains[node] = -np.inf
+        for parent in parents:
+            gains[parent] = 0.0
+        found[start] = call_address(addresses[child], (sample, child, parents, gains))
+        for i in range(len(parents)):
+            found[start + 2 + i] = -gains[parents[i]]
+        start += 2 + len(parents)
 
 
 def _check(variables: Sequence[Variable], score: Score) -> None:
