@@ -1,7 +1,7 @@
 """Every choice that shapes a learned network."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from traitnet._core.errors import InputError, require_range, require_whole
@@ -88,4 +88,5 @@ class Recipe:
     def settings(self) -> dict[str, Any]:
         """For the model file."""
         odds = [[*edge, value] for edge, value in self.edge_odds.items()]
-        return asdict(replace(self, edge_odds={})) | {"edge_odds": odds}
+        parts = {name: dict(vars(getattr(self, name))) for name in ("score", "search", "constraints")}
+        return vars(self) | parts | {"edge_odds": odds}

@@ -1,5 +1,6 @@
 """Columns that add nothing: empty, constant, copies of another, or exact sums of others."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,6 @@ from traitnet._core.errors import listing
 from traitnet.data.dataset import Variable
 
 _EXACT = 1e-9  # the share of a column's variance that others may leave and still explain it
-_GLANCE = 256  # rows that tell most columns apart, so that few are compared in full
 # From the mean and variance of such a column, or a slope on it, an individual's value would follow.
 PERSONAL = "has fewer than three values", "differs in one individual only"
 
@@ -28,11 +28,12 @@ def redundancy(
     low, high = np.fmin.reduce(matrix, axis=1), np.fmax.reduce(matrix, axis=1)
     for i in np.flatnonzero(~(high - low > 1e-13 * np.abs(high) + 1e-60)).tolist():
         found.reasons[variables[i].name] = "has no values" if np.isnan(low[i]) else "is constant"
-    counts = np.count_nonzero(~np.isnan(matrix), axis=1)
-    commonest = np.maximum(*((matrix == end[:, None]).sum(axis=1) for end in (low, high)))
-    for i in np.flatnonzero((counts < 3) | (counts - commonest == 1)).tolist():
-        if variables[i].transform or not variables[i].discrete:
-            found.reasons.setdefault(variables[i].name, PERSONAL[int(counts[i] >= 3)])
+    if measured := [i for i, v in enumerate(variables) if v.transform or not v.states]:
+        values = matrix[measured]
+        counts = np.count_nonzero(~np.isnan(values), axis=1)
+        commonest = np.maximum(*((values == end[measured, None]).sum(axis=1) for end in (low, high)))
+        for i in np.flatnonzero((counts < 3) | (counts - commonest == 1)).tolist():
+            found.reasons.setdefault(variables[measured[i]].name, PERSONAL[int(counts[i] >= 3)])
     order = sorted(
         (i for i, variable in enumerate(variables) if variable.name not in found.reasons),
         key=lambda i: (variables[i].name not in preferred, variables[i].role == "trait"),
@@ -41,7 +42,7 @@ def redundancy(
     order = [i for i in order if variables[i].role != "outcome" and not variables[i].scores]
     for discrete, find in ((True, _same_groups), (False, _linear_functions)):
         chosen = [i for i in order if variables[i].discrete == discrete]
-        for place, others in find(matrix[chosen]).items():
+        for place, others in find(matrix[chosen]).items() if len(chosen) > 1 else ():
             name, names = variables[chosen[place]].name, [variables[chosen[i]].name for i in others]
             if len(names) == 1:
                 found.reasons[name] = f"cannot be told from {names[0]}"
@@ -52,12 +53,14 @@ def redundancy(
 
 
 def _same_groups(columns: Floats) -> dict[int, list[int]]:
-    """Columns that split the individuals alike, whatever they call the groups."""
-    suspects: Sequence[int] = range(len(columns))
-    if columns.shape[1] > 4 * _GLANCE:
-        alike = _same_groups(columns[:, :_GLANCE])
-        suspects = sorted(set(alike).union(*alike.values()))
-    codes = np.fmax(columns[suspects], -1).astype(np.intp) + 1
+    """Columns that split the individuals alike, whatever they call the groups. Spoils them."""
+    codes = np.fmax(columns, -1, out=columns).astype(np.int32)
+    # Such columns change at the same rows, which tells nearly all others apart.
+    changes = list(map(bytes, np.packbits(codes[:, 1:] != codes[:, :-1], axis=1)))
+    shared = Counter(changes)
+    if not (suspects := [i for i, key in enumerate(changes) if shared[key] > 1]):
+        return {}
+    codes = codes[suspects] + 1
     # Each state is renamed after the first row that has it.
     labels = np.zeros((len(codes), codes.max(initial=0) + 1), dtype=np.int32)
     for state in range(1, labels.shape[1]):
@@ -71,8 +74,6 @@ def _same_groups(columns: Floats) -> dict[int, list[int]]:
 
 
 def _linear_functions(columns: Floats) -> dict[int, list[int]]:
-    if len(columns) < 2:
-        return {}
     gaps = np.isnan(columns)
     unit = np.where(gaps, 0, columns - np.nanmean(columns, axis=1, keepdims=True))
     unit /= np.linalg.norm(unit, axis=1, keepdims=True)

@@ -138,7 +138,9 @@ class Assembly:
         if self._has_gaps or any(len(v.states) > MOST_STATES or v.founders for v in variables):
             return {}
         families = {i: x for i, x in enumerate(dag) if x and not variables[i].has_liability}
-        return Scorer(variables, self.matrix, self.score).losses(families) if families else {}
+        if not families:
+            return {}
+        return Scorer(variables, self.matrix, self.score, adds=False).losses(families)
 
     def _gains(self, variables: list[Variable], rows: Floats, node: Node) -> list[float]:
         """What each parent adds to the score, but for its edge's cost; nothing if unknown."""
@@ -146,10 +148,8 @@ class Assembly:
             return self._probit_gains(variables, rows, node)
         if any(len(variable.states) > MOST_STATES for variable in variables):
             return []
-        scorer, child = (
-            Scorer(variables, rows, self.score, nodes=len(self.variables)),
-            len(rows) - 1,
-        )
+        scorer = Scorer(variables, rows, self.score, nodes=len(self.variables), adds=False)
+        child = len(variables) - 1
         return scorer.losses({child: range(child)})[child]
 
     def _probit_gains(

@@ -1,7 +1,8 @@
 """Rows of gains for a discrete child.
 
 Every score here is a sum over cells of f(count), less a sum over parent configurations of
-g(count), less a penalty. One pass over the rows counts the tables of all candidates at once.
+g(count), less a penalty. The tables of all candidates are counted at once: a small family's
+cells by masks of 64 rows a word, and a larger one's in one pass over the rows, sorted by cell.
 """
 
 import math
@@ -11,10 +12,13 @@ from numpy.typing import NDArray
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.compiled import kernel
-from traitnet._core.instructions import VECTOR_BYTES, add_short_rows
-from traitnet.learning.scores.sample import UNFIT, Sample, add_to_cells, sort_by_cell
+from traitnet._core.instructions import VECTOR_BYTES, add_short_rows, ones_in
+from traitnet.learning.scores.sample import UNFIT, Sample, add_to_cells, bit_column, sort_by_cell
 
 WORDS = VECTOR_BYTES // 8  # of indicators are summed at a time
+MASKS = 4  # words of `bits` are counted at a time
+FEW_CELLS = 16  # for masks, whose cost grows with the cells
+_PROBES = 8  # slots in which a function may be
 _BYTE = 255  # rows that a byte can count
 _HOPELESS = 25.0  # log units past the most that any parents could gain
 
@@ -23,7 +27,11 @@ _HOPELESS = 25.0  # log units past the most that any parents could gain
 def _lookup(lookups: Floats, half: int, prior: float, row_weight: float) -> int:
     """The slot of c ln c if `prior` is 0, else of ln Gamma(prior + c) - ln Gamma(prior)."""
     slots = len(lookups) // 2
-    slot = half * slots + (int(8191.37 / prior) % slots if prior else 0)
+    home = int(8191.37 / prior) if prior else 0
+    for probe in range(_PROBES + 1):  # if all are taken, the first gives way
+        slot = half * slots + (home + probe % _PROBES) % slots
+        if lookups[slot, -1] == prior or math.isnan(lookups[slot, -1]):
+            break
     table = lookups[slot]
     if table[-1] != prior:
         table[0], table[-1] = 0.0, prior
@@ -57,6 +65,44 @@ def _sum_rows(
             add_short_rows(indicators[:, word : word + WORDS], some, packed[word : word + WORDS])
         for column in range(8 * words):
             counts[column] += unpacked[column]
+
+
+@kernel
+def _mask_cells(
+    sample: Sample, child: int, parents: Ints, masks: NDArray[np.uint64], stops: NDArray[np.int32]
+) -> None:
+    """Each cell's rows as bits, one cell after the other. `stops` adds up their numbers."""
+    bits, words, cells = sample.bits, len(sample.bits), 1
+    for word in range(words):
+        masks[word] = ~np.uint64(0)
+    for i in range(len(parents) + 1):
+        node = parents[i] if i < len(parents) else child
+        size = sample.sizes[node]
+        for cell in range(cells * size - 1, -1, -1):
+            column = bit_column(sample, node, cell % size)
+            wider, mask = masks[cell // size * words :], masks[cell * words :]
+            for word in range(words):
+                mask[word] = wider[word] & bits[word, column]
+        cells *= size
+    count = 0
+    for cell in range(cells):
+        for word in range(cell * words, (cell + 1) * words):
+            count += ones_in(masks[word])
+        stops[cell] = count
+
+
+@kernel
+def _sum_bits(
+    bits: NDArray[np.uint64], mask: NDArray[np.uint64], counts: NDArray[np.int32]
+) -> None:
+    """Add the indicators of the rows in this mask to `counts`."""
+    for word in range(0, len(bits), MASKS):
+        a, b, c, d = bits[word], bits[word + 1], bits[word + 2], bits[word + 3]
+        p, q, r, s = mask[word], mask[word + 1], mask[word + 2], mask[word + 3]
+        for i in range(len(counts) - 1):
+            counts[i] += (
+                ones_in(a[i] & p) + ones_in(b[i] & q) + ones_in(c[i] & r) + ones_in(d[i] & s)
+            )
 
 
 @kernel
@@ -112,16 +158,21 @@ def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
 
     cells, by_cell = sample.whole[:rows], sample.whole[rows : 2 * rows]
     stops = sample.whole[2 * rows : 2 * rows + configurations * states]
-    for row in range(rows):
-        cells[row] = 0
-    for i in range(len(parents) + 1):
-        node = parents[i] if i < len(parents) else child
-        add_to_cells(cells, sample.codes[node], sizes[node])
-    sort_by_cell(cells, stops, by_cell)
+    words, width = len(sample.bits), sample.indicators.shape[1]
+    packed, masks = sample.real.view(np.uint64)[:width], sample.real.view(np.uint64)[width:]
+    by_masks = 0 < words * len(stops) <= words * FEW_CELLS
+    if by_masks:
+        _mask_cells(sample, child, parents, masks, stops)
+    else:
+        for row in range(rows):
+            cells[row] = 0
+        for i in range(len(parents) + 1):
+            node = parents[i] if i < len(parents) else child
+            add_to_cells(cells, sample.codes[node], sizes[node])
+        sort_by_cell(cells, stops, by_cell)
 
     # A row of `counts` for each cell that has rows, and before those one for each configuration.
     # Its last entry is its number of rows.
-    packed = sample.real.view(np.uint64)[: sample.indicators.shape[1]]
     middle = min(configurations, rows)
     first, last, start = middle, middle, 0
     offered = 0
@@ -134,7 +185,10 @@ def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
             tally = counts[last]
             for column in range(len(tally)):
                 tally[column] = 0
-            _sum_rows(sample.indicators, by_cell[start : stops[cell]], packed, tally)
+            if by_masks:
+                _sum_bits(sample.bits, masks[cell * words :], tally)
+            else:
+                _sum_rows(sample.indicators, by_cell[start : stops[cell]], packed, tally)
             tally[-1] = stops[cell] - start
             begins = cell - cell % states
             kept = np.int32(start > (stops[begins - 1] if begins else 0))

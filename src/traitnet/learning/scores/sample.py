@@ -32,6 +32,7 @@ class Sample(NamedTuple):
     first_byte: Ints  # where its states after the first start in a row of `indicators`
     codes: NDArray[np.uint8]  # (nodes, rows)
     indicators: NDArray[np.uint64]  # (rows, words): one byte per state, 0 or 1
+    bits: NDArray[np.uint64]  # (rows / 64, columns): those of `indicators`, then each first state
     gram: Floats  # cross products of the centred columns
     values: Floats  # (rows, nodes + 1), standardised, ending in ones: for the full local model
     constants: Floats  # (2, columns of parents): score = [0] - [1] * log residual sum of squares
@@ -40,6 +41,51 @@ class Sample(NamedTuple):
     counts: NDArray[np.int32]  # work space, as are the rest
     whole: NDArray[np.int32]
     real: Floats
+
+
+@kernel
+def lay_out(sample: Sample) -> None:
+    """Fill `indicators` and `bits`, which hold zeros, from the codes."""
+    flags = sample.indicators.view(np.uint8)
+    for node in range(len(sample.sizes)):
+        codes, first = sample.codes[node], sample.first_byte[node]
+        for row in range(len(codes) if sample.sizes[node] > 1 else 0):
+            code = np.int64(codes[row])
+            flags[row, np.uint64(first + max(code - 1, 0))] = code > 0
+    _pack(sample)
+
+
+@kernel
+def take_rows(whole: Sample, rows: Ints, sample: Sample) -> None:
+    """Give a sample of the same size the states of these rows."""
+    for node in range(len(whole.sizes)):
+        source, target = whole.codes[node], sample.codes[node]
+        for row in range(len(rows) if whole.sizes[node] else 0):
+            target[row] = source[np.uint64(rows[row])]
+    for row in range(len(rows)):
+        words, copy = whole.indicators[np.uint64(rows[row])], sample.indicators[row]
+        for word in range(len(words)):
+            copy[word] = words[word]
+    _pack(sample)
+
+
+@kernel
+def bit_column(sample: Sample, node: int, state: int) -> int:
+    return int(
+        sample.first_byte[node] + state - 1 if state else 8 * sample.indicators.shape[1] + node
+    )
+
+
+@kernel
+def _pack(sample: Sample) -> None:
+    for node in range(len(sample.sizes)):
+        for state in range(sample.sizes[node]):
+            column, code = bit_column(sample, node, state), np.uint8(state)
+            for start in range(0, sample.codes.shape[1], 64):
+                codes, word = sample.codes[node, start : start + 64], np.uint64(0)
+                for row in range(len(codes)):
+                    word |= np.uint64(codes[row] == code) << np.uint64(row)
+                sample.bits[start // 64, column] = word
 
 
 @kernel

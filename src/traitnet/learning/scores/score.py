@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -16,8 +17,8 @@ from traitnet.learning.options import DEFAULTS, Local, ScoreName
 from traitnet.learning.scores import full
 from traitnet.learning.scores.additive import additive_row
 from traitnet.learning.scores.columns import encoded, standardised
-from traitnet.learning.scores.discrete import WORDS, discrete_row
-from traitnet.learning.scores.sample import UNFIT, Sample, Terms
+from traitnet.learning.scores.discrete import FEW_CELLS, MASKS, WORDS, discrete_row
+from traitnet.learning.scores.sample import UNFIT, Sample, Terms, lay_out, take_rows
 from traitnet.stats.factors import FactorValues
 
 MOST_STATES = 255
@@ -144,18 +145,20 @@ class Scorer:
         copies: int = 1,
         nodes: int | None = None,
         factors: FactorValues | None = None,
+        adds: bool = True,
     ) -> None:
         """`copies` of each individual are present; `nodes` counts the whole network, if larger.
 
-        `factors` are regressed out, as if they were parents of every continuous node.
+        `factors` are regressed out, as if they were parents of every continuous node. Without
+        `adds`, no gain may be asked for but that of removing a parent.
         """
         _check(variables, score)
         self.score, self.copies, self.matrix, self._factors = score, copies, matrix, factors
         count, rows = matrix.shape
         self.rows = rows / copies
         self.per_edge = score.per_edge(self.rows, nodes or count)
-        self.sizes = sizes = np.array([len(v.states) for v in variables], dtype=np.int64)
-        self._discrete = np.flatnonzero(sizes)
+        states = [len(v.states) for v in variables]
+        self.sizes = sizes = np.array(states, dtype=np.int64)
         # A liability is additive whatever the local model.
         trait_row = full.full_row if score.local == "full" else additive_row
         kernels = [
@@ -164,38 +167,40 @@ class Scorer:
         ]
         self._full, self._additive = full.full_row in kernels, additive_row in kernels
 
-        if not (self._full or discrete_row in kernels):  # nothing counts or groups by states
-            self._discrete = self._discrete[:0]
-        codes = np.zeros((count, rows if len(self._discrete) else 0), dtype=np.uint8)
-        if len(self._discrete):
-            codes[self._discrete] = matrix[self._discrete]
-        widths = np.maximum(sizes - 1, 0) * bool(len(self._discrete))
-        first_byte = np.cumsum(widths) - widths
-        words = WORDS * -(-int(widths.sum()) // (8 * WORDS))
-        indicators = np.zeros((codes.shape[1], 8 * words), dtype=np.uint8)
-        owner = np.repeat(np.arange(count), widths)
-        state = (np.arange(len(owner)) - first_byte[owner] + 1).astype(np.uint8)
-        indicators[:, : len(owner)] = (codes[owner] == state[:, None]).T
+        self._has_tables = discrete_row in kernels
+        self._has_codes = self._has_tables or (self._full and any(states))
+        if all(states) and self._has_codes:
+            codes = matrix.astype(np.uint8, order="C")
+        else:
+            codes = np.zeros((count, rows * self._has_codes), dtype=np.uint8)
+            if self._has_codes:
+                codes[sizes > 0] = matrix[sizes > 0]
+        counted = self._has_tables and adds
+        first_byte = list(accumulate((size and size - 1 for size in states), initial=0))
+        words = WORDS * -(-first_byte[-1] // (8 * WORDS)) * counted
+        indicators = np.zeros((codes.shape[1], words), dtype=np.uint64)
+        bits = np.zeros((MASKS * -(-rows // (64 * MASKS)) * counted, 8 * words + count), np.uint64)
 
         self._columns, first_extra = (
             encoded(variables, matrix, score.local) if self._additive else (matrix, [count])
         )
         constants = self._constants(min(first_extra[-1], _MOST_COLUMNS, max(int(self.rows) - 3, 0)))
         side = constants.shape[1]
-        real = (3 + side) * first_extra[-1] + 2 * side * side + words
+        real = (3 + side) * first_extra[-1] + 2 * side * side + words + FEW_CELLS * len(bits)
         if self._full:
             real += (full.MOST_GROUPS + 256 + rows + 1) * (full.MOST_PRODUCTS + 4)
             real += (full.MOST_INPUTS + 5) * (count + 1 + full.MOST_INPUTS)
         terms = _terms(score, self.rows, copies)
         lookups = np.empty((2 * _SLOTS if terms.dirichlet else 2, codes.shape[1] + 2))
         lookups[:, -1] = np.nan
-        self._whole = Sample(
+        self.whole = Sample(
             terms,
             sizes,
             np.array(first_extra, dtype=np.int64),
-            first_byte,
+            np.array(first_byte, dtype=np.int64),
             codes,
-            indicators.view(np.uint64),
+            indicators,
+            bits,
             np.empty((0, 0)),
             np.empty((0, 0)),
             constants,
@@ -205,20 +210,33 @@ class Scorer:
             np.empty(2 * rows + _MOST_CELLS, dtype=np.int32),
             np.empty(real),
         )
-        self.sample = self._with_moments(self._whole, self._columns, factors)
-        arguments = self.sample, 0, np.empty(0, dtype=np.int64), np.empty(0)
-        self.addresses = np.array([address_of(row, *arguments) for row in kernels])
+        if counted:
+            lay_out(self.whole)
+        self.sample = self._with_moments(self.whole, self._columns, factors)
+        arguments = self.sample, 0, sizes[:0], self.whole.real
+        found = {row: address_of(row, *arguments) for row in dict.fromkeys(kernels)}
+        self.addresses = np.array([found[row] for row in kernels])
+
+    @property
+    def only_counts(self) -> bool:
+        return not (self._full or self._additive)
+
+    def detach(self) -> None:
+        """Give `sample` states of its own, which `take_rows` may overwrite from `whole`."""
+        if (sample := self.sample).codes is self.whole.codes:
+            own = {name: getattr(sample, name).copy() for name in ("codes", "indicators", "bits")}
+            self.sample = sample._replace(**own)
 
     def resample(self, rows: Ints) -> None:
         """Score these rows from now on, as many as before, without encoding anything again."""
-        sample = self._whole
-        if len(self._discrete):
-            indicators = sample.indicators.take(rows, axis=0)
-            sample = sample._replace(codes=sample.codes.take(rows, axis=1), indicators=indicators)
-        if self._full or self._additive:
+        self.detach()
+        if self._has_tables:
+            take_rows(self.whole, rows, self.sample)
+        elif self._has_codes:
+            self.whole.codes.take(rows, axis=1, out=self.sample.codes)
+        if not self.only_counts:
             factors = self._factors and self._factors.take(rows)
-            sample = self._with_moments(sample, self._columns.take(rows, axis=1), factors)
-        self.sample = sample
+            self.sample = self._with_moments(self.sample, self._columns.take(rows, axis=1), factors)
 
     def row(self, child: int, parents: Sequence[int], gains: Floats) -> float:
         """The family's score, without its edges' penalty. Finite `gains` grow by their toggles'."""
@@ -239,7 +257,7 @@ class Scorer:
     def _with_moments(
         self, sample: Sample, columns: Floats, factors: FactorValues | None
     ) -> Sample:
-        if not (self._full or self._additive):
+        if self.only_counts:
             return sample
         count, (centred, spread) = len(self.sizes), standardised(columns)
         units = -self.rows * np.log(spread[:count])

@@ -1,6 +1,6 @@
 """The searches by name, and how hard each tries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
@@ -13,10 +13,11 @@ from traitnet.learning.search.climb import best_move, climb
 from traitnet.learning.search.exact import best_dag
 from traitnet.learning.search.metropolis import walk
 from traitnet.learning.search.order import order_search
-from traitnet.learning.search.space import Space
+from traitnet.learning.search.space import Compiled, Space
 from traitnet.learning.search.state import GAIN, flip, keep, restore
 from traitnet.network.graph import Parents
 
+_WITH_RESTARTS, _WITH_WIDTH = ("order", "hc", "tabu", "anneal"), ("tabu", "beam")
 _MOST_BEAM_STEPS = 100  # per node
 _HOTTEST, _COLDEST, _COOLING_STAGES = 30.0, 0.3, 40
 
@@ -31,10 +32,10 @@ class Search:
         require_choice("method", self.method, get_args(Method))
         require_whole("--restarts", self.restarts or 0, 0, 10**6)
         require_whole("--width", self.width, 1, 1000)
-        if self.width != Search.width and not _METHODS[self.method].has_width:
-            wide = " and ".join(name for name, method in _METHODS.items() if method.has_width)
+        if self.width != Search.width and self.method not in _WITH_WIDTH:
+            wide = " and ".join(_WITH_WIDTH)
             raise InputError(f"--width is for the methods {wide}, not {self.method}.")
-        if self.restarts is not None and not _METHODS[self.method].has_restarts:
+        if self.restarts is not None and self.method not in _WITH_RESTARTS:
             raise InputError(f"The method {self.method} has no --restarts.")
 
 
@@ -43,30 +44,48 @@ def run(
 ) -> None:
     """Leave the best graph found in the space."""
     space.start(random, start)
-    _METHODS[search.method].improve(space, search)
+    if compiled := _COMPILED.get(search.method):
+        space.improve(compiled(space, search))
+    else:
+        _STEPWISE[search.method](space, search)
+
+
+def run_on_resamples(
+    space: Space, search: Search, picks: Ints, randoms: Sequence[np.random.Generator]
+) -> list[Parents]:
+    """The best graph for each set of rows."""
+    if space.scorer.only_counts and (compiled := _COMPILED.get(search.method)):
+        space.fresh = True
+        return space.resampled(compiled(space, search), picks, randoms)
+    dags = list[Parents]()
+    for rows, random in zip(picks, randoms, strict=True):
+        space.resample(rows)
+        run(space, search, random)
+        dags.append(space.dag)
+    return dags
 
 
 def default_restarts(nodes: int) -> int:
     return max(20, min(500, 40_000 // nodes))
 
 
-def _order(space: Space, search: Search) -> None:
-    restarts = default_restarts(space.nodes) if search.restarts is None else search.restarts
+def _order(space: Space, search: Search) -> Compiled:
+    restarts = default_restarts(space.nodes) if search.restarts is None else int(search.restarts)
     jumps = min(restarts, max(4, restarts // 25))
     kicks = (restarts - jumps) // (jumps + 1)
-    order_search(space.rows, space.graph, space.rules.tiers, space.fresh, jumps, kicks, space.best)
+    return Compiled(order_search, (space.rules.tiers, space.fresh, jumps, kicks, space.best))
 
 
-def _climb(space: Space, restarts: int = 0, tabu: int = 0) -> float:
-    return climb(space.rows, space.graph, restarts, np.zeros(tabu, dtype=np.int64), space.best)
+def _climb(space: Space, restarts: int = 0, tabu: int = 0) -> Compiled:
+    return Compiled(climb, (int(restarts), np.zeros(tabu, dtype=np.int64), space.best))
 
 
-def _hill_climb(space: Space, search: Search) -> None:
-    _climb(space, 10 if search.restarts is None else search.restarts)
+def _hill_climb(space: Space, search: Search) -> Compiled:
+    return _climb(space, 10 if search.restarts is None else search.restarts)
 
 
-def _tabu(space: Space, search: Search) -> None:
-    _climb(space, search.restarts or 0, search.width)
+def _tabu(space: Space, search: Search) -> Compiled:
+    return _climb(space, search.restarts or 0, search.width)
 
 
 def _exact(space: Space, search: Search) -> None:
@@ -77,7 +96,7 @@ def _exact(space: Space, search: Search) -> None:
 def _anneal(space: Space, search: Search) -> None:
     """Heat a local optimum until it has clearly melted, then cool it slowly."""
     rows, graph, steps = space.rows, space.graph, 4 * space.nodes**2 + 2000
-    record = _climb(space)
+    record = space.improve(_climb(space))
     best = graph.families.copy()
     for _ in range((search.restarts or 0) + 1):
         hottest, melted = _COLDEST, 1.5 * graph.linked.sum() + space.nodes / 2
@@ -86,7 +105,7 @@ def _anneal(space: Space, search: Search) -> None:
             walk(rows, graph, steps // 4, hottest)
         for temperature in np.geomspace(hottest, _COLDEST, _COOLING_STAGES):
             walk(rows, graph, steps, temperature)
-        if _climb(space) > record:
+        if space.improve(_climb(space)) > record:
             record = space.score
             keep(graph, best)
     restore(rows, graph, best)
@@ -132,20 +151,17 @@ def _beam(space: Space, search: Search) -> None:
     restore(rows, graph, best)
 
 
-class _Method(NamedTuple):
-    improve: Callable[[Space, Search], None]  # from the space's graph, and leaves its best there
-    has_restarts: bool = False
-    has_width: bool = False
-
-
-_METHODS: dict[Method, _Method] = {
-    "order": _Method(_order, has_restarts=True),
-    "hc": _Method(_hill_climb, has_restarts=True),
-    "tabu": _Method(_tabu, has_restarts=True, has_width=True),
-    "anneal": _Method(_anneal, has_restarts=True),
-    "beam": _Method(_beam, has_width=True),
-    "exact": _Method(_exact),
+# Each goes on from the space's graph, and leaves its best there.
+_COMPILED: dict[Method, Callable[[Space, Search], Compiled]] = {
+    "order": _order,
+    "hc": _hill_climb,
+    "tabu": _tabu,
     # These two make ensembles of their own, and use the default search where they need one graph.
-    "pc": _Method(_order),
-    "mcmc": _Method(_order),
+    "pc": _order,
+    "mcmc": _order,
+}
+_STEPWISE: dict[Method, Callable[[Space, Search], None]] = {
+    "anneal": _anneal,
+    "beam": _beam,
+    "exact": _exact,
 }

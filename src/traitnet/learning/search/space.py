@@ -1,18 +1,27 @@
 """One thread's search space: a scorer, the constraints, the cache of rows and the current graph."""
 
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from traitnet._core.arrays import Floats, Ints
+from traitnet._core.compiled import address_of, call_address, kernel
+from traitnet.learning.scores.sample import Sample, take_rows
 from traitnet.learning.scores.score import Scorer
 from traitnet.learning.search.state import (
     COUNT,
     FIRST,
     KEY,
     SCORE,
-    SEQUENCE,
     WORK_ROWS,
     Graph,
     RowCache,
+    begin,
+    forget,
+    keep,
     restore,
 )
 from traitnet.network.constraints import Rules
@@ -20,6 +29,13 @@ from traitnet.network.graph import Parents
 
 _CACHE_BYTES = 2**28
 _MOST_SLOTS = 2**16
+
+
+class Compiled(NamedTuple):
+    """A search that is one kernel. It takes the rows and the graph, and then its options."""
+
+    kernel: Callable[..., float]
+    options: tuple[Any, ...]
 
 
 class Space:
@@ -34,7 +50,7 @@ class Space:
             scorer.addresses,
             priors,
             np.array([*rules.genotypes, rules.most_parents, rules.most_genotypes], dtype=np.int64),
-            np.random.PCG64(0).random_raw(2 * nodes).view(np.int64),
+            _codes(2 * nodes),
             np.zeros(4 * slots + 1, dtype=np.int32),
             np.zeros(slots, dtype=np.int64),
             np.empty((slots, nodes + 2)),
@@ -46,8 +62,8 @@ class Space:
             np.zeros((WORK_ROWS, nodes + FIRST + 1), dtype=np.int64),
             np.zeros(1, dtype=np.uint64),
         )
-        self.best = np.zeros_like(self.graph.families)
-        self._required = np.zeros_like(self.best)
+        self.best, self._required = np.zeros((2, *self.graph.families.shape), dtype=np.int64)
+        self.fresh = True
         if rules.required.any():
             self._required = self.families(
                 [np.flatnonzero(parents).tolist() for parents in rules.required]
@@ -56,10 +72,30 @@ class Space:
     def start(self, random: np.random.Generator, dag: Parents | None = None) -> None:
         """Begin at this graph, by default that of the required edges."""
         self.graph.uniform[0] = random.bit_generator.random_raw()
-        self.graph.families[:, KEY] = -1
-        self.graph.work[SEQUENCE, : self.nodes] = range(self.nodes)
         self.fresh = dag is None
-        self.move_to(dag)
+        begin(self.rows, self.graph, self._required if dag is None else self.families(dag))
+
+    def improve(self, search: Compiled) -> float:
+        return _search(self._address(search), self.rows, self.graph, search.options)
+
+    def resampled(
+        self, search: Compiled, picks: Ints, randoms: Sequence[np.random.Generator]
+    ) -> list[Parents]:
+        """`resample`, `start` and `improve` for each set of rows, if the scorer `only_counts`.
+
+        Such searches are so short that threads would spend their time handing over the GIL.
+        """
+        self.scorer.detach()
+        self._forget()
+        seeds = np.array([random.bit_generator.random_raw() for random in randoms], np.uint64)
+        found = np.zeros((len(picks), *self.best.shape), dtype=np.int64)
+        task = self._address(search), self.rows, self.graph, search.options
+        _search_resamples(*task, self.scorer.whole, picks, seeds, self._required, found)
+        families = _parents_in(found.reshape(-1, found.shape[2]))
+        return [families[i : i + self.nodes] for i in range(0, len(families), self.nodes)]
+
+    def _address(self, search: Compiled) -> int:
+        return address_of(search.kernel, self.rows, self.graph, *search.options)
 
     def move_to(self, dag: Parents | None) -> None:
         """Make this the current graph; None is that of the required edges."""
@@ -93,6 +129,36 @@ class Space:
     @property
     def dag(self) -> list[tuple[int, ...]]:
         """Each node's parents, in ascending order."""
-        families = self.graph.families
-        used = families[:, : FIRST + families[:, COUNT].max()].tolist()
-        return [tuple(sorted(family[FIRST : FIRST + family[COUNT]])) for family in used]
+        return _parents_in(self.graph.families)
+
+
+@lru_cache(maxsize=8)
+def _codes(count: int) -> Ints:
+    return np.random.PCG64(0).random_raw(count).view(np.int64)
+
+
+def _parents_in(families: Ints) -> list[tuple[int, ...]]:
+    counts = families[:, COUNT]
+    parents = families[:, FIRST : FIRST + counts.max()]
+    parents = np.where(np.arange(parents.shape[1]) < counts[:, None], parents, len(families))
+    parents.sort(axis=1)
+    return [tuple(x[:count]) for x, count in zip(parents.tolist(), counts.tolist(), strict=True)]
+
+
+@kernel
+def _search(address: int, rows: RowCache, graph: Graph, options: tuple[Any, ...]) -> float:
+    return call_address(address, (rows, graph) + options)  # noqa: RUF005
+
+
+@kernel
+def _search_resamples(
+    address: int, rows: RowCache, graph: Graph, options: tuple[Any, ...], whole: Sample,
+    picks: Ints, seeds: NDArray[np.uint64], required: Ints, found: Ints,
+) -> None:  # fmt: skip
+    for number in range(len(picks)):
+        take_rows(whole, picks[number], rows.sample)
+        forget(rows)
+        graph.uniform[0] = seeds[number]
+        begin(rows, graph, required)
+        _search(address, rows, graph, options)
+        keep(graph, found[number])

@@ -133,6 +133,22 @@ def restore(rows: RowCache, graph: Graph, families: Ints) -> None:
 
 
 @kernel
+def begin(rows: RowCache, graph: Graph, families: Ints) -> None:
+    """As `restore`, but nothing of the current graph is relied on."""
+    for node in range(len(families)):
+        graph.families[node, KEY], graph.work[SEQUENCE, node] = -1, node
+    restore(rows, graph, families)
+
+
+@kernel
+def forget(rows: RowCache) -> None:
+    rows.places[-1] = slot = 0
+    while slot < len(rows.keys) and rows.keys[slot]:
+        rows.keys[slot] = 0
+        slot += 1
+
+
+@kernel
 def keep(graph: Graph, families: Ints) -> None:
     for child in range(len(families)):
         copy_family(graph.families[child], families[child])
