@@ -47,11 +47,9 @@ def dataset(frame):
 def search(data, **options):
     """The structure alone, as the peers' timers measure it."""
     recipe = recipe_from(options)
-    return find_structure(
-        problem_of(data.variables, data.matrix(), recipe),
-        recipe,
-        Workers(options.get("threads", 1)),
-    ).explanation.dag
+    workers = Workers(options.get("threads", 1))
+    found = find_structure(problem_of(data.variables, data.matrix(), recipe), recipe, workers)
+    return found.ensemble.dags(workers) if recipe.bootstrap else found.explanation.dag
 
 
 def race(path, peers, options):

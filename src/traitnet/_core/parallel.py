@@ -19,6 +19,7 @@ from traitnet._core.progress import progress
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Final = TypeVar("Final")
 
 _CONNECT_SECONDS = 10
 
@@ -46,6 +47,20 @@ class Workers:
         It must be a top-level function, and msgspec must be able to decode its return type, in
         which NumPy arrays may appear.
         """
+        return self.map_then(function, shared, tasks, label, lambda _, result: result)
+
+    def map_then(
+        self,
+        function: Callable[[Shared, Task], Result],
+        shared: Shared,
+        tasks: Sequence[Task],
+        label: str,
+        then: Callable[[Task, Result], Final],
+    ) -> list[Final]:
+        """As `map`, with `then` applied to each task and its result, on the task's thread if any.
+
+        Its Python thus runs beside the other threads' kernels. It is neither sent nor saved.
+        """
         with ExitStack() as stack:
             saved, results = None, dict[int, Result]()
             if self.checkpoint is not None:
@@ -64,31 +79,39 @@ class Workers:
                     )
             advance = stack.enter_context(progress(label, len(tasks), len(results)))
             left = {number: task for number, task in enumerate(tasks) if number not in results}
-            for number, result in stack.enter_context(closing(self._run(function, shared, left))):
-                results[number] = result
+            finals = {number: then(tasks[number], result) for number, result in results.items()}
+            running = stack.enter_context(closing(self._run(function, shared, left, then)))
+            for number, result, final in running:
+                finals[number] = final
                 if saved:
                     saved.add(number, result)
                 advance()
-        return [results[number] for number in range(len(tasks))]
+        return [finals[number] for number in range(len(tasks))]
 
     def _run(
-        self, function: Callable[[Shared, Task], Result], shared: Shared, tasks: dict[int, Task]
-    ) -> Generator[tuple[int, Result], None, None]:
+        self,
+        function: Callable[[Shared, Task], Result],
+        shared: Shared,
+        tasks: dict[int, Task],
+        then: Callable[[Task, Result], Final],
+    ) -> Generator[tuple[int, Result, Final], None, None]:
+        def here(number: int) -> tuple[int, Result, Final]:
+            result = function(shared, tasks[number])
+            return number, result, then(tasks[number], result)
+
         threads = min(self.threads or _cores(), len(tasks))
-        if not tasks or (threads == 1 and self.scheduler is None):
-            yield from ((number, function(shared, task)) for number, task in tasks.items())
-            return
-        place = (
-            _threads(threads, shared)
-            if self.scheduler is None
-            else _cluster(self.scheduler, shared)
-        )
-        with place as (executor, handle):
-            futures = {
-                executor.submit(function, handle, task): number for number, task in tasks.items()
-            }
-            for future in as_completed(futures):
-                yield futures[future], future.result()
+        if tasks and self.scheduler is not None:
+            with _cluster(self.scheduler, shared) as (executor, handle):
+                sent = {executor.submit(function, handle, task): i for i, task in tasks.items()}
+                for future in as_completed(sent):
+                    number, result = sent[future], future.result()
+                    yield number, result, then(tasks[number], result)
+        elif threads > 1:
+            with _threads(threads) as executor:
+                for done in as_completed([executor.submit(here, number) for number in tasks]):
+                    yield done.result()
+        else:
+            yield from map(here, tasks)
 
 
 def _cores() -> int:
@@ -96,10 +119,10 @@ def _cores() -> int:
 
 
 @contextmanager
-def _threads(threads: int, shared: Any) -> Iterator[tuple[Executor, Any]]:
+def _threads(threads: int) -> Iterator[Executor]:
     executor = ThreadPoolExecutor(threads)
     try:
-        yield executor, shared
+        yield executor
     finally:
         executor.shutdown(wait=False, cancel_futures=True)
 

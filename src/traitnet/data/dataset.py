@@ -196,7 +196,7 @@ class Dataset:
         groups, step = np.zeros_like(order), _DISCRETE_AT_FIRST if discrete.all() else 1
         while len(tied) and (some := list(islice(places, min(step, _COMPARED_AT_ONCE)))):
             rows = order[tied]
-            values = np.vstack([x.take(rows, axis=0).T for x in _at(self.columns, some)])
+            values = np.concatenate([_rows_of(x, rows) for x in _at(self.columns, some)])
             if values.dtype.kind == "f":  # states stay small integers, which sort much faster
                 values[np.isnan(values)] = np.inf
             ranks = np.lexsort((*values[::-1], groups))
@@ -236,6 +236,11 @@ def _at(items: Sequence[Any], places: list[int]) -> Iterator[Any]:
     if isinstance(items, Variables | Columns):
         return items.at(np.array(places, dtype=np.intp))
     return map(items.__getitem__, places)
+
+
+def _rows_of(column: Column, rows: Ints) -> Column:
+    """(1 or founders, rows)."""
+    return column[rows].T if column.ndim > 1 else column[rows][None]
 
 
 def natural_key(name: str) -> tuple[list[str], str]:

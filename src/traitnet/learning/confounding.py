@@ -35,7 +35,7 @@ def linked_by_ancestry_alone(variables: Sequence[Variable], matrix: Floats) -> B
     return barred
 
 
-def with_ancestry_links(dags: Sequence[Parents], problem: Problem) -> Sequence[Parents]:
+def with_ancestry_links(problem: Problem, dags: Sequence[Parents]) -> Sequence[Parents]:
     """Each graph with the joint distribution of the components and the traits' discrete parents.
 
     Those parents, the core, come first and are linked whatever the reason. The components follow
@@ -44,7 +44,7 @@ def with_ancestry_links(dags: Sequence[Parents], problem: Problem) -> Sequence[P
     variables, rules = problem.variables, problem.rules
     components = [i for i, variable in enumerate(variables) if variable.ancestry]
     discrete = {i for i, v in enumerate(variables) if v.states and v.role in BACKGROUND_ROLES}
-    if not discrete or not rules.required[:, components].any():
+    if not (discrete and components) or not rules.required[:, components].any():
         return dags
     scorer = Scorer(variables, roughly_filled(variables, problem.matrix), problem.score)
     names = [variable.name for variable in variables]

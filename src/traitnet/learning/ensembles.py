@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,15 +18,17 @@ from traitnet.learning.hidden.confounders import Pair
 from traitnet.learning.hidden.explanation import Explanation, Extended, explained
 from traitnet.learning.hidden.weak import WeakLinks
 from traitnet.learning.overlap import OverlapCheck
-from traitnet.learning.parameters.expectation_maximisation import fit_complete, informative
+from traitnet.learning.parameters.expectation_maximisation import informative
+from traitnet.learning.parameters.graphs import fit_graphs
 from traitnet.learning.problem import Problem
 from traitnet.network.constraints import Rules
 from traitnet.network.equivalence import Pattern
 from traitnet.network.graph import Parents, nodes_in
 from traitnet.network.network import Ensemble, EnsembleKind, Network
 
-# Prepares to learn from resamples of a problem: given rows and a generator, it returns a graph.
-Learner = Callable[[Problem], Callable[[Ints, np.random.Generator], Parents]]
+# Given (resamples, rows) and a generator for each, it returns their graphs.
+Learn = Callable[[Ints, Sequence[np.random.Generator]], list[Parents]]
+_Member = TypeVar("_Member")
 
 _TASK_CELLS = 2**19  # of data, times resamples: enough that setting up a task does not count
 _REPEATS = 0.5  # per parameter: what rows that occur twice add to a fit by chance
@@ -33,22 +36,32 @@ _FEWEST_USED = 3  # rows with a node, in a resample; with fewer, its imputed row
 _MEMBER_WEIGHTS = 2**21  # members times rows in memory
 
 
-class _Resampling(NamedTuple):
+class Resamples(NamedTuple):
+    """Graphs that are yet to be learned. With gaps, they take the problem's copies in turn."""
+
     problem: Problem
-    learner: Learner
+    learner: Callable[[Problem], Learn]
+    number: int
     seed: int
 
+    def dags(self, workers: Workers) -> list[Parents]:
+        return self.learned(workers, lambda _, dags: dags)
 
-def bootstrap_dags(
-    problem: Problem, learner: Learner, count: int, seed: int, workers: Workers
-) -> list[Parents]:
-    """With gaps, the resamples take the problem's copies in turn."""
-    if problem.score.name == "ebic":
-        problem = replace(problem, score=replace(problem.score, extra=_REPEATS))
-    tasks = _batches(count, problem.copies, min(max(_TASK_CELLS // problem.observed.size, 1), 25))
-    found = workers.map(_learn_resamples, _Resampling(problem, learner, seed), tasks, "Resampling")
-    dags = dict(zip(chain(*tasks), chain(*found), strict=True))
-    return [dags[number] for number in range(count)]
+    def learned(
+        self, workers: Workers, then: Callable[[range, list[Parents]], list[_Member]]
+    ) -> list[_Member]:
+        """What `then` makes of the graphs, within each task."""
+        problem = self.problem
+        if problem.score.name == "ebic":
+            problem = replace(problem, score=replace(problem.score, extra=_REPEATS))
+        size = min(max(_TASK_CELLS // problem.observed.size, 1), 25)
+        tasks, job = _batches(self.number, problem.copies, size), self._replace(problem=problem)
+        return _in_order(tasks, workers.map_then(_learn_resamples, job, tasks, "Resampling", then))
+
+
+def _in_order(batches: Sequence[range], found: Sequence[Sequence[_Member]]) -> list[_Member]:
+    members = dict(zip(chain(*batches), chain(*found), strict=True))
+    return [members[number] for number in range(len(members))]
 
 
 def _batches(count: int, copies: int, size: int) -> list[range]:
@@ -57,13 +70,10 @@ def _batches(count: int, copies: int, size: int) -> list[range]:
     return [share[start : start + size] for share in shares for start in range(0, len(share), size)]
 
 
-def _learn_resamples(job: _Resampling, numbers: range) -> list[Parents]:
+def _learn_resamples(job: Resamples, numbers: range) -> list[Parents]:
     problem = job.problem.only_copy(numbers[0] % job.problem.copies)
-    learn, dags = job.learner(problem), []
-    for number in numbers:
-        random = random_stream(job.seed, "member", number)
-        dags.append(learn(_resample(problem, random), random))
-    return dags
+    randoms = [random_stream(job.seed, "member", number) for number in numbers]
+    return job.learner(problem)(np.array([_resample(problem, x) for x in randoms]), randoms)
 
 
 def with_thin_edges_resampled(
@@ -82,75 +92,84 @@ def _resample(problem: Problem, random: np.random.Generator) -> Ints:
     return random.integers(problem.individuals, size=problem.individuals)
 
 
-@without_garbage_collection()
-def ensemble_of(
-    kind: EnsembleKind,
-    dags: Sequence[Parents],
-    links: WeakLinks,
-    variables: Sequence[Variable],
-    seed: int,
-    pairs: Collection[Pair] = (),
-) -> Ensemble:
+class Members:
     """Each resample's own estimates; for MCMC, draws by the Bayesian bootstrap (Rubin 1981).
 
     Each member estimates the factors again, and tries confounders for the `pairs`.
     """
-    problem, found = links.problem, {}
-    copies = 1 if kind == "pc" else problem.copies
-    step = max(1, _MEMBER_WEIGHTS * copies // problem.matrix.shape[1])
-    for numbers in _batches(len(dags), copies, step):
-        part = problem if kind == "pc" else problem.only_copy(numbers[0] % copies)
-        some, seen = [dags[number] for number in numbers], np.tile(part.observed, part.copies)
-        weights = np.array([member_weights(kind, part, seed, number) for number in numbers])
-        used = [] if seen.all() else [informative(seen, dag) for dag in some]
+
+    def __init__(
+        self,
+        kind: EnsembleKind,
+        links: WeakLinks,
+        variables: Sequence[Variable],
+        seed: int,
+        pairs: Collection[Pair],
+        before: Callable[[Sequence[Parents]], Sequence[Parents]],
+        after: Callable[[Network], Network],
+    ) -> None:
+        """The graphs pass through `before`, and each member through `after`."""
+        self.kind, self.links, self.variables, self.seed = kind, links, variables, seed
+        self.pairs, self.before, self.after = pairs, before, after
+        self.copies = 1 if kind == "pc" else links.problem.copies
+        self._copy = lru_cache(maxsize=2)(links.problem.only_copy)  # tasks take them in turn
+
+    def fitted(self, numbers: range, dags: Sequence[Parents]) -> list[Network]:
+        """These members, which share an imputed copy."""
+        part = self.links.problem if self.kind == "pc" else self._copy(numbers[0] % self.copies)
+        dags, seen = self.before(dags), np.tile(part.observed, part.copies)
+        weights = np.array([member_weights(self.kind, part, self.seed, x) for x in numbers])
+        used = [] if seen.all() else [informative(seen, dag) for dag in dags]
         for rows, row_weights in zip(used, weights, strict=False):
             rows[rows @ row_weights < _FEWEST_USED] = True
         weights *= np.tile(part.weights, part.copies)
-        plain = []
+        plain, found = {}, {}
         for i, number in enumerate(numbers):
-            whole = _extended(part, variables, some[i], weights[i], pairs, seed, number)
-            if not (added := len(whole.variables) - len(variables)):
-                plain.append((i, whole))
+            whole = self._extended(part, dags[i], weights[i], number)
+            if not (added := len(whole.variables) - len(self.variables)):
+                plain[i] = whole
                 continue
             known = [
-                np.pad(x, ((0, added), (0, 0)), constant_values=True)
+                np.concatenate([x, np.ones((added, x.shape[1]), dtype=bool)])
                 for x in (seen, *used[i : i + 1])
             ]
-            (found[number],) = _members([whole], weights[[i]], links, known[0], known[1:])
-        if plain:  # they have the same columns, and so share the work on each family
-            rest, wholes = map(list, zip(*plain, strict=True))
-            members = _members(wholes, weights[rest], links, seen, used and [used[i] for i in rest])
-            found |= {numbers[i]: member for i, member in zip(rest, members, strict=True)}
-    return Ensemble(kind, tuple(found[number] for number in range(len(dags))))
+            (found[i],) = self._networks([whole], weights[[i]], known[0], known[1:])
+        if rest := list(plain):  # they have the same columns, and so are fitted together
+            data = weights[rest], seen, used and [used[i] for i in rest]
+            found |= zip(rest, self._networks(list(plain.values()), *data), strict=True)
+        return [self.after(found[i]) for i in range(len(numbers))]
+
+    def _extended(self, problem: Problem, dag: Parents, weights: Floats, number: int) -> Extended:
+        found = Explanation(dag)
+        if problem.factors or self.pairs:
+            found = explained(problem, dag, weights, self.pairs)
+        random = random_stream(self.seed, "hidden causes", number) if found.factors else None
+        return Extended(found, problem, self.variables, problem.matrix, random, weights)
+
+    def _networks(
+        self, wholes: Sequence[Extended], weights: Floats, seen: Bools, used: Sequence[Bools]
+    ) -> list[Network]:
+        variables, matrix, dags = wholes[0].variables, wholes[0].matrix, [x.dag for x in wholes]
+        fits = fit_graphs(variables, matrix, dags, weights, self.links.fitting, seen, used)
+        each = zip(wholes, fits, self.links.adjustments(wholes, fits, matrix, weights), strict=True)
+        return [whole.folded(Network(nodes, adjustment=wide)) for whole, nodes, wide in each]
 
 
-def _members(
-    wholes: Sequence[Extended],
-    weights: Floats,
-    links: WeakLinks,
-    seen: Bools,
-    used: Sequence[Bools],
-) -> list[Network]:
-    variables, matrix, dags = wholes[0].variables, wholes[0].matrix, [x.dag for x in wholes]
-    fits = fit_complete(variables, matrix, dags, weights, links.fitting, seen, used)
-    each = zip(wholes, fits, links.adjustments(wholes, fits, matrix, weights), strict=True)
-    return [whole.folded(Network(tuple(nodes), adjustment=wide)) for whole, nodes, wide in each]
+def ensemble_of(
+    dags: Sequence[Parents] | Resamples, members: Members, workers: Workers
+) -> Ensemble:
+    if isinstance(dags, Resamples):
+        return Ensemble(members.kind, tuple(dags.learned(workers, members.fitted)))
+    step = max(1, _MEMBER_WEIGHTS * members.copies // members.links.problem.matrix.shape[1])
+    batches, here = _batches(len(dags), members.copies, step), Workers(workers.threads)
+    with without_garbage_collection():
+        found = here.map(_fit_members, (members, dags), batches, "Fitting")
+    return Ensemble(members.kind, tuple(_in_order(batches, found)))
 
 
-def _extended(
-    problem: Problem,
-    variables: Sequence[Variable],
-    dag: Parents,
-    weights: Floats,
-    pairs: Collection[Pair],
-    seed: int,
-    number: int,
-) -> Extended:
-    found = (
-        explained(problem, dag, weights, pairs) if problem.factors or pairs else Explanation(dag)
-    )
-    random = random_stream(seed, "hidden causes", number) if found.factors else None
-    return Extended(found, problem, variables, problem.matrix, random, weights)
+def _fit_members(job: tuple[Members, Sequence[Parents]], numbers: range) -> list[Network]:
+    members, dags = job
+    return members.fitted(numbers, [dags[number] for number in numbers])
 
 
 def member_weights(kind: EnsembleKind, problem: Problem, seed: int, number: int) -> Floats:
@@ -162,7 +181,7 @@ def member_weights(kind: EnsembleKind, problem: Problem, seed: int, number: int)
         weights = np.bincount(_resample(problem, random), minlength=count).astype(float)
     else:
         weights = count * random.dirichlet(np.ones(count))
-    return np.tile(weights / problem.copies, problem.copies)
+    return weights if problem.copies == 1 else np.tile(weights / problem.copies, problem.copies)
 
 
 def averaged_dag(dags: Sequence[Parents], rules: Rules, cutoff: float) -> list[list[int]]:

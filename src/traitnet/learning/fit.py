@@ -14,7 +14,7 @@ from traitnet.learning.genome.mixed import MixedModel
 from traitnet.learning.genome.study import study_to_fit
 from traitnet.learning.hidden.carried import with_carried
 from traitnet.learning.hidden.given import with_hidden_causes
-from traitnet.learning.parameters.assembly import Assembly, parents_first
+from traitnet.learning.parameters.assembly import Assembly
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import PERSONAL, redundancy
 from traitnet.learning.scores.founders import with_loci_numbered
@@ -92,7 +92,7 @@ def fit(data: Dataset, structure: Structure, recipe: Recipe) -> Network:
         if network[child].role == "covariate"
         and bool(network[parent].states) == bool(network[child].states)
     )
-    return parents_first(replace(network, causal=causal))
+    return replace(network, nodes=tuple(network.nodes[i] for i in network.order), causal=causal)
 
 
 def _with_associations(structure: Structure, data: Dataset) -> tuple[Structure, frozenset[Edge]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,14 +17,14 @@ from traitnet.genetics.ancestry import with_ancestry
 from traitnet.genetics.cases import as_outcome
 from traitnet.genetics.markers import behaves_as_cross
 from traitnet.learning.confounding import roughly_filled, with_ancestry_links
-from traitnet.learning.ensembles import ensemble_of
+from traitnet.learning.ensembles import Members, ensemble_of
 from traitnet.learning.genome.mixed import MixedModel
 from traitnet.learning.genome.study import is_related, study_to_learn
 from traitnet.learning.hidden.carried import with_carried
 from traitnet.learning.hidden.explanation import Extended
 from traitnet.learning.hidden.weak import WeakLinks
 from traitnet.learning.omissions import check_nothing_omitted
-from traitnet.learning.parameters.assembly import Assembly, parents_first
+from traitnet.learning.parameters.assembly import Assembly
 from traitnet.learning.parameters.liabilities import liabilities_in
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.redundancy import Redundancy, redundancy
@@ -31,7 +32,7 @@ from traitnet.learning.scores.founders import with_loci_numbered
 from traitnet.learning.search.mcmc import Diagnostics
 from traitnet.learning.structure import find_structure, problem_of, without_spurious_links
 from traitnet.network.constraints import Constraints
-from traitnet.network.directions import with_directions
+from traitnet.network.directions import Directions
 from traitnet.network.hidden import confounded_pairs
 from traitnet.network.network import Network
 
@@ -63,8 +64,8 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
         variables, matrix, problem = mixed.variables, mixed.matrix, mixed.problem(problem)
     found = find_structure(problem, recipe, workers, mixed)
     fitting, seed, ensemble, best = recipe.fitting, recipe.seed, None, found.explanation
-    dag, *dags = with_ancestry_links([best.dag, *found.ensemble], problem)
-    random, weights = random_stream(seed, "hidden causes"), problem.weights
+    (dag,), weights = with_ancestry_links(problem, [best.dag]), problem.weights
+    random = random_stream(seed, "hidden causes") if best.factors else None
     whole = Extended(
         best._replace(dag=dag), found.problem, variables, matrix, random, weights, True
     )
@@ -80,11 +81,13 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
         network = replace(
             network, provenance={**network.provenance, "mcmc": found.diagnostics._asdict()}
         )
+    directions = Directions(network, problem.rules)
     if recipe.kind:
-        ensemble = ensemble_of(recipe.kind, dags, links, variables, seed, best.near)
+        steps = partial(with_ancestry_links, problem), directions.finished
+        members = Members(recipe.kind, links, variables, seed, best.near, *steps)
+        ensemble = ensemble_of(found.ensemble, members, workers)
     network = replace(network, twins=aside.twins, ensemble=ensemble)
-    network = mixed.restored(network) if mixed else network
-    return parents_first(with_directions(network, problem.rules))
+    return directions.finished(mixed.restored(network) if mixed else network)
 
 
 def _check_size(nodes: int, data: Dataset) -> None:

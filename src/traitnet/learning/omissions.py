@@ -29,8 +29,10 @@ def check_nothing_omitted(
     tabled = np.array([variable.tabled for variable in measured])
     outcomes = np.array([variable.role == "outcome" for variable in measured])
     # [child, parent]. Links with ancestry components are dealt with in confounding.py.
-    wanted = rules.permitted & (np.outer(tabled, ~tabled) | np.outer(~outcomes, outcomes))
+    wanted = rules.permitted & ((tabled[:, None] & ~tabled) | (~outcomes[:, None] & outcomes))
     wanted &= ~(rules.allowed | rules.allowed.T)
+    if not wanted.any():
+        return
     ancestry = [variable.ancestry for variable in measured]
     wanted[ancestry] = wanted[:, ancestry] = False
     pairs = np.argwhere(wanted & ~np.tril(wanted.T))

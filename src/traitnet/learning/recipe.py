@@ -88,5 +88,7 @@ class Recipe:
     def settings(self) -> dict[str, Any]:
         """For the model file."""
         odds = [[*edge, value] for edge, value in self.edge_odds.items()]
-        parts = {name: dict(vars(getattr(self, name))) for name in ("score", "search", "constraints")}
+        parts = {
+            name: dict(vars(getattr(self, name))) for name in ("score", "search", "constraints")
+        }
         return vars(self) | parts | {"edge_odds": odds}

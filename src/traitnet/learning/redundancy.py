@@ -31,7 +31,9 @@ def redundancy(
     if measured := [i for i, v in enumerate(variables) if v.transform or not v.states]:
         values = matrix[measured]
         counts = np.count_nonzero(~np.isnan(values), axis=1)
-        commonest = np.maximum(*((values == end[measured, None]).sum(axis=1) for end in (low, high)))
+        commonest = np.maximum(
+            *((values == end[measured, None]).sum(axis=1) for end in (low, high))
+        )
         for i in np.flatnonzero((counts < 3) | (counts - commonest == 1)).tolist():
             found.reasons.setdefault(variables[measured[i]].name, PERSONAL[int(counts[i] >= 3)])
     order = sorted(

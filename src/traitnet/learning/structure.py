@@ -1,7 +1,7 @@
 """From a problem to a graph, and an ensemble of others, by whichever method was chosen."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -17,8 +17,9 @@ from traitnet.data.dataset import Variable
 from traitnet.learning.completion import completed, redrawn
 from traitnet.learning.confounding import linked_by_ancestry_alone
 from traitnet.learning.ensembles import (
+    Learn,
+    Resamples,
     averaged_dag,
-    bootstrap_dags,
     member_weights,
     with_thin_edges_resampled,
 )
@@ -39,7 +40,7 @@ from traitnet.learning.recipe import Recipe
 from traitnet.learning.scores.score import outlier_costs
 from traitnet.learning.search.loci import with_split_loci
 from traitnet.learning.search.mcmc import Diagnostics, posterior_dags
-from traitnet.learning.search.methods import default_restarts, run
+from traitnet.learning.search.methods import default_restarts, run, run_on_resamples
 from traitnet.learning.search.pc import pc_dag
 from traitnet.learning.search.probit import ProbitCheck
 from traitnet.network.constraints import Rules, rules_for
@@ -51,7 +52,7 @@ _MOST_BARRINGS = 4
 
 class Found(NamedTuple):
     explanation: Explanation
-    ensemble: Sequence[Parents]
+    ensemble: Sequence[Parents] | Resamples
     diagnostics: Diagnostics | None
     problem: Problem  # with its gaps filled, as the ensemble saw them
 
@@ -100,7 +101,7 @@ def find_structure(
             best = None
     searched, resampled = (_as_searched(each, recipe) for each in (problem, drawn))
 
-    dags, diagnostics = list[Parents](), None
+    dags, diagnostics, pending = list[Parents](), None, None
     if kind == "mcmc":
         dags, diagnostics = posterior_dags(
             searched, recipe.members, recipe.chains, recipe.steps, seed, workers
@@ -109,9 +110,9 @@ def find_structure(
     elif kind == "pc":
         dags = workers.map(_pc_at_level, (searched, recipe), sorted(recipe.alphas), "Testing")
     elif kind == "bootstrap":
-        dags = bootstrap_dags(
-            resampled, partial(_resample_learner, recipe), recipe.bootstrap, seed, workers
-        )
+        pending = Resamples(resampled, partial(_resample_learner, recipe), recipe.bootstrap, seed)
+        if recipe.cutoff or ordered:  # probits are best fitted for all members at once
+            dags, pending = pending.dags(workers), None
     if kind and recipe.prevalence:  # the search saw too few cases to find the outcome's parents
         weights = (member_weights(kind, problem, seed, number) for number in range(len(dags)))
         dags = list(map(partial(_with_outcome_parents, problem), dags, weights))
@@ -133,7 +134,7 @@ def find_structure(
     explanation = explained(problem, dag, population) if recipe.seeks_hidden else Explanation(dag)
     return Found(
         explanation,
-        dags,
+        pending or dags,
         diagnostics,
         replace(drawn.for_confounders(), factors=explanation.factors),
     )
@@ -168,6 +169,8 @@ def find_dag(problem: Problem, recipe: Recipe, start: Parents | None = None) -> 
         return _pc_at_level((problem, recipe), recipe.alphas[0])
     space = problem.space()
     run(space, recipe.search, random_stream(recipe.seed, "search"), start)
+    if problem.observed.all():
+        return space.dag
     check = OverlapCheck(problem)
     return check.improved(check.without_echoes(space.dag))
 
@@ -183,21 +186,23 @@ def _pc_at_level(job: tuple[Problem, Recipe], alpha: float) -> Parents:
     return pc_dag(lambda *sets: tester(*sets).p_values, tabled, problem.rules, alpha)
 
 
-def _resample_learner(
-    recipe: Recipe, problem: Problem
-) -> Callable[[Ints, np.random.Generator], Parents]:
+def _resample_learner(recipe: Recipe, problem: Problem) -> Learn:
     """By default a resample gets a lighter search: hundreds average out what each misses."""
     if recipe.search.method == "pc":
-        return lambda rows, _: find_dag(replace(problem, matrix=problem.matrix[:, rows]), recipe)
-    search, space, check = recipe.search, problem.space(), OverlapCheck(problem)
+        return lambda picks, _: [
+            find_dag(replace(problem, matrix=problem.matrix[:, rows]), recipe) for rows in picks
+        ]
+    search, space = recipe.search, problem.space()
     if search.restarts is None and search.method in ("order", "hc"):
         restarts = default_restarts(space.nodes) // 25 if search.method == "order" else 0
         search = replace(search, restarts=restarts)
 
-    def learn_from(rows: Ints, random: np.random.Generator) -> Parents:
-        space.resample(rows)
-        run(space, search, random)
-        return check.improved(check.without_echoes(space.dag), rows, random)
+    def learn_from(picks: Ints, randoms: Sequence[np.random.Generator]) -> list[Parents]:
+        dags = run_on_resamples(space, search, picks, randoms)
+        if problem.observed.all():
+            return dags
+        check = OverlapCheck(problem)
+        return list(map(check.improved, map(check.without_echoes, dags), picks, randoms))
 
     return learn_from
 

@@ -88,26 +88,27 @@ def rules_for(
     for parent, child in constraints.forbidden:
         forbidden[np.ix_(nodes(child, "--forbid"), nodes(parent, "--forbid"))] = True
     permitted &= ~forbidden
-    factors = [variable.factor for variable in variables]
-    permitted[factors] = permitted[:, factors] = False
-    covariates &= ~np.array(factors)
+    if any(factors := [variable.factor for variable in variables]):
+        permitted[factors] = permitted[:, factors] = False
+        covariates &= ~np.array(factors)
     required = np.zeros((count, count), dtype=bool)
     for parent, child in constraints.required:
         required[np.ix_(nodes(child, "--require"), nodes(parent, "--require"))] = True
-    mixed = np.outer(discrete, [not variable.discrete for variable in variables])
+    mixed = discrete[:, None] & np.array([not variable.states for variable in variables])
     outcomes = roles == "outcome"
     # An association in the background can be stored the other way round.
-    turned = mixed & np.outer(upstream, upstream) & permitted
+    turned = mixed & upstream[:, None] & upstream & permitted
     allowed = (permitted & ~mixed) | (turned.T & (required.T | ~forbidden))
-    allowed[np.ix_(~outcomes, outcomes)] = False
+    allowed &= outcomes[:, None] | ~outcomes
     ancestry = np.array([variable.ancestry for variable in variables])
     allowed[ancestry] = False
 
     demanded = required & ~turned
-    report_turned([(names[p], names[c]) for c, p in np.argwhere(required & turned).tolist()])
-    required = demanded | (required & turned & allowed.T).T
-    for child_node, parent_node in np.argwhere(required & ~allowed).tolist():
-        raise _conflict(variables[parent_node], variables[child_node], constraints)
+    if constraints.required:
+        report_turned([(names[p], names[c]) for c, p in np.argwhere(required & turned).tolist()])
+        required = demanded | (required & turned & allowed.T).T
+        for child_node, parent_node in np.argwhere(required & ~allowed).tolist():
+            raise _conflict(variables[parent_node], variables[child_node], constraints)
     if constraints.adjust:
         wanted = np.outer(~upstream, covariates)
         if not covariates.any():
@@ -116,7 +117,7 @@ def rules_for(
             edges = listing(f"{names[parent]} -> {names[child]}" for child, parent in barred)
             log.warning("Not adjusted, as the edge is forbidden or of the wrong type: %s.", edges)
         required |= wanted & allowed
-    required[:, ancestry] |= allowed[:, ancestry] & ~covariates[:, None]
+    required |= allowed & ancestry & ~covariates[:, None]
     if required.any():
         topological_order([np.flatnonzero(named).tolist() for named in required], names)
 

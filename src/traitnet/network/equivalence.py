@@ -55,7 +55,7 @@ class Pattern:
 
     def close(self) -> Self:
         """Orient each line whose other direction would need a cycle or a new collider."""
-        changed = True
+        changed = any(self.parents)
         while changed:
             changed = False
             for node, undirected in enumerate(self.undirected_at):
@@ -117,13 +117,17 @@ class Pattern:
 
 def equivalence_class(dag: Parents, known: Callable[[int, int], bool] | None = None) -> Pattern:
     """Keep the arrows of colliders, those that are `known`, and all that these compel."""
-    parents = [as_set(family) for family in dag]
-    arrows, undirected = list[Arc](), list[Arc]()
+    count = len(dag)
+    parents = [as_set(family) if family else 0 for family in dag]
+    pattern = Pattern([0] * count, [0] * count, [0] * count)
     for child, family in enumerate(dag):
         for parent in family:
             unlinked = parents[child] & ~parents[parent] & ~(1 << parent)
             collides = unlinked and any(not parents[o] >> parent & 1 for o in nodes_in(unlinked))
-            (arrows if collides or (known and known(parent, child)) else undirected).append(
-                (parent, child)
-            )
-    return Pattern.of(len(dag), arrows, undirected).close()
+            if collides or (known and known(parent, child)):
+                pattern.parents[child] |= 1 << parent
+                pattern.children[parent] |= 1 << child
+            else:
+                pattern.undirected_at[child] |= 1 << parent
+                pattern.undirected_at[parent] |= 1 << child
+    return pattern.close()

@@ -175,15 +175,3 @@ class Assembly:
                 counted(len(sparse), "node"),
                 listing(sparse),
             )
-
-
-def parents_first(network: Network) -> Network:
-    """The same network with its nodes, and its members', in the order in which it is saved."""
-
-    def ordered(member: Network) -> Network:
-        return replace(member, nodes=tuple(member.nodes[i] for i in network.order))
-
-    ensemble = network.ensemble
-    if ensemble:
-        ensemble = replace(ensemble, members=tuple(map(ordered, ensemble.members)))
-    return replace(ordered(network), ensemble=ensemble)

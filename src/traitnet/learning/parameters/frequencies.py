@@ -9,7 +9,7 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.compiled import kernel
 from traitnet.data.dataset import Variable
 from traitnet.learning.parameters.batch import CHILD, COUNT, PARENTS, SET, Job, Rows, packed
-from traitnet.learning.parameters.estimation import Family, FamilyRows, Fitting, flagged
+from traitnet.learning.parameters.estimation import LONE, Family, FamilyRows, Fitting, flagged
 from traitnet.learning.scores.founders import state_chances
 from traitnet.network.nodes import DiscreteNode, Node
 from traitnet.network.nodes.configurations import MAX_TABLE_CELLS, check_table_size
@@ -83,7 +83,8 @@ def _count(
         for row in range(len(cells)):
             weight = own[row] * kept[row]
             table[cells[row]] += weight
-            people[configurations[row]] += min(weight, 1.0) * known[row]
+            if people[configurations[row]] < LONE:  # more make no difference, and would be slow
+                people[configurations[row]] += min(weight, 1.0) * known[row]
         plan = plan[PARENTS + count :]
 
 

@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.compiled import kernel
 from traitnet._core.instructions import VECTOR_BYTES, add_short_rows, ones_in
-from traitnet.learning.scores.sample import UNFIT, Sample, add_to_cells, bit_column, sort_by_cell
+from traitnet.learning.scores.sample import (
+    UNFIT,
+    Sample,
+    add_to_cells,
+    bit_column,
+    count_cells,
+    sort_by_cell,
+)
 
 WORDS = VECTOR_BYTES // 8  # of indicators are summed at a time
 MASKS = 4  # words of `bits` are counted at a time
@@ -156,6 +163,11 @@ def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
             gains[node] = -np.inf
         return UNFIT
 
+    offered = 0
+    for node in range(len(gains)):
+        offered += gains[node] > -np.inf
+    for parent in parents:
+        offered -= gains[parent] > -np.inf
     cells, by_cell = sample.whole[:rows], sample.whole[rows : 2 * rows]
     stops = sample.whole[2 * rows : 2 * rows + configurations * states]
     words, width = len(sample.bits), sample.indicators.shape[1]
@@ -169,17 +181,15 @@ def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
         for i in range(len(parents) + 1):
             node = parents[i] if i < len(parents) else child
             add_to_cells(cells, sample.codes[node], sizes[node])
-        sort_by_cell(cells, stops, by_cell)
+        if offered:
+            sort_by_cell(cells, stops, by_cell)
+        else:
+            count_cells(cells, stops)
 
     # A row of `counts` for each cell that has rows, and before those one for each configuration.
     # Its last entry is its number of rows.
     middle = min(configurations, rows)
     first, last, start = middle, middle, 0
-    offered = 0
-    for node in range(len(gains)):
-        offered += gains[node] > -np.inf
-    for parent in parents:
-        offered -= gains[parent] > -np.inf
     for cell in range(len(stops) if offered else 0):
         if stops[cell] > start:
             tally = counts[last]

@@ -97,17 +97,24 @@ def add_to_cells(cells: NDArray[np.int32], codes: NDArray[np.uint8], size: int) 
 
 
 @kernel
-def sort_by_cell(
-    cells: NDArray[np.int32], stops: NDArray[np.int32], rows: NDArray[np.int32]
-) -> None:
-    """List the rows cell by cell. `stops` gets the place after each cell's last row."""
+def count_cells(cells: NDArray[np.int32], stops: NDArray[np.int32]) -> None:
+    """`stops` gets the number of rows up to the end of each cell."""
     for cell in range(len(stops)):
         stops[cell] = 0
     for row in range(len(cells)):
         stops[np.uint32(cells[row])] += 1
-    start = 0
-    for cell in range(len(stops)):
-        stops[cell], start = start, start + stops[cell]
+    for cell in range(1, len(stops)):
+        stops[cell] += stops[cell - 1]
+
+
+@kernel
+def sort_by_cell(
+    cells: NDArray[np.int32], stops: NDArray[np.int32], rows: NDArray[np.int32]
+) -> None:
+    """As `count_cells`, and list the rows cell by cell."""
+    count_cells(cells, stops)
+    for cell in range(len(stops) - 1, -1, -1):
+        stops[cell] = stops[cell - 1] if cell else 0
     for row in range(len(cells)):
         at = np.uint32(cells[row])
         place = np.uint32(stops[at])

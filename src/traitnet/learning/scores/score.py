@@ -340,7 +340,7 @@ def _find_losses(addresses: Ints, sample: Sample, plan: Ints, gains: Floats, fou
 
 
 def _check(variables: Sequence[Variable], score: Score) -> None:
-    continuous = [v.name for v in variables if not v.discrete and v.role != "outcome"]
+    continuous = [v.name for v in variables if not v.states and v.role != "outcome"]
     if continuous and score.formula.dirichlet and not score.formula.wishart:
         raise InputError(
             f"The score {score.name} needs discrete data, but these are continuous: "

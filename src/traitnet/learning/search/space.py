@@ -45,11 +45,12 @@ class Space:
         priors = np.where(rules.allowed, log_odds - scorer.per_edge, -np.inf)
         priors[rules.required] = np.inf
         slots = min(_MOST_SLOTS, 1 << (_CACHE_BYTES // (8 * nodes)).bit_length() - 1)
+        limits = rules.most_parents, rules.most_genotypes
         self.rows = RowCache(
             scorer.sample,
             scorer.addresses,
             priors,
-            np.array([*rules.genotypes, rules.most_parents, rules.most_genotypes], dtype=np.int64),
+            np.concatenate([rules.genotypes, limits], dtype=np.int64),
             _codes(2 * nodes),
             np.zeros(4 * slots + 1, dtype=np.int32),
             np.zeros(slots, dtype=np.int64),
