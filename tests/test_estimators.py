@@ -1,5 +1,7 @@
 """The compiled and batched steps of fitting, beside plain twins."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,11 +9,13 @@ from twins import random_network
 
 import traitnet as tn
 from traitnet.data.dataset import Variable
-from traitnet.learning.parameters import estimators
+from traitnet.learning.parameters import assembly, estimators
 from traitnet.learning.parameters.estimation import Fitting
 from traitnet.learning.parameters.expectation_maximisation import fit_complete
+from traitnet.learning.parameters.graphs import fit_graphs
 from traitnet.learning.parameters.imputation import Imputer
 from traitnet.learning.redundancy import redundancy
+from traitnet.learning.scores.score import Score
 
 STATES = ("a", "b", "c")
 
@@ -55,6 +59,52 @@ def test_regressions_solved_together_are_each_least_squares(cells, monkeypatch):
             assert node.intercepts + node.shifts[f"q{locus}"] == pytest.approx(fit[:3])
             assert node.coefficients[0] == pytest.approx(fit[3:])
             assert node.variances == pytest.approx(left / (own.sum() - 4))
+
+
+def awkward_study(seed, rows):
+    """Rare and absent states, a copy, a column far from 0, and one that resamples make constant."""
+    random, calls = np.random.default_rng(seed), ("AA", "AG", "GG")
+    variables = [Variable(f"q{i}", "genotype", calls) for i in range(3)]
+    variables += [Variable("sex", "covariate", ("f", "m")), Variable("site", "covariate", STATES)]
+    variables += [Variable(f"t{i}") for i in range(7)]
+    loci = random.binomial(2, np.c_[[0.5, 0.1, 0.95]], (3, rows))
+    traits = random.normal(size=(7, rows)) + loci[0]
+    traits[1], traits[2], traits[3] = 2 * traits[0], traits[2] + 1e6, 0.1 + (np.arange(rows) < 2)
+    matrix = np.vstack([loci, random.integers(np.c_[[2, 3]], size=(2, rows)), traits])
+    dags = [[np.flatnonzero(random.random(i) < 0.35).tolist() for i in range(12)] for _ in range(8)]
+    return variables, matrix, dags, random
+
+
+@pytest.mark.parametrize("local", ["additive", "dosage", "full"])
+@pytest.mark.parametrize("rows", [8, 40, 300])
+def test_one_pass_over_all_families_matches_the_general_fit(local, rows):
+    variables, matrix, dags, random = awkward_study(rows, rows)
+    weights = random.poisson(1.2, (len(dags), rows)) * random.choice([0.5, 1], rows)
+    seen, *used = random.random((1 + len(dags), *matrix.shape)) < 0.9
+    fits = fit_graphs(variables, matrix, dags, weights, Fitting(local), seen, used)
+    for dag, nodes, own, kept in zip(dags, fits, weights, used, strict=True):
+        (twins,) = fit_complete(variables, matrix, [dag], own[None], Fitting(local), seen, [kept])
+        for node, twin in zip(nodes, twins, strict=True):
+            facts = [(x.parents, x.borrowed, x.borrowed_shifts) for x in (node, twin)]
+            assert facts[0] == facts[1]
+            assert node.density_terms() == pytest.approx(twin.density_terms(), rel=1e-6, abs=1e-7)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.05])
+@pytest.mark.parametrize("seed", range(4))
+def test_edge_figures_in_one_pass_match_those_of_each_family(seed, gaps, monkeypatch):
+    variables, matrix, (dag, *_), random = awkward_study(seed, 150)
+    matrix[random.random(matrix.shape) < gaps] = np.nan
+    study = assembly.Assembly(variables, matrix, Score(), Fitting(), seed)
+    quick = study.network(dag, {})
+    monkeypatch.setattr(assembly, "ordinary_effects", lambda *_: {})
+    monkeypatch.setattr(assembly.Assembly, "_gains_at_once", lambda *_: {})
+    slow = replace(study).network(dag, {})
+    assert quick.strengths == pytest.approx(slow.strengths, rel=1e-6)
+    assert list(quick.effects) == list(slow.effects)
+    for edge, effect in slow.effects.items():
+        assert quick.effects[edge][:2] == pytest.approx(effect[:2], rel=1e-6)
+        assert quick.effects[edge][2:] == effect[2:]
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy.special import chdtrc
+from scipy.special import chdtrc, gammaln
 from twins import random_network
 
 import traitnet as tn
@@ -96,6 +96,28 @@ class Case:
 @pytest.fixture(params=CASES)
 def case(reference, request):
     return Case(reference, request.param)
+
+
+@pytest.mark.parametrize("rows", [5, 64, 257, 700])
+def test_gains_match_plain_counts_in_small_tables_and_in_large_ones(rows):
+    sizes, random = [2, 2, 3, 1, 4, 2, 10, 3, 30], np.random.default_rng(rows)
+    variables = [Variable(f"v{i}", states=tuple(map(str, range(n)))) for i, n in enumerate(sizes)]
+    codes = random.integers(np.c_[sizes], size=(len(sizes), rows))
+    scorer = Scorer(variables, codes.astype(float), Score("bdeu"))
+
+    def plain(parents):
+        counts = np.zeros([sizes[i] for i in (*parents, 0)])
+        np.add.at(counts, tuple(codes[[*parents, 0]]), 1)
+        cells, lines = (
+            gammaln(x + 1 / x.size) - gammaln(1 / x.size) for x in (counts, counts.sum(-1))
+        )
+        return cells.sum() - lines.sum()
+
+    for parents in ([], [3], [2], [1, 4], [1, 2, 5], [6, 7], [8, 4]):
+        gains = np.r_[-np.inf, np.zeros(len(sizes) - 1)]
+        assert scorer.row(0, parents, gains) == pytest.approx(plain(parents))
+        expected = [plain({*parents} ^ {i}) - plain(parents) for i in range(1, len(sizes))]
+        assert gains[1:] == pytest.approx(expected, abs=1e-8)
 
 
 def test_scores_match_bnlearn(case):

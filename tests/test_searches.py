@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -11,7 +12,7 @@ from twins import random_network
 import traitnet as tn
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.scores.score import Score
-from traitnet.learning.search.methods import Search, run
+from traitnet.learning.search.methods import Search, run, run_on_resamples
 from traitnet.learning.search.pc import pc_dag
 from traitnet.learning.structure import problem_of
 from traitnet.network.constraints import Constraints
@@ -65,6 +66,20 @@ def test_searches_reach_the_best_of_all_graphs(dags_of_five, seed):
     assert best - 1 < best_score(problem, "anneal") < best + 1e-6
     for method in ("hc", "tabu", "beam"):
         assert best - 12 < best_score(problem, method) < best + 1e-6, method
+
+
+@pytest.mark.parametrize("method", ["order", "hc", "tabu", "beam"])
+@pytest.mark.parametrize("kinds", [(9, 0), (4, 4)])
+def test_resamples_in_one_space_are_each_searched_afresh(kinds, method):
+    data = tn.sample(random_network(3, *kinds, most_parents=3), 300)
+    problem = problem_of(data.variables, data.matrix(), Recipe())
+    picks = np.random.default_rng(0).integers(300, size=(5, 300))
+    randoms = [np.random.default_rng(seed) for seed in range(5)]
+    dags = run_on_resamples(problem.space(), Search(method), picks, randoms)
+    for seed, (rows, dag) in enumerate(zip(picks, dags, strict=True)):
+        space = replace(problem, matrix=problem.matrix[:, rows]).space()
+        run(space, Search(method), np.random.default_rng(seed))
+        assert dag == space.dag
 
 
 @pytest.mark.parametrize(

@@ -24,8 +24,12 @@ class Rows(NamedTuple):
         cls, matrix: Floats, weights: Floats, seen: Bools | None = None, used: Sequence[Bools] = ()
     ) -> "Rows":
         everyone = np.ones((1, matrix.shape[1]), dtype=bool)
-        masks = everyone if seen is None else seen, used or everyone[None]
-        return cls(*map(np.ascontiguousarray, (matrix, weights, *masks)))
+        return cls(
+            np.ascontiguousarray(matrix),
+            np.ascontiguousarray(weights),
+            everyone if seen is None else np.ascontiguousarray(seen),
+            np.array(used) if used else everyone[None],
+        )
 
     def used_by(self, number: int, child: int) -> Bools:
         return np.asarray(self.used[number % len(self.used), child % self.used.shape[1]])

@@ -135,7 +135,7 @@ class Space:
 
 @lru_cache(maxsize=8)
 def _codes(count: int) -> Ints:
-    return np.random.PCG64(0).random_raw(count).view(np.int64)
+    return np.asarray(np.random.PCG64(0).random_raw(count).view(np.int64))
 
 
 def _parents_in(families: Ints) -> list[tuple[int, ...]]:
