@@ -24,6 +24,8 @@ from traitnet.experiments.ensemble import spread
 from traitnet.experiments.ensemble.together import member_means
 from traitnet.experiments.findings import to_evidence
 from traitnet.inference.stacked import chain, curves, stack
+from traitnet.inference.stacked.elimination import NONE
+from traitnet.inference.stacked.forest import Factors, Sums
 from traitnet.inference.stacked.interventions import Interventions
 from traitnet.network.checks import checked
 from traitnet.network.hidden import HiddenCause
@@ -72,14 +74,8 @@ def assert_as_one_by_one(monkeypatch, ask, tolerance=1e-9):
     pd.testing.assert_frame_equal(found, expected, rtol=tolerance, atol=tolerance)
 
 
-@pytest.fixture(params=["padded", "wide"])
-def chains(request, monkeypatch):
-    if request.param == "wide":
-        monkeypatch.setattr(stack, "_PADDED_CELLS", 0)
-
-
 @pytest.mark.parametrize("seed", range(12))
-def test_members_match_enumeration(seed, chains):
+def test_members_match_enumeration(seed):
     network, random = random_ensemble(seed, discrete=seed % 6), np.random.default_rng(seed)
     traits = random.permutation([f"X{i}" for i in range(6)]).tolist()
     loci = [name for name in network.names if name not in traits]
@@ -112,7 +108,7 @@ def own_means(member, name, transform, given):
 
 @pytest.mark.parametrize("transform", [LOG_NORMAL, FLOORED])
 @pytest.mark.parametrize("seed", range(3))
-def test_own_units_match_quadrature(seed, transform, chains):
+def test_own_units_match_quadrature(seed, transform):
     def scaled(member):
         nodes = (replace(n, transform=transform) if n.name == "X4" else n for n in member.nodes)
         return Network(tuple(nodes))
@@ -326,27 +322,35 @@ def test_a_separated_node_that_most_members_move_is_named():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_product_of_factors_matches_enumeration(seed, chains):
+def test_a_product_of_factors_matches_enumeration(seed):
     members = random_ensemble(seed).ensemble.members
     for group in stack.stacks(members, len(members)):
         layout, count, random = group.layout, len(group.numbers), np.random.default_rng(seed)
-        # More pairs than one pass takes, and a node that has no factors.
-        one, other = (
-            np.exp(1j * random.normal(size=(count, len(layout.states) + 1, k))) for k in (19, 9)
-        )
-        one[:, : layout.sizes[0]] = other[:, : layout.sizes[0]] = 1
+        # More terms and harmonics than one pass takes; nodes with a factor, an effect or neither.
+        loci, own = np.tile([1, NONE, 2], (count, 1)), np.tile([3, 2], (count, 1))
+        values = np.exp(1j * random.normal(size=(count, 3, max(layout.sizes), 19)))
+        angles = random.normal(size=(count, max(layout.sizes), 2))
+        angles[:, 0], weights = 0, random.normal(size=(count, 19, 2)) + 1j
+        factors = Factors(np.arange(count), loci, values)
+        sums = Sums(np.arange(count), own, angles[:, 1:].copy(), np.full(count, 21))
+        split = group.forest.split(factors)
+        waves = group.forest.waves(factors, weights, sums).reshape(count, 21, 2)
         states = np.indices(layout.sizes).reshape(len(layout.sizes), -1)
-        for i, found in enumerate(group.wide_chain.expectation(one, other)):
-            member, chances = members[group.numbers[i]], 1
+        for i, number in enumerate(group.numbers):
+            member, chances = members[number], 1
             for node, family in zip(layout.discrete, layout.families(member), strict=True):
                 table = member.nodes[node].table.reshape([layout.sizes[x] for x in family])
                 chances = chances * table[tuple(states[list(family)])]
-            a, b = (x[i, states + layout.starts[:, None]].prod(axis=0) for x in (one, other))
-            np.testing.assert_allclose(found, a.T * chances @ b, atol=1e-13)
+            products = chances[:, None] * values[i, 0, states[1]] * values[i, 2, states[2]]
+            expected = [products[x == k].sum(axis=0) for x in states for k in np.unique(x)]
+            np.testing.assert_allclose(split[i, :, 0] + 1j * split[i, :, 1], expected, atol=1e-13)
+            total = angles[i, states[3], 0] + angles[i, states[2], 1]
+            turns = np.exp(1j * np.outer(np.arange(1, 42, 2), total))
+            np.testing.assert_allclose(waves[i], turns @ products @ weights[i], atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_other_orders_of_tangled_markers_give_the_same_answers(seed, chains, monkeypatch):
+def test_other_orders_of_tangled_markers_give_the_same_answers(seed, monkeypatch):
     network = random_ensemble(seed, discrete=9, continuous=3, count=1)
     layout = stack.Layout(network)
     first = chain.route(layout.families(network), layout.sizes)
@@ -355,6 +359,10 @@ def test_other_orders_of_tangled_markers_give_the_same_answers(seed, chains, mon
     given = {network.nodes[layout.continuous[-1]].name: 0.5}
     assert together(network, given)
     assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, given))
+    assert Interventions.of(network, 2**30)
+    found = tn.screen(network, intervene=True).table
+    monkeypatch.setattr(Interventions, "covers", lambda *_: False)
+    pd.testing.assert_frame_equal(found, tn.screen(network, intervene=True).table, atol=1e-11)
 
 
 def test_own_units_that_would_take_long_are_left_to_the_engine(monkeypatch):

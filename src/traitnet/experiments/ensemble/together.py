@@ -21,12 +21,14 @@ from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.acted import Acted, pushes_below
 from traitnet.inference.stacked.curves import Traits
 from traitnet.inference.stacked.posterior import Posterior, slot_values
+from traitnet.inference.stacked.series import Curves
 from traitnet.inference.stacked.stack import Stack, stacks
 from traitnet.network.equivalence import Pattern
 from traitnet.network.graph import as_set, nodes_in
 from traitnet.network.network import BACKGROUND_ROLES, Ensemble, Network
 
 _CELLS = 2**21  # of a stack's rows, times its members, times its curved traits
+_LEAST_CHANCE = 1e-8  # the series is good to 1e-14, which a ratio of rarer risks would show
 _lock = threading.Lock()
 _kept: "WeakKeyDictionary[Ensemble, list[_Group]]" = WeakKeyDictionary()
 
@@ -87,7 +89,8 @@ class _Group:
         after = np.empty((*before.shape[:2], evidence.rows))
         modelled = np.empty_like(after)
         seen = [bool((discrete & ~evidence.cut) >> node & 1) for node in evidence.nodes]
-        for rows in alike(evidence.values[seen]):
+        measured = evidence.everything & ~evidence.cut & ~discrete
+        for rows in alike(evidence.values[seen]) if measured else [np.arange(evidence.rows)]:
             posterior = Posterior(acted, evidence.rows_at(rows))
             modelled[..., rows] = posterior.changes[:, : before.shape[1]]
             after[..., rows] = self._after(posterior, cases, before)
@@ -102,7 +105,7 @@ class _Group:
     def _prior(self) -> Floats:
         """(members, slots, 1), in the traits' own units."""
         means, cases = self.stack.means[:, : self.stack.layout.slots, None].copy(), self._everyone
-        self._enter_curved(Posterior(self._as_stored(0), Evidence()), cases, means, False)
+        self._enter_curved(Posterior(self._as_stored(0), Evidence()), cases, means)
         return means
 
     def _after(self, posterior: Posterior, cases: Ints, before: Floats) -> Floats:
@@ -110,7 +113,7 @@ class _Group:
         changes, evidence = posterior.changes[:, : before.shape[1]], posterior.evidence
         linear = ~self.graph.slots_within(self.curved)[:, None]
         after = before + changes * (linear & ~self._still(cases, changes))
-        self._enter_curved(posterior, cases, after, True)
+        self._enter_curved(posterior, cases, after)
         certain = self.graph.slots_of(nodes_in(evidence.certain))
         after[:, certain] = slot_values(self.graph, evidence, certain)
         for node, values in zip(evidence.nodes, evidence.values, strict=True):
@@ -120,24 +123,42 @@ class _Group:
         after[~posterior.states.sure] = np.nan
         return after
 
-    def _enter_curved(self, posterior: Posterior, cases: Ints, means: Floats, moved: bool) -> None:
-        """Put in own units and risks; with `moved`, only those that differ from the prior."""
-        for steps, kind in enumerate((self.curved & ~self.ordered, self.ordered)):
-            if not (targets := nodes_in(kind & ~posterior.evidence.certain)):
-                continue
-            slots = [self.graph.first_slots[node] for node in targets]
-            traits = Traits(posterior, slots)
-            wanted = posterior.states.sure[:, None] & (traits.moved | (not moved))
-            spans = [slice(*self.graph.first_slots[node : node + 2]) for node in targets]
-            for span, some in zip(spans, wanted.T, strict=True):
-                means[some, span] = np.nan
-            for i, series in traits.series(wanted, bool(steps)):
-                some, node = series.networks, targets[i]
-                if steps:
-                    nodes: list[Any] = [self.members[case].nodes[node] for case in cases[some]]
-                    means[some, spans[i]] = series.between(np.array([x.cuts for x in nodes]))
-                elif transform := self.nodes[node].transform:
-                    means[some, slots[i]] = series.in_own_units(transform)
+    def _enter_curved(self, posterior: Posterior, cases: Ints, means: Floats) -> None:
+        """Put in own units and risks, where they can differ from the prior."""
+        free = ~self.graph.slots_within(posterior.evidence.certain)
+        if scaled := self._scaled:
+            moved, found = scaled.averages(posterior, cases, free[scaled.slots])
+            some, traits = moved.nonzero()
+            means[some, scaled.slots[traits]] = found
+        if cuts := self._cuts:
+            moved, found = cuts.averages(posterior, cases, free[cuts.slots])
+            above = np.empty((*moved.shape, means.shape[2]))
+            above[moved] = found
+            for slot in np.unique(cuts.slots):
+                own = np.flatnonzero(cuts.slots == slot)
+                some = moved[:, own[0]]
+                chances = -np.diff(above[some][:, own], axis=1, prepend=1, append=0)
+                sure = chances > _LEAST_CHANCE
+                means[some, slot : slot + len(own) + 1] = np.where(sure, chances, np.nan)
+
+    @cached_property
+    def _scaled(self) -> Traits | None:
+        if not (nodes := nodes_in(self.curved & ~self.ordered)):
+            return None
+        transforms: list[Any] = [self.nodes[node].transform for node in nodes]
+        numbers = np.tile(np.arange(len(nodes)), (len(self.members), 1))
+        return Traits(self.stack, self.graph.slots_of(nodes), Curves.drawn(transforms), numbers)
+
+    @cached_property
+    def _cuts(self) -> Traits | None:
+        """A liability, once for each of its cuts."""
+        if not (nodes := nodes_in(self.ordered)):
+            return None
+        members: list[Any] = self.members
+        cuts = np.array([np.hstack([each.nodes[i].cuts for i in nodes]) for each in members])
+        slots = [self.graph.first_slots[i] for i in nodes for _ in range(self.graph.sizes[i] - 1)]
+        numbers = np.arange(cuts.size).reshape(cuts.shape)
+        return Traits(self.stack, np.array(slots), Curves.above(cuts.ravel()), numbers)
 
     def _still(self, cases: Ints, changes: Floats) -> Bools:
         """Which changes on the model's scale only rounding has made."""

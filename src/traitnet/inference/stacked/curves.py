@@ -1,121 +1,197 @@
-"""Means of broken lines and steps in a trait of stacked networks.
+"""Means of broken lines and steps in the traits of stacked networks.
 
-Within a window, |x| and the sign of x are Fourier series of odd harmonics. So their means follow
-from the trait's characteristic function, which is one more factor per genotype along the chain.
+They follow from a trait's characteristic function, which is one more factor per genotype.
 """
 
 import math
-from collections.abc import Iterator
+import threading
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet.data.transforms import Transform
-from traitnet.inference.stacked.chain import Complexes
-from traitnet.inference.stacked.likelihood import farthest, powers
-from traitnet.inference.stacked.posterior import EXACT, Posterior
+from traitnet.inference.engine import is_single
+from traitnet.inference.stacked.elimination import NONE
+from traitnet.inference.stacked.forest import Factors, Sums
+from traitnet.inference.stacked.likelihood import ENDS, EXACT, leading, powers
+from traitnet.inference.stacked.posterior import Posterior
+from traitnet.inference.stacked.series import Curves, Windows
+from traitnet.inference.stacked.stack import Stack
 
-# The SDs at which the Gaussians of a trait and of the findings end, for a broken line. Tuned on
-# log-normal traits of random networks, where the worst mean was then off by 3e-5 of itself.
-_REACH = 5.4
+# The SDs at which the Gaussians of a trait and of the findings end, for a broken line. On a real
+# cross and on log-normal traits, the worst mean was then off by 4e-5 SDs.
+_REACH, _FINDINGS_REACH = 4.5, 5.4
 _MOST_WAVES = 50_000  # past this, the engine answers each network sooner
-_MOST_WORK = 10**6  # the same for terms times moves, per slot; tuned on a real cross of 141 nodes
-_SHARED_MOVES = 200  # a group has the terms of its neediest network, so wide chains go alone
-_LEAST_CHANCE = 1e-8  # the series is good to 1e-14, which a ratio of rarer risks would show
+_MOST_WORK = 10**7  # the same for terms times cells of the tree, per slot
 _NOTHING = 1e-10  # in SDs of a trait's noise: a weight that only rounding has made
+_CELLS = 2**19  # of the waves at one time
+_TINY = 1e-30  # an imaginary step so small that it gives a derivative
 
 
-class Series(NamedTuple):
-    """Of one trait, in some networks."""
+class _Shapes(NamedTuple):
+    """Of some traits, each in some network: a mean, plus a centred sum of effects, plus noise."""
 
     networks: Ints
-    means: Floats  # (networks, rows)
-    half: float  # the window is this far to each side of the mean
-    rates: Floats  # (harmonics,)
-    waves: Complexes  # (networks, harmonics, rows): the mean of exp(i rate x)
-
-    def in_own_units(self, transform: Transform) -> Floats:
-        """(networks, rows): the trait's mean."""
-        (_, means, half, rates, waves), (bends, _, slopes) = self, transform.pieces
-        gaps = np.abs(means[..., None] - bends)
-        near = np.diff(slopes) * (gaps < half)
-        turns = np.exp(-1j * np.outer(bends, rates)) / rates**2
-        weights = (near.reshape(means.size, -1) @ turns.view(float)).view(complex)
-        series = np.einsum("mrh,mhr->mr", weights.reshape(*means.shape, -1), waves).real
-        spread = (near * (half - gaps)).sum(axis=2) - 2 / half * series
-        return np.asarray(transform.drawn(means) + spread / 2)
-
-    def between(self, cuts: Floats) -> Floats:
-        """(networks, states, rows): each chance, or NaN. `cuts` is (networks, states - 1)."""
-        _, means, half, rates, waves = self
-        gaps = means[:, None] - cuts[..., None]
-        signs = ((np.exp(-1j * cuts[..., None] * rates) / rates) @ waves).imag * 2 / half
-        above = (1 + np.where(np.abs(gaps) < half, signs, np.sign(gaps))) / 2
-        chances = -np.diff(above, axis=1, prepend=1, append=0)
-        return np.where(chances > _LEAST_CHANCE, chances, np.nan)
+    curves: Ints
+    effects: Floats  # (shapes, states - 1, loci), beside each locus's first state
+    variances: Floats
+    means: Floats  # (shapes, rows)
+    centres: Floats  # (shapes, rows): the means of the sums
 
 
 class Traits:
-    """After the evidence, each is its mean, plus a centred sum of genotypes' effects, plus noise.
+    """A curve of each of some slots. `numbers`, (networks, traits), chooses among the `curves`."""
 
-    `moved` is (networks, traits): whether each belief can differ from its prior.
-    """
+    def __init__(self, stack: Stack, slots: Ints, curves: Curves, numbers: Ints) -> None:
+        self.stack, self.slots, self.curves, self.numbers = stack, slots, curves, numbers
+        forms, layout = stack.traced(stack.units(slots)), stack.layout
+        self._loci = leading(forms.any(axis=2)[:, layout.states[layout.cells]].any(axis=2))
+        self._cells = layout.cells[self._loci].swapaxes(1, 2)  # (networks, states, loci)
+        self._everyone = np.arange(len(forms))
+        self._effects = self._beside_first(forms, self._everyone)
+        self._variances = np.einsum("mrt,mrt,mr->mt", forms, forms, stack.noise)
+        self._reach = EXACT if curves.steps else _REACH
+        self._lock, self._by_state = threading.Lock(), list[Floats]()
 
-    def __init__(self, posterior: Posterior, slots: list[int]) -> None:
-        stack, findings = posterior.acted.stack, posterior.findings
-        forms, states = posterior.acted.forms(slots), stack.layout.states
-        weighted = forms * stack.noise[..., None]
-        gains = findings.forms.swapaxes(1, 2) @ weighted
-        shifted = forms[:, states] * posterior.states.changes.any(axis=2, keepdims=True)
-        noise = stack.noise[:, posterior.acted.slots, None]
-        pushed = np.sqrt(noise) + (noise == 0)
-        causes = gains, shifted, posterior.acted.pushes[:, slots].swapaxes(1, 2) * pushed
-        self.posterior, least = posterior, _NOTHING * np.sqrt(stack.noise[:, slots])
-        self.moved: Bools = np.abs(np.hstack(causes)).sum(axis=1) > least
-        self.means = stack.means[:, slots, None] + posterior.changes[:, slots]
-        self.effects = forms[:, states] - findings.effects @ gains  # (networks, states, traits)
-        self.variances = (forms * weighted).sum(axis=1) - (gains**2).sum(axis=1)  # of the noise
+    def averages(self, posterior: Posterior, cases: Ints, wanted: Bools) -> tuple[Bools, Floats]:
+        """Which of the wanted traits can differ from their priors, and the means of their curves.
 
-    def series(self, wanted: Bools, steps: bool) -> Iterator[tuple[int, Series]]:
-        """Each with its trait's number, but not in networks where they would take long.
-
-        `wanted` is (networks, traits). Steps need more terms than broken lines do.
+        The posterior is of these `cases` among the networks. The results are (cases, traits) and
+        (those that can differ, rows), NaN where it would take long. Without evidence, all can.
         """
-        posterior, stack = self.posterior, self.posterior.acted.stack
-        reach = EXACT if steps else _REACH
-        chances = stack.means[:, stack.layout.states, None] + posterior.states.changes
-        centres = self.effects.swapaxes(1, 2) @ chances
-        spreads = np.sqrt(np.maximum(self.variances, 1e-200))
-        halves = farthest(stack.layout, self.effects, centres) + reach * spreads
-        harmonics = reach * halves / spreads / math.pi
+        acted, evidence, slots = posterior.acted, posterior.evidence, self.slots
+        stack, layout, pushes = acted.stack, self.stack.layout, acted.pushes[:, slots]
+        cut, seen = stack.traced(stack.units(acted.slots)), posterior.findings.forms
+        gains = acted.solved(seen * stack.noise[..., None])[:, slots]
+        moved = self._moved(posterior, cases, gains, cut) if evidence.everything else True
+        wanted = wanted & moved & posterior.states.sure[:, None]
+        some, traits = wanted.nonzero()
+        if not len(some):
+            return wanted, np.empty((0, evidence.rows))
+        if is_single(evidence) and not evidence.cut and evidence.nodes[0] in layout.discrete:
+            first = layout.starts[layout.discrete.index(evidence.nodes[0])]
+            states = first + evidence.values[0].astype(np.intp)
+            return wanted, self._given_each_state()[states][:, cases[some], traits].T
+
+        shared = stack.solved(cut * stack.noise[..., None])
+        lost = (pushes * (2 * shared[:, slots] - pushes @ shared[:, acted.slots])).sum(axis=2)
+        variances = np.maximum(self._variances[cases] - lost, stack.noise[:, slots])
+        parts = self._beside_first(np.dstack([cut, seen]), cases)
+        effects = self._effects[cases] - _mixed(np.dstack([pushes, gains]), parts)
+        chances = self._at_loci(stack.chances[..., None] + posterior.states.changes, cases)[:, 1:]
+        centres = _flat(effects) @ chances.reshape(len(cases), -1, evidence.rows)
+        shapes = _Shapes(
+            some,
+            self.numbers[cases][wanted],
+            effects[wanted],
+            (variances - (gains**2).sum(axis=2))[wanted],
+            (stack.means[:, slots, None] + posterior.changes[:, slots])[wanted],
+            centres[wanted],
+        )
+        return wanted, self._after(posterior, self._loci[cases], shapes)
+
+    def _moved(self, posterior: Posterior, cases: Ints, gains: Floats, cut: Floats) -> Bools:
+        """(cases, traits): by a node that is set, noise that is inferred or a genotype that is."""
+        acted = posterior.acted
+        pushes, noise = acted.pushes[:, self.slots], acted.stack.noise
+        spreads = np.sqrt(noise[:, None, acted.slots])
+        causes = np.abs(np.dstack([gains, pushes * (spreads + (spreads == 0))])).sum(axis=2)
+        changed = self._at_loci(posterior.states.changes, cases).any(axis=(1, 3))
+        if changed.any():
+            effects = self._effects[cases]
+            if len(acted.slots):
+                effects -= _mixed(pushes, self._beside_first(cut, cases))
+            causes += np.einsum("mtsl,ml->mt", np.abs(effects, out=effects), changed.astype(float))
+        return np.asarray(causes > _NOTHING * np.sqrt(noise[:, self.slots]))
+
+    def _at_loci(self, by_state: Floats, cases: Ints) -> Floats:
+        """(cases, states, loci, k), from (cases, all states, k)."""
+        return by_state[np.arange(len(cases))[:, None, None], self._cells[cases]]
+
+    def _beside_first(self, forms: Floats, cases: Ints) -> Floats:
+        """(cases, k, states - 1, loci), from forms that are (cases, rows, k)."""
+        rows = self.stack.layout.states[self._cells[cases]]
+        own = forms[np.arange(len(cases))[:, None, None], rows]
+        return np.ascontiguousarray(np.moveaxis(own[:, 1:] - own[:, :1], 3, 1))
+
+    def _windows(self, shapes: _Shapes) -> Windows:
+        low, high = _ends(shapes.effects)
+        farthest = np.maximum(high - shapes.centres.min(axis=1), shapes.centres.max(axis=1) - low)
+        spreads = np.sqrt(np.maximum(shapes.variances, 1e-200))
+        halves = farthest + self._reach * spreads
+        counts = np.ceil(np.minimum(self._reach * halves / spreads / math.pi, 2 * _MOST_WAVES))
+        places = shapes.means, shapes.means - shapes.centres
+        return Windows(shapes.curves, halves, counts.astype(np.intp), spreads**2, *places)
+
+    def _after(self, posterior: Posterior, loci: Ints, shapes: _Shapes) -> Floats:
+        forest, windows = posterior.acted.stack.forest, self._windows(shapes)
+        reach = EXACT if self.curves.steps else _FINDINGS_REACH
         further = np.sqrt(reach**2 - 2 * np.log(posterior.states.heights))
-        likelihood = posterior.likelihood(np.minimum(further, EXACT), whole=True)
-        chain, offsets = stack.wide_chain, self.means - centres
-        terms = np.where(wanted, (1 + harmonics) * likelihood.counts[:, None], 0)
-        moves = np.array([len(network.ends) for network in chain.networks])
-        work = terms.sum(axis=1) * moves
-        quick = (terms.max(axis=1) <= _MOST_WAVES) & (work <= _MOST_WORK * stack.layout.slots)
-        wanted = wanted & quick[:, None]
-        effects = np.pad(self.effects, ((0, 0), (0, 1), (0, 0)))
-        cells = 1 + (harmonics * wanted).max(axis=1) * np.maximum(moves / _SHARED_MOVES, 0.25)
-        for group, factors, weights, _ in likelihood.terms(wanted.any(axis=1), cells):
-            for trait in np.flatnonzero(wanted[group].any(axis=0)).tolist():
-                some = group[among := wanted[group, trait]]
-                half = halves[some, trait].max()
-                count = math.ceil(reach * half / spreads[some, trait].min() / math.pi)
-                rates = (2 * np.arange(count) + 1) * math.pi / (2 * half)
-                own = _harmonics(effects[some, :, trait] * rates[0], count)
-                sums = chain.take(some).expectation(own, factors[among]) @ weights[among]
-                turns = offsets[some, trait, None] * rates[:, None]
-                noise = self.variances[some, trait, None, None] * rates[:, None] ** 2 / 2
-                waves = sums[:, 1:] / sums[:, :1] * np.exp(1j * turns - noise)
-                yield trait, Series(some, self.means[some, trait], half, rates, waves)
+        likelihood = replace(posterior.likelihood, reach=np.minimum(further, EXACT), whole=True)
+        terms = windows.counts * likelihood.counts[shapes.networks]
+        work = np.bincount(shapes.networks, terms, len(loci)) * (1 + forest.cells)
+        quick = (work > 0) & (work <= _MOST_WORK * self.stack.layout.slots)
+        quick[shapes.networks[terms > _MOST_WAVES]] = False
+        found = np.full(shapes.means.shape, np.nan)
+        angles = shapes.effects * (math.pi / 2 / windows.halves)[:, None, None]
+        for factors, weights, _ in likelihood.terms(quick, len(self.stack.layout.states) + 1):
+            group, places = factors.networks, np.full(len(loci), NONE)
+            places[group] = each = np.arange(len(group))
+            still = Sums(each, loci[group], np.zeros_like(angles[: len(each)]), np.ones_like(each))
+            weights = weights / forest.waves(factors, weights, still).real[:, None]
+            some = np.flatnonzero(places[shapes.networks] != NONE)
+            own = Windows._make(part[some] for part in windows)
+            sums = Sums(places[shapes.networks[some]], loci[group], angles[some], own.counts)
+            found[some] = own.averages(self.curves, forest.waves(factors, weights, sums))
+        return found
+
+    def _given_each_state(self) -> Floats:
+        """(states, networks, traits). One pass for each trait serves every state of every node."""
+        with self._lock:
+            if not self._by_state:
+                self._by_state.append(np.dstack(list(map(self._split, range(len(self.slots))))))
+        return self._by_state[0]
+
+    def _split(self, trait: int) -> Floats:
+        stack, everyone, effects = self.stack, self._everyone, self._effects[:, trait]
+        prior = self._at_loci(stack.chances[..., None], everyone)[:, 1:, :, 0]
+        offsets = stack.means[:, self.slots[trait]] - (effects * prior).sum(axis=(1, 2))
+        ends, own = np.stack(_ends(effects), axis=1), (self.numbers, self._effects, self._variances)
+        windows = self._windows(_Shapes(everyone, *(x[:, trait] for x in own), ends, ends))
+        found = np.full(stack.chances.shape, np.nan)
+        order = np.argsort(-windows.counts, kind="stable")
+        order = order[windows.counts[order] <= _MOST_WAVES]
+        while len(order):
+            count = windows.counts[order[0]]
+            some, order = np.split(order, [math.ceil(_CELLS / count / found.shape[1])])
+            curves, halves, _, variances = (part[some] for part in windows[:4])
+            later = effects[some].swapaxes(1, 2)[..., None]
+            first = np.exp(later * (0.5j * math.pi / halves[:, None, None, None]))
+            values = np.ones((*later.shape[:2], later.shape[2] + 1, 1 + count), complex)
+            values[:, :, 1:, :1] += 1j * _TINY * later
+            values[:, :, 1:, 1:] = powers(first[..., 0] ** 2, count) * first
+            loci = np.where(later.any(axis=(2, 3)), self._loci[some], NONE)
+            split = stack.forest.split(Factors(some, loci, values))
+            split /= np.maximum(stack.chances[some], 1e-250)[..., None, None]
+            waves = np.empty((len(some), count, found.shape[1]), complex)
+            waves.real, waves.imag = split[..., 1:].transpose(2, 0, 3, 1)
+            shifts = offsets[some, None].repeat(found.shape[1], axis=1)
+            places = shifts + split[:, :, 1, 0] / _TINY, shifts
+            each = Windows(curves, halves, np.full(len(some), count), variances, *places)
+            found[some] = each.averages(self.curves, waves.reshape(-1, found.shape[1]))
+        return found.T
 
 
-def _harmonics(angles: Floats, count: int) -> Complexes:
-    """(..., 1 + count): 1, which gives the likelihood; then exp(i angle k) for k = 1, 3, 5..."""
-    found, acting = np.ones((*angles.shape, 1 + count), dtype=complex), angles != 0
-    first = np.exp(1j * angles[acting])
-    found[acting, 1:] = powers(first * first, count) * first[:, None]
-    return found
+def _ends(effects: Floats) -> tuple[Floats, ...]:
+    """The least and the greatest sum of effects that are (sums, states - 1, loci)."""
+    return tuple(end.reduce(effects, axis=1, initial=0).sum(axis=1) for end in ENDS)
+
+
+def _flat(values: Floats) -> Floats:
+    return values.reshape(*values.shape[:2], math.prod(values.shape[2:]))
+
+
+def _mixed(weights: Floats, parts: Floats) -> Floats:
+    """(networks, k, ...): sums of parts, (networks, j, ...), by weights, (networks, k, j)."""
+    return (weights @ _flat(parts)).reshape(*weights.shape[:2], *parts.shape[2:])

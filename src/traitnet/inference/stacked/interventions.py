@@ -9,20 +9,21 @@ from typing import Self
 
 import numpy as np
 
-from traitnet._core.arrays import Floats
+from traitnet._core.arrays import Floats, Ints
 from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs
 from traitnet.inference.evidence import Evidence
-from traitnet.inference.stacked.chain import Chain, Step, route, transition
+from traitnet.inference.stacked.chain import Route, Step, route, transition
 from traitnet.inference.stacked.posterior import slot_values
 from traitnet.inference.stacked.stack import Stack, stacks
 from traitnet.network.graph import as_set, children_of, lineages, nodes_in, union
 from traitnet.network.network import Network
 
 _LEAST_LEFT = 1e-6  # of a variance: if an intervention leaves less, subtraction has lost its digits
+_MOST_CELLS = 2**22  # of the transition matrices
 
 
 class Interventions:
-    def __init__(self, network: Network, stack: Stack, chain: Chain) -> None:
+    def __init__(self, network: Network, stack: Stack, chain: Route) -> None:
         self.graph, self.layout, self.background = network.graph, stack.layout, network.background
         slots = self.layout.slots
         following = [() if self.background >> i & 1 else p for i, p in enumerate(network.parents)]
@@ -57,9 +58,12 @@ class Interventions:
         """None for a network that is not additive, or whose matrices would pass the memory."""
         slots = network.graph.first_slots[-1]
         stack = next(stacks([network], 1), None) if 48 * slots**2 <= memory else None
-        if stack is None or not isinstance(chain := stack.chain, Chain):
+        if stack is None:
             return None
-        return cls(network, stack, chain) if 48 * slots * sum(chain.widths) <= memory else None
+        chain = route(stack.layout.families(network), stack.layout.sizes)
+        narrow = sum(width**2 for width in chain.widths) <= _MOST_CELLS
+        fits = narrow and 48 * slots * sum(chain.widths) <= memory
+        return cls(network, stack, chain) if fits else None
 
     def covers(self, source: int) -> bool:
         return not (self._declined >> source & 1 or self.reached[source] & self.graph.ordered)
@@ -103,23 +107,30 @@ class Interventions:
 
     def _pass_messages(self) -> None:
         """A message has, for each cell of a step, the moments 0 to 2 of each slot's effects."""
-        chain, slots = self._chain, self.layout.slots
+        slots, transitions = self.layout.slots, []
+        for each in self._chain.steps:
+            tables = [self._tables[family[-1]][None] for family in each.families]
+            transitions.append(transition(each, self.layout.sizes, tables))
         self._inward, self._outward = list[Floats](), list[Floats]()
         message = nothing = np.eye(3, 1)[None].repeat(slots, axis=2)
-        for step, matrix in enumerate(chain.transitions):
+        for step, matrix in enumerate(transitions):
             self._inward.append(message)
             message = self._with_effects(step, _moved(matrix, message))
         self._variances = self._noise + message[:, 2].sum(axis=0)
         self._with_states = np.empty_like(self._effects)  # covariances of indicators and slots
         message = nothing.repeat(len(message), axis=0)
-        for step, matrix in reversed(list(enumerate(chain.transitions))):
+        for step, matrix in reversed(list(enumerate(transitions))):
             self._outward.insert(0, message := self._with_effects(step, message))
             joint = _product(_moved(matrix, self._inward[step]), message)[:, 1]
-            self._with_states[chain.states[step][0]] = joint.reshape(*matrix.shape[1:3], -1).sum(1)
+            self._with_states[self._states_at(step)] = joint.reshape(*matrix.shape[1:3], -1).sum(1)
             message = _moved(matrix.reshape(len(message), -1).T, message)
 
+    def _states_at(self, step: int) -> Ints:
+        node = self._chain.steps[step].after[0]
+        return self.layout.cells[node, : self.layout.sizes[node]]
+
     def _with_effects(self, step: int, message: Floats) -> Floats:
-        states = self._chain.states[step][0]
+        states = self._states_at(step)
         effects = self._effects[states.repeat(len(message) // len(states))]
         return _product(np.stack([np.ones_like(effects), effects, effects**2], axis=1), message)
 
@@ -138,7 +149,7 @@ class Interventions:
     @cached_property
     def _steps(self) -> dict[int, tuple[int, Step]]:
         """For each discrete node, the step that holds its table."""
-        steps = enumerate(route(self._families, self.layout.sizes).steps)
+        steps = enumerate(self._chain.steps)
         return {family[-1]: (i, step) for i, step in steps for family in step.families}
 
 

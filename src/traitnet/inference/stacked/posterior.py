@@ -8,9 +8,8 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.acted import Acted
 from traitnet.inference.stacked.likelihood import Likelihood
-from traitnet.network.graph import Graph
+from traitnet.network.graph import Graph, nodes_in
 
-EXACT = 8.2  # a Gaussian is taken to end so many SDs out, at 3e-15 of its peak
 _FAINTEST = 1e-5  # of the peak; a lower likelihood would keep fewer than nine digits
 _ROUNDING = 1e-14  # of a probability, where the likelihood is at its peak
 _MOST_TERMS = 4000  # past this, the engine answers each network sooner
@@ -42,7 +41,7 @@ class States(NamedTuple):
 
 
 class Posterior:
-    """For rows of evidence that agree in their discrete findings, and have no gaps.
+    """For rows of evidence without gaps. With continuous findings, they agree in the discrete ones.
 
     Nothing here is a `cached_property`: before Python 3.12, those take turns among threads.
     """
@@ -51,20 +50,22 @@ class Posterior:
         self.acted, self.evidence, stack = acted, evidence, acted.stack
         values = slot_values(stack.layout.graph, evidence, acted.slots)
         pushed = acted.pushes @ (values - stack.means[:, acted.slots, None])
-        self.masks, self.findings = self._masks(), self._findings(pushed)
+        self.findings = _, effects, gaps, _ = self._findings(pushed)
+        self.likelihood = Likelihood.of(stack.layout, self._masks(), effects, gaps, stack.chances)
         self.states = self._states()
         # Of the means: (networks, system's rows, rows).
         self.changes = pushed if evidence.everything == evidence.cut else pushed + self._learnt()
 
     def _masks(self) -> Floats:
-        """(states + 1,): the likelihood of each, from the discrete findings."""
+        """(states, 1 or rows): the likelihood of each, from the discrete findings."""
         layout, evidence = self.acted.stack.layout, self.evidence
-        seen = evidence.everything & ~evidence.cut
-        parts = [
-            evidence.likelihood(node, size)[:, 0] if seen >> node & 1 else np.ones(size)
-            for node, size in zip(layout.discrete, layout.sizes, strict=True)
-        ]
-        return np.concatenate([*(part / (part.max() or 1) for part in parts), [0]])
+        seen = nodes_in(evidence.everything & ~evidence.cut)
+        places = [layout.discrete.index(node) for node in seen if layout.graph.sizes[node]]
+        parts = [evidence.likelihood(layout.discrete[i], layout.sizes[i]) for i in places]
+        masks = np.ones((len(layout.states), max((part.shape[1] for part in parts), default=1)))
+        for i, part in zip(places, parts, strict=True):
+            masks[layout.starts[i] :][: len(part)] = part / (part.max() or 1)
+        return masks
 
     def _findings(self, pushed: Floats) -> Findings:
         stack, evidence = self.acted.stack, self.evidence
@@ -85,25 +86,20 @@ class Posterior:
         forms = forms @ whitening
         return Findings(forms, forms[:, stack.layout.states], gaps, sound)
 
-    def likelihood(self, reach: Floats, whole: bool = False) -> Likelihood:
-        stack, (_, effects, gaps, _) = self.acted.stack, self.findings
-        values = gaps + effects.swapaxes(1, 2) @ stack.means[:, stack.layout.states, None]
-        return Likelihood(stack.layout, self.masks, effects, values, reach, whole)
-
     def _states(self) -> States:
         stack, rows = self.acted.stack, self.evidence.rows
-        prior, chain = stack.means[:, stack.layout.states, None], stack.chain
+        prior = stack.chances[..., None]
         changes, sure = np.zeros((*prior.shape[:2], rows)), self.findings.sound.copy()
         heights = np.ones(len(prior))
         if not prior.size or self.evidence.everything == self.evidence.cut:
             return States(changes, sure, heights)
-        likelihood, first = self.likelihood(heights * EXACT), slice(stack.layout.sizes[0])
-        sure &= likelihood.counts <= _MOST_TERMS
-        for some, factors, weights, cancel in likelihood.terms(sure, sum(chain.widths) / 4 + rows):
-            split = chain.take(some).split_by_state(factors)[:, :-1]
-            joint = (split @ weights).real
+        sure &= self.likelihood.counts <= _MOST_TERMS
+        first = slice(stack.layout.sizes[0])
+        for factors, weights, cancel in self.likelihood.terms(sure, prior.shape[1]):
+            some, split = factors.networks, stack.forest.split(factors)
+            joint = split.reshape(*split.shape[:2], -1) @ np.hstack([weights.real, -weights.imag])
             total = joint[:, first].sum(axis=1)
-            largest = split[:, first, :1].real.sum(axis=1) if cancel else total
+            largest = split[:, first, 0, :1].sum(axis=1) if cancel else total
             least = _FAINTEST * largest + 1e-250
             sure[some], total = (total >= least).all(axis=1), np.maximum(total, least)
             fractions = total / np.maximum(largest, total)

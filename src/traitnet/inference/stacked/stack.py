@@ -5,23 +5,19 @@ for padding. For a state, z is its indicator. Otherwise z is the intercept plus 
 A node with a liability has that in its first slot.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet.inference.stacked.chain import Chain, Route, route
-from traitnet.inference.stacked.wide import WideChain
+from traitnet.inference.stacked.elimination import NONE, eliminated
+from traitnet.inference.stacked.forest import Forest
 from traitnet.network.graph import Graph
 from traitnet.network.network import Network
 from traitnet.network.nodes import DiscreteNode
-
-_PADDED_CELLS = 2**22  # of the transition matrices of all the networks together
-_MOST_MOVES = 2**16  # in the chain of one network; past this, the engine's tree does better
 
 
 class Layout:
@@ -36,8 +32,13 @@ class Layout:
         self.continuous = [i for i, has_table in enumerate(tabled) if not has_table]
         self.places = {network.nodes[node].name: i for i, node in enumerate(self.discrete)}
         self.sizes = tuple(network.sizes[node] for node in self.discrete)
-        self.states = self.graph.slots_of(self.discrete)  # the slot of each of the chain's states
+        self.states = self.graph.slots_of(
+            self.discrete
+        )  # the slot of each of the discrete nodes' states
         self.starts = np.cumsum([0, *self.sizes])[:-1]  # the first state of each discrete node
+        # (discrete nodes, the most states): the states of each, padded with its first.
+        ranks = np.arange(max(self.sizes, default=1))
+        self.cells = self.starts[:, None] + ranks * (ranks < np.c_[list(self.sizes)])
         self.own = np.array(self.graph.first_slots)[self.continuous]  # the slots that have noise
         self.liable = {node.name for node in network.nodes if node.has_liability}
 
@@ -67,13 +68,14 @@ class Stack:
     equations: list[Equation]
     intercepts: Floats  # (networks, rows)
     noise: Floats  # (networks, rows): variances
-    chain: Chain | WideChain
+    chances: Floats  # (networks, states), without evidence
+    forest: Forest
 
     def take(self, networks: Ints) -> Self:
         equations = [Equation(r[networks], p[networks], s[networks]) for r, p, s in self.equations]
-        arrays = self.intercepts[networks], self.noise[networks]
-        chain = self.chain.take(networks)
-        taken = type(self)(self.layout, self.numbers[networks], equations, *arrays, chain)
+        arrays = self.intercepts[networks], self.noise[networks], self.chances[networks]
+        forest = self.forest.take(networks)
+        taken = type(self)(self.layout, self.numbers[networks], equations, *arrays, forest)
         taken.__dict__["means"] = self.means[networks]
         return taken
 
@@ -86,14 +88,9 @@ class Stack:
     @cached_property
     def means(self) -> Floats:
         """(networks, rows), without evidence."""
-        states, inputs = self.layout.states, self.intercepts.copy()
-        ones = np.ones((len(inputs), len(states) + 1, 1), dtype=complex)
-        inputs[:, states] = self.chain.split_by_state(ones)[:, :-1, 0].real
+        inputs = self.intercepts.copy()
+        inputs[:, self.layout.states] = self.chances
         return self.solved(inputs[..., None])[..., 0]
-
-    @cached_property
-    def wide_chain(self) -> WideChain:
-        return WideChain.like(self.chain)
 
     def units(self, rows: Ints | Sequence[int]) -> Floats:
         """(networks, rows, k): a 1 in each of these rows, which are (k,) or (networks, k)."""
@@ -103,15 +100,15 @@ class Stack:
 
     def solved(self, inputs: Floats) -> Floats:
         """x for each z, both (networks, rows, k)."""
-        flat = inputs.reshape(self.noise.size, -1).copy()
-        for row, parents, slopes in self._flat_equations:
+        flat = inputs.reshape(self.noise.size, inputs.shape[2]).copy()
+        for row, parents, slopes in self._flat_equations if flat.size else ():
             flat[row] += (slopes[:, None] @ flat.take(parents, axis=0))[:, 0]
         return flat.reshape(inputs.shape)
 
     def traced(self, weights: Floats) -> Floats:
         """Weighted sums of x as weighted sums of z, both (networks, rows, k)."""
-        flat = weights.reshape(self.noise.size, -1).copy()
-        for row, parents, slopes in reversed(self._flat_equations):
+        flat = weights.reshape(self.noise.size, weights.shape[2]).copy()
+        for row, parents, slopes in reversed(self._flat_equations if flat.size else []):
             flat[parents] += slopes[..., None] * flat.take(row, axis=0)[:, None]
         return flat.reshape(weights.shape)
 
@@ -126,25 +123,27 @@ class Stack:
 
 
 def stacks(networks: Sequence[Network], most: int) -> Iterator[Stack]:
-    """Those that are additive and whose chains are not too wide, at most so many to a stack."""
+    """Those that are additive and not too tangled, at most so many to a stack."""
     layout = Layout(networks[0])
-    route_of = cache(lambda families: route(families, layout.sizes))
-    cells = len(networks) * len(layout.sizes) * max(layout.sizes, default=0) ** 2
-    alike: dict[int, dict[int, Route]] = defaultdict(dict)  # so that padding wastes little
-    for number, network in enumerate(networks):
-        if layout.is_additive(network):
-            found = route_of(layout.families(network))
-            if cells * found.carried**2 <= _PADDED_CELLS:
-                alike[found.carried.bit_length()][number] = found
-            elif found.moves <= _MOST_MOVES:
-                alike[0][number] = found
-    for width, routes in alike.items():
-        for numbers in np.array_split(list(routes), -(-len(routes) // most)):
-            some: list[Any] = [networks[number] for number in numbers]
-            tables = [[network.nodes[i].table for i in layout.discrete] for network in some]
-            kind = Chain if width else WideChain
-            chain = kind.of([routes[number] for number in numbers], tables, layout.sizes)
-            yield Stack(layout, numbers, *_linear_system(layout, some), chain)
+    additive = np.flatnonzero([layout.is_additive(network) for network in networks])
+    for numbers in np.array_split(additive, -(-len(additive) // most)) if len(additive) else ():
+        fits, trees = eliminated(*_tables(layout, [networks[i] for i in numbers]))
+        if fits.any():
+            forest, some = Forest.of(trees, layout.sizes), [networks[i] for i in numbers[fits]]
+            system = _linear_system(layout, some)
+            yield Stack(layout, numbers[fits], *system, forest.chances(), forest)
+
+
+def _tables(layout: Layout, networks: list[Any]) -> tuple[Ints, Floats, Ints]:
+    """The discrete nodes' families, tables and sizes, as `eliminated` takes them."""
+    nodes = [network.nodes[i] for network in networks for i in layout.discrete]
+    counts, length = _integers([len(node.parents) for node in nodes]), len(layout.discrete)
+    families, rows = np.full((len(nodes), counts.max(initial=0) + 1), NONE), np.arange(len(nodes))
+    parents = [layout.places[parent] for node in nodes for parent in node.parents]
+    families[rows.repeat(counts), _ranks(counts)] = parents
+    families[rows, counts] = rows % max(length, 1)
+    families = families.reshape(len(networks), length, families.shape[1])
+    return families, _joined([node.table.ravel() for node in nodes]), _integers(list(layout.sizes))
 
 
 def _linear_system(layout: Layout, networks: list[Any]) -> tuple[list[Equation], Floats, Floats]:
