@@ -52,9 +52,12 @@ def disputed(response: Response) -> dict[str, float]:
         return {}
     network, shares = response.network, np.fmax.reduce(response.more["share_moved"], axis=1)
     slots = np.flatnonzero((response.relation == SEPARATED) & (shares >= DISPUTED))
+    slots = slots[np.argsort(-shares[slots], kind="stable")]
     found: dict[str, float] = {}
-    for slot in sorted(slots, key=lambda slot: -shares[slot]):
-        found.setdefault(network.nodes[network.graph.slot_nodes[slot]].name, float(shares[slot]))
+    for node, share in zip(
+        network.graph.slot_nodes[slots].tolist(), shares[slots].tolist(), strict=True
+    ):
+        found.setdefault(network.nodes[node].name, share)
     return found
 
 
@@ -157,15 +160,18 @@ def _votes(changes: Floats) -> Floats:
 
 def _ordered(parts: Sequence[Floats]) -> Floats:
     """(slots, rows, members), ascending, with the gaps last."""
-    values = np.empty((*parts[0].shape[1:], sum(map(len, parts))))
-    np.concatenate(parts, out=values.transpose(2, 0, 1))
+    _, slots, rows = parts[0].shape
+    values = np.empty((rows, slots, sum(map(len, parts))))
+    np.concatenate(parts, out=values.T)
     values.sort()
-    return values
+    return values.swapaxes(0, 1)
 
 
 def _quantile(ordered: Floats, level: float) -> Floats:
     """Along the last axis, without the members under which the evidence is impossible."""
-    count = np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True)
+    count = np.full((*ordered.shape[:-1], 1), ordered.shape[-1])
+    gappy = np.isnan(ordered[..., -1])
+    count[gappy] = np.count_nonzero(~np.isnan(ordered[gappy]), axis=-1, keepdims=True)
     place = np.clip(level * (count + 1) - 1, 0, np.maximum(count - 1, 0))
     below, above = (
         np.take_along_axis(ordered, nearest(place).astype(int), axis=-1)

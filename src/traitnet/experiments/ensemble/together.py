@@ -16,13 +16,13 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.experiments.orientations import MOST_ORIENTATIONS
 from traitnet.experiments.response import STILL
 from traitnet.experiments.units import scaled_nodes
-from traitnet.inference.engine import alike
+from traitnet.inference.engine import alike, is_single
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.acted import Acted, pushes_below
 from traitnet.inference.stacked.curves import Traits
 from traitnet.inference.stacked.posterior import Posterior, slot_values
 from traitnet.inference.stacked.series import Curves
-from traitnet.inference.stacked.stack import Stack, stacks
+from traitnet.inference.stacked.stack import Stack, blank, stacks
 from traitnet.network.equivalence import Pattern
 from traitnet.network.graph import as_set, nodes_in
 from traitnet.network.network import BACKGROUND_ROLES, Ensemble, Network
@@ -85,21 +85,33 @@ class _Group:
         cases, acted = self._acted(evidence.cut)
         if not len(cases):
             return None
-        before = self._prior[cases]
-        after = np.empty((*before.shape[:2], evidence.rows))
-        modelled = np.empty_like(after)
-        seen = [bool((discrete & ~evidence.cut) >> node & 1) for node in evidence.nodes]
-        measured = evidence.everything & ~evidence.cut & ~discrete
-        for rows in alike(evidence.values[seen]) if measured else [np.arange(evidence.rows)]:
-            posterior = Posterior(acted, evidence.rows_at(rows))
-            modelled[..., rows] = posterior.changes[:, : before.shape[1]]
-            after[..., rows] = self._after(posterior, cases, before)
+        before = self._of(self._prior, cases)
+        after, modelled = self._answers(acted, evidence, cases, before)
         if evidence.contrast:
             still = self._still(cases, np.diff(modelled))[:, self._rows]
             before, after = after[..., :1], np.where(still, after[..., :1], after[..., 1:])
-        doubtful = np.isnan(after + before).any(axis=(1, 2))
+        doubtful = np.isnan(after.sum(axis=(1, 2)) + before.sum(axis=(1, 2)))
         sure = ~np.isin(cases, cases[doubtful]) if doubtful.any() else slice(None)
         return Means(self.stack.numbers[cases[sure]], before[sure], after[sure])
+
+    def _answers(
+        self, acted: Acted, evidence: Evidence, cases: Ints, before: Floats
+    ) -> tuple[Floats, Floats]:
+        """The means after the evidence, and the changes on the model's scale."""
+        seen = [bool(self.graph.sizes[n]) and not evidence.cut >> n & 1 for n in evidence.nodes]
+        groups, slots = alike(evidence.values[seen]), before.shape[1]
+        if is_single(evidence) or len(groups) == 1:
+            posterior = Posterior(acted, evidence)
+            return self._after(posterior, cases, before), posterior.changes[:, :slots]
+        after, modelled = (blank(len(cases), slots, evidence.rows) for _ in range(2))
+        for rows in groups:
+            after[..., rows], modelled[..., rows] = self._answers(
+                acted, evidence.rows_at(rows), cases, before
+            )
+        return after, modelled
+
+    def _of(self, values: Floats, cases: Ints) -> Floats:
+        return values if cases is self._everyone else values[cases]
 
     @cached_property
     def _prior(self) -> Floats:
@@ -111,8 +123,9 @@ class _Group:
     def _after(self, posterior: Posterior, cases: Ints, before: Floats) -> Floats:
         """NaN where the answer is in doubt."""
         changes, evidence = posterior.changes[:, : before.shape[1]], posterior.evidence
-        linear = ~self.graph.slots_within(self.curved)[:, None]
-        after = before + changes * (linear & ~self._still(cases, changes))
+        after = changes * ~self._still(cases, changes)
+        after[:, self.graph.slots_within(self.curved)] = 0
+        after += before
         self._enter_curved(posterior, cases, after)
         certain = self.graph.slots_of(nodes_in(evidence.certain))
         after[:, certain] = slot_values(self.graph, evidence, certain)
@@ -136,10 +149,10 @@ class _Group:
             above[moved] = found
             for slot in np.unique(cuts.slots):
                 own = np.flatnonzero(cuts.slots == slot)
-                some = moved[:, own[0]]
-                chances = -np.diff(above[some][:, own], axis=1, prepend=1, append=0)
+                cut = moved[:, own[0]]
+                chances = -np.diff(above[cut][:, own], axis=1, prepend=1, append=0)
                 sure = chances > _LEAST_CHANCE
-                means[some, slot : slot + len(own) + 1] = np.where(sure, chances, np.nan)
+                means[cut, slot : slot + len(own) + 1] = np.where(sure, chances, np.nan)
 
     @cached_property
     def _scaled(self) -> Traits | None:
@@ -162,7 +175,7 @@ class _Group:
 
     def _still(self, cases: Ints, changes: Floats) -> Bools:
         """Which changes on the model's scale only rounding has made."""
-        return np.asarray(np.abs(changes) <= self._rounding[cases])
+        return np.asarray(np.abs(changes) <= self._of(self._rounding, cases))
 
     @cached_property
     def _rows(self) -> Ints:
@@ -208,9 +221,9 @@ class _Group:
                 found = lines.pattern.settled_at(cut) if lines.pattern else ()
                 choices[i] = list(islice(found, MOST_ORIENTATIONS + 1))
                 counts[i] = len(choices[i]) % (MOST_ORIENTATIONS + 1)
-        cases, slots = self._everyone.repeat(counts), self.graph.slots_of(sources)
-        pushes = self._pushes(slots)[cases]
-        stack = self.stack if (counts == 1).all() else self.stack.take(cases)
+        cases = self._everyone if (counts == 1).all() else self._everyone.repeat(counts)
+        stack = self.stack if cases is self._everyone else self.stack.take(cases)
+        pushes = self._of(self._pushes(slots := self.graph.slots_of(sources)), cases)
         if len(turned := np.flatnonzero(np.isin(cases, list(choices)))):
             part = stack.take(turned)
             for source in nodes_in(cut & ~self.background):

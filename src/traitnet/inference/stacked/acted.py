@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
-from traitnet.inference.stacked.stack import Stack
+from traitnet.inference.stacked.stack import Stack, product
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Acted:
     def solved(self, inputs: Floats) -> Floats:
         """As the stack's, with the nodes set to 0."""
         found = self.stack.solved(inputs)
-        return found - self.pushes @ found[:, self.slots] if len(self.slots) else found
+        return found - product(self.pushes, found[:, self.slots]) if len(self.slots) else found
 
     def forms(self, rows: Sequence[int]) -> Floats:
         """(networks, all rows, these rows): the weight of each input in each of these."""

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet.inference.engine import is_single
 from traitnet.inference.stacked.elimination import NONE
 from traitnet.inference.stacked.forest import Factors, Sums
 from traitnet.inference.stacked.likelihood import ENDS, EXACT, leading, powers
@@ -46,7 +45,8 @@ class Traits:
     def __init__(self, stack: Stack, slots: Ints, curves: Curves, numbers: Ints) -> None:
         self.stack, self.slots, self.curves, self.numbers = stack, slots, curves, numbers
         forms, layout = stack.traced(stack.units(slots)), stack.layout
-        self._loci = leading(forms.any(axis=2)[:, layout.states[layout.cells]].any(axis=2))
+        acting = np.asarray(forms.any(axis=2))[:, layout.states[layout.cells]]
+        self._loci = leading(np.asarray(acting.any(axis=2)))
         self._cells = layout.cells[self._loci].swapaxes(1, 2)  # (networks, states, loci)
         self._everyone = np.arange(len(forms))
         self._effects = self._beside_first(forms, self._everyone)
@@ -61,7 +61,7 @@ class Traits:
         (those that can differ, rows), NaN where it would take long. Without evidence, all can.
         """
         acted, evidence, slots = posterior.acted, posterior.evidence, self.slots
-        stack, layout, pushes = acted.stack, self.stack.layout, acted.pushes[:, slots]
+        stack, pushes = acted.stack, acted.pushes[:, slots]
         cut, seen = stack.traced(stack.units(acted.slots)), posterior.findings.forms
         gains = acted.solved(seen * stack.noise[..., None])[:, slots]
         moved = self._moved(posterior, cases, gains, cut) if evidence.everything else True
@@ -69,10 +69,8 @@ class Traits:
         some, traits = wanted.nonzero()
         if not len(some):
             return wanted, np.empty((0, evidence.rows))
-        if is_single(evidence) and not evidence.cut and evidence.nodes[0] in layout.discrete:
-            first = layout.starts[layout.discrete.index(evidence.nodes[0])]
-            states = first + evidence.values[0].astype(np.intp)
-            return wanted, self._given_each_state()[states][:, cases[some], traits].T
+        if posterior.lone is not None:
+            return wanted, self._given_each_state()[posterior.lone][:, cases[some], traits].T
 
         shared = stack.solved(cut * stack.noise[..., None])
         lost = (pushes * (2 * shared[:, slots] - pushes @ shared[:, acted.slots])).sum(axis=2)
@@ -107,7 +105,7 @@ class Traits:
 
     def _at_loci(self, by_state: Floats, cases: Ints) -> Floats:
         """(cases, states, loci, k), from (cases, all states, k)."""
-        return by_state[np.arange(len(cases))[:, None, None], self._cells[cases]]
+        return np.asarray(by_state[np.arange(len(cases))[:, None, None], self._cells[cases]])
 
     def _beside_first(self, forms: Floats, cases: Ints) -> Floats:
         """(cases, k, states - 1, loci), from forms that are (cases, rows, k)."""
@@ -128,7 +126,7 @@ class Traits:
         forest, windows = posterior.acted.stack.forest, self._windows(shapes)
         reach = EXACT if self.curves.steps else _FINDINGS_REACH
         further = np.sqrt(reach**2 - 2 * np.log(posterior.states.heights))
-        likelihood = replace(posterior.likelihood, reach=np.minimum(further, EXACT), whole=True)
+        likelihood = replace(posterior.likelihood(), reach=np.minimum(further, EXACT), whole=True)
         terms = windows.counts * likelihood.counts[shapes.networks]
         work = np.bincount(shapes.networks, terms, len(loci)) * (1 + forest.cells)
         quick = (work > 0) & (work <= _MOST_WORK * self.stack.layout.slots)
@@ -157,15 +155,16 @@ class Traits:
         stack, everyone, effects = self.stack, self._everyone, self._effects[:, trait]
         prior = self._at_loci(stack.chances[..., None], everyone)[:, 1:, :, 0]
         offsets = stack.means[:, self.slots[trait]] - (effects * prior).sum(axis=(1, 2))
-        ends, own = np.stack(_ends(effects), axis=1), (self.numbers, self._effects, self._variances)
-        windows = self._windows(_Shapes(everyone, *(x[:, trait] for x in own), ends, ends))
-        found = np.full(stack.chances.shape, np.nan)
+        ends, variances = np.stack(_ends(effects), axis=1), self._variances[:, trait]
+        shapes = _Shapes(everyone, self.numbers[:, trait], effects, variances, ends, ends)
+        windows, states = self._windows(shapes), len(stack.layout.states)
+        found = np.full((len(everyone), states), np.nan)
         order = np.argsort(-windows.counts, kind="stable")
         order = order[windows.counts[order] <= _MOST_WAVES]
         while len(order):
             count = windows.counts[order[0]]
-            some, order = np.split(order, [math.ceil(_CELLS / count / found.shape[1])])
-            curves, halves, _, variances = (part[some] for part in windows[:4])
+            some, order = np.split(order, [math.ceil(_CELLS / count / states)])
+            curves, halves = windows.curves[some], windows.halves[some]
             later = effects[some].swapaxes(1, 2)[..., None]
             first = np.exp(later * (0.5j * math.pi / halves[:, None, None, None]))
             values = np.ones((*later.shape[:2], later.shape[2] + 1, 1 + count), complex)
@@ -174,12 +173,14 @@ class Traits:
             loci = np.where(later.any(axis=(2, 3)), self._loci[some], NONE)
             split = stack.forest.split(Factors(some, loci, values))
             split /= np.maximum(stack.chances[some], 1e-250)[..., None, None]
-            waves = np.empty((len(some), count, found.shape[1]), complex)
+            waves = np.empty((len(some), count, states), np.complex128)
             waves.real, waves.imag = split[..., 1:].transpose(2, 0, 3, 1)
-            shifts = offsets[some, None].repeat(found.shape[1], axis=1)
+            shifts = offsets[some, None].repeat(states, axis=1)
             places = shifts + split[:, :, 1, 0] / _TINY, shifts
-            each = Windows(curves, halves, np.full(len(some), count), variances, *places)
-            found[some] = each.averages(self.curves, waves.reshape(-1, found.shape[1]))
+            each = Windows(
+                curves, halves, np.full(len(some), count), windows.variances[some], *places
+            )
+            found[some] = each.averages(self.curves, waves.reshape(-1, states))
         return found.T
 
 

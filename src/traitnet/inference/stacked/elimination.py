@@ -46,8 +46,9 @@ def eliminated(families: Ints, tables: Floats, sizes: Ints) -> tuple[Bools, Tree
     nodes = np.stack([own, cells // own, _starts(cells), _starts(mapped), parents], axis=2)
     trees = Trees(orders, nodes, np.ones(cells.sum()), np.empty(mapped.sum(), np.int32))
     places, sums = np.empty(cells.max(initial=0), np.int32), np.empty(cells.max(initial=0))
+    shared = tables, sizes, trees.tables, trees.maps, places, sums
     for each in zip(families, starts, homes, cliques, orders, nodes, strict=True):
-        _fill(*each, tables, sizes, trees.tables, trees.maps, places, sums)
+        _fill(*each, *shared)
     return fits, trees
 
 

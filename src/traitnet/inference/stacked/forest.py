@@ -5,9 +5,10 @@ Several products go through side by side, in the lanes of a row of `space`.
 """
 
 import math
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,7 @@ Complexes = NDArray[np.complex128]
 _FACTOR, _OWN, _UP, _DOWN, _CHILD, _SIBLING = range(6)
 _BY_STATE, _BY_CELL = -1, -2  # in place of a map
 _ONES = 0  # a row of `space`
+_KEPT_BLOCKS = 3
 NO_EFFECT = 1e-13  # in SDs: what rounding leaves of a path that `do` has cut
 
 
@@ -58,6 +60,8 @@ class Forest:
     trees: Trees
     starts: Ints  # (nodes + 1,): states are numbered node by node
     rows: int  # of `space`
+    _pairs: dict[int, Floats] = field(default_factory=dict)
+    _lock: Any = field(default_factory=threading.Lock)
 
     @classmethod
     def of(cls, trees: Trees, sizes: Sequence[int]) -> Self:
@@ -70,8 +74,9 @@ class Forest:
         return np.asarray((self.trees.nodes[..., SIZE] * self.trees.nodes[..., CELLS]).sum(axis=1))
 
     def take(self, networks: Ints) -> Self:
-        orders, nodes, *rest = self.trees
-        return type(self)(Trees(orders[networks], nodes[networks], *rest), self.starts, self.rows)
+        orders, nodes, tables, maps = self.trees
+        trees = Trees(orders[networks], nodes[networks], tables, maps)
+        return type(self)(trees, self.starts, self.rows)
 
     def split(self, factors: Factors) -> Floats:
         """The mean of each product times each state's indicator.
@@ -89,6 +94,28 @@ class Forest:
         nothing = np.empty((count, 0), np.intp), np.empty((count, 0, 1, 1), complex)
         return self.split(Factors(np.arange(count), *nothing))[:, :, 0, 0]
 
+    def with_state(self, state: int) -> Floats:
+        """(networks, states): the chance of both. A pass serves the states near this one too."""
+        block, lane = divmod(state, LANES)
+        with self._lock:
+            found = self._pairs.pop(block, None)
+        if found is None:
+            states = np.arange(block * LANES, min((block + 1) * LANES, self.starts[-1]))
+            nodes = self.starts.searchsorted(states, "right") - 1
+            loci, places = np.unique(nodes, return_inverse=True)
+            values = np.ones((len(loci), np.diff(self.starts).max(), len(states)), complex)
+            values[places, :, np.arange(len(states))] = 0
+            values[places, states - self.starts[nodes], np.arange(len(states))] = 1
+            count = len(self.trees.orders)
+            each = loci[None].repeat(count, axis=0), values[None].repeat(count, axis=0)
+            split = self.split(Factors(np.arange(count), *each))
+            found = np.ascontiguousarray(split[:, :, 0].transpose(2, 0, 1))
+        with self._lock:
+            self._pairs[block] = found
+            if len(self._pairs) > _KEPT_BLOCKS:
+                del self._pairs[next(iter(self._pairs))]
+        return found[lane]
+
     def waves(self, factors: Factors, weights: Complexes, sums: Sums) -> Complexes:
         """For each sum and k = 1, 3, 5...: the mean of exp(i k sum) times the weighted products.
 
@@ -96,7 +123,8 @@ class Forest:
         """
         rows = weights.shape[2]
         found = np.empty((sums.counts.sum(), rows), complex)
-        _waves(*self.trees, *factors, weights, *sums, found, *self._space(rows))
+        arrays: tuple[Any, ...] = (*self.trees, *factors, weights, *sums, found, *self._space(rows))
+        _waves(*arrays)
         return found
 
     def _space(self, more: int = 0) -> tuple[Floats, Ints, Ints]:
@@ -241,8 +269,8 @@ def _begin(loci: Ints, nodes: Ints, work: Ints) -> int:
     """Forget the last pass, and give these nodes rows. Returns the first row that is free."""
     free = _ONES + 1
     for node in range(len(work)):
-        for field in range(6):
-            work[node, field] = NONE
+        for i in range(6):
+            work[node, i] = NONE
     for k in range(len(loci)):
         if loci[k] != NONE:
             work[loci[k], _FACTOR], work[loci[k], _OWN] = free, free + nodes[loci[k], SIZE]
@@ -280,9 +308,9 @@ def _send(
     It goes `to` a child; or to the node itself, by its states; or with NONE to its parent.
     """
     count, child = 0, work[node, _CHILD]
-    for field, way in ((_FACTOR, _BY_STATE), (_DOWN, _BY_CELL)):
-        if work[node, field] != NONE:
-            inputs[count, 0], inputs[count, 1] = work[node, field], way
+    for kind, way in ((_FACTOR, _BY_STATE), (_DOWN, _BY_CELL)):
+        if work[node, kind] != NONE:
+            inputs[count, 0], inputs[count, 1] = work[node, kind], way
             count += 1
     while child != NONE:
         if child != to:

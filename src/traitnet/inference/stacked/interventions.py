@@ -127,7 +127,7 @@ class Interventions:
 
     def _states_at(self, step: int) -> Ints:
         node = self._chain.steps[step].after[0]
-        return self.layout.cells[node, : self.layout.sizes[node]]
+        return np.arange(self.layout.sizes[node]) + int(self.layout.starts[node])
 
     def _with_effects(self, step: int, message: Floats) -> Floats:
         states = self._states_at(step)

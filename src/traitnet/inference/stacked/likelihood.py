@@ -44,7 +44,7 @@ class Likelihood:
 
     loci: Ints  # (networks, loci): the nodes that have an effect or a finding, padded with NONE
     sizes: Ints  # (networks, loci): the number of states, or 1 for a node with no effect
-    masks: Floats  # (networks, loci, states, 1 or rows): the likelihood from the discrete findings
+    masks: Floats  # (networks, loci, states, 1): the likelihood from the discrete findings
     effects: Floats  # (networks, loci, states, findings), which is 0 for the first state
     values: Floats  # (networks, findings, rows): the sums of effects that would fit exactly
     reach: Floats  # (networks,)
@@ -54,8 +54,8 @@ class Likelihood:
     def of(
         cls, layout: Layout, masks: Floats, effects: Floats, gaps: Floats, chances: Floats
     ) -> Self:
-        """From arrays over all the states. `gaps` are from the means; masks have 1 or all rows."""
-        masked = (masks < 1).any(axis=1)[layout.cells].any(axis=1)
+        """From arrays over all the states. `gaps` are from the means."""
+        masked = np.asarray((masks[layout.cells] < 1).any(axis=1))
         acting = np.zeros((len(effects), len(masked)), bool)
         if effects.shape[2]:
             for later in layout.cells.T[1:]:
@@ -68,12 +68,12 @@ class Likelihood:
         values = gaps + np.einsum("mlsf,mls->mf", own, chances)[..., None]
         sizes = np.where(acting, np.array(layout.sizes, np.intp)[loci], 1)
         loci = np.where(acting | masked[loci], loci, NONE)
-        return cls(loci, sizes, masks[cells], own, values, np.full(len(own), EXACT))
+        return cls(loci, sizes, masks[cells, None], own, values, np.full(len(own), EXACT))
 
     @property
     def counts(self) -> Floats:
         """(networks,): about how many terms each needs."""
-        return np.minimum(self._configurations(), self._frequencies()) * self.masks.shape[3]
+        return np.asarray(np.minimum(self._configurations(), self._frequencies()))
 
     def terms(self, wanted: Bools, cells: float) -> Iterator[Terms]:
         """In groups of like size, for work on so many cells per term."""
@@ -106,9 +106,6 @@ class Likelihood:
 
     def _listed(self, networks: Ints, loci: slice) -> Terms:
         radices, masks = self.sizes[networks, loci], self.masks[networks, loci]
-        if (rows := masks.shape[3]) > 1:  # then there are only masks, and each row is a term
-            weights = np.tile(np.eye(rows, dtype=complex), (len(networks), 1, 1))
-            return self._terms(networks, loci, masks, weights, cancel=False)
         counts, strides = radices.prod(axis=1), radices.cumprod(axis=1) // radices
         numbers = np.arange(counts.max())
         digits = numbers // strides[..., None] % radices[..., None]

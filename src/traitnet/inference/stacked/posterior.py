@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet.inference.engine import is_single
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.acted import Acted
 from traitnet.inference.stacked.likelihood import Likelihood
+from traitnet.inference.stacked.stack import Layout, blank, product
 from traitnet.network.graph import Graph, nodes_in
 
 _FAINTEST = 1e-5  # of the peak; a lower likelihood would keep fewer than nine digits
+_IMPOSSIBLE = 1e-250
 _ROUNDING = 1e-14  # of a probability, where the likelihood is at its peak
 _MOST_TERMS = 4000  # past this, the engine answers each network sooner
 _LEAST_LEFT = 1e-5  # of a finding's variance: if the others leave less, digits are lost
@@ -41,7 +44,7 @@ class States(NamedTuple):
 
 
 class Posterior:
-    """For rows of evidence without gaps. With continuous findings, they agree in the discrete ones.
+    """For rows without gaps, which are of one node or agree in their discrete findings.
 
     Nothing here is a `cached_property`: before Python 3.12, those take turns among threads.
     """
@@ -49,23 +52,20 @@ class Posterior:
     def __init__(self, acted: Acted, evidence: Evidence) -> None:
         self.acted, self.evidence, stack = acted, evidence, acted.stack
         values = slot_values(stack.layout.graph, evidence, acted.slots)
-        pushed = acted.pushes @ (values - stack.means[:, acted.slots, None])
-        self.findings = _, effects, gaps, _ = self._findings(pushed)
-        self.likelihood = Likelihood.of(stack.layout, self._masks(), effects, gaps, stack.chances)
-        self.states = self._states()
+        pushed = product(acted.pushes, values - stack.means[:, acted.slots, None])
+        self.findings, self.lone = self._findings(pushed), lone_states(stack.layout, evidence)
+        self.states = self._states() if self.lone is None else self._given_states(self.lone)
         # Of the means: (networks, system's rows, rows).
-        self.changes = pushed if evidence.everything == evidence.cut else pushed + self._learnt()
+        self.changes = pushed if evidence.everything == evidence.cut else self._learnt(pushed)
 
-    def _masks(self) -> Floats:
-        """(states, 1 or rows): the likelihood of each, from the discrete findings."""
-        layout, evidence = self.acted.stack.layout, self.evidence
-        seen = nodes_in(evidence.everything & ~evidence.cut)
-        places = [layout.discrete.index(node) for node in seen if layout.graph.sizes[node]]
-        parts = [evidence.likelihood(layout.discrete[i], layout.sizes[i]) for i in places]
-        masks = np.ones((len(layout.states), max((part.shape[1] for part in parts), default=1)))
-        for i, part in zip(places, parts, strict=True):
-            masks[layout.starts[i] :][: len(part)] = part / (part.max() or 1)
-        return masks
+    def likelihood(self) -> Likelihood:
+        stack, evidence = self.acted.stack, self.evidence
+        layout, masks = stack.layout, np.ones(len(stack.layout.states))
+        for node in nodes_in(evidence.everything & ~evidence.cut):
+            if size := layout.graph.sizes[node]:
+                own = evidence.likelihood(node, size)[:, 0]
+                masks[layout.first_states[node] :][:size] = own / (own.max() or 1)
+        return Likelihood.of(layout, masks, *self.findings[1:3], stack.chances)
 
     def _findings(self, pushed: Floats) -> Findings:
         stack, evidence = self.acted.stack, self.evidence
@@ -89,18 +89,20 @@ class Posterior:
     def _states(self) -> States:
         stack, rows = self.acted.stack, self.evidence.rows
         prior = stack.chances[..., None]
-        changes, sure = np.zeros((*prior.shape[:2], rows)), self.findings.sound.copy()
+        changes, sure = blank(*stack.chances.shape, rows), self.findings.sound.copy()
         heights = np.ones(len(prior))
         if not prior.size or self.evidence.everything == self.evidence.cut:
             return States(changes, sure, heights)
-        sure &= self.likelihood.counts <= _MOST_TERMS
+        likelihood = self.likelihood()
+        sure &= likelihood.counts <= _MOST_TERMS
         first = slice(stack.layout.sizes[0])
-        for factors, weights, cancel in self.likelihood.terms(sure, prior.shape[1]):
+        for factors, weights, cancel in likelihood.terms(sure, prior.shape[1]):
             some, split = factors.networks, stack.forest.split(factors)
-            joint = split.reshape(*split.shape[:2], -1) @ np.hstack([weights.real, -weights.imag])
+            parts = np.hstack([weights.real, -weights.imag])
+            joint = product(split.reshape(*split.shape[:2], -1), parts)
             total = joint[:, first].sum(axis=1)
             largest = split[:, first, 0, :1].sum(axis=1) if cancel else total
-            least = _FAINTEST * largest + 1e-250
+            least = _FAINTEST * largest + _IMPOSSIBLE
             sure[some], total = (total >= least).all(axis=1), np.maximum(total, least)
             fractions = total / np.maximum(largest, total)
             heights[some] = fractions.min(axis=1)
@@ -108,10 +110,28 @@ class Posterior:
             changes[some] = change * (np.abs(change) > _ROUNDING / fractions[:, None])
         return States(changes, sure, heights)
 
-    def _learnt(self) -> Floats:
-        """What the findings add to the means."""
+    def _given_states(self, states: Ints) -> States:
+        stack = self.acted.stack
+        changes, chances = blank(*stack.chances.shape, len(states)), stack.chances[:, states]
+        for row, state in enumerate(states.tolist()):
+            change = stack.forest.with_state(state) / np.maximum(chances[:, [row]], _IMPOSSIBLE)
+            change = np.minimum(change, 1, out=change) - stack.chances
+            np.multiply(change, np.abs(change) > _ROUNDING, out=changes[..., row])
+        return States(
+            changes, np.asarray((chances >= _IMPOSSIBLE).all(axis=1)), np.ones(len(changes))
+        )
+
+    def _learnt(self, pushed: Floats) -> Floats:
+        """With what the findings add to the means."""
         stack, findings, states = self.acted.stack, self.findings, self.states.changes
         left = findings.gaps - findings.effects.swapaxes(1, 2) @ states
-        inputs = (findings.forms * stack.noise[..., None]) @ left
-        inputs[:, stack.layout.states] = states
-        return self.acted.solved(inputs)
+        inputs = product(findings.forms * stack.noise[..., None], left)
+        inputs[:, stack.layout.span] = states
+        return self.acted.solved(inputs) + pushed if self.evidence.cut else stack.solved(inputs)
+
+
+def lone_states(layout: Layout, evidence: Evidence) -> Ints | None:
+    """(rows,): their numbers, if the evidence only observes one discrete node."""
+    if evidence.cut or not is_single(evidence) or evidence.nodes[0] not in layout.first_states:
+        return None
+    return layout.first_states[evidence.nodes[0]] + evidence.values[0].astype(np.intp)

@@ -6,7 +6,7 @@ Within a window, |x| and the sign of x are Fourier series of odd harmonics.
 import cmath
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -54,7 +54,8 @@ class Windows(NamedTuple):
         """(windows, rows). `waves` has the means of exp(i k sum pi / (2 half)) for odd k."""
         found, most = np.empty(self.means.shape), self.counts.max(initial=0)
         totals = np.zeros((curves.bends.shape[1] + 1, most), complex)
-        _averages(*curves[:3], *self, waves, found, totals, np.empty(most))
+        arrays: tuple[Any, ...] = (*curves[:3], *self, waves, found, totals, np.empty(most))
+        _averages(*arrays)
         intercepts, slopes = curves.lines[self.curves].T[..., None]
         return np.asarray(found + intercepts + slopes * self.means)
 

@@ -13,11 +13,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
+from traitnet._core.compiled import kernel
 from traitnet.inference.stacked.elimination import NONE, eliminated
 from traitnet.inference.stacked.forest import Forest
 from traitnet.network.graph import Graph
 from traitnet.network.network import Network
 from traitnet.network.nodes import DiscreteNode
+
+_LONG = 64
 
 
 class Layout:
@@ -36,6 +39,10 @@ class Layout:
             self.discrete
         )  # the slot of each of the discrete nodes' states
         self.starts = np.cumsum([0, *self.sizes])[:-1]  # the first state of each discrete node
+        self.first_states = dict(zip(self.discrete, self.starts.tolist(), strict=True))
+        # Their slots again: as a slice if they come first, which is far quicker.
+        leading = self.discrete == list(range(len(self.discrete)))
+        self.span = slice(len(self.states)) if leading else self.states
         # (discrete nodes, the most states): the states of each, padded with its first.
         ranks = np.arange(max(self.sizes, default=1))
         self.cells = self.starts[:, None] + ranks * (ranks < np.c_[list(self.sizes)])
@@ -53,37 +60,38 @@ class Layout:
         return not any([nodes[i].discrete_parents for i in self.continuous])  # noqa: C419
 
 
-class Equation(NamedTuple):
-    """One node of each network, taken in an order that puts parents first."""
+class Arcs(NamedTuple):
+    """Each is (networks, arcs), in an order that completes a parent before it is used."""
 
-    row: Ints  # (networks,)
-    parents: Ints  # (networks, parents)
-    slopes: Floats
+    children: Ints
+    parents: Ints
+    slopes: Floats  # padded with 0
 
 
 @dataclass(frozen=True)
 class Stack:
     layout: Layout
     numbers: Ints  # (networks,): the place of each among those that were given
-    equations: list[Equation]
+    arcs: Arcs
     intercepts: Floats  # (networks, rows)
     noise: Floats  # (networks, rows): variances
     chances: Floats  # (networks, states), without evidence
     forest: Forest
 
     def take(self, networks: Ints) -> Self:
-        equations = [Equation(r[networks], p[networks], s[networks]) for r, p, s in self.equations]
+        arcs = Arcs._make(part[networks] for part in self.arcs)
         arrays = self.intercepts[networks], self.noise[networks], self.chances[networks]
         forest = self.forest.take(networks)
-        taken = type(self)(self.layout, self.numbers[networks], equations, *arrays, forest)
+        taken = type(self)(self.layout, self.numbers[networks], arcs, *arrays, forest)
         taken.__dict__["means"] = self.means[networks]
         return taken
 
     def held(self, slots: Bools) -> Self:
         """The networks with these slots cut off from their parents."""
         free = np.pad(~slots, (0, self.noise.shape[1] - len(slots)))
-        equations = [e._replace(slopes=e.slopes * free[e.row, None]) for e in self.equations]
-        return replace(self, equations=equations)
+        return replace(
+            self, arcs=self.arcs._replace(slopes=self.arcs.slopes * free[self.arcs.children])
+        )
 
     @cached_property
     def means(self) -> Floats:
@@ -94,32 +102,57 @@ class Stack:
 
     def units(self, rows: Ints | Sequence[int]) -> Floats:
         """(networks, rows, k): a 1 in each of these rows, which are (k,) or (networks, k)."""
-        found = np.zeros((*self.noise.shape, np.shape(rows)[-1]))
+        found = blank(*self.noise.shape, np.shape(rows)[-1])
         found[np.arange(len(found))[:, None], rows, np.arange(found.shape[2])] = 1
         return found
 
     def solved(self, inputs: Floats) -> Floats:
-        """x for each z, both (networks, rows, k)."""
-        flat = inputs.reshape(self.noise.size, inputs.shape[2]).copy()
-        for row, parents, slopes in self._flat_equations if flat.size else ():
-            flat[row] += (slopes[:, None] @ flat.take(parents, axis=0))[:, 0]
-        return flat.reshape(inputs.shape)
+        """x for each z, both (networks, rows, k). The inputs may be overwritten."""
+        return _followed(*self.arcs, inputs, backward=False)
 
     def traced(self, weights: Floats) -> Floats:
-        """Weighted sums of x as weighted sums of z, both (networks, rows, k)."""
-        flat = weights.reshape(self.noise.size, weights.shape[2]).copy()
-        for row, parents, slopes in reversed(self._flat_equations if flat.size else []):
-            flat[parents] += slopes[..., None] * flat.take(row, axis=0)[:, None]
-        return flat.reshape(weights.shape)
+        """Weighted sums of x as weighted sums of z. Otherwise as `solved`."""
+        children, parents, slopes = self.arcs
+        return _followed(parents, children, slopes, weights, backward=True)
 
-    @cached_property
-    def _flat_equations(self) -> list[Equation]:
-        starts = np.arange(len(self.noise)) * self.noise.shape[1]
-        return [
-            Equation(row + starts, parents + starts[:, None], slopes)
-            for row, parents, slopes in self.equations
-            if slopes.size
-        ]
+
+def blank(networks: int, rows: int, count: int) -> Floats:
+    """Zeros of that shape. NumPy is slow along a short last axis, so rows then lie side by side."""
+    if count >= _LONG:
+        return np.zeros((networks, rows, count))
+    return np.zeros((networks, count, rows)).swapaxes(1, 2)
+
+
+def product(one: Floats, other: Floats) -> Floats:
+    """one @ other, laid out as `blank` has it."""
+    found = blank(*one.shape[:2], other.shape[2])
+    if one.shape[2] == 1:  # far quicker than so many products of matrices
+        return np.multiply(one, other, out=found)
+    if one.shape[2]:
+        np.matmul(other.swapaxes(1, 2), one.swapaxes(1, 2), out=found.swapaxes(1, 2))
+    return found
+
+
+def _followed(ends: Ints, starts: Ints, slopes: Floats, values: Floats, backward: bool) -> Floats:
+    if values.flags.c_contiguous:
+        _follow(ends, starts, slopes, values[:, None], backward)
+        return values
+    turned = np.ascontiguousarray(values.swapaxes(1, 2))
+    _follow(ends, starts, slopes, turned[..., None], backward)
+    return turned.swapaxes(1, 2)
+
+
+@kernel
+def _follow(ends: Ints, starts: Ints, slopes: Floats, values: Floats, backward: bool) -> None:
+    """`values` is (networks, j, rows, k)."""
+    for network in range(len(values)):
+        for turn in range(slopes.shape[1]):
+            arc = slopes.shape[1] - 1 - turn if backward else turn
+            end, start, slope = ends[network, arc], starts[network, arc], slopes[network, arc]
+            for j in range(values.shape[1] if slope else 0):
+                target, source = values[network, j, end], values[network, j, start]
+                for k in range(len(target)):
+                    target[k] += slope * source[k]
 
 
 def stacks(networks: Sequence[Network], most: int) -> Iterator[Stack]:
@@ -146,8 +179,8 @@ def _tables(layout: Layout, networks: list[Any]) -> tuple[Ints, Floats, Ints]:
     return families, _joined([node.table.ravel() for node in nodes]), _integers(list(layout.sizes))
 
 
-def _linear_system(layout: Layout, networks: list[Any]) -> tuple[list[Equation], Floats, Floats]:
-    """The equations, intercepts and noise. Children and parents are first numbered flat."""
+def _linear_system(layout: Layout, networks: list[Any]) -> tuple[Arcs, Floats, Floats]:
+    """The arcs, intercepts and noise. Children and parents are first numbered flat."""
     width = layout.slots + max(len(network.hidden) for network in networks) + 1
     first, starts = layout.first, np.arange(len(networks))[:, None] * width
     rows = (starts + layout.own).ravel()
@@ -173,29 +206,20 @@ def _linear_system(layout: Layout, networks: list[Any]) -> tuple[list[Equation],
             parents.append(np.full(len(cause.loadings), row))
             slopes.append(list(cause.loadings.values()))
     arcs = np.concatenate(children), np.concatenate(parents), _joined(slopes)
-    return _in_order(*arcs, layout.own, noise.shape), intercepts, noise
+    return _in_order(*arcs, *noise.shape), intercepts, noise
 
 
-def _in_order(
-    children: Ints, parents: Ints, slopes: Floats, own: Ints, shape: tuple[int, ...]
-) -> list[Equation]:
-    count, width = shape
-    above, depths = children - children % width + parents, np.zeros(count * width, dtype=np.intp)
+def _in_order(children: Ints, parents: Ints, slopes: Floats, count: int, width: int) -> Arcs:
+    networks, rows = np.divmod(children, width)
+    above, depths = children - rows + parents, np.zeros(count * width, dtype=np.intp)
     while (late := depths[children] <= depths[above]).any():
         np.maximum.at(depths, children[late], depths[above[late]] + 1)
-    degrees = np.bincount(children, minlength=count * width)
-    keys = (depths * width + degrees).reshape(shape)[:, own]
-    ranks = np.empty_like(children)
-    ranks[np.argsort(children, kind="stable")] = _ranks(degrees)
-    order, turns = own[np.argsort(keys)], np.empty(shape, dtype=np.intp)
-    np.put_along_axis(turns, order, np.arange(len(own)), axis=1)
-    most = np.take_along_axis(degrees.reshape(shape), order, axis=1).max(axis=0)
-    ends = np.cumsum(most)
-    places = children // width, (ends - most)[turns.flat[children]] + ranks
-    all_parents, all_slopes = np.full((count, most.sum()), width - 1), np.zeros((count, most.sum()))
-    all_parents[places], all_slopes[places] = parents, slopes
-    parts = (np.split(each, ends[:-1], axis=1) for each in (all_parents, all_slopes))
-    return list(map(Equation, order.T, *parts))
+    order, sizes = np.lexsort((depths[children], networks)), np.bincount(networks, minlength=count)
+    shape, places = (count, sizes.max()), (networks[order], _ranks(sizes))
+    arcs = Arcs(np.zeros(shape, np.intp), np.zeros(shape, np.intp), np.zeros(shape))
+    for padded, flat in zip(arcs, (rows, parents, slopes), strict=True):
+        padded[places] = flat[order]  # type: ignore[index]
+    return arcs
 
 
 def _ranks(sizes: Ints) -> Ints:
