@@ -5,7 +5,7 @@ its turn. The node and its separator are its clique, and the node's own state va
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +46,7 @@ def eliminated(families: Ints, tables: Floats, sizes: Ints) -> tuple[Bools, Tree
     nodes = np.stack([own, cells // own, _starts(cells), _starts(mapped), parents], axis=2)
     trees = Trees(orders, nodes, np.ones(cells.sum()), np.empty(mapped.sum(), np.int32))
     places, sums = np.empty(cells.max(initial=0), np.int32), np.empty(cells.max(initial=0))
-    shared = tables, sizes, trees.tables, trees.maps, places, sums
+    shared: tuple[Any, ...] = tables, sizes, trees.tables, trees.maps, places, sums
     for each in zip(families, starts, homes, cliques, orders, nodes, strict=True):
         _fill(*each, *shared)
     return fits, trees

@@ -114,7 +114,7 @@ class Forest:
             self._pairs[block] = found
             if len(self._pairs) > _KEPT_BLOCKS:
                 del self._pairs[next(iter(self._pairs))]
-        return found[lane]
+        return np.asarray(found[lane])
 
     def waves(self, factors: Factors, weights: Complexes, sums: Sums) -> Complexes:
         """For each sum and k = 1, 3, 5...: the mean of exp(i k sum) times the weighted products.

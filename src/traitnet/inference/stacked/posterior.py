@@ -134,4 +134,4 @@ def lone_states(layout: Layout, evidence: Evidence) -> Ints | None:
     """(rows,): their numbers, if the evidence only observes one discrete node."""
     if evidence.cut or not is_single(evidence) or evidence.nodes[0] not in layout.first_states:
         return None
-    return layout.first_states[evidence.nodes[0]] + evidence.values[0].astype(np.intp)
+    return np.asarray(layout.first_states[evidence.nodes[0]] + evidence.values[0], np.intp)

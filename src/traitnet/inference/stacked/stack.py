@@ -20,7 +20,7 @@ from traitnet.network.graph import Graph
 from traitnet.network.network import Network
 from traitnet.network.nodes import DiscreteNode
 
-_LONG = 64
+_LONG = 64  # an axis along which NumPy is quick
 
 
 class Layout:
@@ -116,10 +116,11 @@ class Stack:
         return _followed(parents, children, slopes, weights, backward=True)
 
 
-def blank(networks: int, rows: int, count: int) -> Floats:
+def blank(*shape: int) -> Floats:
     """Zeros of that shape. NumPy is slow along a short last axis, so rows then lie side by side."""
+    networks, rows, count = shape
     if count >= _LONG:
-        return np.zeros((networks, rows, count))
+        return np.zeros(shape)
     return np.zeros((networks, count, rows)).swapaxes(1, 2)
 
 
@@ -218,7 +219,7 @@ def _in_order(children: Ints, parents: Ints, slopes: Floats, count: int, width: 
     shape, places = (count, sizes.max()), (networks[order], _ranks(sizes))
     arcs = Arcs(np.zeros(shape, np.intp), np.zeros(shape, np.intp), np.zeros(shape))
     for padded, flat in zip(arcs, (rows, parents, slopes), strict=True):
-        padded[places] = flat[order]  # type: ignore[index]
+        padded[places] = flat[order]
     return arcs
 
 
