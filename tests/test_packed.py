@@ -23,6 +23,14 @@ NAMES = [f"rs{i}" for i in range(len(CHROMOSOMES))]
 PLAIN = {"covariates": "c?", "pcs": 0, "kinship": False}
 
 
+@pytest.fixture(autouse=True)
+def with_shifts():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(permutation, "_SHIFTED_PRODUCTS", 0)
+        patch.setattr(permutation, "_TASK_CELLS", 250 * PEOPLE)
+        yield
+
+
 @pytest.fixture
 def both(monkeypatch):
     """What a call gives with every marker unpacked, and then as if the study were large."""
@@ -41,7 +49,6 @@ def both(monkeypatch):
 def as_if_large(monkeypatch):
     monkeypatch.setattr(packing, "FEWEST_PACKED", 1)
     monkeypatch.setattr(panel, "_PACKED_CELLS", 0)
-    monkeypatch.setattr(permutation, "_SCREENED_MARKERS", 250)
     monkeypatch.setattr(packed_calls, "_HELD_BYTES", 1000)
     monkeypatch.setattr(packed_calls, "_BLOCK_BYTES", 4000)
     monkeypatch.setattr(vcf, "_SMALL_BYTES", 0)
@@ -191,11 +198,10 @@ def test_thresholds_and_further_peaks_are_those_of_dense_columns(study, both, tr
     assert ours.lod_given.notna().any()
     counted = theirs.p.to_numpy() > 1 / 200
     np.testing.assert_allclose(ours.p[counted], theirs.p[counted], atol=1.01 / 200)
-    # Further out, theory takes the sizes of the classes without their covariates.
     np.testing.assert_allclose(np.log(ours.p[~counted]), np.log(theirs.p[~counted]), rtol=0.05)
 
 
-def test_screening_finds_every_permutations_highest_lod(study, both):
+def test_packed_calls_give_every_permutations_highest_lod(study, both):
     from traitnet._core.parallel import Workers
     from traitnet.mapping.scan import Scanning, scanned
 

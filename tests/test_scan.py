@@ -122,18 +122,6 @@ def test_pooled_thresholds_are_calibrated_for_every_shape_of_trait(gaps):
     assert thresholds.filter(like="skewed").mean() > 1.5 * thresholds.filter(like="normal").mean()
 
 
-def test_a_few_traits_pool_on_a_large_genome_and_keep_their_thresholds(monkeypatch):
-    random = np.random.default_rng(5)
-    calls = pd.DataFrame(random.binomial(2, random.uniform(0.05, 0.5, 300), (300, 300)))
-    traits = pd.DataFrame(random.normal(size=(300, 12))).assign(skewed=lambda x: np.exp(2 * x[0]))
-    frame = calls.add_prefix("rs").join(traits.add_prefix("t"))
-    own = tn.scan(frame, genotypes="rs*", pcs=0).thresholds
-    monkeypatch.setattr("traitnet.mapping.permutation._MOST_UNPOOLED_TESTS", 1000)
-    pooled = tn.scan(frame, genotypes="rs*", pcs=0).thresholds
-    assert pooled.nunique() < own.nunique() == 13
-    assert np.allclose(pooled, own, rtol=0.1)
-
-
 def test_threads_and_column_order_change_nothing():
     random = np.random.default_rng(4)
     traits = pd.DataFrame(random.normal(size=(60, 30))).add_prefix("t")

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from traitnet._core.compiled import _Kernel, _lock, _numba
 
-# Six vectors of AVX2: as many sums as hide the wait for each addition, and all stay in registers.
+# Six vectors of AVX2, or three of AVX-512: as many sums as hide the wait for each addition, and all
+# stay in registers.
 VECTOR_BYTES = 32
 ROW_BYTES = 6 * VECTOR_BYTES
 
@@ -38,7 +39,7 @@ class _Instruction(_Kernel):
             return cpu_target.typing_context.resolve_value_type(defined)
 
 
-def _instruction(result: str, generate: Callable[..., Any]) -> Callable[[_Function], _Function]:
+def instruction(result: str, generate: Callable[..., Any]) -> Callable[[_Function], _Function]:
     return partial(_Instruction, result=result, generate=generate)  # type: ignore[return-value]
 
 
@@ -48,7 +49,7 @@ def _generate_lowest_bit(context: Any, builder: Any, signature: Any, values: Any
     return builder.cttz(builder.extract_value(values[0], 0), cgutils.false_bit)
 
 
-@_instruction("uint64", _generate_lowest_bit)
+@instruction("uint64", _generate_lowest_bit)
 def lowest_bit(word: Any) -> int:
     """The place of the lowest 1 in a word of 64 bits, or 64 if it has none."""
     return (int(word) & -int(word)).bit_length() - 1 if word else 64
@@ -58,13 +59,15 @@ def _generate_ones_in(context: Any, builder: Any, signature: Any, values: Any) -
     return builder.ctpop(builder.extract_value(values[0], 0))
 
 
-@_instruction("int64", _generate_ones_in)
+@instruction("int64", _generate_ones_in)
 def ones_in(word: Any) -> int:
     """How many of a word's 64 bits are 1."""
     return int(word).bit_count()
 
 
-def _generate_add_rows(parts: int, context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _generate_add_rows(
+    parts: int, width: int, context: Any, builder: Any, signature: Any, values: Any
+) -> Any:
     from llvmlite import ir
     from numba.core import cgutils
 
@@ -75,7 +78,7 @@ def _generate_add_rows(parts: int, context: Any, builder: Any, signature: Any, v
     )
     cell = context.get_value_type(kinds[0].dtype)
     size = context.get_abi_sizeof(cell)
-    pointer = ir.VectorType(cell, VECTOR_BYTES // size).as_pointer()
+    pointer = ir.VectorType(cell, width // size).as_pointer()
     stride = builder.extract_value(table.strides, 0)
     add = builder.add if isinstance(cell, ir.IntType) else builder.fadd
 
@@ -96,7 +99,7 @@ def _generate_add_rows(parts: int, context: Any, builder: Any, signature: Any, v
     return context.get_dummy_value()
 
 
-@_instruction("void", partial(_generate_add_rows, ROW_BYTES // VECTOR_BYTES))
+@instruction("void", partial(_generate_add_rows, 3, ROW_BYTES // 3))
 def add_rows(table: NDArray[Any], rows: NDArray[Any], sums: NDArray[Any]) -> None:
     """Add these rows of a table to `sums`. All three are contiguous, and a row has ROW_BYTES.
 
@@ -105,7 +108,7 @@ def add_rows(table: NDArray[Any], rows: NDArray[Any], sums: NDArray[Any]) -> Non
     sums += table[rows].sum(axis=0, dtype=sums.dtype)
 
 
-@_instruction("void", partial(_generate_add_rows, 1))
+@instruction("void", partial(_generate_add_rows, 1, VECTOR_BYTES))
 def add_short_rows(table: NDArray[Any], rows: NDArray[Any], sums: NDArray[Any]) -> None:
     """As `add_rows`, for rows of VECTOR_BYTES, which may be some columns of a wider table."""
     add_rows(table, rows, sums)

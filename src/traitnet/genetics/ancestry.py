@@ -16,6 +16,7 @@ from traitnet.data.scores import MarkerScores
 from traitnet.genetics.chromosomes import not_autosomes
 from traitnet.genetics.markers import (
     behaves_as_cross,
+    centred_dosages,
     chromosomes_of,
     dosages_of,
     in_base_pairs,
@@ -23,7 +24,7 @@ from traitnet.genetics.markers import (
     positions_of,
 )
 from traitnet.genetics.scores import centred_blocks, computed, scored_marker
-from traitnet.stats.linear import basis_of
+from traitnet.stats.linear import basis_of, squares
 from traitnet.stats.low_rank import leading_eigenvectors, noise_edge
 
 MOST_COMPONENTS = 100
@@ -216,24 +217,19 @@ def _common_markers(dosages: Floats) -> tuple[Singles, Ints]:
     individuals = dosages.shape[1]
     step = -(-len(dosages) // _MOST_LOOKED_AT) or 1
     looked_at = dosages[::step]
-    kept, rows = [np.empty((0, individuals), dtype=np.float32)], [np.empty(0, dtype=np.intp)]
+    rows = []
     for start in range(0, len(looked_at), _BLOCK):
-        block = looked_at[start : start + _BLOCK].astype(np.float32)
-        gaps = np.isnan(block)
-        called = individuals - gaps.sum(axis=1)
-        block[gaps] = 0
-        block -= (block.sum(axis=1) / np.maximum(called, 1))[:, None]
-        block[gaps] = 0
-        squares = np.einsum("mi,mi->m", block, block)
-        usable = squares >= np.maximum(_LEAST_VARIANCE * called, min(5, individuals / 10))
-        usable &= (called >= _LEAST_CALLED * individuals) & (squares > 0)
-        kept.append(block[usable] * np.sqrt(individuals / squares[usable])[:, None])
+        block, called = centred_dosages(looked_at[start : start + _BLOCK].astype(np.float32))
+        sizes = squares(block)
+        usable = sizes >= np.maximum(_LEAST_VARIANCE * called, min(5, individuals / 10))
+        usable &= (called >= _LEAST_CALLED * individuals) & (sizes > 0)
         rows.append(step * (start + np.flatnonzero(usable)))
-    total = sum(map(len, kept))
-    share = min(1, _MOST_MARKERS / max(total, 1))
-    chosen = [_evenly(len(block), round(share * len(block))) for block in kept]
-    markers = np.concatenate([block[some] for block, some in zip(kept, chosen, strict=True)])
-    return markers, np.concatenate([used[some] for used, some in zip(rows, chosen, strict=True)])
+    share = min(1, _MOST_MARKERS / max(sum(map(len, rows)), 1))
+    chosen = (some[_evenly(len(some), round(share * len(some)))] for some in rows)
+    used = np.concatenate([np.empty(0, dtype=np.intp), *chosen])
+    markers, _ = centred_dosages(dosages[used].astype(np.float32, copy=False))
+    markers *= np.sqrt(individuals / squares(markers))[:, None]
+    return markers, used
 
 
 def _evenly(total: int, count: int) -> Ints:
@@ -251,15 +247,16 @@ def _linkage_weights(markers: Singles, random: np.random.Generator) -> Singles:
     sample -= sample.mean(axis=1, keepdims=True)
     sample /= np.linalg.norm(sample, axis=1, keepdims=True) + np.float32(1e-20)
     probes = _evenly(total, 400)
-    weights = np.empty(total, dtype=np.float32)
-    for start in range(0, total, _BLOCK):
-        rows = np.arange(start, min(start + _BLOCK, total))
-        alike = np.abs(sample[rows] @ sample.T)
-        distant = np.where(np.abs(rows[:, None] - probes) > total / 10, alike[:, probes], 0)
-        usual = np.quantile(distant, 0.92, axis=1, keepdims=True)
-        alike *= alike > 2.5 * usual
-        weights[rows] = 1 / np.maximum(alike.sum(axis=1), 1)
-    return weights
+    distant = np.abs(np.arange(total)[:, None] - probes) > total / 10
+    usual = np.quantile(np.abs(sample @ sample[probes].T) * distant, 0.92, axis=1)
+    limits, linked = 2.5 * usual, np.zeros(total, dtype=np.float32)
+    for start in range(0, total, _BLOCK):  # each pair once
+        end = min(start + _BLOCK, total)
+        alike = np.abs(sample[start:end] @ sample[start:].T)
+        linked[start:end] += np.einsum("ij,ij->i", alike, alike > limits[start:end, None])
+        later = alike[:, end - start :]
+        linked[end:] += np.einsum("ij,ij->j", later, later > limits[end:])
+    return np.asarray(1 / np.maximum(linked, 1))
 
 
 def _widespread(markers: Singles, weights: Singles, vectors: Singles) -> NDArray[np.bool_]:

@@ -12,6 +12,7 @@ from traitnet.genetics.ancestry import FEWEST_MARKERS, principal_components
 from traitnet.genetics.chromosomes import not_autosomes
 from traitnet.genetics.markers import (
     behaves_as_cross,
+    centred_dosages,
     chromosomes_of,
     dosages_of,
     has_many_founders,
@@ -214,12 +215,7 @@ def _autosomes(data: Dataset, most: int) -> Chromosomes:
 
 def _centred(data: Dataset, places: Sequence[int]) -> Singles:
     dosages = np.asarray(regressors_of(data, places, np.float32), dtype=np.float32)
-    dosages = dosages.reshape(-1, len(data))
-    gaps = np.isnan(dosages)
-    dosages[gaps] = 0
-    dosages -= (dosages.sum(axis=1) / np.maximum(len(data) - gaps.sum(axis=1), 1))[:, None]
-    dosages[gaps] = 0
-    return dosages
+    return centred_dosages(dosages.reshape(-1, len(data)))[0]
 
 
 def _gram(markers: Singles) -> Singles:

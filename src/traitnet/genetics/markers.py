@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from traitnet._core.arrays import Bools, Floats, Ints, thinned
+from traitnet._core.arrays import Bools, Floats, Ints, Singles, thinned
 from traitnet.data.dataset import Column, Dataset, Variable, natural_key
 from traitnet.data.genome import Locus
 from traitnet.data.packed.markers import Texts
@@ -120,6 +120,16 @@ def dosages_of(data: Dataset, places: Sequence[int], precision: type = np.float6
         else:
             row[:] = _copies(variable.states)[column] if variable.states else column
     return dosages
+
+
+def centred_dosages(dosages: Singles) -> tuple[Singles, Ints]:
+    """Less their means, in place, with 0 for a gap; and the number of each marker's calls."""
+    gaps = np.flatnonzero(np.isnan(dosages))
+    calls = dosages.shape[1] - np.bincount(gaps // dosages.shape[1], minlength=len(dosages))
+    dosages.put(gaps, 0)
+    dosages -= (dosages.sum(axis=1) / np.maximum(calls, 1)).astype(np.float32)[:, None]
+    dosages.put(gaps, 0)
+    return dosages, calls
 
 
 def with_packed_rows(data: Dataset, places: Sequence[int] | Ints, dosages: Floats) -> Sequence[int]:

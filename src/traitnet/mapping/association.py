@@ -14,7 +14,9 @@ from traitnet.stats.linear import inverse_root
 UNTESTED = -1.0  # the share of a pair in which the marker or the trait does not vary
 TIED = 1e-10  # LODs this close, relatively, differ by rounding
 _FEWEST_CALLS = 10
-FEW_GAPS = 0.05
+_FEW_GAPS = 0.05
+_USUAL_HIGHEST = 12  # minus the logarithm of one marker's p, at a genome-wide threshold
+_TOLERATED_EXCESS = 0.05  # in the chance of reaching that, relatively
 _MOST_LEVERAGE = 2 / 3  # two like carriers have a half each
 _CELLS = 2**18  # of one result, so that it stays in the processor's cache
 
@@ -89,10 +91,18 @@ class Markers:
 
     `columns` is (columns, markers, individuals), and 0 where `called` is false. `basis` spans the
     intercept and covariates. Sums have the precision of the columns. With `rough`, for
-    permutations, it is single, and RSS0 at a marker with few gaps is replaced by its expectation.
+    permutations, it is single, and RSS0 is taken at its expectation where no more than a
+    `tolerated` share of the calls are missing.
     """
 
-    def __init__(self, columns: Reals, called: Bools, basis: Floats, rough: bool = False) -> None:
+    def __init__(
+        self,
+        columns: Reals,
+        called: Bools,
+        basis: Floats,
+        rough: bool = False,
+        tolerated: float = _FEW_GAPS,
+    ) -> None:
         self.columns, self.called, self.basis = columns, called, basis
         self.precision: type[np.floating[Any]] = np.float32 if rough else columns.dtype.type
         individuals = called.shape[1]
@@ -101,9 +111,9 @@ class Markers:
         self.directions, self.unit, self.df, rank = self._orthogonal(gapped)
         self.residual_df = self.n - rank - self.df
         self.untested = are_untested(self.n, self.df, self.residual_df, individuals)
-        self.redone = ~self.untested & (self.n < individuals * (1 - FEW_GAPS * rough))
+        self.redone = ~self.untested & (self.n < individuals * (1 - tolerated * rough))
         if rough:
-            expected = np.maximum(self.n - rank, 1) / max(individuals - len(basis), 1)
+            expected = expected_null(self.n - rank, individuals - len(basis))
             self.directions /= np.sqrt(np.where(self.redone, 1, expected))[:, None]
         self.directions = self.directions.astype(self.precision, copy=False)
         self.weights = called[self.redone].astype(np.float64)
@@ -192,6 +202,22 @@ class Markers:
         share = np.where(tested, 1 - sums[-1][-1] / np.where(tested, null, 1), UNTESTED)
         share = np.where(tested, np.maximum(share, 0), share)
         return MarkerFit(share, n, df, residual_df, along, null, unit)
+
+
+def expected_null(free: Reals, whole: int) -> Reals:
+    """A permutation's RSS0 among a marker's calls, by the residual degrees there and in all."""
+    return np.maximum(free, 1) / max(whole, 1)
+
+
+def tolerated_gaps(traits: Reals) -> float:
+    """The share of missing calls up to which RSS0 may be taken at its expectation.
+
+    The traits have length 1. A marker that lacks an outlier's call has far less than is expected,
+    and so a far greater chance of a high LOD.
+    """
+    gains = _USUAL_HIGHEST * traits * traits
+    excess = float((np.expm1(gains) - gains).sum(axis=1).max())
+    return _TOLERATED_EXCESS / max(excess, _TOLERATED_EXCESS)
 
 
 def fewest_calls(individuals: int) -> int:

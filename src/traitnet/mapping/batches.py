@@ -41,6 +41,7 @@ class Batch(NamedTuple):
     heritability: float = 0.0
     permuted: bool = False  # then the values are independent already, and rough sums will do
     noise_share: float = 0.0  # if lines are weighted for their replicates
+    tolerated: float = 0.0  # if permuted, as `tolerated_gaps` gives it
 
 
 class Fitted(NamedTuple):
@@ -181,6 +182,20 @@ def _basis_on(panel: Panel, batch: Batch, chromosome: str | None) -> Floats:
     return basis_of(np.vstack(designs[: 1 + _is_adjusted_x(panel, chromosome)]))
 
 
+def dense_columns(
+    panel: Panel, block: MarkerBlock, rows: Bools, whitener: Whitener | None
+) -> tuple[Reals, Bools]:
+    """As `Panel.columns`, and whitened if the individuals are related or weighted."""
+    columns, called = panel.columns(block, rows)
+    if not (panel.polygenic or whitener):
+        return columns, called
+    # Or each marker's individuals would need their own weights.
+    filled, called = with_gaps_at_the_mean(columns, called)
+    if block.columns == 1:
+        filled[0, rest_on_one(filled[0])] = 0
+    return whitener(filled) if whitener else filled, called
+
+
 def fits(panel: Panel, batch: Batch, blocks: Sequence[MarkerBlock]) -> Iterator[Fitted]:
     """Each block against the batch, some traits at a time."""
     for chromosome, together in groupby(blocks, lambda block: block.chromosome):
@@ -189,23 +204,16 @@ def fits(panel: Panel, batch: Batch, blocks: Sequence[MarkerBlock]) -> Iterator[
         terms: list[Terms] = []
         for block in together:
             plain = not (panel.polygenic or whitener or batch.permuted)
-            if plain and panel.layout and (classes := panel.classes(block)) is not None:
+            if plain and panel.layout and (calls := panel.calls(block)) is not None:
                 terms = terms or terms_of(
                     panel.layout, batch.rows, basis, here.values, batch.observed
                 )
-                fit = fit_of(terms, classes, block.columns)._replace(size=here.sizes[:, None])
+                fit = fit_of(terms, panel.layout.classes(calls), block.columns)
+                fit = fit._replace(size=here.sizes[:, None])
                 yield Fitted(block, None, slice(0, len(values)), fit)
                 continue
-            columns: Reals
-            columns, called = panel.columns(block, batch.rows)
-            if (
-                panel.polygenic or whitener
-            ):  # or each marker's individuals would need their own weights
-                columns, called = with_gaps_at_the_mean(columns, called)
-                if block.columns == 1:
-                    columns[0, rest_on_one(columns[0])] = 0
-            columns = whitener(columns) if whitener else columns
-            markers = Markers(columns, called, basis, rough=batch.permuted)
+            columns, called = dense_columns(panel, block, batch.rows, whitener)
+            markers = Markers(columns, called, basis, batch.permuted, batch.tolerated)
             step = markers.rows_at_once
             if batch.observed is not None:
                 step = max(1, _GAPPED_CELLS // ((len(basis) + len(columns) + 1) ** 2 * len(called)))

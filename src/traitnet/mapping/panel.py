@@ -98,12 +98,12 @@ class Panel:
         genotypes = _genotypes(self.data, self.markers[markers])
         return genotypes if rows.all() else genotypes.compress(rows, axis=1)
 
-    def classes(self, block: MarkerBlock) -> Words | None:
-        """As `Layout.classes`; None unless every call is 0, 1 or 2 copies."""
+    def calls(self, block: MarkerBlock) -> Bytes | None:
+        """Packed as `layout` says; None unless every call is 0, 1 or 2 copies."""
         if self.layout is None or block.columns > 2:
             return None
         rows, whole = _packed_rows(self.data, self.markers[block.markers])
-        return self.layout.classes(rows) if whole.all() else None
+        return rows if whole.all() else None
 
     def probabilities(self, markers: Ints, rows: Bools) -> Singles:
         """(founders, markers, rows), for loci with the same founders; NaN for a gap."""

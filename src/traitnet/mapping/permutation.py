@@ -1,49 +1,43 @@
 """The highest LOD that chance gives across the genome, from permuted residuals.
 
-Permuting what the covariates leave of a trait keeps its skew and its outliers (Freedman and Lane
-1983). Relatives are not exchangeable, so their residuals are whitened first. The result depends on
-a trait only through the shape of those values. So among many traits or markers, traits of one shape
-pool their permutations, each giving an equal part.
+A small study's permutations are written out and fitted as traits are. In a large one they are the
+`shifts` of a few shuffles.
 """
 
-from collections.abc import Sequence
-from functools import partial
-from itertools import groupby, islice
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Floats, Ints, Singles
+from traitnet._core.arrays import Floats, Ints
 from traitnet._core.parallel import Workers
 from traitnet._core.streams import random_stream
+from traitnet.mapping.association import Markers, tolerated_gaps
 from traitnet.mapping.batches import (
     Batch,
     batch_of,
     batch_size,
+    dense_columns,
     fits,
-    groups_of,
     heritability_levels,
     noise_levels,
     weighed,
 )
-from traitnet.mapping.packed.carriers import Carriers
-from traitnet.mapping.packed.contenders import Hits, Screen, directions_of
-from traitnet.mapping.packed.fits import Terms
+from traitnet.mapping.packed.directions import PackedDirections
 from traitnet.mapping.panel import MarkerBlock, Panel
 from traitnet.mapping.peaks import SPAN
+from traitnet.mapping.pools import Pools
+from traitnet.mapping.shifts import Directions, Shifts, shift_count, shifted
 from traitnet.mapping.tails import kinds_of, tail_of
 from traitnet.stats.linear import basis_of, unit_residuals
 
-_MOST_UNPOOLED, _MOST_UNPOOLED_TESTS = 20, 10**6  # traits, and pairs of trait and marker
-# Pooled traits agree this closely in the logarithms of their size, largest residual and kurtosis.
-_STEPS = np.array([0.05, 0.1, 0.2])
-_HERITABILITY_STEP = 0.25
 _RELIABLE = 10  # so many permutations above a LOD tell its p well enough to check theory by
 _MARGIN = 4  # theory may stay this far above them: linkage matters less further out
-_ROBUST_STEPS = 10
 _KIND_SHAPE = 256, 64, 64
-# In one task, which draws its permutations anew: that takes a tenth of its time, with 2,000 people.
-_SCREENED_MARKERS, _SCREENED_CELLS = 2**16, 2**25
+# Individuals times markers times permutations: so many take as long as compiled code to load.
+_SHIFTED_PRODUCTS = 10**10
+_TASK_CELLS, _TASK_SHUFFLES = 2**25, 256  # with shifts: calls, and shuffles, in one task
 
 
 class Null(NamedTuple):
@@ -74,31 +68,28 @@ class Null(NamedTuple):
         return np.asarray(theory[1:] * np.clip(1, ratio, _MARGIN * ratio))
 
 
-class Pools(NamedTuple):
-    errors: Floats  # (traits, individuals): centred and of length 1, with NaN for a gap
-    traits: list[list[int]]  # that share their permutations, the one with the fewest values first
+class _Draw(NamedTuple):
+    """Some of a pool's permutations."""
+
+    pool: int
+    start: int
+    count: int
+    traits: Sequence[int]  # whose residuals each shuffle takes
+    shifts: int  # the permutations that each shuffle gives
+    sparsest: int  # the trait of the pool whose individuals are used
 
 
 class _Task(NamedTuple):
-    pool: int
-    start: int
-    traits: Sequence[int]  # whose residuals each permutation takes
-    sparsest: int  # the trait of the pool whose individuals are used
+    draws: Sequence[_Draw]  # on the same individuals and weights; only one if written out
     blocks: Sequence[MarkerBlock]
-    counts_kinds: bool
+    counts_kinds: bool = True
 
 
 class _Found(NamedTuple):
-    highest: Floats
-    kinds: Ints  # in a pool's first tasks, the markers' kinds as single numbers
+    highest: list[Floats]  # by draw
+    kinds: Ints  # of markers, as single numbers
     counts: Ints
-
-
-class _Screened(NamedTuple):
-    hits: list[Hits]  # by draw
-    floors: list[Singles]
-    kinds: tuple[Ints, Ints]  # and their counts
-    passed: Ints  # the first markers of the blocks that cannot be screened
+    passed: Ints  # the markers with too many gaps for shifts
 
 
 _Job = tuple[Panel, Floats, int]  # with the errors and the seed
@@ -107,146 +98,87 @@ _Job = tuple[Panel, Floats, int]  # with the errors and the seed
 def null_distributions(
     panel: Panel, pools: Pools, permutations: int, seed: int, workers: Workers
 ) -> list[Null]:
-    draws, maxima, size = [], [], min(batch_size(panel), 1000)
-    for number, pool in enumerate(pools.traits):
-        sources = np.resize(pool, max(permutations, len(pool))).tolist()
-        maxima.append(np.zeros(len(sources)))
-        draws += [
-            _Task(number, start, sources[start : start + size], pool[0], panel.blocks, not start)
-            for start in range(0, len(sources), size)
-        ]
-    job, parts = (panel, pools.errors, seed), [list[_Found]() for _ in maxima]
-    if draws and panel.layout and not (panel.polygenic or panel.replication):
-        screened = _with_contenders(job, draws, workers)
-        draws = [draw for draw, _ in screened]
-        for draw, counted in screened:
-            parts[draw.pool] += [counted] if counted else []
-    tasks = [
-        draw._replace(blocks=draw.blocks[i : i + SPAN])
-        for draw in draws
-        for i in range(0, len(draw.blocks), SPAN)
+    job, draws = (panel, pools.errors, seed), _draws(panel, pools, permutations)
+    quick = _shifted_tasks(panel, pools, [draw for draw in draws if draw.shifts > 1])
+    found = workers.map(_shifted_lods, job, quick, "Permuting") if quick else []
+    plain = [_Task([draw], panel.blocks, not draw.start) for draw in draws if draw.shifts == 1]
+    plain += _leftover_tasks(panel, quick, found)
+    plain = [
+        task._replace(blocks=task.blocks[i : i + SPAN])
+        for task in plain
+        for i in range(0, len(task.blocks), SPAN)
     ]
-    found = workers.map(_highest_lods, job, tasks, "Permuting")
-    for task, part in zip(tasks, found, strict=True):
-        so_far = maxima[task.pool][task.start : task.start + len(part.highest)]
-        np.maximum(so_far, part.highest, out=so_far)
-        parts[task.pool].append(part)
-    nulls = []
-    for pool, lods, some in zip(pools.traits, maxima, parts, strict=True):
-        errors = pools.errors[pool[np.abs(np.nansum(pools.errors[pool] ** 3, axis=1)).argmax()]]
-        codes, places = np.unique(np.concatenate([x.kinds for x in some]), return_inverse=True)
-        counts = np.bincount(places, np.concatenate([x.counts for x in some])).astype(np.int64)
-        kinds = np.transpose(np.unravel_index(codes, _KIND_SHAPE))
-        # Single precision must not let a LOD pass a permutation that equals it.
-        lods = np.sort(lods) * (1 + 1e-4)
-        known = errors[~np.isnan(errors)]
-        nulls.append(Null(np.array(pool), lods, known, len(panel.design), kinds, counts))
-    return nulls
+    found += workers.map(_written_out_lods, job, plain, "Permuting") if plain else []
+    maxima: list[dict[int, Floats]] = [{} for _ in pools.traits]
+    counted: list[list[_Found]] = [[] for _ in pools.traits]
+    for task, part in zip(quick + plain, found, strict=True):
+        for draw, lods in zip(task.draws, part.highest, strict=True):
+            maxima[draw.pool][draw.start] = np.maximum(maxima[draw.pool].get(draw.start, 0), lods)
+            counted[draw.pool] += [] if draw.start else [part]
+    return [
+        _null(panel, pools.errors, pool, np.concatenate([*lods.values()]), parts)
+        for pool, lods, parts in zip(pools.traits, maxima, counted, strict=True)
+    ]
 
 
-def pools_of(panel: Panel) -> Pools:
-    errors = np.full((len(panel.traits), len(panel.data)), np.nan)
-    for group in groups_of(panel, range(len(panel.traits))):
-        errors[group] = _errors(panel, group)
-    sizes, squares = np.isfinite(errors).sum(axis=1), np.nan_to_num(errors * errors)
-    varying = np.flatnonzero(squares.any(axis=1)).tolist()
-    if len(panel.traits) <= min(_MOST_UNPOOLED, _MOST_UNPOOLED_TESTS / max(len(panel.markers), 1)):
-        return Pools(errors, [[trait] for trait in varying])
-    # The LOD of a genotype that only the most extreme individual has goes with this.
-    extreme = -np.log1p(-np.minimum(squares.max(axis=1), 1 - 1e-12))
-    measures = np.transpose([sizes, np.sqrt(extreme), (squares * squares).sum(axis=1)])
-    levels = np.c_[heritability_levels(panel), noise_levels(panel)] / _HERITABILITY_STEP
-    shapes = np.floor(np.column_stack([np.log(measures + 1e-300) / _STEPS, levels])).tolist()
-    pools: dict[tuple[float, ...], list[int]] = {}
-    for trait in sorted(varying, key=sizes.tolist().__getitem__):
-        pools.setdefault(tuple(shapes[trait]), []).append(trait)
-    return Pools(errors, [pools[shape] for shape in sorted(pools)])
+def _null(
+    panel: Panel, errors: Floats, pool: list[int], lods: Floats, parts: Sequence[_Found]
+) -> Null:
+    skewed = errors[pool[np.abs(np.nansum(errors[pool] ** 3, axis=1)).argmax()]]
+    codes, places = np.unique(np.concatenate([x.kinds for x in parts]), return_inverse=True)
+    counts = np.bincount(places, np.concatenate([x.counts for x in parts])).astype(np.int64)
+    kinds = np.transpose(np.unravel_index(codes, _KIND_SHAPE))
+    # Single precision must not let a LOD pass a permutation that equals it.
+    lods = np.sort(lods) * (1 + 1e-4)
+    return Null(np.array(pool), lods, skewed[~np.isnan(skewed)], len(panel.design), kinds, counts)
 
 
-def _errors(panel: Panel, traits: Sequence[int]) -> Floats:
-    """(traits, individuals): residuals from a robust fit of the covariates (Huber's).
-
-    Least squares would spread an outlier over everyone, and so make its permutations too tame.
-    """
-    batch, basis, _ = weighed(panel, batch_of(panel, traits), None)
-    values = batch.values
-    present = np.ones(values.shape, dtype=bool) if batch.observed is None else batch.observed
-    usual = int(0.9 * values.shape[1])
-    for _ in range(_ROBUST_STEPS if len(basis) > 1 else 0):
-        limit = np.partition(np.abs(values), usual, axis=1)[:, usual, None]
-        values -= (np.clip(values, -limit, limit) @ basis.T) @ basis * present
-    values -= present * (values.sum(axis=1) / np.maximum(present.sum(axis=1), 1))[:, None]
-    values /= np.linalg.norm(values, axis=1, keepdims=True) + 1e-300
-    errors = np.full((len(traits), len(batch.rows)), np.nan)
-    errors[:, batch.rows] = np.where(present, values, np.nan)
-    return errors
+def _draws(panel: Panel, pools: Pools, permutations: int) -> list[_Draw]:
+    products = len(panel.data) * len(panel.markers) * permutations * len(pools.traits)
+    draws = []
+    for number, pool in enumerate(pools.traits):
+        total, size = max(permutations, len(pool)), int(np.isfinite(pools.errors[pool[0]]).sum())
+        shifts = shift_count(size, total) if products >= _SHIFTED_PRODUCTS else 1
+        shuffles = -(-total // shifts)
+        sources = np.take(pool, np.arange(shuffles) * max(1, len(pool) // shuffles), mode="wrap")
+        step = min(batch_size(panel), 1000 if shifts == 1 else _TASK_SHUFFLES)
+        for first in range(0, shuffles, step):
+            traits, start = sources[first : first + step].tolist(), first * shifts
+            count = min(len(traits) * shifts, total - start)
+            draws.append(_Draw(number, start, count, traits, shifts, pool[0]))
+    return draws
 
 
-def _permuted(job: _Job, task: _Task) -> Batch:
-    panel, errors, seed = job
-    random = random_stream(seed, "permutation", task.pool, task.start)
-    batch = batch_of(panel, [task.sparsest])
-    known = {trait: errors[trait][~np.isnan(errors[trait])] for trait in set(task.traits)}
-    sources, size = list(map(known.__getitem__, task.traits)), int(batch.rows.sum())
-    if all(len(values) == size for values in known.values()):
-        permuted = np.array(sources)
-        random.permuted(permuted, axis=1, out=permuted)
-    else:
-        permuted = np.array([random.permutation(values)[:size] for values in sources])
-    if not (batch.heritability or batch.noise_share):  # else once the covariates are whitened
-        permuted = unit_residuals(permuted, basis_of(batch.design))
-    return batch._replace(values=permuted, sizes=np.ones(len(permuted)), permuted=True)
-
-
-def _highest_lods(job: _Job, task: _Task) -> _Found:
-    batch = _permuted(job, task)
-    highest, kinds = np.zeros(len(batch.values)), []
-    for _, markers, some, fit in fits(job[0], batch, task.blocks):
-        cells = np.arange(len(fit.share)), (best := fit.best())
-        peak = fit._replace(share=fit.share[cells], n=fit.n[0, best])
-        highest[some] = np.maximum(highest[some], peak.lod())
-        if markers and task.counts_kinds and some.start == 0:
-            extremes = np.maximum(markers.directions.max(axis=2), -markers.directions.min(axis=2))
-            kinds.append(kinds_of(extremes, markers.n, markers.df)[~markers.untested])
-    return _Found(highest, *_counted(kinds))
-
-
-def _counted(kinds: Sequence[Ints]) -> tuple[Ints, Ints]:
-    every = np.vstack([np.empty((0, 3), dtype=np.int64), *kinds])
-    return np.unique(np.ravel_multi_index(tuple(every.T), _KIND_SHAPE), return_counts=True)
-
-
-def _with_contenders(
-    job: _Job, draws: Sequence[_Task], workers: Workers
-) -> list[tuple[_Task, _Found | None]]:
-    """The draws cut down to the markers that may be some permutation's best, and all the kinds."""
-    panel, errors, _ = job
-    alike: dict[bytes, list[_Task]] = {}  # those on the same individuals share their lists
+def _shifted_tasks(panel: Panel, pools: Pools, draws: Sequence[_Draw]) -> list[_Task]:
+    """Draws on the same individuals and weights share the work of preparing the markers."""
+    levels = np.c_[heritability_levels(panel), noise_levels(panel)]
+    alike: dict[tuple[bytes, bytes, int], list[list[_Draw]]] = {}
     for draw in draws:
-        alike.setdefault(np.isnan(errors[draw.sparsest]).tobytes(), []).append(draw)
-    most = max(1, _SCREENED_CELLS // (len(draws[0].traits) * len(panel.data)))
-    groups = [some[i : i + most] for some in alike.values() for i in range(0, len(some), most)]
-    cuts = np.array_split(range(len(panel.blocks)), -(-len(panel.markers) // _SCREENED_MARKERS))
-    spans = [panel.blocks[span[0] : span[-1] + 1] for span in cuts if len(span)]
-    tasks = [[draw._replace(blocks=span) for draw in group] for group in groups for span in spans]
-    found, left = iter(workers.map(_screened, job, tasks, "Permuting")), []
-    for group in groups:
-        parts = list(islice(found, len(spans)))
-        passed = {marker for part in parts for marker in part.passed.tolist()}
-        kinds = (np.concatenate(x) for x in zip(*(part.kinds for part in parts), strict=True))
-        counted = _Found(np.empty(0), *kinds)
-        for i, draw in enumerate(group):
-            floors = np.max([part.floors[i] for part in parts], axis=0)
-            markers = np.concatenate([part.hits[i].reaching(floors).markers for part in parts])
-            best = draw._replace(blocks=_regrouped(panel, markers), counts_kinds=False)
-            left.append((best, counted if draw.counts_kinds else None))
-            if passed:
-                left.append(
-                    (
-                        draw._replace(blocks=[x for x in panel.blocks if x.markers[0] in passed]),
-                        None,
-                    )
-                )
+        gaps = np.isnan(pools.errors[draw.sparsest]).tobytes()
+        groups = alike.setdefault((gaps, levels[draw.sparsest].tobytes(), draw.shifts), [[]])
+        shuffles = sum(len(other.traits) for other in (draw, *groups[-1]))
+        if shuffles > min(_TASK_SHUFFLES, batch_size(panel)):
+            groups.append([])
+        groups[-1].append(draw)
+    # Under the mixed model, each chromosome of a task has a matrix to factorise.
+    ends = np.cumsum([len(block.markers) for block in panel.blocks]) * len(panel.data)
+    places = [x.chromosome for x in panel.blocks] if panel.polygenic else ends // _TASK_CELLS
+    spans = np.split(np.arange(len(ends)), np.flatnonzero(np.diff(places)) + 1)
+    return [
+        _Task(group, panel.blocks[span[0] : span[-1] + 1])
+        for groups in alike.values()
+        for group in groups
+        for span in spans
+    ]
+
+
+def _leftover_tasks(panel: Panel, tasks: Sequence[_Task], found: Sequence[_Found]) -> list[_Task]:
+    """For the markers that shifts passed over. They have gaps, so there is no kinship."""
+    left = []
+    for draws, pairs in groupby(zip(tasks, found, strict=True), lambda pair: pair[0].draws):
+        if len(passed := np.concatenate([part.passed for _, part in pairs])):
+            blocks = _regrouped(panel, passed)
+            left += [_Task([draw], blocks, counts_kinds=False) for draw in draws]
     return left
 
 
@@ -256,8 +188,9 @@ def _regrouped(panel: Panel, markers: Ints) -> list[MarkerBlock]:
     wanted[markers] = True
     size = max(len(block.markers) for block in panel.blocks)
 
-    def kind(block: MarkerBlock) -> tuple[bool, int]:
-        return _is_on_x(panel, block), block.columns
+    def kind(block: MarkerBlock) -> tuple[bool, int, tuple[str, ...]]:
+        on_x = panel.x is not None and panel.chromosomes[block.chromosome] == panel.x
+        return on_x, block.columns, panel.data.variables[panel.markers[block.markers[0]]].founders
 
     for _, alike in groupby(sorted(panel.blocks, key=kind), kind):
         together = list(alike)
@@ -267,37 +200,70 @@ def _regrouped(panel: Panel, markers: Ints) -> list[MarkerBlock]:
     return blocks
 
 
-def _is_on_x(panel: Panel, block: MarkerBlock) -> bool:
-    return panel.x is not None and panel.chromosomes[block.chromosome] == panel.x
+def _shuffles(job: _Job, draw: _Draw) -> Floats:
+    """(shuffles, individuals), centred and of length 1."""
+    _, errors, seed = job
+    random = random_stream(seed, "permutation", draw.pool, draw.start)
+    known = {trait: errors[trait][~np.isnan(errors[trait])] for trait in set(draw.traits)}
+    sources = list(map(known.__getitem__, draw.traits))
+    size = int(np.isfinite(errors[draw.sparsest]).sum())
+    if all(len(values) == size for values in known.values()):
+        return random.permuted(shuffles := np.array(sources), axis=1, out=shuffles)
+    shuffles = np.array([random.permutation(values)[:size] for values in sources])
+    return unit_residuals(shuffles, np.ones((1, size)))
 
 
-def _screened(job: _Job, draws: Sequence[_Task]) -> _Screened:
-    """For draws on the same individuals and blocks."""
-    panel, screens, kinds, passed = job[0], list[Screen](), [], []
-    assert panel.layout
-    hits: list[list[Hits]] = [[] for _ in draws]
-    floors = [np.zeros(len(draw.traits), np.float32) for draw in draws]
-    first = batch_of(panel, [draws[0].sparsest])
-    for _, together in groupby(draws[0].blocks, partial(_is_on_x, panel)):
-        blocks = list(together)
-        chromosome = panel.chromosomes[blocks[0].chromosome]
-        basis = weighed(panel, first, chromosome).basis
-        covariates = Terms(panel.layout, first.rows, basis, basis[:0])
-        permuted = (weighed(panel, _permuted(job, draw), chromosome).batch.values for draw in draws)
-        screens = [
-            Screen(x, covariates.individuals, low) for x, low in zip(permuted, floors, strict=True)
-        ]
+def _written_out(job: _Job, draw: _Draw) -> Iterator[Batch]:
+    """A draw's permutations, in turn."""
+    batch, shuffles = batch_of(job[0], [draw.sparsest]), _shuffles(job, draw)
+    batch = batch._replace(permuted=True, tolerated=tolerated_gaps(shuffles))
+    for start in range(0, draw.count, size := batch_size(job[0])):
+        permuted = shifted(shuffles, np.arange(start, min(start + size, draw.count)), draw.shifts)
+        if not (batch.heritability or batch.noise_share):  # else once the covariates are whitened
+            permuted = unit_residuals(permuted, basis_of(batch.design))
+        yield batch._replace(values=permuted, sizes=np.ones(len(permuted)))
+
+
+def _written_out_lods(job: _Job, task: _Task) -> _Found:
+    lods, kinds = list[Floats](), []
+    for batch in _written_out(job, task.draws[0]):
+        highest = np.zeros(len(batch.values))
+        for _, markers, some, fit in fits(job[0], batch, task.blocks):
+            cells = np.arange(len(fit.share)), (best := fit.best())
+            peak = fit._replace(share=fit.share[cells], n=fit.n[0, best])
+            highest[some] = np.maximum(highest[some], peak.lod())
+            if markers and task.counts_kinds and some.start == 0 and not lods:
+                extremes = np.maximum(markers.directions.max(2), -markers.directions.min(2))
+                kinds.append(kinds_of(extremes, markers.n, markers.df)[~markers.untested])
+        lods.append(highest)
+    return _Found([np.concatenate(lods)], *_counted(kinds), np.empty(0, np.intp))
+
+
+def _shifted_lods(job: _Job, task: _Task) -> _Found:
+    panel, first = job[0], task.draws[0]
+    batch = batch_of(panel, [first.sparsest])
+    shuffles = np.vstack([_shuffles(job, draw) for draw in task.draws])
+    highest, kinds, passed = np.zeros((len(shuffles), first.shifts)), [], []
+    for chromosome, blocks in groupby(task.blocks, lambda block: block.chromosome):
+        _, basis, whitener = weighed(panel, batch, panel.chromosomes[chromosome])
+        shifts, packed = Shifts(shuffles, basis, highest), None
+        if panel.layout and not (panel.polygenic or whitener):
+            packed = PackedDirections(panel.layout, batch.rows, basis)
         for block in blocks:
-            if (classes := panel.classes(block)) is None:
-                passed.append(block.markers[0])
-                continue
-            carriers = Carriers(classes, covariates.individuals)
-            found = directions_of(carriers, covariates, block.columns)
-            kinds.append(
-                kinds_of(found.extremes.T[: block.columns], found.n, found.df)[found.tested]
-            )
-            for screen, so_far in zip(screens, hits, strict=True):
-                so_far.append(screen.hits(block.markers, carriers, found))
-        floors = [screen.floors[: len(low)] for screen, low in zip(screens, floors, strict=True)]
-    joined = [Hits.joined(some).reaching(low) for some, low in zip(hits, floors, strict=True)]
-    return _Screened(joined, floors, _counted(kinds), np.array(passed, dtype=np.intp))
+            if packed and (calls := panel.calls(block)) is not None:
+                markers = packed.of(calls, block.columns)
+            else:
+                columns, called = dense_columns(panel, block, batch.rows, whitener)
+                markers = Directions.of(Markers(columns, called, basis, rough=True, tolerated=1))
+            taken = markers.tested & shifts.can_take(markers)
+            shifts.meet(markers, taken)
+            passed.append(block.markers[markers.tested & ~taken])
+            kinds.append(kinds_of(markers.extremes(), markers.n, markers.df)[markers.tested])
+    parts = np.split(highest, np.cumsum([len(draw.traits) for draw in task.draws[:-1]], dtype=int))
+    lods = [part.ravel()[: draw.count] for part, draw in zip(parts, task.draws, strict=True)]
+    return _Found(lods, *_counted(kinds), np.concatenate(passed))
+
+
+def _counted(kinds: Sequence[Ints]) -> tuple[Ints, Ints]:
+    every = np.vstack([np.empty((0, 3), dtype=np.int64), *kinds])
+    return np.unique(np.ravel_multi_index(tuple(every.T), _KIND_SHAPE), return_counts=True)

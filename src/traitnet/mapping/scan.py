@@ -23,7 +23,8 @@ from traitnet.mapping.heritability import family_inflation, with_kinship
 from traitnet.mapping.locations import locations, marker_positions
 from traitnet.mapping.panel import Panel, panel_of
 from traitnet.mapping.peaks import Peaks, lod_curve, survey
-from traitnet.mapping.permutation import Null, null_distributions, pools_of
+from traitnet.mapping.permutation import Null, null_distributions
+from traitnet.mapping.pools import pools_of
 from traitnet.mapping.tables import marker_table, peak_table
 
 MOST_PERMUTATIONS = 100_000

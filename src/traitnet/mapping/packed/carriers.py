@@ -4,13 +4,12 @@ A marker's products with any values are sums over the two smaller of its three c
 they take no multiplication, and the rarer the allele, the less time.
 """
 
-from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from traitnet._core.arrays import Bools, Ints
+from traitnet._core.arrays import Bools, Floats, Ints, aligned_zeros
 from traitnet._core.compiled import kernel
 from traitnet._core.instructions import ROW_BYTES, add_rows, lowest_bit, ones_in
 from traitnet.data.packed.calls import Layout, Words
@@ -36,10 +35,10 @@ class Individuals:
         self.row_of_bit = np.zeros(64 * len(self.mask) + 1, np.uint32)
         self.row_of_bit[some.bits[self.order]] = np.arange(len(self.order))
 
-    def panels(self, values: NDArray[Any]) -> NDArray[Any]:
+    def panels(self, values: Floats) -> Floats:
         """(panels, individuals, lanes) from (variables, individuals), padded with zeros."""
         lanes = ROW_BYTES // values.itemsize
-        table = _aligned((-(-len(values) // lanes), len(self.order), lanes), values.dtype)
+        table = aligned_zeros((-(-len(values) // lanes), len(self.order), lanes), values.dtype)
         for panel, start in zip(table, range(0, len(values), lanes), strict=True):
             some = values[start : start + lanes]
             panel[:, : len(some)] = some.take(self.order, axis=1).T
@@ -50,32 +49,25 @@ class Carriers:
     """`classes` is as `Layout.classes` gives it.
 
     `sizes` and `steps` are (markers, 2): the individuals of each listed class, and how many more
-    copies they have than those of the largest.
+    copies they have than those of the largest. They follow the `largest` in turn.
     """
 
     def __init__(self, classes: Words, individuals: Individuals) -> None:
         _, markers, words = classes.shape
         sizes, bits = np.zeros((markers, 4), np.int64), np.empty((3, markers, words), np.uint64)
         _sort(classes, individuals.mask, bits, sizes)
-        self.sizes, self.steps = sizes[:, :2], _STEPS[sizes[:, 3]]
+        self.sizes, self.largest, self.steps = sizes[:, :2], sizes[:, 3], _STEPS[sizes[:, 3]]
         self.calls = len(individuals.order) - sizes[:, 2]
         both = bits[:2].reshape(2 * markers, words)
         self.lists = _listed(both, int(self.sizes.sum()), _TILE_WORDS, individuals)
         self.gaps = _listed(bits[2], int(sizes[:, 2].sum()), words, individuals)
 
-    def sums(self, panels: NDArray[Any], lists: Lists | None = None) -> NDArray[Any]:
-        """(panels, classes, markers, lanes): over the two classes, or over other `lists`."""
+    def sums(self, panels: Floats) -> Floats:
+        """(panels, 2, markers, lanes): over each of the two classes."""
         markers, lanes = len(self.calls), panels.shape[2]
-        sums = _aligned((len(panels), markers * (1 if lists else 2), lanes), panels.dtype)
-        _sum(panels, *(lists or self.lists), sums)
-        return sums.reshape(len(panels), -1, markers, lanes)
-
-
-def _aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Zeros that start at a line of the cache; a vector that straddles two takes twice as long."""
-    size = prod(shape) * dtype.itemsize
-    space = np.zeros(size + 64, np.uint8)
-    return space[-space.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+        sums = aligned_zeros((len(panels), 2 * markers, lanes), panels.dtype)
+        _sum(panels, *self.lists, sums)
+        return sums.reshape(len(panels), 2, markers, lanes)
 
 
 def _listed(classes: Words, total: int, tile: int, individuals: Individuals) -> Lists:
@@ -125,7 +117,7 @@ def _list(classes: Words, tile: int, row_of_bit: Ints, rows: Ints, ends: Ints) -
 
 
 @kernel
-def _sum(panels: NDArray[Any], rows: Ints, ends: Ints, sums: NDArray[Any]) -> None:
+def _sum(panels: Floats, rows: Ints, ends: Ints, sums: Floats) -> None:
     classes = sums.shape[1]
     for panel in range(len(panels)):
         table, found = panels[panel], sums[panel]

@@ -21,6 +21,7 @@ class Solved(NamedTuple):
     along: Floats  # (2, traits, markers): the products with those
     null: Floats  # (traits, markers): RSS0
     weights: Floats  # (markers, 2, 2): what each takes of the two listed classes
+    slopes: Floats  # (2, covariates, markers): and what it then loses of each covariate
     df: Floats  # (markers,)
     rank: Floats  # of the covariates, among those with a call
 
@@ -38,8 +39,8 @@ class Terms:
 
     def solved(self, carriers: Carriers, columns: int) -> Solved:
         markers, traits = len(carriers.calls), len(self.squares)
-        shapes = (2, traits, markers), (traits, markers), (markers, 2, 2), markers, markers
-        found = Solved._make(map(np.zeros, shapes))
+        shapes = (2, traits, markers), (traits, markers), (markers, 2, 2), (2, self.rank, markers)
+        found = Solved._make(map(np.zeros, (*shapes, markers, markers)))
         sums, work = carriers.sums(self.panels), np.empty((self.rank + 3, self.table.shape[1]))
         classes = sums, carriers.sizes, carriers.steps, *carriers.gaps
         _solve(self.table, self.squares, *classes, columns, work, *found)
@@ -47,7 +48,7 @@ class Terms:
 
     def fit(self, classes: Words, columns: int) -> MarkerFit:
         carriers = Carriers(classes, self.individuals)
-        along, null, weights, df, rank = self.solved(carriers, columns)
+        along, null, weights, _, df, rank = self.solved(carriers, columns)
         n = carriers.calls.astype(np.float64)
         tested = (null > _LEAST_VARIATION) & ~are_untested(n, df, n - rank - df, len(self.table))
         explained = along[0] ** 2 + along[1] ** 2
@@ -92,6 +93,7 @@ def _solve(
     along: Floats,
     null: Floats,
     weights: Floats,
+    slopes: Floats,
     df: Floats,
     rank: Floats,
 ) -> None:
@@ -132,6 +134,9 @@ def _solve(
             second * (1 - lean * one),
             -second * lean * two,
         )
+        for a in range(k):
+            slopes[0, a, marker] = first * copies[a]
+            slopes[1, a, marker] = second * (member[a] - lean * copies[a])
         for j in range(k + 2, min(k + 2 + len(trait_squares), width)):
             along[0, j - k - 2, marker] = first * copies[j]
             along[1, j - k - 2, marker] = second * (member[j] - lean * copies[j])
@@ -140,7 +145,10 @@ def _solve(
 
 @summing_kernel
 def _without(table: Floats, gaps: Ints, work: Floats) -> int:
-    """Take these individuals out, then eliminate the covariates. Returns the rank of those."""
+    """Take these individuals out, then eliminate the covariates. Returns the rank of those.
+
+    The marker's two rows are left starting with their slopes on the covariates.
+    """
     k, width, rank = len(work) - 3, work.shape[1], 0
     left = work[k + 2]
     for a in range(k):
@@ -166,4 +174,12 @@ def _without(table: Floats, gaps: Ints, work: Floats) -> int:
                 row, factor = work[b], pivot[b] * inverse
                 for j in range(width):
                     row[j] -= factor * pivot[j]
+    for a in range(k - 1, -1, -1):
+        pivot = work[a]
+        inverse = 1 / pivot[a] if pivot[a] > NOTHING_LEFT else 0.0
+        for column in range(k, k + 2):
+            rest = pivot[column]
+            for b in range(a + 1, k):
+                rest -= pivot[b] * work[column, b]
+            work[column, a] = inverse * rest
     return rank
