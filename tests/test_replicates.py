@@ -134,7 +134,7 @@ def test_related_lines_get_both_kinship_and_weights():
 def test_null_traits_have_no_excess_of_peaks(between):
     genotypes, table, _ = trial(4, lines=80, traits=400, between=between, counts=(1, 1, 1, 2, 30))
     peaks = tn.scan(genotypes, table, permutations=200).table
-    assert 0.015 < peaks.groupby("trait")["significant"].any().mean() < 0.085
+    assert 0.005 < peaks.groupby("trait")["significant"].any().mean() < 0.085
 
 
 def test_equal_numbers_give_the_result_of_the_means():

@@ -116,7 +116,7 @@ def test_pooled_thresholds_are_calibrated_for_every_shape_of_trait(gaps):
     result = tn.scan(frame, genotypes="rs*", covariates="age", alpha=0.1, permutations=200)
     for kind in noises:
         own = result.table[result.table["trait"].str.startswith(kind)]
-        assert 0.06 < own["significant"].mean() < 0.14
+        assert 0.06 < own.groupby("trait")["significant"].any().mean() < 0.14
         assert (own["significant"] == (own["p"] <= 0.1)).all()
     thresholds = result.thresholds
     assert thresholds.filter(like="skewed").mean() > 1.5 * thresholds.filter(like="normal").mean()
@@ -222,3 +222,16 @@ def test_an_outlier_on_a_rare_genotype_is_no_discovery():
     assert table["lod"].max() > 50
     assert 0.02 < table["significant"].mean() < 0.085
     assert table["p"].min() > 1e-4
+
+
+def test_traits_do_not_pool_where_an_outlier_at_a_rare_genotype_sets_their_thresholds(monkeypatch):
+    random = np.random.default_rng(5)
+    calls = pd.DataFrame(random.binomial(2, 0.06, (300, 150))).add_prefix("rs")
+    values = random.normal(size=(300, 1)).clip(-2.5, 2.5).repeat(24, axis=1)
+    values[0] = np.linspace(8, 10, 24)
+    frame = calls.join(pd.DataFrame(values).add_prefix("t"))
+    pooled = tn.scan(frame, genotypes="rs*", pcs=0).thresholds
+    monkeypatch.setattr("traitnet.mapping.pools._MOST_UNPOOLED", 24)
+    own = tn.scan(frame, genotypes="rs*", pcs=0).thresholds
+    np.testing.assert_allclose(pooled, own, atol=0.4)
+    assert np.ptp(own) > 5

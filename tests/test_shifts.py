@@ -24,7 +24,7 @@ def test_shifts_are_permutations_that_take_a_value_all_round_its_set():
     permuted = shifted(np.arange(2 * 119).reshape(2, 119), np.arange(32), 16)
     assert (np.sort(permuted[16:], axis=1) == np.arange(119, 238)).all()
     assert [len(set(places)) for places in permuted[:16].T] == [16] * 112 + [4] * 4 + [2, 2, 1]
-    counts = [shift_count(*sizes) for sizes in ((111, 1000), (500, 1000), (9999, 1000), (500, 20))]
+    counts = [shift_count(*sizes) for sizes in ((111, 1000), (500, 1000), (9999, 1000), (500, 6))]
     assert counts == [1, 64, 256, 16]
 
 

@@ -37,6 +37,7 @@ _MARGIN = 4  # theory may stay this far above them: linkage matters less further
 _KIND_SHAPE = 256, 64, 64
 # Individuals times markers times permutations: so many take as long as compiled code to load.
 _SHIFTED_PRODUCTS = 10**10
+_FEWEST_SHUFFLES, _FEWEST_POOLED = 3, 15  # for one trait, and to stand for a pool of them
 _TASK_CELLS, _TASK_SHUFFLES = 2**25, 256  # with shifts: calls, and shuffles, in one task
 
 
@@ -135,17 +136,20 @@ def _null(
 
 def _draws(panel: Panel, pools: Pools, permutations: int) -> list[_Draw]:
     products = len(panel.data) * len(panel.markers) * permutations * len(pools.traits)
-    draws = []
+    draws, sizes = [], np.isfinite(pools.errors).sum(axis=1)
     for number, pool in enumerate(pools.traits):
-        total, size = max(permutations, len(pool)), int(np.isfinite(pools.errors[pool[0]]).sum())
-        shifts = shift_count(size, total) if products >= _SHIFTED_PRODUCTS else 1
+        total, sparsest = max(permutations, len(pool)), pool[sizes[pool].argmin()]
+        fewest = _FEWEST_SHUFFLES if len(pool) == 1 else _FEWEST_POOLED
+        shifts = shift_count(int(sizes[sparsest]), total // fewest)
+        shifts = shifts if products >= _SHIFTED_PRODUCTS else 1
         shuffles = -(-total // shifts)
-        sources = np.take(pool, np.arange(shuffles) * max(1, len(pool) // shuffles), mode="wrap")
+        # Evenly from the tamest of the pool to the wildest.
+        sources = np.take(pool, (2 * np.arange(shuffles) + 1) * len(pool) // (2 * shuffles))
         step = min(batch_size(panel), 1000 if shifts == 1 else _TASK_SHUFFLES)
         for first in range(0, shuffles, step):
             traits, start = sources[first : first + step].tolist(), first * shifts
             count = min(len(traits) * shifts, total - start)
-            draws.append(_Draw(number, start, count, traits, shifts, pool[0]))
+            draws.append(_Draw(number, start, count, traits, shifts, sparsest))
     return draws
 
 

@@ -25,10 +25,12 @@ from traitnet.mapping.panel import Panel, panel_of
 from traitnet.mapping.peaks import Peaks, lod_curve, survey
 from traitnet.mapping.permutation import Null, null_distributions
 from traitnet.mapping.pools import pools_of
+from traitnet.mapping.shifts import shift_count
 from traitnet.mapping.tables import marker_table, peak_table
 
 MOST_PERMUTATIONS = 100_000
 MOST_PRODUCTS = 10**14  # individuals times markers times traits, or times permutations
+_GAIN_OF_SHIFTS = 10  # so many times as many permutations take no longer
 MOST_ROWS = 20_000_000
 _FEW_CARRIERS = 3
 
@@ -162,7 +164,7 @@ def adjusted_for_scan(data: Dataset, scanning: Scanning) -> tuple[Dataset, bool]
     roles = [variable.role for variable in data.unpacked.values()]
     markers = roles.count("genotype") + len(data.packed or ())
     traits = roles.count("trait") + roles.count("outcome")
-    _check_size(len(data), markers, traits, "traits", "--traits")
+    _check_size(len(data), markers, traits, MOST_PRODUCTS, "traits", "--traits")
     if scanning.all_markers:
         _check_rows(traits, markers, "markers")
     related = markers > 0 and needs_kinship(data, scanning.kinship, scanning.seed)
@@ -184,7 +186,9 @@ def scanned(data: Dataset, related: bool, scanning: Scanning, workers: Workers) 
         panel = with_kinship(panel, workers)
     pools = pools_of(panel) if scanning.permutations else None
     permutations = len(pools.traits) * scanning.permutations if pools else 0
-    _check_size(len(data), len(panel.markers), permutations, "permutations", "--permutations")
+    sizes = len(data), len(panel.markers), permutations
+    most = MOST_PRODUCTS * (_GAIN_OF_SHIFTS if shift_count(len(data), permutations) > 1 else 1)
+    _check_size(*sizes, most, "permutations", "--permutations")
     panel, (peaks, ratios, estimates) = with_major_loci_apart(
         panel, survey(panel, scanning.all_markers, workers), workers
     )
@@ -247,11 +251,13 @@ def report_rare(data: Dataset, markers: Sequence[str], additive: bool) -> None:
         )
 
 
-def _check_size(individuals: int, markers: int, count: int, what: str, option: str) -> None:
-    if (products := individuals * markers * count) > MOST_PRODUCTS:
+def _check_size(
+    individuals: int, markers: int, count: int, most: int, what: str, option: str
+) -> None:
+    if (products := individuals * markers * count) > most:
         raise InputError(
             f"{individuals:,} individuals, {markers:,} markers and {count:,} {what} make "
-            f"{products:.1e} products, and a scan takes up to {MOST_PRODUCTS:.0e}. Cut it down "
+            f"{products:.1e} products, and a scan takes up to {most:.0e}. Cut it down "
             f"with {option}, --region or --min-maf."
         )
 

@@ -18,7 +18,7 @@ from traitnet.mapping.association import Markers, tolerated_gaps
 
 _MOST_SHIFTS = MOST_ROWS**2
 # With fewer sets, an outlier would too often be caught in one of the small ones that are left over.
-_FEWEST_SETS, _FEWEST_SHUFFLES = 7, 3
+_FEWEST_SETS = 7
 _TILE, _PRODUCTS_AT_ONCE = (
     9 * LANES,
     2**21,
@@ -64,11 +64,11 @@ def _lanes(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def shift_count(individuals: int, permutations: int) -> int:
+def shift_count(individuals: int, wanted: int) -> int:
     """How many permutations to make of each shuffle. Among few individuals there is no gain."""
     if individuals < _FEWEST_SETS * MOST_ROWS:
         return 1
-    most = min(individuals // _FEWEST_SETS, permutations // _FEWEST_SHUFFLES, _MOST_SHIFTS)
+    most = min(individuals // _FEWEST_SETS, wanted, _MOST_SHIFTS)
     return 1 << max(most, MOST_ROWS).bit_length() - 1
 
 
