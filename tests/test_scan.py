@@ -113,7 +113,7 @@ def test_pooled_thresholds_are_calibrated_for_every_shape_of_trait(gaps):
     traits = pd.concat([pd.DataFrame(v).add_prefix(k) for k, v in noises.items()], axis=1)
     traits = traits.add(3 * age, axis=0).mask(random.random(traits.shape) < gaps)
     frame = calls.add_prefix("rs").join(traits).assign(age=age)
-    result = tn.scan(frame, genotypes="rs*", covariates="age", alpha=0.1, permutations=200)
+    result = tn.scan(frame, genotypes="rs*", covariates="age", alpha=0.1, permutations=2000)
     for kind in noises:
         own = result.table[result.table["trait"].str.startswith(kind)]
         assert 0.06 < own.groupby("trait")["significant"].any().mean() < 0.14

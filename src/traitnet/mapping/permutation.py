@@ -74,7 +74,7 @@ class _Draw(NamedTuple):
 
     pool: int
     start: int
-    count: int
+    size: int
     traits: Sequence[int]  # whose residuals each shuffle takes
     shifts: int  # the permutations that each shuffle gives
     sparsest: int  # the trait of the pool whose individuals are used
@@ -221,8 +221,8 @@ def _written_out(job: _Job, draw: _Draw) -> Iterator[Batch]:
     """A draw's permutations, in turn."""
     batch, shuffles = batch_of(job[0], [draw.sparsest]), _shuffles(job, draw)
     batch = batch._replace(permuted=True, tolerated=tolerated_gaps(shuffles))
-    for start in range(0, draw.count, size := batch_size(job[0])):
-        permuted = shifted(shuffles, np.arange(start, min(start + size, draw.count)), draw.shifts)
+    for start in range(0, draw.size, size := batch_size(job[0])):
+        permuted = shifted(shuffles, np.arange(start, min(start + size, draw.size)), draw.shifts)
         if not (batch.heritability or batch.noise_share):  # else once the covariates are whitened
             permuted = unit_residuals(permuted, basis_of(batch.design))
         yield batch._replace(values=permuted, sizes=np.ones(len(permuted)))
@@ -264,7 +264,7 @@ def _shifted_lods(job: _Job, task: _Task) -> _Found:
             passed.append(block.markers[markers.tested & ~taken])
             kinds.append(kinds_of(markers.extremes(), markers.n, markers.df)[markers.tested])
     parts = np.split(highest, np.cumsum([len(draw.traits) for draw in task.draws[:-1]], dtype=int))
-    lods = [part.ravel()[: draw.count] for part, draw in zip(parts, task.draws, strict=True)]
+    lods = [part.ravel()[: draw.size] for part, draw in zip(parts, task.draws, strict=True)]
     return _Found(lods, *_counted(kinds), np.concatenate(passed))
 
 

@@ -78,7 +78,7 @@ def shifted(shuffles: Floats, numbers: Ints, count: int) -> Floats:
         return shuffles[numbers]
     sizes = np.diff(_set_ends(shuffles.shape[1], count))
     places = np.arange(shuffles.shape[1]) ^ numbers[:, None] % np.repeat(sizes, sizes)
-    return shuffles[numbers[:, None] // count, places]
+    return np.asarray(shuffles[numbers[:, None] // count, places])
 
 
 def _set_ends(individuals: int, count: int) -> Ints:

@@ -22,13 +22,11 @@ class PackedDirections:
     def of(self, calls: Bytes, columns: int) -> Directions:
         carriers = Carriers(self.layout.classes(calls), self.covariates.individuals)
         _, _, weights, slopes, df, rank = self.covariates.solved(carriers, columns)
-        n, (individuals, covariates) = carriers.calls, self.basis.shape
+        n, (individuals, covariates) = carriers.calls.astype(np.float64), self.basis.shape
         tested = ~are_untested(n, df, n - rank - df, individuals)
         found = Directions.blank(individuals, columns, n, df, tested)
-        scales, lanes = (
-            expected_null(n - rank, individuals - covariates) ** -0.5,
-            found.table.shape[2],
-        )
+        scales = 1 / np.sqrt(expected_null(n - rank, individuals - covariates))
+        lanes = found.table.shape[2]
         padded = np.zeros((covariates, columns, lanes), np.float32)
         padded[:, :, : len(n)] = slopes[:columns].swapaxes(0, 1) * scales
         fitted = found.table.reshape(individuals, -1)[:, : columns * lanes]
