@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, ClassVar, NamedTuple
@@ -18,6 +18,7 @@ from traitnet.inference.evidence import Evidence
 from traitnet.inference.exact.forms import PriorForms
 from traitnet.inference.exact.fourier import UnresolvedError
 from traitnet.inference.exact.plan import Plan, TooLargeError, to_integrate
+from traitnet.inference.exact.rowwise import Rows, Rowwise, pattern_shares
 from traitnet.inference.exact.singly import Singly
 from traitnet.inference.exact.solver import Solver
 from traitnet.inference.ordered.layout import Model
@@ -36,10 +37,12 @@ _KEPT_QUERIES = 16
 _FEWEST_ROWS = 21  # at once, memory permitting: rows share variances, and fill vector instructions
 _CELLS_AT_ONCE = 2**21  # more rows at once than this gain nothing, and leave the processor's cache
 _PLANNING_CELLS = 3_000  # per node: the table work that takes as long as making a new plan
+_ROW_PLANNING_CELLS = 20_000  # per node: the same for making and running one for a row's own gaps
 _SHARED_CELLS = 600  # per node: with so few, findings can save too little for a plan of their own
 _MANY_NODES = 64  # with fewer, single findings are too quick to be worth compiling the integral
 _SIDE_SHARE = 1 / 8  # of the budget, for exact answers beside sampled ones
 _FEW_PATTERNS = 16  # of gaps: with more, a plan for each takes longer than sequential draws
+_FEW_PLANS = 256  # patterns of gaps times nodes: so many plans are quicker than loading a kernel
 _SEQUENTIAL_SLOTS = 2**16  # times rows, at once
 _MOST_FILTERED = 2000  # hidden nodes, for the sequential sampler's matrix of their covariances
 _UNITS = {"": 2**30, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
@@ -99,6 +102,7 @@ class Engine:
         self._model = lru_cache(1)(partial(Model.of, graph, nodes))
         self._solvers = lru_cache(_KEPT_QUERIES)(partial(_solver, nodes, self._forms))
         self._singly = lru_cache(1)(partial(Singly.of, graph, nodes, self._forms))
+        self._rowwise = lru_cache(1)(partial(Rowwise.of, graph, nodes))
         self._outlines: dict[float, _Outline] = {}
 
     @classmethod
@@ -117,6 +121,7 @@ class Engine:
             self._model,
             self._solvers,
             self._singly,
+            self._rowwise,
         ):
             kept.cache_clear()
 
@@ -134,11 +139,40 @@ class Engine:
 
     def infer(self, evidence: Evidence, budget: Budget, targets: int | None = None) -> Beliefs:
         """Each row's beliefs about the targets; by default, about all that evidence can move."""
-        try:
-            beliefs = self._infer(evidence, budget, targets)
-        except UnresolvedError:
-            beliefs = self._infer(evidence, replace(budget, integrate=False), targets)
+        beliefs, left = None, np.ones(evidence.rows, dtype=bool)
+        for rows in self.row_by_row(evidence, budget.memory, targets):
+            beliefs = beliefs or Beliefs.blank(self.graph, evidence.rows)
+            rows.write(beliefs, self.graph)
+            left[rows.numbers] = False
+        if beliefs is None:
+            return self._of_measured(self._planned(evidence, budget, targets))
+        if len(rest := np.flatnonzero(left)):
+            beliefs.put(rest, self._planned(evidence.take(rest), budget, targets))
         return self._of_measured(beliefs)
+
+    def row_by_row(self, evidence: Evidence, memory: float, target: int | None) -> Iterable[Rows]:
+        """The rows that are quicker without a plan, among many patterns of gaps.
+
+        There are none unless the findings are plain, and `target` is a set of one node or none.
+        """
+        if target is None or target.bit_count() > 1 or target & evidence.everything:
+            return ()
+        plain = not (evidence.cut or evidence.errors or evidence.likelihoods)
+        if not plain or evidence.certain == evidence.everything:
+            return ()
+        shares, count = pattern_shares(evidence), len(self.nodes)
+        if shares.sum() * count <= _FEW_PLANS or not (rowwise := self._rowwise()):
+            return ()
+        cells = _ROW_PLANNING_CELLS * count * shares
+        if shared := self._solver_of_all(evidence, memory, target, None, integrate=True):
+            cells = np.minimum(cells, shared.plan.cells)
+        return rowwise.rows(evidence, target.bit_length() - 1, cells, memory)
+
+    def _planned(self, evidence: Evidence, budget: Budget, targets: int | None) -> Beliefs:
+        try:
+            return self._infer(evidence, budget, targets)
+        except UnresolvedError:
+            return self._infer(evidence, replace(budget, integrate=False), targets)
 
     def infer_each(self, findings: Sequence[Evidence], budget: Budget) -> list[Beliefs]:
         """`infer` for each. In a large additive network, single findings share their work."""
@@ -238,6 +272,24 @@ class Engine:
         outline = self._outlines[memory]
         return _Outline() if evidence.certain & ~outline.tabled else outline
 
+    def _solver_of_all(
+        self,
+        evidence: Evidence,
+        memory: float,
+        targets: int | None,
+        families: Families,
+        integrate: bool,
+        order: tuple[int, ...] = (),
+    ) -> Solver | None:
+        """One plan can serve rows with different gaps, but its tables are those of all together."""
+        query = self.query(evidence, targets)
+        if _has_gaps(evidence):
+            limit = min(memory / 8, _PLANNING_CELLS * len(query.order))
+        else:  # with nothing to sample, every table is one number and any budget will do
+            limit = memory / 8 if query.free else np.inf
+        uses = 1 << evidence.rows.bit_length() - 1
+        return self._solvers(query, limit, families, uses, integrate, order)
+
     def batches(
         self,
         evidence: Evidence,
@@ -259,15 +311,8 @@ class Engine:
             yield np.arange(evidence.rows), evidence, outline.solver
             return
         query = self.query(evidence, targets)
-        has_gaps = evidence.rows > 1 and np.isnan(evidence.values).any()
-        # One plan can serve rows with different gaps, but its tables are as large as all together.
-        if has_gaps:
-            limit = min(memory / 8, _PLANNING_CELLS * len(query.order))
-        else:  # with nothing to sample, every table is one number and any budget will do
-            limit = memory / 8 if query.free else np.inf
-        uses = 1 << evidence.rows.bit_length() - 1
-        solver = self._solvers(query, limit, families, uses, integrate, outline.order)
-        patterns = alike(np.isnan(evidence.values)) if has_gaps and not solver else []
+        solver = self._solver_of_all(evidence, memory, targets, families, integrate, outline.order)
+        patterns = alike(np.isnan(evidence.values)) if not solver and _has_gaps(evidence) else []
         if patterns and not (
             len(patterns) > _FEW_PATTERNS and query.drawn and _goes_in_sequence(query)
         ):
@@ -301,6 +346,10 @@ def is_single(evidence: Evidence) -> bool:
     """Whether it is of one node, which has an exact value in every row."""
     lone = evidence.everything.bit_count() == 1 and evidence.certain == evidence.everything
     return lone and evidence.rows > 0
+
+
+def _has_gaps(evidence: Evidence) -> bool:
+    return evidence.rows > 1 and bool(np.isnan(evidence.values).any())
 
 
 def _goes_in_sequence(query: Query) -> bool:
