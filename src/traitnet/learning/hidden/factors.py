@@ -22,7 +22,9 @@ from traitnet.stats.low_rank import leading_eigenvectors, noise_edge
 # Gains are in units of what the best factor gains in pure noise. These were tuned on simulated F2
 # crosses of 10 to 400 traits with up to six factors, seeds 0 to 45.
 _WORTH_A_FACTOR = 2.3
-_WORTH_A_LOOK = 1.3, 0.8  # under the graph without factors, from two different starts
+_WORTH_A_LOOK = 1.3  # under the graph without factors
+_WORTH_A_LOOK_IF_SHARED = 0.8  # the same, for the factor that the traits share without edges
+_SAME_FACTOR = 0.7  # a correlation of scores
 FEWEST_TRAITS = 8  # with fewer, a factor is only sought on request
 _MOST_FOUND = 20
 _IMPERSONATING = 0.5  # a factor known this much from one trait is that trait, a hub
@@ -96,15 +98,26 @@ class _FactorSearch:
         self.sizes, self.directions = self._leading(self.without_links, max(count, _MOST_FOUND))
 
     def looks_promising(self) -> bool:
-        """Edges soak up most of a factor, but leave a trace of it that is quick to find."""
+        """Edges soak up most of a factor, but leave a trace of it that is quick to find.
+
+        A faint trace counts only if it is of the factor that the traits seem to share. In a dense
+        network, edges explain that one in full, and EM drifts from it to what noise offers.
+        """
         regressions = self.regressions(self.plain)
+
+        def traced(start: FactorScores) -> tuple[FactorScores, float]:
+            fit = regressions.fit(start, 2 * _FIRST_STEPS, _CONVERGED / self.rows)
+            return fit.scores, fit.gain * self.rows / self.chance
+
         sizes, directions = self._leading(regressions, 1)
-        starts = regressions.start(directions, sizes), self.start(1)
-        return any(
-            regressions.fit(start, 2 * _FIRST_STEPS, _CONVERGED / self.rows).gain * self.rows
-            > least * self.chance
-            for start, least in zip(starts, _WORTH_A_LOOK, strict=True)
-        )
+        if traced(regressions.start(directions, sizes))[1] > _WORTH_A_LOOK:
+            return True
+        shared = self.start(1)
+        scores, gain = traced(shared)
+        both = np.vstack([shared.weights, scores.weights])
+        (before, product), (_, after) = both @ regressions.gram @ both.T
+        is_same = product**2 > _SAME_FACTOR**2 * before * after
+        return gain > (_WORTH_A_LOOK_IF_SHARED if is_same else _WORTH_A_LOOK)
 
     def best(self, count: int | None) -> _Candidate | None:
         """Start with too many factors, and drop a hub's or else the weakest, one at a time."""
