@@ -9,7 +9,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.compiled import inlined_kernel
-from traitnet.network.graph import Graph, children_of
+from traitnet.network.graph import Graph
 from traitnet.network.nodes import GaussianNode, Node, Nodes, OrderedNode
 
 
@@ -26,6 +26,7 @@ class Flat(NamedTuple):
     first_slope: Ints
     first_child: Ints
     children: Ints
+    links: Ints  # by child: the entry of this node among its parents
     first_row: Ints  # among the numbers
     first_bound: Ints  # only a node with a liability has any
     numbers: Floats  # log probabilities; or shifts, then rows of (intercept, variance, slopes)
@@ -35,7 +36,7 @@ class Flat(NamedTuple):
     def of(cls, graph: Graph, nodes: Nodes) -> "Flat":
         numbers = [node.density_terms() for node in nodes]
         bounds = [x.bounds if isinstance(x, OrderedNode) else np.empty(0) for x in nodes]
-        children, first_parent = children_of(graph.parents), _starts(graph.parents)
+        first_parent = _starts(graph.parents)
         places, first_shift, first_slope, first_row = [], [], [], []
         for i, (node, start) in enumerate(zip(nodes, _starts(numbers), strict=False)):
             sizes, switches = (
@@ -49,15 +50,18 @@ class Flat(NamedTuple):
             first_shift.append(first_parent[i] + switches)
             first_slope.append(first_parent[i + 1] - slopes)
             first_row.append(row)
+        parents = np.array(list(chain(*graph.parents)), dtype=np.int64)
+        links = parents.argsort(kind="stable")
         lists = (
             graph.sizes,
             first_parent,
-            list(chain(*graph.parents)),
+            parents,
             places,
             first_shift,
             first_slope,
-            _starts(children),
-            list(chain(*children)),
+            parents[links].searchsorted(np.arange(len(nodes) + 1)),
+            np.searchsorted(first_parent, links, side="right") - 1,
+            links,
             first_row,
             _starts(bounds),
         )
@@ -79,23 +83,18 @@ def has_liability(flat: Flat, node: int) -> bool:
 
 
 @inlined_kernel
-def selected_row(flat: Flat, node: int, values: Floats) -> int:
-    """Where the numbers start that the parents' states select."""
-    row = flat.first_row[node]
-    for i in range(flat.first_parent[node], flat.first_shift[node]):
-        row += flat.places[i] * int(values[flat.parents[i]])
-    return row  # type: ignore[no-any-return]
-
-
-@inlined_kernel
-def fitted_mean(flat: Flat, node: int, row: int, values: Floats) -> float:
-    """Of a trait or a liability."""
-    mean = flat.numbers[row]
-    for i in range(flat.first_shift[node], flat.first_slope[node]):
-        mean += flat.numbers[flat.places[i] + int(values[flat.parents[i]])]
-    for i in range(flat.first_slope[node], flat.first_parent[node + 1]):
-        mean += flat.numbers[row + flat.places[i]] * values[flat.parents[i]]
-    return mean  # type: ignore[no-any-return]
+def given_parents(flat: Flat, node: int, values: Floats) -> tuple[int, float]:
+    """Where the node's row of numbers starts; and, unless that is of a table, its mean."""
+    row, mean = flat.first_row[node], 0.0
+    for i in range(flat.first_parent[node], flat.first_parent[node + 1]):
+        value, place = values[flat.parents[i]], flat.places[i]
+        if i < flat.first_shift[node]:
+            row += place * int(value)
+        elif i < flat.first_slope[node]:
+            mean += flat.numbers[place + int(value)]
+        else:
+            mean += flat.numbers[row + place] * value
+    return row, mean + flat.numbers[row]
 
 
 @inlined_kernel

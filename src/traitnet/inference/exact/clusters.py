@@ -13,7 +13,7 @@ import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.compiled import inlined_kernel, kernel
-from traitnet.inference.flat import Flat, fitted_mean, has_liability, interval, selected_row
+from traitnet.inference.flat import Flat, given_parents, has_liability, interval
 
 # A node's kind in one row. Within a cluster, columns and levels follow in this order.
 _TRAIT, _TARGET, _SHIFTING, _PLAIN, _SWITCHING, _UNVISITED, _KNOWN = range(7)
@@ -130,8 +130,8 @@ def _triangulate(flat: Flat, space: Space, cluster: Cluster, last: int) -> float
             space.triangle[i, j] = 0.0
     space.point[last] = 1.0
     for family in space.equations[: cluster.equations]:
-        row = selected_row(flat, family, values)
-        equation[last] = -fitted_mean(flat, family, row, values)
+        row, mean = given_parents(flat, family, values)
+        equation[last] = -mean
         if family == cluster.liability:
             equation[cluster.traits] = 1.0
         elif space.kinds[family] == _KNOWN:
@@ -176,10 +176,10 @@ def _rest(space: Space, column: int, last: int) -> float:
 @kernel
 def _log_density(flat: Flat, node: int, values: Floats) -> float:
     """NaN if an ordered node's state is too far out."""
-    row = selected_row(flat, node, values)
+    row, mean = given_parents(flat, node, values)
     if flat.sizes[node] and not has_liability(flat, node):
         return flat.numbers[row + int(values[node])]  # type: ignore[no-any-return]
-    mean, variance = fitted_mean(flat, node, row, values), flat.numbers[row + 1]
+    variance = flat.numbers[row + 1]
     if not flat.sizes[node]:
         return -((values[node] - mean) ** 2 / variance + math.log(math.tau * variance)) / 2  # type: ignore[no-any-return]
     chance = interval(flat, node, int(values[node]), mean, variance)[2]

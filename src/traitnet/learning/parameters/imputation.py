@@ -1,31 +1,15 @@
 """Filling gaps with draws from a network, by Gibbs sampling."""
 
 import math
-from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.compiled import inlined_kernel, kernel
-from traitnet.network.graph import children_of
+from traitnet.inference.flat import Flat, given_parents, has_liability, interval
 from traitnet.network.network import Network
-from traitnet.network.nodes import OrderedNode
 
-
-class _Flat(NamedTuple):
-    """Node i owns the entries from `first_x[i]` to `first_x[i + 1]` of each list x."""
-
-    sizes: Ints
-    first_parent: Ints
-    parents: Ints  # those that select a row of numbers, then those that shift, then continuous
-    switches: Ints  # how many select
-    first_child: Ints
-    children: Ints
-    first_number: Ints
-    first_bound: Ints  # only a node with a liability has any
-    numbers: Floats  # log probabilities; or shifts, then rows of (intercept, variance, slopes)
-    bounds: Floats
+_LEAST_CHANCE = 1e-300  # a sweep must be able to leave an impossible state
 
 
 class Imputer:
@@ -35,12 +19,14 @@ class Imputer:
         self, matrix: Floats, copies: int, random: np.random.Generator, pool: Floats | None = None
     ) -> None:
         """Gaps start as draws from their variable's values in `pool`, by default the same data."""
-        self.copies, self.random = copies, random
-        self._values = np.ascontiguousarray(np.tile(matrix.T, (copies, 1)))
-        self._gaps = np.argwhere(np.isnan(self._values))
-        for column, observed in zip(self._values.T, matrix if pool is None else pool, strict=True):
-            gaps = np.isnan(column)
-            column[gaps] = random.choice(observed[~np.isnan(observed)], gaps.sum())
+        self.copies, self.random = 1, random
+        table, gaps = matrix.T.copy(), np.isnan(matrix)
+        self._values, self._gaps = table, np.argwhere(gaps.T)
+        self.repeat(copies)
+        for node, observed in enumerate(matrix if pool is None else pool):
+            if len(rows := np.flatnonzero(gaps[node])):
+                draws = random.choice(observed[~np.isnan(observed)], (copies, len(rows)))
+                self._values.reshape(copies, *table.shape)[:, rows, node] = draws
 
     @property
     def matrix(self) -> Floats:
@@ -49,122 +35,94 @@ class Imputer:
 
     def repeat(self, times: int) -> None:
         """Make so many of each copy, which the next update sets apart."""
-        starts = len(self._values) * np.arange(times)
-        self._gaps = np.vstack([self._gaps + np.array([start, 0]) for start in starts])
+        starts = np.outer(np.arange(times), [len(self._values), 0])
+        self._gaps = np.ascontiguousarray((self._gaps + starts[:, None]).reshape(-1, 2))
         self._values, self.copies = np.tile(self._values, (times, 1)), self.copies * times
 
     def update(self, network: Network, sweeps: int) -> None:
-        flat, count = _flatten(network), len(self._gaps)
+        flat, count = Flat.of(network.graph, network.nodes), len(self._gaps)
         odds = np.empty(max(network.sizes) + 1)
         for _ in range(sweeps):
             draws = self.random.random(count), self.random.standard_normal(count)
             _sweep(flat, self._values, self._gaps, *draws, odds)
 
 
-def _flatten(network: Network) -> _Flat:
-    numbers = [node.density_terms() for node in network.nodes]
-    bounds = [x.bounds if isinstance(x, OrderedNode) else np.empty(0) for x in network.nodes]
-    children = children_of(network.parents)
-    lists = (
-        network.sizes,
-        list(accumulate(map(len, network.parents), initial=0)),
-        [parent for nodes in network.parents for parent in nodes],
-        network.graph.switches,
-        list(accumulate(map(len, children), initial=0)),
-        [child for nodes in children for child in nodes],
-        list(accumulate(map(len, numbers), initial=0)),
-        list(accumulate(map(len, bounds), initial=0)),
-    )
-    a, b, c, d, e, f, g, h = (np.array(values, dtype=np.int64) for values in lists)
-    flat = np.concatenate(numbers)
-    # A sweep must be able to leave an impossible state.
-    flat = np.where(flat == -np.inf, math.log(1e-300), flat)
-    return _Flat(a, b, c, d, e, f, g, h, flat, np.concatenate(bounds))
+@inlined_kernel
+def _log_term(flat: Flat, node: int, value: float, row: int, mean: float) -> float:
+    """A node's log density given its row of numbers and its mean, but for a trait's variance."""
+    if not flat.sizes[node]:
+        return -((value - mean) ** 2) / flat.numbers[row + 1] / 2  # type: ignore[no-any-return]
+    if not has_liability(flat, node):
+        return max(flat.numbers[row + int(value)], math.log(_LEAST_CHANCE))  # type: ignore[no-any-return]
+    chance = interval(flat, node, int(value), mean, flat.numbers[row + 1])[2]
+    return math.log(max(chance, _LEAST_CHANCE))
 
 
 @inlined_kernel
-def _local(
-    flat: _Flat, node: int, values: Floats, other: int
-) -> tuple[float, float, float, int, int]:
-    """A discrete node's log probability; or a trait's residual, variance and slope on `other`.
+def _draw_trait(flat: Flat, node: int, values: Floats, uniform: float, normal: float) -> None:
+    first, last = flat.first_child[node], flat.first_child[node + 1]
+    row, mean = given_parents(flat, node, values)
+    precision = 1 / flat.numbers[row + 1]
+    pull = (mean - values[node]) * precision
+    for i in range(first, last):
+        child = flat.children[i]
+        if flat.sizes[child]:
+            continue
+        row, mean = given_parents(flat, child, values)
+        slope = flat.numbers[row + flat.places[flat.links[i]]]
+        weight = slope / flat.numbers[row + 1]
+        precision += weight * slope
+        pull += weight * (values[child] - mean)
+    step, ratio = pull / precision + normal / math.sqrt(precision), 0.0
+    # Ordered children have no say in the draw, so they accept it or not (Metropolis).
+    for i in range(first, last):
+        child = flat.children[i]
+        if flat.sizes[child]:
+            row, mean = given_parents(flat, child, values)
+            moved = mean + step * flat.numbers[row + flat.places[flat.links[i]]]
+            ratio += _log_term(flat, child, values[child], row, moved)
+            ratio -= _log_term(flat, child, values[child], row, mean)
+    if ratio >= 0 or uniform <= math.exp(ratio):
+        values[node] += step
 
-    Where the state of `other` only picks one of the numbers, a log probability or a shift, the
-    last two are that number's place and the stride to the next state's. Otherwise the stride is 0.
-    """
-    parents = flat.parents[flat.first_parent[node] : flat.first_parent[node + 1]]
-    at, row, mean, inputs, place, stride = flat.first_number[node], 0, 0.0, 0, -1, 0
-    for i, parent in enumerate(parents):
-        if i < flat.switches[node]:
-            row = row * flat.sizes[parent] + int(values[parent])
-            stride = 1 if parent == other else stride * flat.sizes[parent]
-        elif flat.sizes[parent]:
-            mean += flat.numbers[at + int(values[parent])]
-            place = at + int(values[parent]) if parent == other else place
-            at += flat.sizes[parent]
-        else:
-            inputs += 1
-    bound, size = flat.first_bound[node], flat.sizes[node]
-    if size and bound == flat.first_bound[node + 1]:
-        place = at + row * size + int(values[node])
-        return flat.numbers[place], 0.0, 0.0, place, 1 if node == other else stride * size
-    fit, slope = flat.numbers[at + row * (inputs + 2) :], -1.0
-    for i, parent in enumerate(parents[len(parents) - inputs :]):
-        mean += fit[2 + i] * values[parent]
-        slope = fit[2 + i] if parent == other else slope
-    if not size:
-        return values[node] - fit[0] - mean, fit[1], slope, place, int(place >= 0)
-    low = (flat.bounds[bound + int(values[node])] - fit[0] - mean) / math.sqrt(2 * fit[1])
-    high = (flat.bounds[bound + int(values[node]) + 1] - fit[0] - mean) / math.sqrt(2 * fit[1])
-    chance = math.erfc(max(low, -high)) - math.erfc(max(high, -low))
-    return math.log(max(chance / 2, 1e-300)), 0.0, 0.0, 0, 0
+
+@inlined_kernel
+def _draw_state(flat: Flat, node: int, values: Floats, uniform: float, odds: Floats) -> None:
+    size, (row, mean) = flat.sizes[node], given_parents(flat, node, values)
+    for state in range(size):
+        odds[state] = _log_term(flat, node, state, row, mean)
+    for i in range(flat.first_child[node], flat.first_child[node + 1]):
+        child, place, values[node] = flat.children[i], flat.places[flat.links[i]], 0
+        row, mean = given_parents(flat, child, values)
+        is_table = flat.sizes[child] > 0 and not has_liability(flat, child)
+        for state in range(size):
+            if flat.links[i] >= flat.first_shift[child]:
+                mean += flat.numbers[place + state] - flat.numbers[place + max(state - 1, 0)]
+            elif is_table:
+                row += place if state else 0
+            else:
+                values[node] = state
+                row, mean = given_parents(flat, child, values)
+                odds[state] -= 0.0 if flat.sizes[child] else math.log(flat.numbers[row + 1]) / 2
+            odds[state] += _log_term(flat, child, values[child], row, mean)
+    top, total, drawn = -np.inf, 0.0, 0
+    for state in range(size):
+        top = max(top, odds[state])
+    for state in range(size):
+        total += math.exp(odds[state] - top)
+        odds[state] = total
+    while drawn < size - 1 and odds[drawn] <= uniform * total:
+        drawn += 1
+    values[node] = drawn
 
 
 @kernel
 def _sweep(
-    flat: _Flat, table: Floats, gaps: Ints, uniform: Floats, normal: Floats, odds: Floats
+    flat: Flat, table: Floats, gaps: Ints, uniform: Floats, normal: Floats, odds: Floats
 ) -> None:
     for gap in range(len(gaps)):
         values, node = table[gaps[gap, 0]], gaps[gap, 1]
-        children = flat.children[flat.first_child[node] : flat.first_child[node + 1]]
-        size, precision, pull, top = flat.sizes[node], 0.0, 0.0, -np.inf
-        before, fit = values[node], 0.0
-        for state in range(size):
-            odds[state] = 0.0
-        for i in range(len(children) + 1):
-            member = children[i] if i < len(children) else node
-            term, variance, slope, place, stride = _local(flat, member, values, node)
-            if not size and flat.sizes[member]:
-                fit += term
-            elif not size:
-                precision += slope * slope / variance
-                pull += slope * term / variance
-            for state in range(size if stride else 0):
-                number = flat.numbers[place + (state - int(before)) * stride]
-                residual = term + flat.numbers[place] - number
-                odds[state] += number if flat.sizes[member] else -residual * residual / variance / 2
-            for state in range(0 if stride else size):
-                values[node] = state
-                term, variance = _local(flat, member, values, node)[:2]
-                values[node] = before
-                if not flat.sizes[member]:
-                    term = -(term * term / variance + math.log(variance)) / 2
-                odds[state] += term
-        if not size:
-            # Ordered children have no say in the draw, so they accept it or not (Metropolis).
-            ratio = -fit
-            values[node] += pull / precision + normal[gap] / math.sqrt(precision)
-            for child in children:
-                if flat.sizes[child]:
-                    ratio += _local(flat, child, values, node)[0]
-            if ratio < 0 and uniform[gap] > math.exp(ratio):
-                values[node] = before
-            continue
-        total = 0.0
-        for state in range(size):
-            top = max(top, odds[state])
-        for state in range(size):
-            total += math.exp(odds[state] - top)
-            odds[state] = total
-        for state in range(size - 1, -1, -1):
-            if uniform[gap] * total < odds[state]:
-                values[node] = state
+        if flat.sizes[node]:
+            _draw_state(flat, node, values, uniform[gap], odds)
+        else:
+            _draw_trait(flat, node, values, uniform[gap], normal[gap])
