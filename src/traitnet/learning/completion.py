@@ -7,11 +7,8 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats
 from traitnet.learning.overlap import FEWEST_SHARED, OverlapCheck, thin_pairs
 from traitnet.learning.parameters.estimation import Fitting
-from traitnet.learning.parameters.expectation_maximisation import (
-    fit_complete,
-    informative,
-    steps_needed,
-)
+from traitnet.learning.parameters.expectation_maximisation import informative, steps_needed
+from traitnet.learning.parameters.graphs import fit_graphs
 from traitnet.learning.parameters.imputation import Imputer
 from traitnet.learning.problem import Problem
 from traitnet.learning.scores.score import Score
@@ -21,9 +18,10 @@ from traitnet.network.graph import Parents, children_of
 from traitnet.network.network import Network
 
 # Tuned on eqtl with a fifth of the cells blank, seeds 0 to 7, and checked on sim and on noise.
-_ROUNDS = 6
+_FEW_ROUNDS, _ROUNDS = 3, 6
+_ROUNDS_PER_GAPS = 20  # times the largest share of the individuals who lack an end of some pair
 _COPIES = 5
-_EM_STEPS = 2
+_EM_STEPS = 2  # in a round; but one is enough where few rounds are
 _SWEEPS = 3
 _DISCOUNTS = 1.5, 2.5  # powers of the observed share, with traits and without, on the penalty
 _LEAST_PENALTY = 0.3
@@ -55,17 +53,19 @@ def completed(
     restarts = default_restarts(nodes) // 4 if discrete else 10
     imputer, dag = Imputer(problem.matrix, _COPIES, random), None
     problem = replace(problem, matrix=imputer.matrix, copies=_COPIES)
-    for turn in range(_ROUNDS):
+    rounds = min(max(round(_ROUNDS_PER_GAPS * (1 - shares.min())), _FEW_ROUNDS), _ROUNDS)
+    steps = _EM_STEPS if rounds > _FEW_ROUNDS else 1
+    for turn in range(rounds):
         bonus = _shortcut_odds(problem, thin, dag)
         space = Space(
             replace(problem, score=lenient).scorer(), problem.rules, odds + bonus / shares
         )
         run(space, Search(restarts=restarts), random, dag)
         dag = OverlapCheck(replace(problem, log_odds=problem.log_odds + bonus)).improved(space.dag)
-        if turn == _ROUNDS - 1 and not discrete:
+        if turn == rounds - 1 and not discrete:
             imputer.repeat(min(max(_LAST_CELLS // problem.matrix.size, 1), _MOST_REPEATS))
         useful = informative(problem.observed, dag)
-        for step in range(_EM_STEPS + (turn == _ROUNDS - 1)):
+        for step in range(steps + (turn == rounds - 1)):
             used = useful if step else _rows_to_start(problem.observed, thin, dag, useful)
             imputer.update(_fitted(problem, dag, fitting, used), _SWEEPS)
             problem = replace(problem, matrix=imputer.matrix, copies=imputer.copies)
@@ -151,5 +151,5 @@ def _fitted(
     each = np.full((1, matrix.shape[1]), weights / copies)
     smooth = replace(fitting, prior=max(fitting.prior, 1))
     seen, rows = np.tile(problem.observed, copies), [np.tile(used, copies)]
-    (nodes,) = fit_complete(problem.variables, matrix, [dag], each, smooth, seen, rows)
-    return Network(tuple(nodes))
+    (nodes,) = fit_graphs(problem.variables, matrix, [dag], each, smooth, seen, rows)
+    return Network(nodes)

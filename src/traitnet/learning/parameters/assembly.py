@@ -122,13 +122,13 @@ class Assembly:
     def _probit(self, node: int, parents: Sequence[int], linear: Network) -> Node:
         gaps = np.isnan(self.matrix)
         complete = ~gaps[[*parents, node]].any(axis=0)
-        if complete.sum() >= _NEARLY_ALL * (~gaps[node]).sum():
-            matrix, weights = self.matrix[:, complete], self.weights[complete]
-        else:
-            imputer = Imputer(self.matrix[:, ~gaps[node]], _IMPUTATIONS, self._random, self.matrix)
+        matrix, weights = self.matrix[:, complete], self.weights[complete]
+        if complete.sum() < _NEARLY_ALL * (~gaps[node]).sum():
+            others = ~gaps[node] & ~complete
+            imputer = Imputer(self.matrix[:, others], _IMPUTATIONS, self._random, self.matrix)
             imputer.update(linear, sweeps=10)
-            matrix = imputer.matrix
-            weights = np.tile(self.weights[~gaps[node]] / _IMPUTATIONS, _IMPUTATIONS)
+            matrix = np.hstack([matrix, imputer.matrix])
+            weights = np.append(weights, np.tile(self.weights[others] / _IMPUTATIONS, _IMPUTATIONS))
         family = Family(self.variables, node, parents)
         return Liability(family, family.rows(matrix, weights[None]), self.fitting).nodes()[0]
 

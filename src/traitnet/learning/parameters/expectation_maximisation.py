@@ -29,7 +29,9 @@ _ROWS_TO_START = (
     3  # per node of a family; with fewer complete rows, a family starts from random fillings
 )
 _SAMPLED_ROWS = 40_000
-_SAMPLED_STEPS = 12, 100  # the fewest and the most
+_SAMPLED_STEPS = 5, 12, 100  # with few gaps; the fewest with many; the most
+_STEPS_PER_GAPS = 40  # times their share, from the first of those to the second
+_THINNER = 4  # the early steps draw so many times fewer copies
 _WEIGHTS_AT_ONCE = 2**21
 
 
@@ -213,15 +215,20 @@ class Em:
         """Monte Carlo EM: the E step draws many completions of each incomplete row."""
         count = self.incomplete_rows.shape[1]
         copies = min(max(_SAMPLED_ROWS * 30 // (count * (30 + len(self.nodes))), 4), 200)
+        copies = round(copies / _THINNER) * _THINNER
         if not any(node.has_liability for node in self.nodes):
             log.info(
                 "The gaps are too many for exact EM, so each row's were sampled %d times.", copies
             )
-        imputer = Imputer(self.incomplete_rows, copies, random, self.matrix)
-        weights = np.append(self.whole_weights, np.tile(self.incomplete_weights / copies, copies))
-        seen = ~np.isnan(np.hstack([self.whole, np.tile(self.incomplete_rows, copies)]))
-        used = np.hstack([np.ones_like(self.whole, dtype=bool), np.tile(self.informative, copies)])
-        for step in range(steps_needed(seen, used * weights, self.dag)):
+        imputer = Imputer(self.incomplete_rows, copies // _THINNER, random, self.matrix)
+        weights, seen, used = self._layout(1)
+        steps = steps_needed(seen, used * weights, self.dag)
+        for step in range(steps):
+            # The noise of few copies fades as the error of the start does.
+            if is_late := step == steps - max(steps // 2, 2):
+                imputer.repeat(_THINNER)
+            if is_late or not step:
+                weights, seen, used = self._layout(imputer.copies)
             imputer.update(Network(tuple(self.nodes)), sweeps=2 if step else 6)
             matrix = np.hstack([self.whole, imputer.matrix])
             self.rows = {
@@ -229,6 +236,15 @@ class Em:
                 for family in self.families
             }
             yield self._maximise(ml=True)
+
+    def _layout(self, copies: int) -> tuple[Floats, Bools, Bools]:
+        """For the whole rows and then copies of the others: weights, what is seen, what is used."""
+        weights = np.append(self.whole_weights, np.tile(self.incomplete_weights / copies, copies))
+        seen, used = (
+            np.hstack([np.ones_like(self.whole, dtype=bool), np.tile(flags, copies)])
+            for flags in (~np.isnan(self.incomplete_rows), self.informative)
+        )
+        return weights, seen, used
 
 
 def steps_needed(seen: Bools, weights: Floats | Bools, dag: Parents) -> int:
@@ -238,7 +254,8 @@ def steps_needed(seen: Bools, weights: Floats | Bools, dag: Parents) -> int:
         for child, parents in enumerate(dag)
         for other in (*parents, child)
     ]
-    return int(np.clip(4 / max(min(shares), 1e-9), *_SAMPLED_STEPS))
+    least, (few, usual, most) = max(min(shares), 1e-9), _SAMPLED_STEPS
+    return int(np.clip(4 / least, np.clip(_STEPS_PER_GAPS * (1 - least), few, usual), most))
 
 
 def _expected_rows(

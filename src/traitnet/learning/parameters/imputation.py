@@ -51,9 +51,9 @@ class Imputer:
 def _log_term(flat: Flat, node: int, value: float, row: int, mean: float) -> float:
     """A node's log density given its row of numbers and its mean, but for a trait's variance."""
     if not flat.sizes[node]:
-        return -((value - mean) ** 2) / flat.numbers[row + 1] / 2  # type: ignore[no-any-return]
+        return float(-((value - mean) ** 2) / flat.numbers[row + 1] / 2)
     if not has_liability(flat, node):
-        return max(flat.numbers[row + int(value)], math.log(_LEAST_CHANCE))  # type: ignore[no-any-return]
+        return max(flat.numbers[row + int(value)], math.log(_LEAST_CHANCE))
     chance = interval(flat, node, int(value), mean, flat.numbers[row + 1])[2]
     return math.log(max(chance, _LEAST_CHANCE))
 
