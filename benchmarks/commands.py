@@ -133,12 +133,11 @@ def fresh(work, network, *arguments, **options):
     return getattr(found, "table", found)  # some tables are made only when asked for
 
 
-def measured(jobs, scale):
-    """A spare run at the usual size keeps compiling out of the figures."""
+def measured(jobs):
+    """A spare run keeps compiling out of the figures: each size may take paths of its own."""
     for line, work in jobs:
         label = line.split(" --samples cohort")[0].replace(" --covariates age,sex", "")
-        if scale == 1:
-            work()
+        work()
         yield f"`{label}`", seconds(work, 1), *process("-m", "traitnet", *shlex.split(line))
 
 
@@ -168,7 +167,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
             simulate(scale)
             jobs = chain(on_studies(scale), on_results(scale))
-            show(f"Every command, at {size}", header, measured(jobs, scale))
+            show(f"Every command, at {size}", header, measured(jobs))
             make_gaps()
-            show(f"With gaps, at {size}", header, measured(on_studies(scale), scale))
+            show(f"With gaps, at {size}", header, measured(on_studies(scale)))
     show("Start-up", ["Run", "Seconds"], start_up())
