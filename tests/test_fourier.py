@@ -48,6 +48,10 @@ def chain(count, step=STEP):
     return [snp("Q0"), *(snp(f"Q{i}", step, (f"Q{i - 1}",)) for i in range(1, count))]
 
 
+def linked(fraction):
+    return (1 - fraction) * np.eye(3) + fraction * np.array(STEP)
+
+
 def polygenic(markers, effects, noise):
     """Y takes all the markers. Z lies below it, and W beside it."""
     shifts = {node.name: (-a, 0.3 * a, a) for node, a in zip(markers, effects, strict=True)}
@@ -110,6 +114,20 @@ def test_markers_may_explain_nearly_everything(integrals, noise, sds):
     assert integrals == [1]
 
 
+@pytest.mark.parametrize("sds", [-6, 0.3, 6])
+@pytest.mark.parametrize("fraction", [0.3, 1e-6, 0])
+@pytest.mark.parametrize("frequency", [0.4, 1e-4])
+def test_rare_alleles_tight_linkage_and_a_common_cause(integrals, frequency, fraction, sds):
+    shares = binom.pmf([0, 1, 2], 2, frequency)
+    markers = [snp("Q0", [shares]), *chain(5, linked(fraction))[1:], snp("R", [shares])]
+    shifts = {node.name: np.arange(3) * (0.7 * i - 1.1) for i, node in enumerate(markers)}
+    y = trait("Y", 1e3, {"H": 0.2}, 1e-3, shifts)
+    z = trait("Z", 0.0, {"H": 1.0, "Y": 0.5}, 1e-4, {"Q2": (0.0, 5.0, 9.0)})
+    network = checked([*markers, trait("H"), y, z])
+    check(network, {"Y": sds_out(network, "Y", sds)})
+    assert integrals == [1]
+
+
 def test_a_value_in_the_trough_between_a_major_locus_s_peaks(integrals):
     check(polygenic(chain(6), [30.0, 0.2, 0.3, 0.1, 0.2, 0.4], 0.5), {"Y": -9.5})
     assert integrals == [1]
@@ -154,7 +172,9 @@ def test_three_hundred_equal_loci_follow_the_binomial(sds):
     np.testing.assert_allclose(beliefs_in(effect.table)["Q7"], expected, 1e-8)
 
 
-@pytest.mark.parametrize("step", [STEP, ((0.3, 0.5, 0.2), (0.25, 0.5, 0.25), (0.2, 0.5, 0.3))])
+@pytest.mark.parametrize(
+    "step", [STEP, ((0.3, 0.5, 0.2), (0.25, 0.5, 0.25), (0.2, 0.5, 0.3)), linked(1e-6)]
+)
 def test_a_long_chromosome_matches_the_tables(integrals, step):
     """Linkage fades along it. The trait has few markers, so that tables are possible."""
     markers, random = chain(120, step), np.random.default_rng(3)

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import optimize, stats
 
 import traitnet as tn
+from traitnet.learning.hidden.factors import _FactorSearch
 from traitnet.stats.factors import Regressions
 
 CALLS = np.array(["AA", "AB", "BB"])
@@ -332,3 +333,22 @@ def test_fit_keeps_a_models_confounder():
     model = tn.learn(crp_study(0, effect=0), outcome="chd")
     pair = tn.hidden(tn.fit(crp_study(3, effect=0), model, outcome="chd")).iloc[0]
     assert pair["correlation"] == pytest.approx(0.49 / (0.98 * 1.49) ** 0.5, abs=0.05)
+
+
+def dense_network(seed, shared, traits=120, size=300):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(traits, size))
+    x += shared * np.outer(random.normal(size=traits), random.normal(size=size))
+    for child in range(traits):
+        parents = np.flatnonzero(random.random(child) < 6 / traits)
+        x[child] += random.choice([-0.8, -0.4, 0.4, 0.8], len(parents)) @ x[parents]
+        x[child] /= x[child].std()
+    return pd.DataFrame(x.T).add_prefix("t")
+
+
+def test_only_a_real_factor_starts_the_search_in_a_dense_network(monkeypatch):
+    searches, best = [], _FactorSearch.best
+    monkeypatch.setattr(_FactorSearch, "best", lambda *job: searches.append(1) or best(*job))
+    assert [factors(tn.learn(dense_network(seed, 0))) for seed in range(8)] == [0] * 8
+    assert not searches
+    assert factors(tn.learn(dense_network(0, 0.3))) == 1

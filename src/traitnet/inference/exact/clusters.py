@@ -161,7 +161,7 @@ def _triangulate(flat: Flat, space: Space, cluster: Cluster, last: int) -> float
                     )
     for i in range(cluster.traits + (cluster.liability >= 0)):
         total -= math.log(precisions[i] / math.tau) / 2 if precisions[i] else np.nan
-    return total - precisions[last] / 2
+    return total - float(precisions[last]) / 2
 
 
 @inlined_kernel
@@ -178,10 +178,10 @@ def _log_density(flat: Flat, node: int, values: Floats) -> float:
     """NaN if an ordered node's state is too far out."""
     row, mean = given_parents(flat, node, values)
     if flat.sizes[node] and not has_liability(flat, node):
-        return flat.numbers[row + int(values[node])]  # type: ignore[no-any-return]
+        return float(flat.numbers[row + int(values[node])])
     variance = flat.numbers[row + 1]
     if not flat.sizes[node]:
-        return -((values[node] - mean) ** 2 / variance + math.log(math.tau * variance)) / 2  # type: ignore[no-any-return]
+        return float(-((values[node] - mean) ** 2 / variance + math.log(math.tau * variance)) / 2)
     chance = interval(flat, node, int(values[node]), mean, variance)[2]
     return math.log(chance) if chance > _LEAST_CHANCE else np.nan
 
