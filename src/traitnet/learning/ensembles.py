@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -36,6 +37,11 @@ _FEWEST_USED = 3  # rows with a node, in a resample; with fewer, its imputed row
 _MEMBER_WEIGHTS = 2**21  # members times rows in memory
 
 
+class _Learned(NamedTuple):
+    dags: list[Parents]
+    counts: Any = None  # (members, individuals): how often each was drawn, if that is at hand
+
+
 class Resamples(NamedTuple):
     """Graphs that are yet to be learned. With gaps, they take the problem's copies in turn."""
 
@@ -45,10 +51,10 @@ class Resamples(NamedTuple):
     seed: int
 
     def dags(self, workers: Workers) -> list[Parents]:
-        return self.learned(workers, lambda _, dags: dags)
+        return self.learned(workers, lambda _, learned: learned.dags)
 
     def learned(
-        self, workers: Workers, then: Callable[[range, list[Parents]], list[_Member]]
+        self, workers: Workers, then: Callable[[range, _Learned], list[_Member]]
     ) -> list[_Member]:
         """What `then` makes of the graphs, within each task."""
         problem = self.problem
@@ -56,7 +62,7 @@ class Resamples(NamedTuple):
             problem = replace(problem, score=replace(problem.score, extra=_REPEATS))
         size = min(max(_TASK_CELLS // problem.observed.size, 1), 25)
         tasks, job = _batches(self.number, problem.copies, size), self._replace(problem=problem)
-        return _in_order(tasks, workers.map_then(_learn_resamples, job, tasks, "Resampling", then))
+        return _in_order(tasks, workers.map_then(_learn_from_resamples, job, tasks, "Resampling", then))
 
 
 def _in_order(batches: Sequence[range], found: Sequence[Sequence[_Member]]) -> list[_Member]:
@@ -70,10 +76,12 @@ def _batches(count: int, copies: int, size: int) -> list[range]:
     return [share[start : start + size] for share in shares for start in range(0, len(share), size)]
 
 
-def _learn_resamples(job: Resamples, numbers: range) -> list[Parents]:
+def _learn_from_resamples(job: Resamples, numbers: range) -> _Learned:
     problem = job.problem.only_copy(numbers[0] % job.problem.copies)
     randoms = [random_stream(job.seed, "member", number) for number in numbers]
-    return job.learner(problem)(np.array([_resample(problem, x) for x in randoms]), randoms)
+    picks = np.array([_resample(problem, random) for random in randoms])
+    counts = np.array([np.bincount(rows, minlength=len(rows)) for rows in picks], dtype=np.uint8)
+    return _Learned(job.learner(problem)(picks, randoms), counts)
 
 
 def with_thin_edges_resampled(
@@ -114,11 +122,14 @@ class Members:
         self.copies = 1 if kind == "pc" else links.problem.copies
         self._copy = lru_cache(maxsize=2)(links.problem.only_copy)  # tasks take them in turn
 
-    def fitted(self, numbers: range, dags: Sequence[Parents]) -> list[Network]:
+    def fitted(self, numbers: range, learned: _Learned) -> list[Network]:
         """These members, which share an imputed copy."""
         part = self.links.problem if self.kind == "pc" else self._copy(numbers[0] % self.copies)
-        dags, seen = self.before(dags), np.tile(part.observed, part.copies)
-        weights = np.array([member_weights(self.kind, part, self.seed, x) for x in numbers])
+        dags, seen = self.before(learned.dags), np.tile(part.observed, part.copies)
+        if learned.counts is None:
+            weights = np.array([member_weights(self.kind, part, self.seed, x) for x in numbers])
+        else:
+            weights = learned.counts.astype(float)
         used = [] if seen.all() else [informative(seen, dag) for dag in dags]
         for rows, row_weights in zip(used, weights, strict=False):
             rows[rows @ row_weights < _FEWEST_USED] = True
@@ -158,18 +169,18 @@ class Members:
 def ensemble_of(
     dags: Sequence[Parents] | Resamples, members: Members, workers: Workers
 ) -> Ensemble:
-    if isinstance(dags, Resamples):
-        return Ensemble(members.kind, tuple(dags.learned(workers, members.fitted)))
     step = max(1, _MEMBER_WEIGHTS * members.copies // members.links.problem.matrix.shape[1])
-    batches, here = _batches(len(dags), members.copies, step), Workers(workers.threads)
-    with without_garbage_collection():
+    with nullcontext() if workers.scheduler else without_garbage_collection():
+        if isinstance(dags, Resamples):
+            return Ensemble(members.kind, tuple(dags.learned(workers, members.fitted)))
+        batches, here = _batches(len(dags), members.copies, step), Workers(workers.threads)
         found = here.map(_fit_members, (members, dags), batches, "Fitting")
-    return Ensemble(members.kind, tuple(_in_order(batches, found)))
+        return Ensemble(members.kind, tuple(_in_order(batches, found)))
 
 
 def _fit_members(job: tuple[Members, Sequence[Parents]], numbers: range) -> list[Network]:
     members, dags = job
-    return members.fitted(numbers, [dags[number] for number in numbers])
+    return members.fitted(numbers, _Learned([dags[number] for number in numbers]))
 
 
 def member_weights(kind: EnsembleKind, problem: Problem, seed: int, number: int) -> Floats:

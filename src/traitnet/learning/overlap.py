@@ -4,7 +4,6 @@ Such an edge's evidence in imputed data is mostly the echo of the network that d
 """
 
 from collections import defaultdict
-from functools import cache
 
 import numpy as np
 
@@ -41,7 +40,7 @@ class OverlapCheck:
         self.children = np.flatnonzero(self.thin.any(axis=1)).tolist()
         self.factors = problem.factor_values
         self.odds = np.broadcast_to(problem.log_odds, (count, count))
-        self._joint_gain = cache(self._gain_on_complete_rows)
+        self._joint_gains = dict[tuple[int, tuple[int, ...]], float]()
         if not self.children:  # as without gaps
             return
         # A node's columns in a regression, for each copy in turn.
@@ -101,6 +100,11 @@ class OverlapCheck:
             echo = doubted and all(self._joint_gain(child, some) <= 0 for some in sets)
             families.append([p for p in parents if p not in learned] if echo else list(parents))
         return families
+
+    def _joint_gain(self, child: int, parents: tuple[int, ...]) -> float:
+        if (child, parents) not in self._joint_gains:
+            self._joint_gains[child, parents] = self._gain_on_complete_rows(child, parents)
+        return self._joint_gains[child, parents]
 
     def _gain_on_complete_rows(self, child: int, parents: tuple[int, ...]) -> float:
         """Beyond the edges' costs and what chance gives, which is a half for each parameter."""

@@ -55,15 +55,16 @@ class Pattern:
 
     def close(self) -> Self:
         """Orient each line whose other direction would need a cycle or a new collider."""
-        changed = any(self.parents)
+        changed, parents = any(self.parents), self.parents
         while changed:
-            changed = False
+            changed, entered = False, as_set(i for i, above in enumerate(parents) if above)
             for node, undirected in enumerate(self.undirected_at):
-                for other in nodes_in(undirected) if undirected else ():
-                    # Every rule needs an arrow into one of the two.
-                    if (self.parents[node] or self.parents[other]) and self.compels(node, other):
-                        self.orient(node, other)
-                        changed = True
+                # Every rule needs an arrow into one of the two.
+                if others := undirected if parents[node] else undirected & entered:
+                    for other in nodes_in(others):
+                        if self.compels(node, other):
+                            self.orient(node, other)
+                            changed, entered = True, entered | 1 << other
         return self
 
     def compels(self, a: int, b: int) -> bool:
@@ -118,16 +119,17 @@ class Pattern:
 def equivalence_class(dag: Parents, known: Callable[[int, int], bool] | None = None) -> Pattern:
     """Keep the arrows of colliders, those that are `known`, and all that these compel."""
     count = len(dag)
-    parents = [as_set(family) if family else 0 for family in dag]
-    pattern = Pattern([0] * count, [0] * count, [0] * count)
-    for child, family in enumerate(dag):
-        for parent in family:
-            unlinked = parents[child] & ~parents[parent] & ~(1 << parent)
-            collides = unlinked and any(not parents[o] >> parent & 1 for o in nodes_in(unlinked))
-            if collides or (known and known(parent, child)):
-                pattern.parents[child] |= 1 << parent
-                pattern.children[parent] |= 1 << child
-            else:
-                pattern.undirected_at[child] |= 1 << parent
-                pattern.undirected_at[parent] |= 1 << child
+    parents, pattern = [0] * count, Pattern([0] * count, [0] * count, [0] * count)
+    arcs = [(parent, child) for child, family in enumerate(dag) for parent in family]
+    for parent, child in arcs:
+        parents[child] |= 1 << parent
+    for parent, child in arcs:
+        unlinked = parents[child] & ~(parents[parent] | 1 << parent)
+        collides = unlinked and any(not parents[o] >> parent & 1 for o in nodes_in(unlinked))
+        if collides or (known and known(parent, child)):
+            pattern.parents[child] |= 1 << parent
+            pattern.children[parent] |= 1 << child
+        else:
+            pattern.undirected_at[child] |= 1 << parent
+            pattern.undirected_at[parent] |= 1 << child
     return pattern.close()

@@ -1,18 +1,22 @@
 """Tables of probabilities from weighted counts."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet._core.compiled import kernel
+from traitnet._core.frozen import quick_constructor
 from traitnet.data.dataset import Variable
 from traitnet.learning.parameters.batch import CHILD, COUNT, PARENTS, SET, Job, Rows, packed
 from traitnet.learning.parameters.estimation import LONE, Family, FamilyRows, Fitting, flagged
 from traitnet.learning.scores.founders import state_chances
 from traitnet.network.nodes import DiscreteNode, Node
 from traitnet.network.nodes.configurations import MAX_TABLE_CELLS, check_table_size
+
+_node = quick_constructor(DiscreteNode)
 
 
 def frequencies(family: Family, rows: FamilyRows, fitting: Fitting) -> list[Node]:
@@ -49,14 +53,13 @@ def tables(
     few = heads < fitting.fewest_rows
     _smooth(plan, starts, counts, few, float(fitting.prior), np.empty(max(sizes)))
 
-    borrowed = flagged(few, starts[1])
+    counts.setflags(write=False)
     nodes: list[Node] = []
-    for (_, child, parents), start, stop, lent in zip(
-        jobs, cells, cells[1:], borrowed, strict=False
-    ):
+    named = cache(lambda *parents: tuple(map(names.__getitem__, parents)))
+    each = zip(jobs, cells, cells[1:], flagged(few, starts[1]), strict=False)
+    for (_, child, parents), start, stop, lent in each:
         v, table = variables[child], counts[start:stop].reshape(-1, sizes[child])
-        named = tuple(map(names.__getitem__, parents)) if parents else ()
-        nodes.append(DiscreteNode(v.name, v.states, named, table, v.role, v.transform, lent))
+        nodes.append(_node(v.name, v.states, named(*parents), table, v.role, v.transform, lent))
     return nodes
 
 

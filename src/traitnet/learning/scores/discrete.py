@@ -24,7 +24,7 @@ from traitnet.learning.scores.sample import (
 
 WORDS = VECTOR_BYTES // 8  # of indicators are summed at a time
 MASKS = 4  # words of `bits` are counted at a time
-FEW_CELLS = 16  # for masks, whose cost grows with the cells
+FEW_CELLS = 12  # for masks, whose cost grows with the cells; with AVX2 they break even here
 _PROBES = 8  # slots in which a function may be
 _BYTE = 255  # rows that a byte can count
 _HOPELESS = 25.0  # log units past the most that any parents could gain
