@@ -194,13 +194,17 @@ class Dataset:
         places = (i for some in (~discrete, discrete) for i in self._by_name(np.flatnonzero(some)))
         order, tied = np.arange(len(self)), np.arange(len(self))
         groups, step = np.zeros_like(order), _DISCRETE_AT_FIRST if discrete.all() else 1
+        left = len(self.variables)
         while len(tied) and (some := list(islice(places, min(step, _COMPARED_AT_ONCE)))):
             rows = order[tied]
             values = np.concatenate([_rows_of(x, rows) for x in _at(self.columns, some)])
             if values.dtype.kind == "f":  # states stay small integers, which sort much faster
                 values[np.isnan(values)] = np.inf
             ranks = np.lexsort((*values[::-1], groups))
-            order[tied], values, groups = rows[ranks], values.take(ranks, axis=1), groups[ranks]
+            order[tied], left = rows[ranks], left - len(some)
+            if not left:
+                break
+            values, groups = values.take(ranks, axis=1), groups[ranks]
             differ = (values[:, 1:] != values[:, :-1]).any(axis=0) | (groups[1:] != groups[:-1])
             groups = np.append(0, differ.cumsum())
             shared = np.bincount(groups)[groups] > 1

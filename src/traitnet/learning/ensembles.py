@@ -62,7 +62,11 @@ class Resamples(NamedTuple):
             problem = replace(problem, score=replace(problem.score, extra=_REPEATS))
         size = min(max(_TASK_CELLS // problem.observed.size, 1), 25)
         tasks, job = _batches(self.number, problem.copies, size), self._replace(problem=problem)
-        return _in_order(tasks, workers.map_then(_learn_from_resamples, job, tasks, "Resampling", then))
+        # The last ones are cut up, so that threads end together.
+        tasks[-2:] = [task[i::3] for task in tasks[-2:] for i in range(min(len(task), 3))]
+        return _in_order(
+            tasks, workers.map_then(_learn_from_resamples, job, tasks, "Resampling", then)
+        )
 
 
 def _in_order(batches: Sequence[range], found: Sequence[Sequence[_Member]]) -> list[_Member]:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Floats
+from traitnet._core.arrays import Floats, thinned
 from traitnet._core.errors import listing
 from traitnet.data.dataset import Variable
 
 _EXACT = 1e-9  # the share of a column's variance that others may leave and still explain it
+_GLANCE = 128  # rows
 # From the mean and variance of such a column, or a slope on it, an individual's value would follow.
 PERSONAL = "has fewer than three values", "differs in one individual only"
 
@@ -55,14 +56,14 @@ def redundancy(
 
 
 def _same_groups(columns: Floats) -> dict[int, list[int]]:
-    """Columns that split the individuals alike, whatever they call the groups. Spoils them."""
-    codes = np.fmax(columns, -1, out=columns).astype(np.int32)
-    # Such columns change at the same rows, which tells nearly all others apart.
-    changes = list(map(bytes, np.packbits(codes[:, 1:] != codes[:, :-1], axis=1)))
-    shared = Counter(changes)
-    if not (suspects := [i for i, key in enumerate(changes) if shared[key] > 1]):
+    """Columns that split the individuals alike, whatever they call the groups."""
+    # Such columns change at the same rows, and a glance at that tells nearly all others apart.
+    glance = np.floor(np.fmax(thinned(columns.T, _GLANCE), -1))
+    changes = np.packbits(glance[1:] != glance[:-1], axis=0).T.tolist()
+    shared = Counter(keys := list(map(bytes, changes)))
+    if not (suspects := [i for i, key in enumerate(keys) if shared[key] > 1]):
         return {}
-    codes = codes[suspects] + 1
+    codes = np.fmax(columns[suspects], -1).astype(np.intp) + 1
     # Each state is renamed after the first row that has it.
     labels = np.zeros((len(codes), codes.max(initial=0) + 1), dtype=np.int32)
     for state in range(1, labels.shape[1]):

@@ -1,7 +1,8 @@
 """Which arrows of a learned network the data or the user gave."""
 
 from dataclasses import replace
-from functools import cache
+
+import numpy as np
 
 from traitnet.network.constraints import Rules
 from traitnet.network.equivalence import equivalence_class
@@ -12,14 +13,13 @@ class Directions:
     """For a network and its members, whose nodes are in the order of the rules."""
 
     def __init__(self, network: Network, rules: Rules) -> None:
-        self.rules, self.places, self.order = rules, network.names, network.order
-        self.names, self.roles = list(self.places), [node.role for node in network.nodes]
-        self.has_background = any(role in BACKGROUND_ROLES for role in self.roles)
-        self.known, self.stated, self.placed = (
-            cache(self._known),
-            cache(self._stated),
-            cache(self._placed),
-        )
+        self.places, self.order = network.names, network.order
+        self.names, roles = list(self.places), [node.role for node in network.nodes]
+        self.has_background = not set(roles).isdisjoint(BACKGROUND_ROLES)
+        # [child, parent]. Among traits, a direction that only the model's form forces is not known.
+        traits = np.array([role == "trait" for role in roles])
+        turnable = np.where(traits[:, None] & traits, rules.permitted, rules.allowed).T
+        self.rules, self.settled = rules, rules.required | ~turnable
 
     def finished(self, member: Network) -> Network:
         """With its edges marked, and its nodes in the order in which the network is saved."""
@@ -28,8 +28,8 @@ class Directions:
         if confounders := tuple(cause for cause in member.hidden if cause.kind == "confounder"):
             dag = replace(member, hidden=confounders).whole.parents
         else:
-            dag = [self.placed(node.parents) for node in member.nodes]
-        lines = equivalence_class(dag, self.known).undirected_at
+            dag = member.parents
+        lines = equivalence_class(dag, self._known).undirected_at
         undirected = frozenset(
             (names[parent], names[child])
             for child, near in enumerate(lines)
@@ -40,27 +40,17 @@ class Directions:
         causal = member.causal
         if self.has_background:
             among = replace(member, undirected=undirected).background_edges
-            undirected |= {(a, b) for a, b in among if not self.stated(places[a], places[b])}
+            undirected |= {(a, b) for a, b in among if not self._stated(places[a], places[b])}
             causal = frozenset(
                 (a, b)
                 for a, b in among
-                if self.roles[places[b]] == "covariate"
-                and self.rules.demanded[places[b], places[a]]
+                if self.rules.demanded[places[b], places[a]] and member[b].role == "covariate"
             )
         nodes = tuple(map(member.nodes.__getitem__, self.order))
         return replace(member, nodes=nodes, undirected=undirected, causal=causal)
 
-    def _placed(self, names: tuple[str, ...]) -> tuple[int, ...]:
-        return tuple(map(self.places.__getitem__, names))
-
     def _known(self, parent: int, child: int) -> bool:
-        """A direction that only the model's form forces is not known."""
-        rules = self.rules
-        if parent >= len(self.roles):
-            return True
-        if self.roles[parent] == self.roles[child] == "trait":
-            return bool(rules.required[child, parent] or not rules.permitted[parent, child])
-        return rules.settles(parent, child)
+        return parent >= len(self.names) or self.settled.item(child, parent)
 
     def _stated(self, parent: int, child: int) -> bool:
         rules = self.rules

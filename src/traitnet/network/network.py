@@ -123,7 +123,8 @@ class Network:
 
     @cached_property
     def parents(self) -> list[tuple[int, ...]]:
-        return [tuple(self.names[parent] for parent in node.parents) for node in self.nodes]
+        place = self.names.__getitem__
+        return [tuple(map(place, node.parents)) for node in self.nodes]
 
     @cached_property
     def order(self) -> list[int]:

@@ -1,7 +1,6 @@
 """Tables of probabilities from weighted counts."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,14 +30,14 @@ def tables(
     variables: Sequence[Variable], rows: Rows, jobs: Sequence[Job], fitting: Fitting
 ) -> list[Node]:
     """Counts, with a prior spread over configurations, and over states as in the pooled counts."""
-    sizes, names = [len(v.states) for v in variables], [v.name for v in variables]
+    sizes, name_of = [len(v.states) for v in variables], [v.name for v in variables].__getitem__
     cells, lines = [0], [0]  # where each table starts, and each one's configurations
     for _, child, parents in jobs:
         configurations = 1
         for parent in parents:
             configurations *= sizes[parent]
         if configurations * sizes[child] > MAX_TABLE_CELLS:
-            check_table_size(names[child], [configurations, sizes[child]])
+            check_table_size(name_of(child), [configurations, sizes[child]])
         cells.append(cells[-1] + configurations * sizes[child])
         lines.append(lines[-1] + configurations)
     starts, counts, heads = np.array([cells, lines]), np.zeros(cells[-1]), np.zeros(lines[-1])
@@ -55,11 +54,11 @@ def tables(
 
     counts.setflags(write=False)
     nodes: list[Node] = []
-    named = cache(lambda *parents: tuple(map(names.__getitem__, parents)))
     each = zip(jobs, cells, cells[1:], flagged(few, starts[1]), strict=False)
     for (_, child, parents), start, stop, lent in each:
         v, table = variables[child], counts[start:stop].reshape(-1, sizes[child])
-        nodes.append(_node(v.name, v.states, named(*parents), table, v.role, v.transform, lent))
+        named = tuple(map(name_of, parents)) if parents else ()
+        nodes.append(_node(v.name, v.states, named, table, v.role, v.transform, lent))
     return nodes
 
 
