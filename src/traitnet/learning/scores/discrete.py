@@ -113,6 +113,57 @@ def _sum_bits(
 
 
 @kernel
+def _tally_cells(
+    sample: Sample, stops: NDArray[np.int32], by_masks: bool, counts: NDArray[np.int32]
+) -> int:
+    """Fill a row of `counts` for each cell that has rows, and return how many those are.
+
+    The fullest cell is not counted: it has what the others leave of the totals.
+    """
+    work, by_cell = sample.real.view(np.uint64), sample.whole[sample.codes.shape[1] :]
+    filled = start = fullest = 0
+    for stop in stops:
+        if stop > start:
+            counts[filled, -1] = stop - start
+            fullest = filled if stop - start > counts[fullest, -1] else fullest
+            filled, start = filled + 1, stop
+    left, place, start = counts[fullest], 0, 0
+    for column in range(len(left) - 1):
+        left[column] = sample.totals[column]
+    for cell in range(len(stops)):
+        if stops[cell] > start and place != fullest:
+            tally = counts[place]
+            for column in range(len(tally) - 1):
+                tally[column] = 0
+            if by_masks:
+                _sum_bits(sample.bits, work[cell * len(sample.bits) :], tally)
+            else:
+                _sum_rows(sample.indicators, by_cell[start : stops[cell]], work, tally)
+            for column in range(len(tally) - 1):
+                left[column] -= tally[column]
+        place, start = place + (stops[cell] > start), stops[cell]
+    return filled
+
+
+@kernel
+def _tally_configurations(
+    stops: NDArray[np.int32], states: int, counts: NDArray[np.int32], middle: int
+) -> int:
+    """Add up the cells' rows, which start at `middle`, in the rows before. Return how many."""
+    first, place, start = middle, middle, 0
+    for begins in range(0, len(stops), states):
+        kept = np.int32(0)
+        for stop in stops[begins : begins + states]:
+            if stop > start:
+                first -= 1 - kept
+                both, tally = counts[first], counts[place]
+                for column in range(len(tally)):
+                    both[column] = both[column] * kept + tally[column]
+                place, start, kept = place + 1, stop, np.int32(1)
+    return middle - first
+
+
+@kernel
 def _sum_lookups(
     table: Floats, counts: NDArray[np.int32], first: int, last: int, column: int, size: int
 ) -> float:
@@ -170,11 +221,9 @@ def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
         offered -= gains[parent] > -np.inf
     cells, by_cell = sample.whole[:rows], sample.whole[rows : 2 * rows]
     stops = sample.whole[2 * rows : 2 * rows + configurations * states]
-    words, width = len(sample.bits), sample.indicators.shape[1]
-    packed, masks = sample.real.view(np.uint64)[:width], sample.real.view(np.uint64)[width:]
-    by_masks = 0 < words * len(stops) <= words * FEW_CELLS
+    by_masks = len(sample.bits) > 0 and len(stops) <= FEW_CELLS
     if by_masks:
-        _mask_cells(sample, child, parents, masks, stops)
+        _mask_cells(sample, child, parents, sample.real.view(np.uint64), stops)
     else:
         for row in range(rows):
             cells[row] = 0
@@ -188,25 +237,10 @@ def discrete_row(sample: Sample, child: int, parents: Ints, gains: Floats) -> fl
 
     # A row of `counts` for each cell that has rows, and before those one for each configuration.
     # Its last entry is its number of rows.
-    middle = min(configurations, rows)
-    first, last, start = middle, middle, 0
-    for cell in range(len(stops) if offered else 0):
-        if stops[cell] > start:
-            tally = counts[last]
-            for column in range(len(tally)):
-                tally[column] = 0
-            if by_masks:
-                _sum_bits(sample.bits, masks[cell * words :], tally)
-            else:
-                _sum_rows(sample.indicators, by_cell[start : stops[cell]], packed, tally)
-            tally[-1] = stops[cell] - start
-            begins = cell - cell % states
-            kept = np.int32(start > (stops[begins - 1] if begins else 0))
-            first -= 1 - kept
-            both = counts[first]
-            for column in range(len(tally)):
-                both[column] = both[column] * kept + tally[column]
-            last, start = last + 1, stops[cell]
+    first = middle = last = min(configurations, rows)
+    if offered:
+        last += _tally_cells(sample, stops, by_masks, counts[middle:])
+        first -= _tally_configurations(stops, states, counts, middle)
 
     f, g = _functions(lookups, dirichlet, weight, configurations, states)
     score = _without(stops, states, states, 1, lookups[f], lookups[g])

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet._core.compiled import kernel
+from traitnet._core.instructions import ones_in
 
 # Stands for minus infinity where a family cannot be fitted, so that differences stay numbers.
 UNFIT = -1e9
@@ -33,6 +34,7 @@ class Sample(NamedTuple):
     codes: NDArray[np.uint8]  # (nodes, rows)
     indicators: NDArray[np.uint64]  # (rows, words): one byte per state, 0 or 1
     bits: NDArray[np.uint64]  # (rows / 64, columns): those of `indicators`, then each first state
+    totals: NDArray[np.int32]  # of the columns of `bits`
     gram: Floats  # cross products of the centred columns
     values: Floats  # (rows, nodes + 1), standardised, ending in ones: for the full local model
     constants: Floats  # (2, columns of parents): score = [0] - [1] * log residual sum of squares
@@ -45,13 +47,15 @@ class Sample(NamedTuple):
 
 @kernel
 def lay_out(sample: Sample) -> None:
-    """Fill `indicators` and `bits`, which hold zeros, from the codes."""
+    """Fill `indicators`, which holds zeros, `bits` and `totals` from the codes."""
     flags = sample.indicators.view(np.uint8)
-    for node in range(len(sample.sizes)):
-        codes, first = sample.codes[node], sample.first_byte[node]
-        for row in range(len(codes) if sample.sizes[node] > 1 else 0):
-            code = np.int64(codes[row])
-            flags[row, np.uint64(first + max(code - 1, 0))] = code > 0
+    for start in range(0, len(flags), 64):  # a few rows at a time stay in the cache
+        block = flags[start : start + 64]
+        for node in range(len(sample.sizes)):
+            codes, first = sample.codes[node, start : start + 64], sample.first_byte[node]
+            for row in range(len(block) if sample.sizes[node] > 1 else 0):
+                code = np.int64(codes[row])
+                block[row, np.uint64(first + max(code - 1, 0))] = code > 0
     _pack(sample)
 
 
@@ -78,14 +82,17 @@ def bit_column(sample: Sample, node: int, state: int) -> int:
 
 @kernel
 def _pack(sample: Sample) -> None:
-    for node in range(len(sample.sizes)):
-        for state in range(sample.sizes[node]):
-            column, code = bit_column(sample, node, state), np.uint8(state)
-            for start in range(0, sample.codes.shape[1], 64):
-                codes, word = sample.codes[node, start : start + 64], np.uint64(0)
+    for column in range(len(sample.totals)):
+        sample.totals[column] = 0
+    for start in range(0, sample.codes.shape[1], 64):
+        for node in range(len(sample.sizes)):
+            codes = sample.codes[node, start : start + 64]
+            for state in range(sample.sizes[node]):
+                column, code, word = bit_column(sample, node, state), np.uint8(state), np.uint64(0)
                 for row in range(len(codes)):
                     word |= np.uint64(codes[row] == code) << np.uint64(row)
                 sample.bits[start // 64, column] = word
+                sample.totals[column] += ones_in(word)
 
 
 @kernel

@@ -201,6 +201,7 @@ class Scorer:
             codes,
             indicators,
             bits,
+            np.empty(bits.shape[1], dtype=np.int32),
             np.empty((0, 0)),
             np.empty((0, 0)),
             constants,
@@ -224,8 +225,8 @@ class Scorer:
     def detach(self) -> None:
         """Give `sample` states of its own, which `take_rows` may overwrite from `whole`."""
         if (sample := self.sample).codes is self.whole.codes:
-            own = {name: getattr(sample, name).copy() for name in ("codes", "indicators", "bits")}
-            self.sample = sample._replace(**own)
+            own = "codes", "indicators", "bits", "totals"
+            self.sample = sample._replace(**{name: getattr(sample, name).copy() for name in own})
 
     def resample(self, rows: Ints) -> None:
         """Score these rows from now on, as many as before, without encoding anything again."""
