@@ -283,6 +283,13 @@ def test_select_carries_the_factors_of_the_traits_that_it_leaves_out(tmp_path):
     assert len(links(plain) - CHAIN) >= 2
 
 
+def test_a_carried_factor_does_not_shift_the_known_directions():
+    kept = tn.select(transcriptome(0), target="t1", size=5)
+    chain = kept.keep(map(kept.index, ["hidden1", "t0", "t1", "t2"]))
+    network = tn.learn(chain, require="t1->t2")
+    assert [set(edge) for edge in network.undirected] == [{"t0", "t1"}]
+
+
 def test_select_keeps_qtls_out_of_the_factors():
     data = transcriptome(1)
     counts = data["q1"].map({"AA": 0, "AB": 1, "BB": 2})

@@ -81,7 +81,7 @@ def learn(data: Dataset, recipe: Recipe, workers: Workers) -> Network:
         network = replace(
             network, provenance={**network.provenance, "mcmc": found.diagnostics._asdict()}
         )
-    directions = Directions(network, problem.rules)
+    directions = Directions(network, problem.rules, [variable.name for variable in variables])
     if recipe.kind:
         steps = partial(with_ancestry_links, problem), directions.finished
         members = Members(recipe.kind, links, variables, seed, best.near, *steps)

@@ -52,6 +52,11 @@ class Rules(NamedTuple):
         """Whether an edge between these two could only point this way."""
         return bool(self.required[child, parent] or not self.allowed[parent, child])
 
+    def among(self, nodes: list[int]) -> "Rules":
+        return Rules._make(
+            x[np.ix_(*[nodes] * x.ndim)] if isinstance(x, np.ndarray) else x for x in self
+        )
+
     def has_room(self, parents: Sequence[int], another: int) -> bool:
         loci = int(self.genotypes[[*parents, another]].sum())
         return len(parents) < self.most_parents and loci <= self.most_genotypes

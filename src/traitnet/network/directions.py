@@ -1,5 +1,6 @@
 """Which arrows of a learned network the data or the user gave."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +11,13 @@ from traitnet.network.network import BACKGROUND_ROLES, Network
 
 
 class Directions:
-    """For a network and its members, whose nodes are in the order of the rules."""
+    """For a network and its members, which have their nodes in the same order."""
 
-    def __init__(self, network: Network, rules: Rules) -> None:
+    def __init__(self, network: Network, rules: Rules, columns: Sequence[str]) -> None:
+        """The rules are for these `columns`, of which those that hold factors are no nodes."""
         self.places, self.order = network.names, network.order
+        if len(columns) > len(self.places):
+            rules = rules.among([i for i, name in enumerate(columns) if name in self.places])
         self.names, roles = list(self.places), [node.role for node in network.nodes]
         self.has_background = not set(roles).isdisjoint(BACKGROUND_ROLES)
         # [child, parent]. Among traits, a direction that only the model's form forces is not known.

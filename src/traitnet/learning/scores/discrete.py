@@ -152,14 +152,14 @@ def _tally_configurations(
     """Add up the cells' rows, which start at `middle`, in the rows before. Return how many."""
     first, place, start = middle, middle, 0
     for begins in range(0, len(stops), states):
-        kept = np.int32(0)
+        kept = 0
         for stop in stops[begins : begins + states]:
             if stop > start:
                 first -= 1 - kept
                 both, tally = counts[first], counts[place]
                 for column in range(len(tally)):
-                    both[column] = both[column] * kept + tally[column]
-                place, start, kept = place + 1, stop, np.int32(1)
+                    both[column] = both[column] * np.int32(kept) + tally[column]
+                place, start, kept = place + 1, stop, 1
     return middle - first
 
 

@@ -117,7 +117,7 @@ class Space:
 
     def families(self, dag: Parents) -> Ints:
         """(nodes, FIRST + most parents + 1): the graph as `Graph.families` holds it."""
-        families = np.zeros_like(self.best)
+        families = np.zeros(self.best.shape, dtype=np.int64)
         for family, parents in zip(families, dag, strict=True):
             family[KEY] = np.bitwise_xor.reduce(self.rows.codes[list(parents)])
             family[COUNT], family[FIRST : FIRST + len(parents)] = len(parents), parents
