@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet._core.compiled import summing_kernel
+from traitnet._core.compiled import kernel, summing_kernel
 from traitnet.data.dataset import Variable
 from traitnet.learning.options import Local
 from traitnet.learning.parameters.batch import CHILD, COUNT, PARENTS, SET, Job, Rows, packed
@@ -180,7 +180,7 @@ def _add_factor(values: Floats, work: Floats, fewest: float, slots: Floats, widt
     return width
 
 
-@summing_kernel
+@kernel
 def _sweep(columns: Floats, gram: Floats) -> bool:
     """Leave the inverse, and in the last column the coefficients and the residual squares."""
     side = len(columns)
@@ -205,7 +205,7 @@ def _sweep(columns: Floats, gram: Floats) -> bool:
     return True
 
 
-@summing_kernel
+@kernel
 def _read_off(gram: Floats, last: int, variance: float, is_factor: bool, slots: Floats) -> None:
     """Enter one parent's slope, or its shifts with a mean of 0."""
     total = level = 0.0

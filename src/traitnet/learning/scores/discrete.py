@@ -86,7 +86,7 @@ def _mask_cells(
         node = parents[i] if i < len(parents) else child
         size = sample.sizes[node]
         for cell in range(cells * size - 1, -1, -1):
-            column = bit_column(sample, node, cell % size)
+            column = bit_column(sample.first_byte, bits.shape[1], node, cell % size)
             wider, mask = masks[cell // size * words :], masks[cell * words :]
             for word in range(words):
                 mask[word] = wider[word] & bits[word, column]

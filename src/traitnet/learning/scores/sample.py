@@ -33,7 +33,9 @@ class Sample(NamedTuple):
     first_byte: Ints  # where its states after the first start in a row of `indicators`
     codes: NDArray[np.uint8]  # (nodes, rows)
     indicators: NDArray[np.uint64]  # (rows, words): one byte per state, 0 or 1
-    bits: NDArray[np.uint64]  # (rows / 64, columns): those of `indicators`, then each first state
+    bits: NDArray[
+        np.uint64
+    ]  # (rows / 64, columns): those of `indicators`; first states from the end
     totals: NDArray[np.int32]  # of the columns of `bits`
     gram: Floats  # cross products of the centred columns
     values: Floats  # (rows, nodes + 1), standardised, ending in ones: for the full local model
@@ -45,54 +47,63 @@ class Sample(NamedTuple):
     real: Floats
 
 
-@kernel
 def lay_out(sample: Sample) -> None:
-    """Fill `indicators`, which holds zeros, `bits` and `totals` from the codes."""
-    flags = sample.indicators.view(np.uint8)
-    for start in range(0, len(flags), 64):  # a few rows at a time stay in the cache
-        block = flags[start : start + 64]
-        for node in range(len(sample.sizes)):
-            codes, first = sample.codes[node, start : start + 64], sample.first_byte[node]
-            for row in range(len(block) if sample.sizes[node] > 1 else 0):
-                code = np.int64(codes[row])
-                block[row, np.uint64(first + max(code - 1, 0))] = code > 0
-    _pack(sample)
+    """Fill `indicators`, `bits` and `totals` from the codes."""
+    sample.indicators.fill(0)
+    _flag(sample.codes, sample.sizes, sample.first_byte, sample.indicators.view(np.uint8))
+    _pack(sample.codes, sample.sizes, sample.first_byte, sample.bits, sample.totals)
 
 
 @kernel
 def take_rows(whole: Sample, rows: Ints, sample: Sample) -> None:
-    """Give a sample of the same size the states of these rows."""
+    """Give a sample of the same size the states of these rows, laid out."""
     for node in range(len(whole.sizes)):
         source, target = whole.codes[node], sample.codes[node]
-        for row in range(len(rows) if whole.sizes[node] else 0):
+        for row in range(len(rows)):
             target[row] = source[np.uint64(rows[row])]
     for row in range(len(rows)):
         words, copy = whole.indicators[np.uint64(rows[row])], sample.indicators[row]
         for word in range(len(words)):
             copy[word] = words[word]
-    _pack(sample)
+    _pack(sample.codes, sample.sizes, sample.first_byte, sample.bits, sample.totals)
 
 
 @kernel
-def bit_column(sample: Sample, node: int, state: int) -> int:
-    return int(
-        sample.first_byte[node] + state - 1 if state else 8 * sample.indicators.shape[1] + node
-    )
+def bit_column(first_byte: Ints, columns: int, node: int, state: int) -> int:
+    return int(first_byte[node] + state - 1 if state else columns - 1 - node)
 
 
 @kernel
-def _pack(sample: Sample) -> None:
-    for column in range(len(sample.totals)):
-        sample.totals[column] = 0
-    for start in range(0, sample.codes.shape[1], 64):
-        for node in range(len(sample.sizes)):
-            codes = sample.codes[node, start : start + 64]
-            for state in range(sample.sizes[node]):
-                column, code, word = bit_column(sample, node, state), np.uint8(state), np.uint64(0)
-                for row in range(len(codes)):
-                    word |= np.uint64(codes[row] == code) << np.uint64(row)
-                sample.bits[start // 64, column] = word
-                sample.totals[column] += ones_in(word)
+def _flag(
+    codes: NDArray[np.uint8], sizes: Ints, first_byte: Ints, flags: NDArray[np.uint8]
+) -> None:
+    for start in range(0, len(flags), 64):  # a few rows at a time stay in the cache
+        for node in range(len(sizes)):
+            first = first_byte[node]
+            for row in range(start, min(start + 64, len(flags)) if sizes[node] > 1 else 0):
+                code = np.int64(codes[node, np.uint64(row)])
+                flags[np.uint64(row), np.uint64(first + max(code - 1, 0))] = code > 0
+
+
+@kernel
+def _pack(
+    codes: NDArray[np.uint8], sizes: Ints, first_byte: Ints, bits: NDArray[np.uint64],
+    totals: NDArray[np.int32],
+) -> None:  # fmt: skip
+    for node in range(len(sizes)):
+        for state in range(sizes[node]):
+            column, code, total = (
+                bit_column(first_byte, len(totals), node, state),
+                np.uint8(state),
+                0,
+            )
+            for start in range(0, codes.shape[1], 64):
+                some, word = codes[node, start : start + 64], np.uint64(0)
+                for row in range(len(some)):
+                    word |= np.uint64(some[row] == code) << np.uint64(row)
+                bits[start // 64, column] = word
+                total += ones_in(word)
+            totals[column] = total
 
 
 @kernel

@@ -18,7 +18,7 @@ from traitnet.learning.scores import full
 from traitnet.learning.scores.additive import additive_row
 from traitnet.learning.scores.columns import encoded, standardised
 from traitnet.learning.scores.discrete import FEW_CELLS, MASKS, WORDS, discrete_row
-from traitnet.learning.scores.sample import UNFIT, Sample, Terms, lay_out, take_rows
+from traitnet.learning.scores.sample import UNFIT, Sample, Terms, lay_out
 from traitnet.stats.factors import FactorValues
 
 MOST_STATES = 255
@@ -178,7 +178,7 @@ class Scorer:
         counted = self._has_tables and adds
         first_byte = list(accumulate((size and size - 1 for size in states), initial=0))
         words = WORDS * -(-first_byte[-1] // (8 * WORDS)) * counted
-        indicators = np.zeros((codes.shape[1], words), dtype=np.uint64)
+        indicators = np.empty((codes.shape[1], words), dtype=np.uint64)
         bits = np.zeros((MASKS * -(-rows // (64 * MASKS)) * counted, 8 * words + count), np.uint64)
 
         self._columns, first_extra = (
@@ -201,7 +201,7 @@ class Scorer:
             codes,
             indicators,
             bits,
-            np.empty(bits.shape[1], dtype=np.int32),
+            np.zeros(bits.shape[1], dtype=np.int32),
             np.empty((0, 0)),
             np.empty((0, 0)),
             constants,
@@ -231,10 +231,10 @@ class Scorer:
     def resample(self, rows: Ints) -> None:
         """Score these rows from now on, as many as before, without encoding anything again."""
         self.detach()
-        if self._has_tables:
-            take_rows(self.whole, rows, self.sample)
-        elif self._has_codes:
+        if self._has_codes:
             self.whole.codes.take(rows, axis=1, out=self.sample.codes)
+        if self._has_tables:
+            lay_out(self.sample)
         if not self.only_counts:
             factors = self._factors and self._factors.take(rows)
             self.sample = self._with_moments(self.sample, self._columns.take(rows, axis=1), factors)
