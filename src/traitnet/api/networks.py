@@ -106,7 +106,8 @@ def fit(
     Parameters
     ----------
     structure
-        An edge list, an adjacency matrix, a bnlearn model string or another model.
+        An edge list, an adjacency matrix, a bnlearn model string or another model. A model's
+        roles, types and orders carry over, unless options say otherwise.
     kinship
         Use a mixed model, or do not. By default it is used if the genotypes show relatives.
 
@@ -123,11 +124,13 @@ def fit(
     """
     options = stated(locals())
     from traitnet.api.recipes import modelled, recipe_from
-    from traitnet.io.networks.structures import read_structure
+    from traitnet.io.networks.structures import read_graph, read_structure
     from traitnet.learning.fit import fit
+    from traitnet.network.network import Network
 
-    graph, recipe = read_structure(structure), recipe_from(options)
-    return modelled(lambda scaled: fit(scaled, graph, recipe), [data], options, recipe.prior > 0)
+    source, recipe = read_graph(structure), recipe_from(options)
+    graph, like = read_structure(source), source.variables if isinstance(source, Network) else ()
+    return modelled(lambda data: fit(data, graph, recipe), [data], options, recipe.prior > 0, like)
 
 
 @public()

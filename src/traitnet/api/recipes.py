@@ -12,7 +12,7 @@ from traitnet._core.errors import InputError, counted, listing, log
 from traitnet._core.names import as_list
 from traitnet.api.scales import on_model_scales
 from traitnet.api.settings import dataset, settings
-from traitnet.data.dataset import Dataset
+from traitnet.data.dataset import Dataset, Variable
 from traitnet.genetics import cases
 from traitnet.io.networks.structure_tables import Suggested
 from traitnet.io.networks.structures import read_edge_values, read_structure
@@ -33,9 +33,10 @@ def modelled(
     sources: Sequence[Sources],
     options: Mapping[str, Any],
     automatic: bool = True,
+    like: Sequence[Variable] = (),
 ) -> Network:
     """The network that `make` gives for the data on their scales, with its limits and sources."""
-    data = dataset(sources, options)
+    data = dataset(sources, options, like)
     _check_options(data, options)
     data, limits = on_model_scales(data, options, automatic)
     network = make(data)

@@ -63,10 +63,10 @@ def as_network(model: Model) -> "Network":
     return model if isinstance(model, Network) else load(model)
 
 
-def dataset(data: Sequence[Data], options: Options) -> "Dataset":
+def dataset(data: Sequence[Data], options: Options, like: Sequence["Variable"] = ()) -> "Dataset":
     from traitnet.io.study.read import read
 
-    return read(*data, **among(options, ReadOptions))
+    return read(*data, like=like, **among(options, ReadOptions))
 
 
 def new_individuals(

@@ -18,6 +18,7 @@ from traitnet.genetics.chromosomes import x_markers
 from traitnet.io.genotypes.marker_filter import Selection
 from traitnet.io.options import Order, ReadOptions, asked_orders, check, names
 from traitnet.io.study import roles
+from traitnet.io.study.carried import carried_orders, carry
 from traitnet.io.study.conform import AlleleError, conformed
 from traitnet.io.study.founders import as_loci, loci_for, wants_probabilities
 from traitnet.io.study.labels import refuse_unclear_covariates
@@ -43,13 +44,17 @@ _ROLES: dict[str, Role] = {
 _ODD_SHARE = 0.1
 
 
-def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
+def read(
+    *sources: Sources, like: Sequence[Variable] = (), **options: Unpack[ReadOptions]
+) -> Dataset:
     """Read files, data frames or datasets, and join them by sample id.
 
     Tables, R/qtl and R/qtl2 crosses, VCF, BCF and PLINK files are told apart by name and layout.
     The options are those of the command line, described in docs/input.md:
 
         read("cross.csv", genotypes="Qchr*", covariates=["sex", "age"])
+
+    Where neither options nor files say otherwise, columns are read `like` a model's variables.
     """
     check(options)
     given = flattened(sources)
@@ -59,6 +64,7 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     samples, inputs, genome = load(given, options, selection, packing=True)
     sex = find_sex(inputs, options)
     claims = _claims(inputs, options)
+    carried = carry(like, inputs, claims)
     dropped, ranks = claims.pop("drop"), claims.pop("ordered")
     orders = orders_by_name(options, ranks)
     for loaded in inputs:
@@ -86,8 +92,10 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
         found = loaded.entries
         if names(options, "traits"):
             found = [e for e in found if e.variable.role != "trait" or e.variable.name in chosen]
-        unchecked = {
-            e.variable.name for e in found if not e.settled and orders.get(e.variable.name) == ()
+        unchecked = {e.variable.name for e in found if not e.settled}
+        unchecked &= {
+            *(x for x in orders if not orders[x]),
+            *(x for x in carried if carried[x].states),
         }
         found = settle(found, types, loaded.notation)
         check_gap_codes([e for e in found if e.variable.name in unchecked], loaded.notation)
@@ -99,6 +107,7 @@ def read(*sources: Sources, **options: Unpack[ReadOptions]) -> Dataset:
     selection.report([entry.variable for entry in entries])
     if not entries:
         raise InputError(f"No variable is left in {listing(x.part.source for x in inputs)}.")
+    orders |= carried_orders(carried, entries)
     entries = _with_orders(entries, orders, names(options, "case"), with_cases)
     if not wants_probabilities(options, genome.cross):
         data = _dataset(code_x_by_sex(entries, sex, genome), samples, genome)
