@@ -20,7 +20,7 @@ from traitnet.network.hidden import HiddenCause
 from traitnet.network.network import Ensemble
 from traitnet.network.nodes import DiscreteNode, GaussianNode, OrderedNode
 from traitnet.plotting.kinds import KINDS
-from traitnet.plotting.parts import colours
+from traitnet.plotting.parts import colours, wording
 
 
 @pytest.fixture
@@ -184,11 +184,30 @@ def test_a_range_of_both_signs_has_neither(draw):
     assert f"\N{MINUS SIGN}0.3 to +{2 * 0.8 / 1.64 - 0.3:.3g}" in words(ax)
 
 
+def test_a_range_of_risks_whose_ends_print_alike_is_one_number():
+    node = with_outcome().nodes[-1]
+    assert wording.chances(node, 0.45, np.array([-0.109, -0.107])) == "45% → 34%"
+
+
 def test_the_terminal_labels_a_range(terminal):
     lines = terminal("perturb", unoriented(), "--do", "B=1")
     assert any(line.startswith("C connected 0 range") for line in lines)
     assert "orientations" in lines[-1]
     assert "do_low" not in " ".join(terminal("perturb", pathway(), "--do", "A=1"))
+
+
+def test_the_terminal_shows_a_contrast_beside_its_interval(terminal, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    lines = terminal("perturb", unoriented(), "--do", "B=1", "--versus", "B=0")
+    found = tn.perturb(unoriented(), do="B=1", versus="B=0").table.set_index("node").loc["C"]
+    assert any(f"0 to {found['do_change_high']:.3g}" in x for x in lines if x.startswith("C "))
+    monkeypatch.setenv("COLUMNS", "240")
+    lines = terminal("perturb", contested(6), "--do", "B=1", "--versus", "B=0")
+    assert "change change_95%" in lines[0]
+    assert "var_before" not in lines[0]
+    assert lines[2].startswith("A separated* 0 0 0 0 to ")
+    assert not any(line.startswith("B ") for line in lines)
+    assert "B do 0 1 1" in " ".join(terminal("perturb", contested(0), "--do=B=1", "--versus=B=0"))
 
 
 def test_an_effect_names_its_scale_and_allele(terminal):

@@ -50,6 +50,52 @@ def test_without_an_edge_or_a_tier_the_difference_is_a_range(tmp_path):
     assert plain.loc["level", "relation"] == "separated"
 
 
+def test_a_range_has_the_ratios_of_both_orders():
+    frame = weakly_exposed(2, 600, 0.25)
+    frame["level"] = (frame["level"] > 0.5) * 1
+    roles = ROLES | {"ordered": "exposed,level"}
+    found, _ = contrast(tn.learn(frame, **roles))
+    first, _ = contrast(tn.learn(frame, tier=["exposed", "level"], **roles))
+    assert found["do_before_low"] == pytest.approx(first["before"], abs=0.005)
+    assert found["do_before_high"] == pytest.approx(frame["level"].mean(), abs=0.005)
+    for name in ("ratio", "odds_ratio"):
+        assert found[f"do_{name}_low"] == pytest.approx(1)
+        assert found[f"do_{name}_high"] == pytest.approx(first[name], rel=0.02)
+        assert first[name] > 1.1
+
+
+def test_a_zero_says_so_if_only_the_search_gave_the_order():
+    random = np.random.default_rng(0)
+    age, level, noise = random.normal(size=(3, 800))
+    frame = pd.DataFrame({"age": age, "level": level, "exposed": (age + level + noise > 0) * 1})
+    network = tn.learn(frame, **ROLES | {"covariates": None})
+    found, notes = contrast(network)
+    assert found["change"] == 0
+    assert "The search put age, level before exposed" in notes
+    for known in ({"tier": ["l*", "exposed"]}, {"require": "level->exposed"}):
+        assert "The search" not in contrast(tn.learn(frame, **ROLES, **known))[1]
+    assert "The search" not in contrast(tn.fit(frame, network))[1]
+
+
+def test_no_edge_is_advised_against_a_tier():
+    network = tn.learn(weakly_exposed(), max_parents=2, tier=["level", "exposed"], **ROLES)
+    assert "No path" not in contrast(network)[1]
+
+
+def test_a_factor_that_is_adjusted_for_may_be_the_effect():
+    random = np.random.default_rng(0)
+    exposed = random.integers(2, size=600)
+    traits = (exposed + random.normal(size=600))[:, None] + random.normal(size=(600, 10))
+    frame = pd.DataFrame(traits).add_prefix("t").assign(exposed=exposed)
+    _, notes = contrast(tn.learn(frame, ordered="exposed", hidden=1), "t0")
+    assert "(factor1) counts as a hidden confounder" in notes
+    found, notes = contrast(
+        tn.learn(frame, ordered="exposed", hidden=0, tier=["exposed", "t*"]), "t0"
+    )
+    assert "hidden" not in notes
+    assert found["change"] == pytest.approx(slope(frame, "t0", "exposed"), abs=0.02)
+
+
 def test_a_tier_gives_either_end_of_the_range():
     frame = weakly_exposed()
     ends, _ = contrast(tn.learn(frame, **ROLES))

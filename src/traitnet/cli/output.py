@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 MOST_ROWS_SHOWN = 400
 _MOST_ROWS_READ = 40 * MOST_ROWS_SHOWN  # as most of a founder locus's states are left out
 _GAP = 2
+_WORD = re.compile(r"\S+(?: to \S+)?")  # a range is not split
 
 
 class Figure(NamedTuple):
@@ -111,7 +113,7 @@ def _show(table: pd.DataFrame, network: tn.Network | None) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from traitnet.cli.readable import readable
+    from traitnet.cli.readable import MEASURES, readable
     from traitnet.io.results import as_text
 
     console = Console(highlight=False)
@@ -130,7 +132,7 @@ def _show(table: pd.DataFrame, network: tn.Network | None) -> None:
             box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, int(roomy), 0, 0)
         )
         for (cells, column), width in zip(panel, widths, strict=True):
-            numeric = column.dtype.kind in "fiu" or column.name in ("after", "change")
+            numeric = column.dtype.kind in "fiu" or column.name in MEASURES
             view.add_column(Text(cells[0]), justify="right" if numeric else "left", width=width)
         for row in zip(*(cells[1:] for cells, _ in panel), strict=True):
             view.add_row(*map(Text, row))
@@ -169,7 +171,7 @@ def _widths(columns: list[list[str]], room: int) -> list[int]:
     from rich.cells import cell_len
 
     widths = [max(map(cell_len, cells)) for cells in columns]
-    least = [max(map(cell_len, " ".join(cells).split()), default=0) for cells in columns]
+    least = [max(map(cell_len, _WORD.findall("\n".join(cells))), default=0) for cells in columns]
     while sum(widths) + _GAP * (len(widths) - 1) > room and widths != least:
         widest = max((i for i, w in enumerate(widths) if w > least[i]), key=widths.__getitem__)
         widths[widest] -= 1
@@ -181,9 +183,12 @@ def _word(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, float):
         return _rounded(value)
+    if isinstance(value, tuple):
+        return " to ".join(_rounded(end, 3) for end in value)
     # A name from a file must not steer the terminal.
     return "".join(letter if letter.isprintable() else " " for letter in str(value))
 
 
-def _rounded(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value + 0.0:.4g}"
+def _rounded(value: float, digits: int = 4) -> str:
+    whole = 10 ** (digits - 1) <= abs(value) < 1e12
+    return f"{value:,.0f}" if whole else f"{value + 0.0:.{digits}g}"

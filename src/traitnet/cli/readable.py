@@ -10,7 +10,8 @@ from traitnet.network.edges import step_text
 from traitnet.network.network import Network
 
 _MOST_STATES, _STATES_KEPT = 8, 4  # a node of more states than the first shows the second
-_RANGES = {"after": ("do_low", "do_high"), "change": ("do_change_low", "do_change_high")}
+_RANGE = ["do_low", "do_high"]
+MEASURES = "before", "after", "change", "ratio", "odds_ratio"
 
 Footnoted = tuple[pd.DataFrame, list[str]]
 
@@ -19,7 +20,7 @@ def readable(table: pd.DataFrame, network: Network | None) -> Footnoted:
     """Rows keep their index."""
     if {"node", "state", "relation", "before", "after"} <= set(table):
         table, notes = _fewer_states(table)
-        for step in (_ranges, _doubts):
+        for step in (_doubts, _contrast if "odds_ratio" in table else _ranges):
             table, more = step(table)
             notes += more
         return table, notes
@@ -33,7 +34,7 @@ def _fewer_states(table: pd.DataFrame) -> Footnoted:
     keys = table[[name for name in ("source", "value", "value2", "node") if name in table]]
     groups = table.groupby([keys[name] for name in keys], sort=False, dropna=False).ngroup()
     many = groups.map(groups.value_counts()) > _MOST_STATES
-    ends = table[[name for name in ("after", *_RANGES["after"]) if name in table]]
+    ends = table[[name for name in ("after", *_RANGE) if name in table]]
     moves = ends.sub(table["before"], axis=0).abs().max(axis=1).fillna(0)
     ranks = moves.groupby(groups).rank(method="first", ascending=False)
     fixed = table["relation"].isin(["given", "do"]) & (table["after"] == 0)
@@ -47,28 +48,55 @@ def _fewer_states(table: pd.DataFrame) -> Footnoted:
 
 def _ranges(table: pd.DataFrame) -> Footnoted:
     """The ends of a range show only where they differ."""
-    table, notes = table.copy(), []
-    for name, ends in _RANGES.items():
-        if ends[0] in table:
-            ranged = table[name].isna() & table[ends[0]].notna()
-            table.loc[~ranged, list(ends)] = np.nan
-            if table[name].isna().any():
-                table[name] = (
-                    table[name]
-                    .astype(object)
-                    .where(table[name].notna(), "unknown")
-                    .mask(ranged, "range")
-                )
-            if ranged.any():
-                notes.append(f"{name} lies from {ends[0]} to {ends[1]}")
-    why = "over the orientations of undirected edges. That is no 95% interval."
-    return table, [f"range: {' and '.join(notes)}, {why}"] if notes else []
+    if _RANGE[0] not in table:
+        return table, []
+    table, after = table.copy(), table["after"]
+    ranged = after.isna() & table[_RANGE[0]].notna()
+    table.loc[~ranged, _RANGE] = np.nan
+    if after.isna().any():
+        table["after"] = after.astype(object).where(after.notna(), "unknown").mask(ranged, "range")
+    note = (
+        "range: after lies from do_low to do_high, over the orientations of undirected edges. "
+        "That is no 95% interval."
+    )
+    return table, [note] if ranged.any() else []
+
+
+def _contrast(table: pd.DataFrame) -> Footnoted:
+    """What moves, with each measure beside its interval. A pair in a cell is a range."""
+
+    def pairs(prefix: str) -> pd.Series:
+        ends = table.reindex(columns=[f"{prefix}_low", f"{prefix}_high"]).dropna()
+        found = pd.Series(list(ends.itertuples(index=False, name=None)), ends.index, dtype=object)
+        return found.reindex(table.index)
+
+    notes = ["-o FILE or a pipe gives all rows and columns."]
+    if (moved := table["relation"].isin(["connected", "separated*"])).any():
+        if still := listing(table.loc[table["relation"] == "separated", "node"].unique()):
+            notes.insert(0, f"Unmoved: {still}.")
+        table = table[moved]
+    shown, ranged = table[["node", "state", "relation"]].copy(), False
+    for name in MEASURES:
+        values, ends = table[name], pairs("do" if name == "after" else f"do_{name}")
+        ranged |= bool((values.isna() & ends.notna()).any())
+        shown[name] = values.astype(object).where(values.notna(), ends)
+        shown[f"{name}_95%"] = pairs(name)
+    shown["change"] = shown["change"].where(shown["change"].notna(), "unknown")
+    if "share_moved" in table and (table["share_moved"] < 1).any():
+        shown["share_moved"] = table["share_moved"]
+    if ranged:
+        notes.insert(0, "A range outside the 95% columns is over the directions that are unknown.")
+    return shown, notes
 
 
 def _doubts(table: pd.DataFrame) -> Footnoted:
     notes = []
     if "change_low" in table and table["change_low"].notna().any():
-        notes.append("change_low, change_high: the 95% interval of the change over the ensemble.")
+        notes.append(
+            "95%: the interval over the ensemble."
+            if "odds_ratio" in table
+            else "change_low, change_high: the 95% interval of the change over the ensemble."
+        )
     if "share_moved" in table:
         moved = (table["relation"] == "separated") & (table["share_moved"] >= DISPUTED)
         if moved.any():

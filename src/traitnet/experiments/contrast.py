@@ -5,11 +5,13 @@ A contrast is evidence of two rows. The first has the finding that stands in for
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from traitnet._core.arrays import Floats
 from traitnet._core.errors import InputError, listing
+from traitnet._core.names import as_list, matcher
 from traitnet.experiments.findings import Finding, to_evidence
 from traitnet.experiments.orientations import extremes
 from traitnet.experiments.response import SEPARATED, Response
@@ -78,11 +80,17 @@ def contrast_columns(response: Response) -> dict[str, Floats]:
 
 
 def change_range(response: Response, choices: Sequence[Response]) -> dict[str, Floats]:
-    """The least and the greatest difference, of the orientations' responses to both rows."""
-    changes = np.array([contrasted(choice).change for choice in choices])
-    ends = extremes(changes, np.array([[[choice.possible.all()]] for choice in choices]))
-    low, high = np.where(np.isnan(response.change), ends, response.change)
-    return {"do_change_low": low, "do_change_high": high}
+    """The least and the greatest of each measure, of the orientations' responses to both rows."""
+
+    def measures(x: Response) -> dict[str, Floats]:
+        return {"before": x.before.moments[MEAN], **contrast_columns(x)}
+
+    each, found = [measures(contrasted(choice)) for choice in choices], {}
+    possible = np.array([[[choice.possible.all()]] for choice in choices])
+    for name, agreed in measures(response).items():
+        ends = extremes(np.array([x[name] for x in each]), possible)
+        found[f"do_{name}_low"], found[f"do_{name}_high"] = np.where(np.isnan(agreed), ends, agreed)
+    return found
 
 
 def adjusted_for(network: Network, evidence: Evidence, compared: int) -> list[str]:
@@ -113,7 +121,7 @@ def adjustment_note(adjusted: Sequence[str], observed: bool, weak: bool) -> str:
 
 
 def unlinked_notes(response: Response, sources: int) -> list[str]:
-    """Of the traits that a learned model links to the sources by no path either way."""
+    """Of the traits to which a learned model has no path from the sources, though it could."""
     network, graph = response.network, response.network.graph
     traits = as_set(i for i, x in enumerate(network.nodes) if x.role not in BACKGROUND_ROLES)
     if not (sources := sources & traits if network.provenance else 0):
@@ -121,19 +129,19 @@ def unlinked_notes(response: Response, sources: int) -> list[str]:
     roles = {network.nodes[node].role for node in nodes_in(sources)}
     lines = [[network.names[name] for name in edge] for edge in network.undirected]
     near = sources | as_set(i for ends in lines if as_set(ends) & sources for i in ends)
-    placed = union(graph.lineages, near)
-    unlinked = as_set(
-        i
-        for i, node in enumerate(network.nodes)
-        if node.role in roles and not (placed >> i & 1 or graph.lineages[i] & near)
-    )
+    above, settled = union(graph.lineages, near), _put_before(network, sources)
+    free = as_set(
+        i for i, x in enumerate(network.nodes) if x.role in roles and not graph.lineages[i] & near
+    ) & ~(settled or 0)
+    guessed = free & above if network.ordered and settled is not None else 0
     names = listing(network.nodes[node].name for node in nodes_in(sources))
-    ranged, still = (
-        listing(network.nodes[i].name for i in nodes_in(as_set(x.tolist()) & unlinked))
-        for x in (
-            graph.slot_nodes[np.isnan(response.change).any(axis=1)],
-            graph.slot_nodes[response.relation == SEPARATED],
-        )
+    open_, unmoved = (
+        as_set(graph.slot_nodes[slots].tolist())
+        for slots in (np.isnan(response.change).any(axis=1), response.relation == SEPARATED)
+    )
+    ranged, still, earlier = (
+        listing(network.nodes[i].name for i in nodes_in(nodes))
+        for nodes in (open_ & free & ~above, unmoved & free & ~above, unmoved & guessed)
     )
     notes = {
         f"No path leads from {names} to {ranged}, and nothing says which came first. So the "
@@ -141,5 +149,34 @@ def unlinked_notes(response: Response, sources: int) -> list[str]:
         f"--tier that puts {names} first.": ranged,
         f"No path leads from {names} to {still}, which does not show that there is no effect. To "
         "estimate a weak one, learn with its edge in --require.": still,
+        f"The search put {earlier} before {names}, so the difference there is 0. It can get that "
+        f"wrong: if {names} came first, learn with a --tier that says so.": earlier,
     }
     return [note for note, nodes in notes.items() if nodes]
+
+
+def _put_before(network: Network, sources: int) -> int | None:
+    """The nodes that --tier or --require put before the sources. None if no search was made."""
+    match network.provenance:
+        case {"settings": {"constraints": {"tiers": [*tiers], "required": [*required]}}}:
+            pairs = [*combinations(tiers, 2), *(x for x in required if len(as_list(x)) == 2)]
+        case _:
+            return None
+
+    def named(words: object) -> int:
+        is_named = matcher(as_list(words))
+        return as_set(i for name, i in network.names.items() if is_named(name))
+
+    return as_set(i for one, other in pairs if named(other) & sources for i in nodes_in(named(one)))
+
+
+def factor_notes(network: Network, adjusted: Sequence[str], sources: int) -> list[str]:
+    """A factor is only what traits share, and they may share the effect that is asked for."""
+    factors = [x.name for x in network.hidden if x.kind == "factor" and x.name in adjusted]
+    nodes = (network.nodes[node] for node in nodes_in(sources & network.ordered))
+    names = listing(node.name for node in nodes if node.role == "trait")
+    note = (
+        f"What the traits share ({listing(factors)}) counts as a hidden confounder. If {names} is "
+        "its cause, that takes away part of the effect: learn with --hidden 0 and a --tier."
+    )
+    return [note] if factors and names else []

@@ -16,6 +16,7 @@ from traitnet.experiments.contrast import (
     adjustment_note,
     baseline,
     contrast_evidence,
+    factor_notes,
     unlinked_notes,
 )
 from traitnet.experiments.findings import (
@@ -132,5 +133,7 @@ def perturb(
     compared = as_set(map(network.index, versus))
     adjusted = adjusted_for(asked, evidence, compared)
     note = adjustment_note(adjusted, bool(given.keys() & versus.keys()), asked is not network)
-    response.notes[:0] = map(spelt, [note, *unlinked_notes(response, compared & evidence.cut)])
+    sources = compared & evidence.cut
+    notes = [note, *factor_notes(asked, adjusted, sources), *unlinked_notes(response, sources)]
+    response.notes[:0] = map(spelt, notes)
     return Effect(network, given, do, budget, response, versus, tuple(adjusted))

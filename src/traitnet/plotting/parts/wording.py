@@ -30,7 +30,7 @@ def chances(node: Node, before: float, moves: Floats) -> str:
     """Such as "20% → 9.8%". A contrast can have a difference where neither side has one value."""
     if isnan(before):
         return f"{change(node, 100 * moves)}{' points' * bool(len(moves))}"
-    after = " to ".join(chance(node, before + move) for move in moves)
+    after = " to ".join(dict.fromkeys(chance(node, before + move) for move in moves))
     return f"{chance(node, before)} → {after or UNKNOWN}"
 
 
