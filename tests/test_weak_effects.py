@@ -160,6 +160,18 @@ def test_a_trait_that_acts_strongly_on_the_exposure_is_adjusted_for():
     assert "habit" in notes
 
 
+def test_a_mediator_does_not_count_part_of_a_weak_effect_twice():
+    age, *noise = np.random.default_rng(0).normal(size=(4, 800))
+    exposed = (age + noise[0] > 0) * 1
+    between = 2 * exposed + noise[1]
+    level = 0.5 * between + 0.2 * exposed + noise[2]
+    frame = pd.DataFrame({"age": age, "exposed": exposed, "between": between, "level": level})
+    network = tn.learn(frame, require="exposed->between", **ROLES)
+    assert network["level"].parents == ("between",)
+    expected = slope(frame, "level", "exposed", "age")
+    assert contrast(network)[0]["change"] == pytest.approx(expected, abs=1e-5)
+
+
 def test_among_many_traits_a_tier_still_gives_the_weak_effect():
     frame = weakly_exposed()
     frame = frame.join(

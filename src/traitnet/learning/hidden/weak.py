@@ -172,14 +172,14 @@ class WeakLinks:
         design = ParentDesign(variables, matrix, sorted(scope), self.fitting.local)
         regressions, found = PairRegressions(design, matrix, seen, room), []
         for whole, nodes, dag, own in zip(wholes, fits, dags, weights, strict=True):
-            arcs, pairs = np.zeros((count, len(dag)), dtype=bool), offered.copy()
+            arcs, below = np.zeros((2, count, len(dag)), dtype=bool)
             ancestry = lineages(dag, topological_order(dag, list(places)))
             for node in range(count):
                 arcs[node, dag[node]] = True
-                if sources[node]:
-                    pairs[nodes_in(ancestry[node] & (1 << count) - 1), node] = False
+                below[nodes_in(ancestry[node] & (1 << count) - 1), node] = True
+            pairs = offered & ~below[:, :count]
             pairs[list(whole.confounded)] = False  # their QTLs tell the effect
-            found.append(regressions.effects(nodes, arcs, pairs, ~self.open, own))
+            found.append(regressions.effects(nodes, arcs, below, pairs, ~self.open, own))
         return found
 
     def _widened(self, dag: Parents, confounded: Collection[int]) -> dict[int, list[int]]:

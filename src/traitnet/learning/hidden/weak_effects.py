@@ -1,7 +1,8 @@
 """What one trait adds to another, for each pair that the graph allows, with an edge or without.
 
-The target is regressed on its own parents, the source and the source's parents. A confounder is
-then kept if it is strong at either end: double selection (Belloni, Chernozhukov and Hansen 2014).
+The target's residual is regressed on its parents, the source and the source's parents. A confounder
+is then kept if it is strong at either end: double selection (Belloni, Chernozhukov, Hansen 2014).
+Parents below the source are left out, as their slopes have already taken up part of its effect.
 These effects are weak, so for a probit one Newton step from the sparse fit is enough.
 """
 
@@ -58,9 +59,18 @@ class PairRegressions:
             self.owners[run] = node
 
     def effects(
-        self, nodes: Sequence[Node], arcs: Bools, pairs: Bools, settled: Bools, weights: Floats
+        self,
+        nodes: Sequence[Node],
+        arcs: Bools,
+        below: Bools,
+        pairs: Bools,
+        settled: Bools,
+        weights: Floats,
     ) -> WeakEffects | None:
-        """The masks are [target, source]: the edges, the pairs to fit, and those of known order."""
+        """The masks are [target, source]: the edges, the pairs to fit, and those of known order.
+
+        `below` has each node's descendants.
+        """
         own = arcs[:, self.owners]
         own[:, 0] = True
         brought = own | (self.owners == np.arange(len(own))[:, None])
@@ -71,17 +81,18 @@ class PairRegressions:
             alike[target if self.sizes[target] else self.seen[target].tobytes()].append(target)
         for group in map(np.array, alike.values()):
             rows, sources = pairs[group].nonzero()
-            wide = own[group[rows]] | brought[sources]
-            widths = wide.sum(axis=1)
-            worth = (widths > own[group].sum(axis=1)[rows]) & (widths <= self.room[group][rows] + 1)
+            targets = group[rows]
+            wide = own[targets] & ~below[sources][:, self.owners] | brought[sources]
+            worth = (wide & ~own[targets]).any(axis=1) & (
+                wide.sum(axis=1) <= self.room[targets] + 1
+            )
             if not worth.any():
                 continue
             rows, sources, wide = rows[worth], sources[worth], wide[worth]
             used = np.flatnonzero(wide.any(axis=0) | own[group].any(axis=0))
             information, gradients = self._derivatives(nodes, group, used, every)
-            sets = np.vstack([own[group], wide])[:, used]
-            found = _solved(information, np.vstack([gradients, gradients[rows]]), sets)
-            gained = found[len(group) :] - found[rows]
+            gradients -= _solved(information, gradients, own[group][:, used]) @ information
+            gained = _solved(information, gradients[rows], wide[:, used])
             pair, column = ((self.owners[used] == sources[:, None]) & (used > 0)).nonzero()
             steps[group[rows[pair]], used[column]] = gained[pair, column]
             fitted[group[rows], sources] = True
