@@ -1,6 +1,7 @@
 """Ensembles that answer as stacked arrays, against enumeration and against each member's engine."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -251,6 +252,64 @@ def test_a_discrete_trait_follows_a_genotype_that_is_set(monkeypatch):
     assert_as_one_by_one(monkeypatch, lambda: tn.screen(network, intervene=True))
     table = tn.screen(network, intervene=True, sources="q").table.query("node == 'x'")
     assert table["after"].tolist() == pytest.approx([0.1, 0.5, 0.8])
+
+
+@pytest.mark.parametrize("roles", [True, False])
+@pytest.mark.parametrize("seed", range(3))
+def test_discrete_nodes_that_are_set_are_as_one_by_one(seed, roles, monkeypatch):
+    def member(network):
+        nodes = (
+            replace(n, role="genotype" if roles and n.name in ("Q0", "Q1", "Q2") else "trait")
+            for n in network.nodes
+        )
+        return Network(tuple(replace(n, transform=FLOORED) if n.name == "X1" else n for n in nodes))
+
+    network = changed(random_ensemble(seed, discrete=6, continuous=2), member)
+    assert all(len(together(network, do={f"Q{i}": "a"})) >= 3 for i in range(6))
+    ask = partial(tn.screen, network, intervene=True, sources="Q*")
+    assert_as_one_by_one(monkeypatch, ask, 2e-3)  # the engine merges a scaled trait's components
+    plain = changed(
+        network, lambda x: replace(x, nodes=tuple(replace(n, transform=None) for n in x.nodes))
+    )
+    assert_as_one_by_one(monkeypatch, partial(tn.screen, plain, intervene=True, sources="Q*"))
+
+
+def test_learned_discrete_traits_are_set_in_each_orientation(monkeypatch):
+    random = np.random.default_rng(0)
+    columns = np.cumsum(random.random((300, 5)) < [0.5, 0.2, 0.2, 0.2, 0.2], axis=1) % 2
+    network = tn.learn(pd.DataFrame(columns, columns=list("abcde")).map("s{}".format), bootstrap=6)
+    parts = member_means(network.ensemble, to_evidence(network, {}, {"c": "s1"}))
+    cases = np.concatenate([part.members for part in parts])
+    assert len(cases) > len(set(cases)) == 6
+    assert_as_one_by_one(monkeypatch, lambda: tn.screen(network, intervene=True))
+    assert_as_one_by_one(
+        monkeypatch, lambda: tn.perturb(network, do={"c": "s1"}, versus={"c": "s0"})
+    )
+
+
+def test_setting_a_state_that_a_parent_rules_out_is_left_to_the_engine(monkeypatch):
+    coat = replace(snp("coat", ((1, 0), (0.5, 0.5), (0.2, 0.8)), ("q",)), role="trait")
+    network = with_members([checked([snp("q"), coat, trait("x", shifts={"coat": [0, 1.0]})])])
+    assert together(network, do={"coat": "a"})
+    assert not together(network, do={"coat": "b"})
+    assert_as_one_by_one(monkeypatch, lambda: tn.screen(network, intervene=True))
+
+
+@pytest.mark.parametrize("transform", [LOG_NORMAL, FLOORED])
+def test_one_pass_serves_every_genotype_that_is_observed(transform):
+    def scaled(member):
+        return Network(
+            tuple(n if n.states else replace(n, transform=transform) for n in member.nodes)
+        )
+
+    # More states than one pass takes. A certain likelihood asks the same by the general way.
+    network = changed(random_ensemble(1, discrete=8, continuous=3, count=2), scaled)
+    for node in network.nodes:
+        for state in node.states:
+            found, expected = (together(network, {node.name: x}) for x in (state, {state: 1.0}))
+            assert len(found) == 2
+            for number, means in found.items():
+                np.testing.assert_allclose(means, expected[number], rtol=1e-4, atol=1e-5)
 
 
 def test_a_long_chromosome_is_stacked():

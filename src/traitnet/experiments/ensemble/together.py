@@ -6,19 +6,19 @@ A member that is left out here, or whose answer is in doubt, is for the engine.
 import threading
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet.experiments.orientations import MOST_ORIENTATIONS
+from traitnet.experiments.ensemble.lines import Lines
 from traitnet.experiments.response import STILL
 from traitnet.experiments.units import scaled_nodes
 from traitnet.inference.engine import alike, is_single
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.acted import Acted, pushes_below
+from traitnet.inference.stacked.adjustment import padded
 from traitnet.inference.stacked.curves import Traits
 from traitnet.inference.stacked.posterior import Posterior, slot_values
 from traitnet.inference.stacked.series import Curves
@@ -46,8 +46,7 @@ def member_means(ensemble: Ensemble, evidence: Evidence) -> Iterator[Means]:
         if ensemble not in _kept:
             _kept[ensemble] = _groups(ensemble.members)
     for group in _kept[ensemble]:
-        if (found := group.means(evidence)) and len(found.members):
-            yield found
+        yield from (found for found in group.means(evidence) if len(found.members))
 
 
 def _groups(members: tuple[Network, ...]) -> list["_Group"]:
@@ -60,12 +59,12 @@ def _groups(members: tuple[Network, ...]) -> list["_Group"]:
     return [_Group(stack, [members[i] for i in stack.numbers]) for stack in stacks(members, most)]
 
 
-class _Lines(NamedTuple):
-    """A member's unoriented edges among traits, and what else makes an intervention hard."""
+class _Cases(NamedTuple):
+    """Members, each once for each choice of parents for the nodes that are set."""
 
-    ends: int
-    nonlinear: int  # genotypes and covariates that a table or a covariate follows when they are set
-    pattern: Pattern | None  # None if they are more than a matter of regression
+    members: Ints
+    acted: Acted
+    adjusted: Ints | None = None
 
 
 class _Group:
@@ -77,16 +76,21 @@ class _Group:
         roles = enumerate(node.role for node in self.nodes)
         self.background = as_set(i for i, role in roles if role in BACKGROUND_ROLES)
 
-    def means(self, evidence: Evidence) -> Means | None:
-        discrete = as_set(self.stack.layout.discrete)
-        unfit = evidence.everything & self.ordered | evidence.cut & discrete & ~self.background
-        if unfit or np.isnan(evidence.values).any():
-            return None
-        cases, acted = self._acted(evidence.cut)
-        if not len(cases):
-            return None
+    def means(self, evidence: Evidence) -> Iterator[Means]:
+        if evidence.everything & self.ordered or np.isnan(evidence.values).any():
+            return
+        discrete, left = evidence.cut & as_set(self.stack.layout.discrete), self._everyone
+        if not discrete & ~self.background:
+            if len((cases := self._acted(evidence.cut)).members):
+                yield self._means(evidence, cases)
+            left = np.setdiff1d(left, cases.members)
+        if discrete and is_single(evidence) and (tables := self._adjusted(evidence.nodes[0], left)):
+            yield self._means(evidence, tables)
+
+    def _means(self, evidence: Evidence, asked: _Cases) -> Means:
+        cases = asked.members
         before = self._of(self._prior, cases)
-        after, modelled = self._answers(acted, evidence, cases, before)
+        after, modelled = self._answers(asked, evidence, before)
         if evidence.contrast:
             still = self._still(cases, np.diff(modelled))[:, self._rows]
             before, after = after[..., :1], np.where(still, after[..., :1], after[..., 1:])
@@ -94,19 +98,17 @@ class _Group:
         sure = ~np.isin(cases, cases[doubtful]) if doubtful.any() else slice(None)
         return Means(self.stack.numbers[cases[sure]], before[sure], after[sure])
 
-    def _answers(
-        self, acted: Acted, evidence: Evidence, cases: Ints, before: Floats
-    ) -> tuple[Floats, Floats]:
+    def _answers(self, cases: _Cases, evidence: Evidence, before: Floats) -> tuple[Floats, Floats]:
         """The means after the evidence, and the changes on the model's scale."""
         seen = [bool(self.graph.sizes[n]) and not evidence.cut >> n & 1 for n in evidence.nodes]
         groups, slots = alike(evidence.values[seen]), before.shape[1]
         if is_single(evidence) or len(groups) == 1:
-            posterior = Posterior(acted, evidence)
-            return self._after(posterior, cases, before), posterior.changes[:, :slots]
-        after, modelled = (blank(len(cases), slots, evidence.rows) for _ in range(2))
+            posterior = Posterior(cases.acted, evidence, cases.adjusted)
+            return self._after(posterior, cases.members, before), posterior.changes[:, :slots]
+        after, modelled = (blank(len(before), slots, evidence.rows) for _ in range(2))
         for rows in groups:
             after[..., rows], modelled[..., rows] = self._answers(
-                acted, evidence.rows_at(rows), cases, before
+                cases, evidence.rows_at(rows), before
             )
         return after, modelled
 
@@ -208,19 +210,17 @@ class _Group:
         """Edges among genotypes and covariates are associations, which `do` does not follow."""
         return self.stack.held(self.graph.slots_within(self.background))
 
-    def _acted(self, cut: int) -> tuple[Ints, Acted]:
-        """A case for each member and each choice of parents for the nodes that are set."""
+    def _acted(self, cut: int) -> _Cases:
         if not cut:
-            return self._everyone, self._as_stored(0)
+            return _Cases(self._everyone, self._as_stored(0))
         counts, sources = np.ones(len(self.members), dtype=np.intp), nodes_in(cut)
         choices: dict[int, list[Pattern]] = {}
         for i, lines in enumerate(self._lines):
             if lines is None or cut & lines.nonlinear:
                 counts[i] = 0
             elif lines.ends & cut:
-                found = lines.pattern.settled_at(cut) if lines.pattern else ()
-                choices[i] = list(islice(found, MOST_ORIENTATIONS + 1))
-                counts[i] = len(choices[i]) % (MOST_ORIENTATIONS + 1)
+                choices[i] = lines.choices(cut)
+                counts[i] = len(choices[i])
         cases = self._everyone if (counts == 1).all() else self._everyone.repeat(counts)
         stack = self.stack if cases is self._everyone else self.stack.take(cases)
         pushes = self._of(self._pushes(slots := self.graph.slots_of(sources)), cases)
@@ -230,11 +230,29 @@ class _Group:
                 parents = [
                     self._continuous_parents(self.members[i], choice, source)
                     for i, patterns in choices.items()
-                    for choice in patterns[: counts[i]]
+                    for choice in patterns
                 ]
                 slot = self.graph.first_slots[source]
                 pushes[turned, :, np.searchsorted(slots, slot)] = pushes_below(part, slot, parents)
-        return cases, Acted.of(stack, slots, pushes)
+        return _Cases(cases, Acted.of(stack, slots, pushes))
+
+    def _adjusted(self, source: int, members: Ints) -> _Cases | None:
+        """For a discrete node that tables follow."""
+        places, found = (
+            self.stack.layout.places,
+            [
+                (i, [source, *others])
+                for i in members.tolist()
+                if (lines := self._lines[i])
+                for others in lines.adjustments(self.members[i], source, self.background)
+            ],
+        )
+        if not found:
+            return None
+        cases, none = np.array([i for i, _ in found]), self._everyone[:0]
+        loci = padded([[places[self.nodes[node].name] for node in own] for _, own in found])
+        stack = self.stack.take(cases)
+        return _Cases(cases, Acted(stack, none, stack.units(none)), loci)
 
     def _continuous_parents(self, member: Network, choice: Pattern, node: int) -> list[int]:
         """Their rows in the stack, with those of hidden causes."""
@@ -244,31 +262,11 @@ class _Group:
         return [*(self.graph.first_slots[i] for i in measured), *hidden]
 
     @cached_property
-    def _lines(self) -> list[_Lines | None]:
-        """None for a member in which a trait is or may be above a genotype or covariate."""
-        names, places = self.members[0].names, nodes_in(self.background)
-        inside = {self.nodes[i].name for i in places}
-        noisy = np.asarray(self.stack.noise[:, self.stack.layout.own].all(axis=1))
-        tabled = set(self.stack.layout.discrete).difference(places)
-        found: list[_Lines | None] = []
-        for member, has_noise in zip(self.members, noisy, strict=True):
-            lines = [edge for edge in member.undirected if not inside.issuperset(edge)]
-            ends = {name for edge in lines for name in edge}
-            if ends & inside or not all(inside.issuperset(member.nodes[i].parents) for i in places):
-                found.append(None)
-                continue
-            reversible = lines and has_noise and not any(member[name].states for name in ends)
-            reversible = reversible and all(
-                (one in cause.loadings) == (other in cause.loadings)
-                for cause in member.hidden
-                for one, other in lines
-            )
-            pattern = None
-            if reversible:
-                arcs = {edge: (names[edge[0]], names[edge[1]]) for edge in member.edges}
-                undirected = [arcs.pop(edge) for edge in lines]
-                pattern = Pattern.of(len(names), arcs.values(), undirected).close()
-            followed = as_set(names[p] for i in tabled for p in member.nodes[i].parents)
-            nonlinear = self.background if member.causal else followed
-            found.append(_Lines(as_set(map(names.__getitem__, ends)), nonlinear, pattern))
-        return found
+    def _lines(self) -> list[Lines | None]:
+        places, layout = nodes_in(self.background), self.stack.layout
+        inside, tabled = {self.nodes[i].name for i in places}, {*layout.discrete}.difference(places)
+        noisy = np.asarray(self.stack.noise[:, layout.own].all(axis=1))
+        return [
+            Lines.of(member, self.background, inside, tabled, has_noise)
+            for member, has_noise in zip(self.members, noisy, strict=True)
+        ]

@@ -5,7 +5,6 @@ They follow from a trait's characteristic function, which is one more factor per
 
 import math
 import threading
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -126,14 +125,14 @@ class Traits:
         forest, windows = posterior.acted.stack.forest, self._windows(shapes)
         reach = EXACT if self.curves.steps else _FINDINGS_REACH
         further = np.sqrt(reach**2 - 2 * np.log(posterior.states.heights))
-        likelihood = replace(posterior.likelihood(), reach=np.minimum(further, EXACT), whole=True)
+        likelihood = posterior.likelihood(np.minimum(further, EXACT), whole=True)
         terms = windows.counts * likelihood.counts[shapes.networks]
         work = np.bincount(shapes.networks, terms, len(loci)) * (1 + forest.cells)
         quick = (work > 0) & (work <= _MOST_WORK * self.stack.layout.slots)
         quick[shapes.networks[terms > _MOST_WAVES]] = False
         found = np.full(shapes.means.shape, np.nan)
         angles = shapes.effects * (math.pi / 2 / windows.halves)[:, None, None]
-        for factors, weights, _ in likelihood.terms(quick, len(self.stack.layout.states) + 1):
+        for factors, weights, *_ in likelihood.terms(quick, len(self.stack.layout.states) + 1):
             group, places = factors.networks, np.full(len(loci), NONE)
             places[group] = each = np.arange(len(group))
             still = Sums(each, loci[group], np.zeros_like(angles[: len(each)]), np.ones_like(each))

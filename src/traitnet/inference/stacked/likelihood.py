@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.inference.stacked.elimination import NONE
 from traitnet.inference.stacked.forest import NO_EFFECT, Complexes, Factors
-from traitnet.inference.stacked.stack import Layout
+from traitnet.inference.stacked.stack import Stack
 
 EXACT = 8.2  # a Gaussian is taken to end so many SDs out, at 3e-15 of its peak
 ENDS = np.minimum, np.maximum
@@ -32,6 +32,7 @@ class Terms(NamedTuple):
     factors: Factors
     weights: Complexes  # (networks, terms, rows)
     cancel: bool  # they are waves, the first of which has frequency 0
+    split: Floats | None = None  # by state, if that has been needed already
 
 
 @dataclass(frozen=True)
@@ -48,13 +49,14 @@ class Likelihood:
     effects: Floats  # (networks, loci, states, findings), which is 0 for the first state
     values: Floats  # (networks, findings, rows): the sums of effects that would fit exactly
     reach: Floats  # (networks,)
-    whole: bool = False
+    whole: bool
 
     @classmethod
     def of(
-        cls, layout: Layout, masks: Floats, effects: Floats, gaps: Floats, chances: Floats
+        cls, stack: Stack, masks: Floats, effects: Floats, gaps: Floats, reach: Floats, whole: bool
     ) -> Self:
-        """From arrays over all the states. `gaps` are from the means."""
+        """From masks and effects over all the states, and the findings' gaps from their means."""
+        layout, chances = stack.layout, stack.chances
         masked = np.asarray((masks[layout.cells] < 1).any(axis=1))
         acting = np.zeros((len(effects), len(masked)), bool)
         if effects.shape[2]:
@@ -68,7 +70,7 @@ class Likelihood:
         values = gaps + np.einsum("mlsf,mls->mf", own, chances)[..., None]
         sizes = np.where(acting, np.array(layout.sizes, np.intp)[loci], 1)
         loci = np.where(acting | masked[loci], loci, NONE)
-        return cls(loci, sizes, masks[cells, None], own, values, np.full(len(own), EXACT))
+        return cls(loci, sizes, masks[cells, None], own, values, reach, whole)
 
     @property
     def counts(self) -> Floats:
@@ -79,12 +81,7 @@ class Likelihood:
         """In groups of like size, for work on so many cells per term."""
         listed, sizes = self._configurations() <= self._frequencies(), self.counts * cells
         for kind, make in ((listed, self._listed), (~listed, self._waves)):
-            order = np.flatnonzero(wanted & kind)
-            order = order[np.argsort(-sizes[order], kind="stable")]
-            while len(order):
-                most = sizes[order[0]]
-                alike = max(np.count_nonzero(sizes[order] * _ALIKE >= most), _FEW_CELLS / most)
-                some, order = np.split(order, [math.ceil(min(alike, _CELLS / most))])
+            for some in in_groups(wanted & kind, sizes):
                 yield make(some, slice((self.loci[some] != NONE).sum(axis=1).max()))
 
     def _farthest(self, networks: Ints | slice) -> Floats:
@@ -106,14 +103,11 @@ class Likelihood:
 
     def _listed(self, networks: Ints, loci: slice) -> Terms:
         radices, masks = self.sizes[networks, loci], self.masks[networks, loci]
-        counts, strides = radices.prod(axis=1), radices.cumprod(axis=1) // radices
-        numbers = np.arange(counts.max())
-        digits = numbers // strides[..., None] % radices[..., None]
-        chosen = digits[:, :, None] == np.arange(masks.shape[2])[:, None]
+        chosen, real = configurations(radices, masks.shape[2])
         sums = np.einsum("mlsf,mlst->mft", self.effects[networks, loci], chosen)
         squares = ((sums[..., None] - self.values[networks, :, None]) ** 2).sum(axis=1)
         weights = np.exp((squares.min(axis=1, keepdims=True) - squares) / 2)
-        weights *= (numbers < counts[:, None])[..., None]
+        weights *= real[..., None]
         factors = (chosen | (radices == 1)[..., None, None]) * masks
         return self._terms(networks, loci, factors, weights, cancel=False)
 
@@ -143,6 +137,28 @@ class Likelihood:
     ) -> Terms:
         factors, weights = (np.ascontiguousarray(x, complex) for x in (factors, weights))
         return Terms(Factors(networks, self.loci[networks, loci].copy(), factors), weights, cancel)
+
+
+def in_groups(wanted: Bools, sizes: Floats) -> Iterator[Ints]:
+    """The numbers of the wanted networks, in groups of like size."""
+    order = np.flatnonzero(wanted)
+    order = order[np.argsort(-sizes[order], kind="stable")]
+    while len(order):
+        most = sizes[order[0]]
+        alike = max(np.count_nonzero(sizes[order] * _ALIKE >= most), _FEW_CELLS / most)
+        some, order = np.split(order, [math.ceil(min(alike, _CELLS / most))])
+        yield some
+
+
+def configurations(radices: Ints, states: int) -> tuple[Bools, Bools]:
+    """Their indicators, (networks, loci, states, configurations), and which are not padding.
+
+    The first locus varies fastest.
+    """
+    counts, strides = radices.prod(axis=1), radices.cumprod(axis=1) // radices
+    numbers = np.arange(counts.max())
+    digits = numbers // strides[..., None] % radices[..., None]
+    return digits[:, :, None] == np.arange(states)[:, None], numbers < counts[:, None]
 
 
 def leading(chosen: Bools) -> Ints:

@@ -8,7 +8,8 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.inference.engine import is_single
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.acted import Acted
-from traitnet.inference.stacked.likelihood import Likelihood
+from traitnet.inference.stacked.adjustment import Adjustment
+from traitnet.inference.stacked.likelihood import EXACT, Likelihood
 from traitnet.inference.stacked.stack import Layout, blank, product
 from traitnet.network.graph import Graph, nodes_in
 
@@ -46,26 +47,31 @@ class States(NamedTuple):
 class Posterior:
     """For rows without gaps, which are of one node or agree in their discrete findings.
 
+    With `adjusted`, it sets one discrete node, and those are the loci of its `Adjustment`.
     Nothing here is a `cached_property`: before Python 3.12, those take turns among threads.
     """
 
-    def __init__(self, acted: Acted, evidence: Evidence) -> None:
+    def __init__(self, acted: Acted, evidence: Evidence, adjusted: Ints | None = None) -> None:
+        self._adjusted = adjusted
+        self._learns = evidence.everything != evidence.cut or adjusted is not None
         self.acted, self.evidence, stack = acted, evidence, acted.stack
         values = slot_values(stack.layout.graph, evidence, acted.slots)
         pushed = product(acted.pushes, values - stack.means[:, acted.slots, None])
         self.findings, self.lone = self._findings(pushed), lone_states(stack.layout, evidence)
         self.states = self._states() if self.lone is None else self._given_states(self.lone)
         # Of the means: (networks, system's rows, rows).
-        self.changes = pushed if evidence.everything == evidence.cut else self._learnt(pushed)
+        self.changes = self._learnt(pushed) if self._learns else pushed
 
-    def likelihood(self) -> Likelihood:
+    def likelihood(self, reach: Floats, whole: bool) -> Likelihood | Adjustment:
         stack, evidence = self.acted.stack, self.evidence
+        if self._adjusted is not None:
+            return Adjustment(stack, self._adjusted, evidence.values[0].astype(np.intp))
         layout, masks = stack.layout, np.ones(len(stack.layout.states))
         for node in nodes_in(evidence.everything & ~evidence.cut):
             if size := layout.graph.sizes[node]:
                 own = evidence.likelihood(node, size)[:, 0]
                 masks[layout.first_states[node] :][:size] = own / (own.max() or 1)
-        return Likelihood.of(layout, masks, *self.findings[1:3], stack.chances)
+        return Likelihood.of(stack, masks, *self.findings[1:3], reach, whole)
 
     def _findings(self, pushed: Floats) -> Findings:
         stack, evidence = self.acted.stack, self.evidence
@@ -91,20 +97,20 @@ class Posterior:
         prior = stack.chances[..., None]
         changes, sure = blank(*stack.chances.shape, rows), self.findings.sound.copy()
         heights = np.ones(len(prior))
-        if not prior.size or self.evidence.everything == self.evidence.cut:
+        if not prior.size or not self._learns:
             return States(changes, sure, heights)
-        likelihood = self.likelihood()
+        likelihood = self.likelihood(heights * EXACT, whole=False)
         sure &= likelihood.counts <= _MOST_TERMS
         first = slice(stack.layout.sizes[0])
-        for factors, weights, cancel in likelihood.terms(sure, prior.shape[1]):
-            some, split = factors.networks, stack.forest.split(factors)
+        for factors, weights, cancel, known in likelihood.terms(sure, prior.shape[1]):
+            some, split = factors.networks, stack.forest.split(factors) if known is None else known
             parts = np.hstack([weights.real, -weights.imag])
             joint = product(split.reshape(*split.shape[:2], -1), parts)
             total = joint[:, first].sum(axis=1)
             largest = split[:, first, 0, :1].sum(axis=1) if cancel else total
-            least = _FAINTEST * largest + _IMPOSSIBLE
-            sure[some], total = (total >= least).all(axis=1), np.maximum(total, least)
-            fractions = total / np.maximum(largest, total)
+            least = _FAINTEST * np.nan_to_num(largest) + _IMPOSSIBLE
+            sure[some], total = (total >= least).all(axis=1), np.fmax(total, least)
+            fractions = total / np.fmax(largest, total)
             heights[some] = fractions.min(axis=1)
             change = np.clip(joint / total[:, None], 0, 1) - prior[some]
             changes[some] = change * (np.abs(change) > _ROUNDING / fractions[:, None])
