@@ -22,6 +22,7 @@ from traitnet.experiments.sweep import check_table_rows, levels, shown_values
 from traitnet.inference.engine import Budget
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.sampling.sampled import default_draws
+from traitnet.inference.singles import shared_interventions
 from traitnet.network.network import Network
 
 _FULL_SHARES = 32  # past this many sources, they share the budget so that time stays in bounds
@@ -165,6 +166,11 @@ def screen(
         budget = replace(budget, memory=memory * share, common=memory, draws=draws)
     step = min(-(-len(chosen) // _TASKS), _MOST_IN_TASK)
     tasks = [chosen[start : start + step] for start in range(0, len(chosen), step)]
+    shared = intervene and not network.ensemble and shared_interventions(network, budget)
+    if shared and not workers.scheduler and all(map(shared.covers, chosen)):
+        workers = replace(
+            workers, threads=1
+        )  # all that is left is Python, where threads take turns
     job = _Screening(network, sd, intervene, budget)
     parts = [part for some in workers.map(_screened, job, tasks, "Screening") for part in some]
     return Screen(network, intervene, parts, _notes(network, parts))

@@ -29,12 +29,15 @@ def shared_answers(
     seen = [i for i in single if not questions[i].cut]
     answers = zip(seen, engine.infer_each([questions[i] for i in seen], budget), strict=True)
     found = {i: Answer(beliefs, engine.graph.relatives[single[i]]) for i, beliefs in answers}
-    if len(seen) < len(single):
-        with _lock:
-            if network not in _interventions:
-                _interventions[network] = Interventions.of(network, budget.common_memory)
-        if shared := _interventions[network]:
-            some = [i for i, node in single.items() if i not in found and shared.covers(node)]
-            acted = zip(some, shared.beliefs([questions[i] for i in some]), strict=True)
-            found |= {i: Answer(each, shared.reached[single[i]]) for i, each in acted if each}
+    if len(seen) < len(single) and (shared := shared_interventions(network, budget)):
+        some = [i for i, node in single.items() if i not in found and shared.covers(node)]
+        acted = zip(some, shared.beliefs([questions[i] for i in some]), strict=True)
+        found |= {i: Answer(each, shared.reached[single[i]]) for i, each in acted if each}
     return found
+
+
+def shared_interventions(network: Network, budget: Budget) -> Interventions | None:
+    with _lock:
+        if network not in _interventions:
+            _interventions[network] = Interventions.of(network, budget.common_memory)
+    return _interventions[network]

@@ -43,11 +43,14 @@ def _check_distinct(what: str, names: Sequence[str]) -> None:
 
 
 def _checked_node(node: Node, by_name: Mapping[str, Node]) -> Node:
-    _check_distinct(f"Among the parents of {node.name},", node.parents)
-    _check_distinct(f"Among the states of {node.name},", node.states)
-    for parent in node.parents:
+    parents, sizes = node.parents, {}
+    if len({*parents}) + len({*node.states}) < len(parents) + len(node.states):
+        _check_distinct(f"Among the parents of {node.name},", parents)
+        _check_distinct(f"Among the states of {node.name},", node.states)
+    for parent in parents:
         if parent not in by_name:
             raise unknown("node", parent, by_name, f"the network to be a parent of {node.name}")
         if by_name[parent].role == "outcome" != node.role and by_name[parent].has_liability:
             raise outcome_parent_error(node.name, parent)
-    return node.checked({parent: len(by_name[parent].states) for parent in node.parents})
+        sizes[parent] = len(by_name[parent].states)
+    return node.checked(sizes)

@@ -97,7 +97,9 @@ def all_sliders(
     room = min(max(_BYTES_PER_NODE * len(network.nodes), _LEAST_BYTES), MOST_SLIDER_BYTES)
     cells = 2 * len(sources) * (2 * _STEPS + 1) * len(baseline.before)
     count = min(max(-(-cells // _CELLS_AT_ONCE), _FEWEST_TASKS), len(sources))
-    first, *others = (sources[start::count] for start in range(count))
+    # The first few stand for all. The others go with their neighbours, which share work.
+    first, rest = sources[::count], [source for i, source in enumerate(sources) if i % count]
+    others = [rest[start : start + len(first)] for start in range(0, len(rest), len(first))]
 
     @cache
     def trial(steps: int) -> list[Answers]:

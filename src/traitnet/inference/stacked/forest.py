@@ -84,15 +84,15 @@ class Forest:
         It is (networks, states, real and imaginary parts, terms).
         """
         count, terms = len(factors.networks), factors.values.shape[3]
-        found = np.empty((count, self.starts[-1], 2, terms))
+        found = np.empty((count, 2, terms, self.starts[-1]))
         _split(*self.trees, *factors, self.starts, found, *self._space())
-        return found
+        return found.transpose(0, 3, 1, 2)
 
     def chances(self) -> Floats:
         """(networks, states), without evidence."""
         count = len(self.trees.orders)
         nothing = np.empty((count, 0), np.intp), np.empty((count, 0, 1, 1), complex)
-        return self.split(Factors(np.arange(count), *nothing))[:, :, 0, 0]
+        return self.split(Factors(np.arange(count), *nothing))[:, :, 0, 0].copy()
 
     def with_state(self, state: int) -> Floats:
         """(networks, states): the chance of both. A pass serves the states near this one too."""
@@ -177,9 +177,10 @@ def _split(
                 _send(node, node, free, nodes, tables, maps, space, work, inputs)
                 for state in range(nodes[node, SIZE]):
                     for part in range(2):
-                        out, row = found[i, starts[node] + state, part, first:], space[free + state]
+                        row, place = space[free + state], np.uint64(starts[node] + state)
                         for lane in range(width):
-                            out[lane] = row[np.uint64(part * LANES + lane)]
+                            number = row[np.uint64(part * LANES + lane)]
+                            found[i, part, np.uint64(first + lane), place] = number
 
 
 @kernel

@@ -15,6 +15,7 @@ from traitnet.network.nodes.configurations import Given, check_table_size, confi
 from traitnet.network.nodes.stored import StoredNode
 
 _ROUNDING = 0.01  # how far from 1 a row of rounded probabilities may sum
+_SMALL = 50  # cells that Python checks sooner than NumPy; an ensemble has many such tables
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -53,6 +54,8 @@ class DiscreteNode:
                 f"The table of {self.name} needs {math.prod(shape)} rows, one per combination of "
                 f"its parents, of {len(self.states)} probabilities each."
             )
+        if self.table.size <= _SMALL and all(map(_sums_to_one, self.table.tolist())):
+            return self
         totals = self.table.sum(axis=1)
         error = np.abs(totals - 1)
         if not (error.max() <= _ROUNDING + 1e-9 and self.table.min() >= 0):
@@ -91,6 +94,10 @@ class DiscreteNode:
         table = node.states or (), node.parents or (), node.matrix(node.table or [])
         marker = node.allele, node.other_allele, node.copies
         return cls(node.name, *table, node.role, node.transform, tuple(node.borrowed), *marker)
+
+
+def _sums_to_one(row: list[float]) -> bool:
+    return abs(sum(row) - 1) < 1e-14 and min(row) >= 0
 
 
 def safe_log(values: Floats) -> Floats:

@@ -70,7 +70,7 @@ class GaussianNode:
             if len(shift) != sizes[parent]:
                 raise InputError(f"{self.name} needs one shift for each state of {parent}.")
         numbers = self.intercepts, self.coefficients.ravel(), self.variances, *self.shifts.values()
-        if not np.abs(np.concatenate(numbers)).max() < 1e150 or self.variances.min() < 0:
+        if not np.abs(np.concatenate(numbers)).max() < 1e150 or min(self.variances.tolist()) < 0:
             raise InputError(
                 f"{self.name} has a negative variance or a parameter that is not finite."
             )

@@ -41,7 +41,7 @@ class StoredNode(msgspec.Struct, omit_defaults=True, gc=False):
             bins = len(self.transform.knots) + 1 if self.transform.kind == "bins" else 0
             if len(self.states or ()) != bins or not self.transform.sound:
                 raise InputError(f"The transform of {name} does not fit that node.")
-        if not all(0 <= row < rows for row in self.borrowed):
+        if self.borrowed and not all(0 <= row < rows for row in self.borrowed):
             raise InputError(f"`borrowed` of {name} must count its rows, from 0 to {rows - 1}.")
         for parent, states in self.borrowed_shifts.items():
             if not all(0 <= state < len(self.shifts.get(parent, ())) for state in states):
