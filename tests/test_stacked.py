@@ -24,7 +24,8 @@ from traitnet.data.transforms import Transform
 from traitnet.experiments.ensemble import spread
 from traitnet.experiments.ensemble.together import member_means
 from traitnet.experiments.findings import to_evidence
-from traitnet.inference.stacked import chain, curves, stack
+from traitnet.inference.evidence import Evidence
+from traitnet.inference.stacked import chain, curves, elimination, stack
 from traitnet.inference.stacked.elimination import NONE
 from traitnet.inference.stacked.forest import Factors, Sums
 from traitnet.inference.stacked.interventions import Interventions
@@ -304,12 +305,28 @@ def test_one_pass_serves_every_genotype_that_is_observed(transform):
 
     # More states than one pass takes. A certain likelihood asks the same by the general way.
     network = changed(random_ensemble(1, discrete=8, continuous=3, count=2), scaled)
-    for node in network.nodes:
-        for state in node.states:
-            found, expected = (together(network, {node.name: x}) for x in (state, {state: 1.0}))
-            assert len(found) == 2
-            for number, means in found.items():
-                np.testing.assert_allclose(means, expected[number], rtol=1e-4, atol=1e-5)
+    for number, node in enumerate(network.nodes):
+        if node.states:
+            each = Evidence((number,), np.arange(len(node.states), dtype=float)[None])
+            (found,) = member_means(network.ensemble, each)
+            for state, means in zip(node.states, found.after.T, strict=True):
+                for finding in (state, {state: 1.0}):
+                    expected = list(together(network, {node.name: finding}).values())
+                    np.testing.assert_allclose(means.T, expected, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("_MOST_CELLS", 40), ("_WIDEST", 2)])
+def test_members_that_are_too_tangled_are_left_to_the_engine(limit, value, monkeypatch):
+    table = np.random.default_rng(0).dirichlet(np.ones(3), 9)
+    x = trait("x", shifts={"c": [-1, 0, 1.0]})
+    tangled, loose = (
+        checked([snp("a"), snp("b"), c, x]) for c in (snp("c", table, ("a", "b")), snp("c"))
+    )
+    monkeypatch.setattr(elimination, limit, value)
+    network = with_members([tangled, loose, tangled])
+    assert list(together(network, {"x": 1.0})) == [1]
+    assert not together(with_members([tangled]), {"x": 1.0})
+    assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, {"x": 1.0}))
 
 
 def test_a_long_chromosome_is_stacked():

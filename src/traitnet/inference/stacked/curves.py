@@ -21,7 +21,7 @@ from traitnet.inference.stacked.stack import Stack
 # cross and on log-normal traits, the worst mean was then off by 4e-5 SDs.
 _REACH, _FINDINGS_REACH = 4.5, 5.4
 _MOST_WAVES = 50_000  # past this, the engine answers each network sooner
-_MOST_WORK = 10**7  # the same for terms times cells of the tree, per slot
+_MOST_WORK = 10**6  # the same for terms times cells of the tree, per slot
 _NOTHING = 1e-10  # in SDs of a trait's noise: a weight that only rounding has made
 _CELLS = 2**19  # of the waves at one time
 _TINY = 1e-30  # an imaginary step so small that it gives a derivative
@@ -68,7 +68,7 @@ class Traits:
         some, traits = wanted.nonzero()
         if not len(some):
             return wanted, np.empty((0, evidence.rows))
-        if posterior.lone is not None:
+        if posterior.lone is not None and evidence.rows > 1:  # as in a screen, which asks for all
             return wanted, self._given_each_state()[posterior.lone][:, cases[some], traits].T
 
         shared = stack.solved(cut * stack.noise[..., None])

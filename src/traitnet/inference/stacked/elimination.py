@@ -18,7 +18,8 @@ from traitnet._core.compiled import kernel
 SIZE, CELLS, TABLE, MAP, PARENT = range(5)
 NONE = -1
 _WIDEST = 18  # nodes in a clique
-_MOST_CELLS = 2**17  # in the tables of one network; past this, the engine does better
+_COUNTED = 18  # neighbours in a cost, so that a node with very many takes no longer
+_MOST_CELLS = 2**18  # in the tables and maps of one network; past this, the engine does better
 
 Maps = NDArray[np.int32]
 
@@ -38,10 +39,15 @@ def eliminated(families: Ints, tables: Floats, sizes: Ints) -> tuple[Bools, Tree
     """
     sizes = np.append(sizes, 1)  # so that NONE counts as a node of one state
     fits, orders, cliques = _cliques(families, sizes)
-    starts, families = _starts(sizes[families].prod(axis=2))[fits], families[fits]
-    parents, homes = _parents(orders, cliques), _earliest(orders, families)
-    cells = sizes[cliques].prod(axis=2)
+    parents, cells = _parents(orders, cliques), sizes[cliques].prod(axis=2, dtype=float)
+    cells = np.minimum(cells, 2 * _MOST_CELLS).astype(np.intp)
     mapped = np.take_along_axis(cells, parents, axis=1) * (parents != NONE)
+    fits[fits.copy()] = small = (cells + mapped).sum(axis=1) <= _MOST_CELLS
+    orders, cliques, parents, cells, mapped = (
+        x[small] for x in (orders, cliques, parents, cells, mapped)
+    )
+    starts, families = _starts(sizes[families].prod(axis=2))[fits], families[fits]
+    homes = _earliest(orders, families)
     own = np.broadcast_to(sizes[:-1], cells.shape)
     nodes = np.stack([own, cells // own, _starts(cells), _starts(mapped), parents], axis=2)
     trees = Trees(orders, nodes, np.ones(cells.sum()), np.empty(mapped.sum(), np.int32))
@@ -53,13 +59,13 @@ def eliminated(families: Ints, tables: Floats, sizes: Ints) -> tuple[Bools, Tree
 
 
 def _cliques(families: Ints, sizes: Ints) -> tuple[Bools, Ints, Ints]:
-    """Which networks fit; and of those, the order and each node's clique, padded with NONE."""
+    """Which are narrow enough; and of those, the order and the cliques, padded with NONE."""
     count, length = families.shape[:2]
     orders, cliques = np.zeros((count, length), np.intp), np.full((count, length, _WIDEST), NONE)
     space = np.empty((length, length), bool), np.empty(length), np.empty(length, np.intp)
     narrow = [_order(*own, sizes, *space) for own in zip(families, orders, cliques, strict=True)]
     cliques = cliques[..., : max(np.count_nonzero(cliques.max(axis=(0, 1), initial=NONE) + 1), 2)]
-    fits = narrow & (sizes[cliques].prod(axis=2, dtype=float).sum(axis=1) <= _MOST_CELLS)
+    fits = np.array(narrow)
     return fits, orders[fits], np.ascontiguousarray(cliques[fits])
 
 
@@ -112,7 +118,7 @@ def _order(
         order[turn], cliques[best, 0], width = best, best, 1
         for other in range(length):
             if near[best, other]:
-                if width == _WIDEST:
+                if width == cliques.shape[1]:
                     return False
                 cliques[best, width], costs[other] = other, NONE
                 width += 1
@@ -137,11 +143,11 @@ def _cost(node: int, sizes: Ints, near: Bools, around: Ints) -> float:
     count, cells, links = 0, 1.0 * sizes[node], 0
     for other in range(len(near)):
         if near[node, other]:
-            for i in range(count if count < _WIDEST else _WIDEST):
+            for i in range(count if count < _COUNTED else _COUNTED):
                 links += not near[other, around[i]]
             around[count] = other
             count += 1
-            cells *= sizes[other] if count <= _WIDEST else 1
+            cells *= sizes[other] if count <= _COUNTED else 1
     return links + math.log2(cells)
 
 

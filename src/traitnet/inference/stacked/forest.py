@@ -29,12 +29,11 @@ from traitnet.inference.stacked.elimination import (
 
 Complexes = NDArray[np.complex128]
 
-# Of a node in one pass: the first rows of its factor and of its messages to and from its parent;
-# its first child that has sent one, and its parent's next.
+# Of a node in one pass: the first rows of its factor, of its harmonics, and of its messages to and
+# from its parent; its first child that sends one, and its parent's next.
 _FACTOR, _OWN, _UP, _DOWN, _CHILD, _SIBLING = range(6)
 _BY_STATE, _BY_CELL = -1, -2  # in place of a map
 _ONES = 0  # a row of `space`
-_KEPT_BLOCKS = 3
 NO_EFFECT = 1e-13  # in SDs: what rounding leaves of a path that `do` has cut
 
 
@@ -59,9 +58,8 @@ class Sums(NamedTuple):
 class Forest:
     trees: Trees
     starts: Ints  # (nodes + 1,): states are numbered node by node
-    rows: int  # of `space`
-    _pairs: dict[int, Floats] = field(default_factory=dict)
-    _lock: Any = field(default_factory=threading.Lock)
+    rows: int  # that any pass needs in `space`
+    _latest: threading.local = field(default_factory=threading.local)  # a block of `with_state`
 
     @classmethod
     def of(cls, trees: Trees, sizes: Sequence[int]) -> Self:
@@ -97,9 +95,7 @@ class Forest:
     def with_state(self, state: int) -> Floats:
         """(networks, states): the chance of both. A pass serves the states near this one too."""
         block, lane = divmod(state, LANES)
-        with self._lock:
-            found = self._pairs.pop(block, None)
-        if found is None:
+        if getattr(self._latest, "block", None) != block:
             states = np.arange(block * LANES, min((block + 1) * LANES, self.starts[-1]))
             nodes = self.starts.searchsorted(states, "right") - 1
             loci, places = np.unique(nodes, return_inverse=True)
@@ -109,12 +105,8 @@ class Forest:
             count = len(self.trees.orders)
             each = loci[None].repeat(count, axis=0), values[None].repeat(count, axis=0)
             split = self.split(Factors(np.arange(count), *each))
-            found = np.ascontiguousarray(split[:, :, 0].transpose(2, 0, 1))
-        with self._lock:
-            self._pairs[block] = found
-            if len(self._pairs) > _KEPT_BLOCKS:
-                del self._pairs[next(iter(self._pairs))]
-        return np.asarray(found[lane])
+            self._latest.block, self._latest.pairs = block, split[:, :, 0].copy("K")
+        return np.asarray(self._latest.pairs[..., lane])
 
     def waves(self, factors: Factors, weights: Complexes, sums: Sums) -> Complexes:
         """For each sum and k = 1, 3, 5...: the mean of exp(i k sum) times the weighted products.
