@@ -9,7 +9,7 @@ from twins import enumerated, random_network, snp, trait, without_roles
 
 import traitnet as tn
 from traitnet.inference import engine
-from traitnet.inference.exact import rowwise
+from traitnet.inference.exact import quadrature, rowwise
 from traitnet.network.checks import checked
 from traitnet.network.nodes import OrderedNode
 
@@ -64,6 +64,32 @@ def test_hidden_factors_tie_all_gaps_together(answered):
     found = answers(network, people, "Gene3")
     assert len(answered) == 24
     assert_allclose(found, one_by_one(network, people, "Gene3"), 1e-9, 1e-9)
+
+
+@pytest.mark.parametrize(("factors", "target"), [(1, "Gene3"), (2, "Gene3"), (3, 1)])
+def test_an_integral_over_the_factors_parts_the_gaps(answered, monkeypatch, factors, target):
+    network = tn.simulate("cross", traits=100, chromosomes=10, hidden=factors, seed=1)[1]
+    people = with_gaps(network, 8, 0.24)
+    target = target if isinstance(target, str) else network.nodes[target].name
+    expected, integrals = one_by_one(network, people, target), []
+
+    def counted(*arguments):
+        integrals.append(quadrature.integral(*arguments))
+        return integrals[-1]
+
+    monkeypatch.setattr(rowwise, "integral", counted)
+    monkeypatch.setattr(rowwise, "usual_points", lambda _: 0)
+    monkeypatch.setattr(rowwise, "_INTEGRAL_CELLS", 0)
+    monkeypatch.setattr(rowwise, "_FREE_STATES", 2)
+    assert_allclose(answers(network, people, target), expected, 1e-9, 1e-9)
+    assert sum(map(bool, integrals)) >= 6
+
+
+def test_a_density_with_two_peaks_has_no_integral():
+    def density(points):
+        return np.logaddexp(-8 * (points[:, 0] - 1.5) ** 2, -8 * points[:, 0] ** 2), None
+
+    assert quadrature.integral(density, 1, np.inf) is None
 
 
 @pytest.mark.parametrize("target", ["X", "Z", "Grade", "Q"])

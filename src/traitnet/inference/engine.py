@@ -38,6 +38,7 @@ _FEWEST_ROWS = 21  # at once, memory permitting: rows share variances, and fill 
 _CELLS_AT_ONCE = 2**21  # more rows at once than this gain nothing, and leave the processor's cache
 _PLANNING_CELLS = 3_000  # per node: the table work that takes as long as making a new plan
 _ROW_PLANNING_CELLS = 20_000  # per node: the same for making and running one for a row's own gaps
+_TIED = 16  # times that where hidden factors tie the gaps together, as a plan cannot part them
 _SHARED_CELLS = 600  # per node: with so few, findings can save too little for a plan of their own
 _MANY_NODES = 64  # with fewer, single findings are too quick to be worth compiling the integral
 _SIDE_SHARE = 1 / 8  # of the budget, for exact answers beside sampled ones
@@ -102,7 +103,7 @@ class Engine:
         self._model = lru_cache(1)(partial(Model.of, graph, nodes))
         self._solvers = lru_cache(_KEPT_QUERIES)(partial(_solver, nodes, self._forms))
         self._singly = lru_cache(1)(partial(Singly.of, graph, nodes, self._forms))
-        self._rowwise = lru_cache(1)(partial(Rowwise.of, graph, nodes))
+        self._rowwise = lru_cache(1)(partial(Rowwise.of, graph, nodes, measured))
         self._outlines: dict[float, _Outline] = {}
 
     @classmethod
@@ -163,7 +164,7 @@ class Engine:
         shares, count = pattern_shares(evidence), len(self.nodes)
         if shares.sum() * count <= _FEW_PLANS or not (rowwise := self._rowwise()):
             return ()
-        cells = _ROW_PLANNING_CELLS * count * shares
+        cells = _ROW_PLANNING_CELLS * count * shares * (_TIED if rowwise.factors else 1)
         if shared := self._solver_of_all(evidence, memory, target, None, integrate=True):
             cells = np.minimum(cells, shared.plan.cells)
         return rowwise.rows(evidence, target.bit_length() - 1, cells, memory)

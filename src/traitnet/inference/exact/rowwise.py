@@ -1,14 +1,17 @@
 """Many individuals, each with a few gaps of its own: exact, with no plan for any pattern."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from traitnet._core.arrays import Floats, Ints
 from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.exact.clusters import Space, sum_rows
+from traitnet.inference.exact.quadrature import integral, usual_points
 from traitnet.inference.flat import Flat
 from traitnet.inference.moments import mixture
 from traitnet.network.graph import Graph
@@ -16,6 +19,9 @@ from traitnet.network.nodes import GaussianNode, Nodes
 
 _CELLS_PER_STATE = 16  # of a table, in time; and of memory, with the copies that mixing makes
 _FREE_STATES = 4  # per node: so many take about as long as a row without gaps
+_PARTS_AT_ONCE = 2**16
+_POINT_CELLS = 8  # per node, for one point of an integral over the factors
+_INTEGRAL_CELLS = 2**18  # for setting that up
 
 
 class Rows(NamedTuple):
@@ -43,28 +49,59 @@ class Rows(NamedTuple):
 class Rowwise:
     """It keeps no scratch space, so threads may share it."""
 
-    def __init__(self, graph: Graph, nodes: Nodes) -> None:
+    def __init__(self, graph: Graph, nodes: Nodes, measured: int) -> None:
         self.graph, self._flat = graph, Flat.of(graph, nodes)
+        children = np.diff(self._flat.first_child)  # a confounder has two
+        self.factors = [node for node in range(measured, len(nodes)) if children[node] > 2]
 
     @classmethod
-    def of(cls, graph: Graph, nodes: Nodes) -> "Rowwise | None":
-        """None if a trait has no noise."""
+    def of(cls, graph: Graph, nodes: Nodes, measured: int) -> "Rowwise | None":
+        """None if a trait has no noise. Hidden causes follow the `measured` nodes."""
         noises = [node.variances for node in nodes if isinstance(node, GaussianNode)]
-        return cls(graph, nodes) if np.concatenate([[1], *noises]).min() > 1e-100 else None
+        has_noise = np.concatenate([[1], *noises]).min() > 1e-100
+        return cls(graph, nodes, measured) if has_noise else None
 
     def rows(self, evidence: Evidence, target: int, cells: Floats, memory: float) -> Iterator[Rows]:
         """About one node without a finding, or none if it is -1.
 
         A row is left out if it is impossible, or would take longer than its `cells` of tables.
         """
-        count, order = len(self.graph.sizes), np.array(self.graph.order, dtype=np.int64)
+        count = len(self.graph.sizes)
         table = np.full((evidence.rows, count), np.nan)
         table[:, evidence.nodes] = evidence.values.T
+        # Hidden factors tie a row's gaps into one cluster, which falls apart once they are given.
+        usual, point = usual_points(len(self.factors)), _POINT_CELLS * count
+        points = np.minimum(cells - _INTEGRAL_CELLS, memory / 8) / point
+        left = (points >= usual) & bool(self.factors)
+        cells = np.where(left, _INTEGRAL_CELLS + usual * point, cells)
+        for rows in self._summed(table, target, cells, memory):
+            left[rows.numbers] = False
+            yield rows
+        for row in np.flatnonzero(left):
+            density = partial(self._given_factors, table[row], target, memory)
+            if found := integral(density, len(self.factors), points[row]):
+                log, shares, given = found
+                parts = shares[:, None] * given.weights, given.means, given.variances
+                yield Rows(target, np.array([row]), np.array([log]), *np.reshape(parts, (3, 1, -1)))
+
+    def _given_factors(
+        self, values: Floats, target: int, memory: float, factors: Floats
+    ) -> tuple[Floats, Rows] | None:
+        table = np.tile(values, (len(factors), 1))
+        table[:, self.factors] = factors
+        found = list(self._summed(table, target, np.zeros(len(table)), memory))
+        if sum(len(rows.numbers) for rows in found) < len(table):
+            return None
+        rows = Rows(target, *map(np.concatenate, zip(*(x[1:] for x in found), strict=True)))
+        return rows.log_evidence, rows
+
+    def _summed(self, table: Floats, target: int, cells: Floats, memory: float) -> Iterator[Rows]:
+        count, order = len(self.graph.sizes), np.array(self.graph.order, dtype=np.int64)
         states = np.maximum(cells / _CELLS_PER_STATE, _FREE_STATES * count)
         states = np.minimum(states, memory / 8 / _CELLS_PER_STATE).astype(np.int64)
-        columns = (np.isnan(table) @ np.maximum(self._flat.sizes, 1)).max() + 2
+        columns = np.maximum(self._flat.sizes, 1) @ np.isnan(table).any(axis=0) + 2
         space = _space(count, int(min(columns, (memory / 16) ** 0.5)))
-        parts, start = np.empty((2 * states.max(), 3)), 0
+        parts, start = np.empty((states.max() + _PARTS_AT_ONCE, 3)), 0
         logs, counts = np.empty(len(table)), np.empty(len(table), dtype=np.int64)
         while start < len(table):
             job = table[start:], target, states[start:], logs[start:], counts[start:], parts
@@ -73,7 +110,8 @@ class Rowwise:
             possible = np.isfinite(logs[done])
             for size in set(counts[done][possible].tolist()):
                 alike = possible & (counts[done] == size)
-                weights, means, variances = parts.T[:, firsts[alike, None] + np.arange(size)]
+                runs = sliding_window_view(parts, size, axis=0)[firsts[alike]]
+                weights, means, variances = runs.swapaxes(0, 1)
                 weights = np.exp(weights - weights.max(axis=1, keepdims=True, initial=-np.inf))
                 weights /= weights.sum(axis=1, keepdims=True)
                 yield Rows(target, done[alike], logs[done[alike]], weights, means, variances)
