@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import SEED, process, seconds, show, tool
+from harness import REFERENCE, SEED, process, seconds, show, tool
 
 import traitnet as tn
 
@@ -23,6 +23,15 @@ def studies():
     genes = frame.filter(like="Gene").iloc[:, ::3]
     yield "10 of them log-normal", frame.assign(**np.exp(genes / genes.std()))
     yield "40 markers", cross(chromosomes=8, markers=5)
+    yield "iron, 66 markers", REFERENCE / "data/qtl2-iron/iron.yaml"
+    yield "listeria, 132 markers", REFERENCE / "data/rqtl-listeria/listeria.csv"
+    yield "yeast, 50 discrete nodes", REFERENCE / "data/yeast-38-genes/yeast.csv"
+
+
+def finding(network, place):
+    """A node at its value in one draw."""
+    name = network.nodes[place].name
+    return {name: tn.sample(network, samples=1, seed=SEED).to_frame()[name].iloc[0]}
 
 
 def ensembles(folder):
@@ -31,9 +40,10 @@ def ensembles(folder):
         start = time.process_time()
         tn.save(tn.learn(frame, bootstrap=500, threads=1), path)
         learning, loading = time.process_time() - start, seconds(partial(tn.load, path), 1)
+        first, later = (finding(tn.load(path), place) for place in (-1, -2))
         # The first question to a model also stacks its members.
         observed, set_ = (
-            seconds(partial(tn.perturb, network, **{kind: {"Gene5": 1.0}}), 1)
+            seconds(partial(tn.perturb, network, **{kind: first}), 1)
             for kind in ("given", "do")
             for network in [tn.load(path)]
         )
@@ -42,8 +52,9 @@ def ensembles(folder):
             seconds(partial(tn.screen, network, intervene=intervene, threads=1), 1)
             for intervene in (False, True)
         ]
-        again = seconds(partial(tn.perturb, network, {"Gene8": 1.0}), 1)
-        yield name, learning, loading, observed, set_, again, *screens
+        again = seconds(partial(tn.perturb, network, later), 1)
+        report = seconds(partial(tn.report, tn.load(path), folder / "report.html", threads=1), 1)
+        yield name, learning, loading, observed, set_, again, *screens, report
 
 
 def large_screens(folder):
@@ -66,7 +77,7 @@ def main():
     tn.screen(tn.learn(tn.simulate("cross", chromosomes=8, markers=5)[0], bootstrap=50))  # compiles
     with tempfile.TemporaryDirectory() as folder:
         header = ["Cross", "`learn`", "`load`", "First `given`", "First `do`", "Later `given`"]
-        header += ["`screen`", "`--intervene`"]
+        header += ["`screen`", "`--intervene`", "`report`"]
         show("Seconds, with 500 resamples", header, ensembles(Path(folder)))
         header = ["Nodes", "Each is", "Elapsed, s", "Gain of two threads", "Command, CPU s", "MB"]
         show("Whole screens of additive networks", header, large_screens(Path(folder)))
