@@ -112,6 +112,16 @@ def test_an_ordered_trait_may_lie_below_and_above_gaps(answered, target):
     assert_allclose(found, one_by_one(network, people, target), 1e-9, 1e-9)
 
 
+def test_a_skewed_target_is_mixed_in_its_own_units(answered):
+    people = with_gaps(tn.simulate("cross", traits=8, chromosomes=2, seed=1)[1], 300, 0.15)
+    people["Gene3"] = np.exp(people["Gene3"])
+    network = tn.learn(people, genotypes="D*")
+    assert network["Gene3"].transform.automatic
+    found = answers(network, people[:30], "Gene3")
+    assert len(answered) == 3 * 30
+    assert_allclose(found, one_by_one(network, people[:30], "Gene3"), 1e-3)
+
+
 def test_related_liabilities_are_left_to_the_sampler(answered):
     network = tn.simulate("clinic", seed=1)[1]
     people = with_gaps(network, 40, 0.3)

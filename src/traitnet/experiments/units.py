@@ -161,7 +161,15 @@ def _mixtures(
     if not small:
         return
     families, memory = tuple(1 << node for node in nodes_in(small)), min(budget.memory, _MEMORY)
-    for rows, part, solver in engine.batches(evidence, memory, small, families):
+    left = np.ones(evidence.rows, dtype=bool)
+    for node, done, _, *parts in engine.row_by_row(evidence, memory, small):
+        left[done] = False
+        yield node, done, Gaussians(*parts)
+    if not len(rest := np.flatnonzero(left)):
+        return
+    evidence = evidence if left.all() else evidence.take(rest)
+    for some, part, solver in engine.batches(evidence, memory, small, families):
+        rows = rest[some]
         if solver is None:
             yield from _sampled(network, part, rows, small, budget)
             continue
