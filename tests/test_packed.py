@@ -27,7 +27,7 @@ PLAIN = {"covariates": "c?", "pcs": 0, "kinship": False}
 def with_shifts():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(permutation, "_SHIFTED_PRODUCTS", 0)
-        patch.setattr(permutation, "_TASK_CELLS", 250 * PEOPLE)
+        patch.setattr(permutation, "_TASK_MARKERS", 250)
         yield
 
 

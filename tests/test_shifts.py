@@ -24,7 +24,7 @@ def test_shifts_are_permutations_that_take_a_value_all_round_its_set():
     permuted = shifted(np.arange(2 * 119).reshape(2, 119), np.arange(32), 16)
     assert (np.sort(permuted[16:], axis=1) == np.arange(119, 238)).all()
     assert [len(set(places)) for places in permuted[:16].T] == [16] * 112 + [4] * 4 + [2, 2, 1]
-    counts = [shift_count(*sizes) for sizes in ((111, 1000), (500, 1000), (9999, 1000), (500, 6))]
+    counts = [shift_count(*sizes) for sizes in ((31, 1000), (500, 1000), (9999, 1000), (500, 6))]
     assert counts == [1, 64, 256, 16]
 
 
@@ -48,7 +48,7 @@ def both_ways(individuals, count, columns, gaps, outlier=0.0):
 
 @pytest.mark.parametrize(
     ("individuals", "count", "columns"),
-    [(112, 16, 1), (255, 32, 2), (500, 64, 4), (901, 128, 2), (2047, 256, 2)],
+    [(39, 16, 1), (255, 32, 2), (500, 64, 4), (901, 128, 2), (2047, 256, 2)],
 )
 def test_every_shift_has_the_highest_lod_of_its_own_fits(individuals, count, columns):
     np.testing.assert_allclose(*both_ways(individuals, count, columns, 0), rtol=2e-5)

@@ -137,6 +137,26 @@ class Panel:
         columns = _width(self.data.variables[self.markers[marker]], self.additive)
         return MarkerBlock(int(self.chromosome_of[marker]), np.array([marker]), columns)
 
+    def merged_blocks(self, wanted: Ints | None = None) -> list[MarkerBlock]:
+        """All or some of the markers in few blocks, for tests that only ask for the highest LOD.
+
+        Without kinship all autosomes are tested alike, so a block may reach across them.
+        """
+        kept = np.isin(np.arange(len(self.markers)), self.twin if wanted is None else wanted)
+        alike: dict[tuple[int, int, tuple[str, ...]], list[MarkerBlock]] = {}
+        for block in self.blocks:
+            apart = self.polygenic or self.chromosomes[block.chromosome] == self.x
+            founders = self.data.variables[self.markers[block.markers[0]]].founders
+            kind = block.chromosome if apart else -1, block.columns, founders
+            alike.setdefault(kind, []).append(block)
+        merged = []
+        for first, *others in alike.values():
+            markers = np.concatenate([x.markers[kept[x.markers]] for x in (first, *others)])
+            size = _block_size(len(self.data), first.columns) // 16 * 16  # whole vectors
+            cuts = (markers[i : i + size] for i in range(0, len(markers), size))
+            merged += [first._replace(markers=some) for some in cuts]
+        return merged
+
     def values(self, traits: Sequence[int]) -> Floats:
         """(traits, individuals), given places in `self.traits`; NaN for gaps."""
         return trait_values(self.data, [self.traits[i] for i in traits])
@@ -359,6 +379,10 @@ def _mirror(states: int) -> bytes:
     return bytes([*reversed(range(states)), *range(states, 256)])
 
 
+def _block_size(individuals: int, columns: int) -> int:
+    return min(_BLOCK_MARKERS, max(16, _BLOCK_CELLS // (individuals * columns)))
+
+
 def _blocks(
     data: Dataset, markers: Ints, chromosome_of: Ints, twin: Ints, additive: bool
 ) -> Iterator[MarkerBlock]:
@@ -375,6 +399,6 @@ def _blocks(
                 f"{data.variables[markers[places[0]]].name} has {columns + 1} genotypes, and a "
                 f"scan takes up to {MOST_STATES}. Leave it out with --drop."
             )
-        most = min(_BLOCK_MARKERS, max(16, _BLOCK_CELLS // (len(data) * columns)))
+        most = _block_size(len(data), columns)
         for some in np.array_split(places, -(-len(places) // most)):
             yield MarkerBlock(chromosome, some, columns)

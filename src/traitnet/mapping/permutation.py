@@ -38,7 +38,7 @@ _KIND_SHAPE = 256, 64, 64
 # Individuals times markers times permutations: so many take as long as compiled code to load.
 _SHIFTED_PRODUCTS = 10**10
 _FEWEST_SHUFFLES, _FEWEST_POOLED = 3, 15  # for one trait, and to stand for a pool of them
-_TASK_CELLS, _TASK_SHUFFLES = 2**25, 256  # with shifts: calls, and shuffles, in one task
+_TASK_MARKERS, _TASK_SHUFFLES = 2**14, 256  # in one task with shifts
 
 
 class Null(NamedTuple):
@@ -100,9 +100,10 @@ def null_distributions(
     panel: Panel, pools: Pools, permutations: int, seed: int, workers: Workers
 ) -> list[Null]:
     job, draws = (panel, pools.errors, seed), _draws(panel, pools, permutations)
-    quick = _shifted_tasks(panel, pools, [draw for draw in draws if draw.shifts > 1])
+    blocks = panel.merged_blocks()
+    quick = _shifted_tasks(panel, pools, blocks, [draw for draw in draws if draw.shifts > 1])
     found = workers.map(_shifted_lods, job, quick, "Permuting") if quick else []
-    plain = [_Task([draw], panel.blocks, not draw.start) for draw in draws if draw.shifts == 1]
+    plain = [_Task([draw], blocks, not draw.start) for draw in draws if draw.shifts == 1]
     plain += _leftover_tasks(panel, quick, found)
     plain = [
         task._replace(blocks=task.blocks[i : i + SPAN])
@@ -153,7 +154,9 @@ def _draws(panel: Panel, pools: Pools, permutations: int) -> list[_Draw]:
     return draws
 
 
-def _shifted_tasks(panel: Panel, pools: Pools, draws: Sequence[_Draw]) -> list[_Task]:
+def _shifted_tasks(
+    panel: Panel, pools: Pools, blocks: Sequence[MarkerBlock], draws: Sequence[_Draw]
+) -> list[_Task]:
     """Draws on the same individuals and weights share the work of preparing the markers."""
     levels = np.c_[heritability_levels(panel), noise_levels(panel)]
     alike: dict[tuple[bytes, bytes, int], list[list[_Draw]]] = {}
@@ -165,11 +168,11 @@ def _shifted_tasks(panel: Panel, pools: Pools, draws: Sequence[_Draw]) -> list[_
             groups.append([])
         groups[-1].append(draw)
     # Under the mixed model, each chromosome of a task has a matrix to factorise.
-    ends = np.cumsum([len(block.markers) for block in panel.blocks]) * len(panel.data)
-    places = [x.chromosome for x in panel.blocks] if panel.polygenic else ends // _TASK_CELLS
+    ends = np.cumsum([len(block.markers) for block in blocks])
+    places = [x.chromosome for x in blocks] if panel.polygenic else ends // _TASK_MARKERS
     spans = np.split(np.arange(len(ends)), np.flatnonzero(np.diff(places)) + 1)
     return [
-        _Task(group, panel.blocks[span[0] : span[-1] + 1])
+        _Task(group, blocks[span[0] : span[-1] + 1])
         for groups in alike.values()
         for group in groups
         for span in spans
@@ -177,31 +180,13 @@ def _shifted_tasks(panel: Panel, pools: Pools, draws: Sequence[_Draw]) -> list[_
 
 
 def _leftover_tasks(panel: Panel, tasks: Sequence[_Task], found: Sequence[_Found]) -> list[_Task]:
-    """For the markers that shifts passed over. They have gaps, so there is no kinship."""
+    """For the markers that shifts passed over."""
     left = []
     for draws, pairs in groupby(zip(tasks, found, strict=True), lambda pair: pair[0].draws):
         if len(passed := np.concatenate([part.passed for _, part in pairs])):
-            blocks = _regrouped(panel, passed)
+            blocks = panel.merged_blocks(passed)
             left += [_Task([draw], blocks, counts_kinds=False) for draw in draws]
     return left
-
-
-def _regrouped(panel: Panel, markers: Ints) -> list[MarkerBlock]:
-    """These markers in blocks of their own. Without kinship, all autosomes are tested alike."""
-    wanted, blocks = np.zeros(len(panel.markers), dtype=bool), []
-    wanted[markers] = True
-    size = max(len(block.markers) for block in panel.blocks)
-
-    def kind(block: MarkerBlock) -> tuple[bool, int, tuple[str, ...]]:
-        on_x = panel.x is not None and panel.chromosomes[block.chromosome] == panel.x
-        return on_x, block.columns, panel.data.variables[panel.markers[block.markers[0]]].founders
-
-    for _, alike in groupby(sorted(panel.blocks, key=kind), kind):
-        together = list(alike)
-        kept = np.concatenate([block.markers[wanted[block.markers]] for block in together])
-        cuts = (kept[i : i + size] for i in range(0, len(kept), size))
-        blocks += [together[0]._replace(markers=some) for some in cuts]
-    return blocks
 
 
 def _shuffles(job: _Job, draw: _Draw) -> Floats:

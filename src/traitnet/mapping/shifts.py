@@ -17,7 +17,7 @@ from traitnet._core.hadamard import LANES, MOST_ROWS, hadamard
 from traitnet.mapping.association import Markers, tolerated_gaps
 
 _MOST_SHIFTS = MOST_ROWS**2
-# With fewer sets, an outlier would too often be caught in one of the small ones that are left over.
+# With fewer large sets, an outlier would too often be caught in a small one that is left over.
 _FEWEST_SETS = 7
 _TILE, _PRODUCTS_AT_ONCE = (
     9 * LANES,
@@ -66,7 +66,7 @@ def _lanes(count: int) -> int:
 
 def shift_count(individuals: int, wanted: int) -> int:
     """How many permutations to make of each shuffle. Among few individuals there is no gain."""
-    if individuals < _FEWEST_SETS * MOST_ROWS:
+    if individuals < 2 * MOST_ROWS:
         return 1
     most = min(individuals // _FEWEST_SETS, wanted, _MOST_SHIFTS)
     return 1 << max(most, MOST_ROWS).bit_length() - 1
