@@ -15,6 +15,7 @@ from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.experiments.ensemble.lines import Lines
 from traitnet.experiments.response import STILL
 from traitnet.experiments.units import scaled_nodes
+from traitnet.experiments.weak_effects import weak_sources
 from traitnet.inference.engine import alike, is_single
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.acted import Acted, pushes_below
@@ -42,6 +43,8 @@ class Means(NamedTuple):
 
 
 def member_means(ensemble: Ensemble, evidence: Evidence) -> Iterator[Means]:
+    if evidence.contrast and any(weak_sources(member, evidence) for member in ensemble.members):
+        return  # those effects are not stacked
     with _lock:
         if ensemble not in _kept:
             _kept[ensemble] = _groups(ensemble.members)
