@@ -168,8 +168,8 @@ def _mixtures(
     if not len(rest := np.flatnonzero(left)):
         return
     evidence = evidence if left.all() else evidence.take(rest)
-    for some, part, solver in engine.batches(evidence, memory, small, families):
-        rows = rest[some]
+    for batch, part, solver in engine.batches(evidence, memory, small, families):
+        rows = rest[batch]
         if solver is None:
             yield from _sampled(network, part, rows, small, budget)
             continue
