@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
+from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -32,6 +33,7 @@ Learn = Callable[[Ints, Sequence[np.random.Generator]], list[Parents]]
 _Member = TypeVar("_Member")
 
 _TASK_CELLS = 2**19  # of data, times resamples: enough that setting up a task does not count
+_FEW_CELLS = 2**16  # of data
 _REPEATS = 0.5  # per parameter: what rows that occur twice add to a fit by chance
 _FEWEST_USED = 3  # rows with a node, in a resample; with fewer, its imputed rows count too
 _MEMBER_WEIGHTS = 2**21  # members times rows in memory
@@ -64,9 +66,16 @@ class Resamples(NamedTuple):
         tasks, job = _batches(self.number, problem.copies, size), self._replace(problem=problem)
         # The last ones are cut up, so that threads end together.
         tasks[-2:] = [task[i::3] for task in tasks[-2:] for i in range(min(len(task), 3))]
-        return _in_order(
-            tasks, workers.map_then(_learn_from_resamples, job, tasks, "Resampling", then)
-        )
+        # On few data `then` is mostly Python. Threads that shared the GIL there would stay in step;
+        # by taking turns, one is in it while another searches.
+        turn = Lock() if problem.observed.size <= _FEW_CELLS else nullcontext()
+
+        def in_turn(numbers: range, learned: _Learned) -> list[_Member]:
+            with turn:
+                return then(numbers, learned)
+
+        found = workers.map_then(_learn_from_resamples, job, tasks, "Resampling", in_turn)
+        return _in_order(tasks, found)
 
 
 def _in_order(batches: Sequence[range], found: Sequence[Sequence[_Member]]) -> list[_Member]:
