@@ -21,6 +21,7 @@ from twins import (
 
 import traitnet as tn
 from traitnet.data.transforms import Transform
+from traitnet.experiments import units
 from traitnet.experiments.ensemble import spread
 from traitnet.experiments.ensemble.together import member_means
 from traitnet.experiments.findings import to_evidence
@@ -94,18 +95,24 @@ def test_members_match_enumeration(seed):
         np.testing.assert_allclose(means, np.concatenate(expected), atol=1e-9)
 
 
-def own_means(member, name, transform, given):
-    """By enumeration and quadrature."""
+def own_moments(member, name, given, do=()):
+    """The mean and variance, by enumeration and quadrature. One finding may be of a trait."""
     names = [node.name for node in member.nodes if not node.states]
-    target, source = names.index(name), names.index(given[0])
-    z, total = np.linspace(-9, 9, 20_001), np.zeros(2)
-    for _, chance, mean, covariance in gaussians(member, {}):
-        gain = covariance[target, source] / covariance[source, source]
-        weight = chance * norm.pdf(given[1], mean[source], covariance[source, source] ** 0.5)
-        variance = covariance[target, target] - gain * covariance[target, source]
-        values = mean[target] + gain * (given[1] - mean[source]) + variance**0.5 * z
-        total += weight * np.array([np.average(transform.drawn(values), weights=norm.pdf(z)), 1])
-    return total[0] / total[1]
+    target, z, total = names.index(name), np.linspace(-9, 11, 20_001), np.zeros(3)
+    for state, weight, mean, covariance in gaussians(member, dict(do)):
+        centre, variance = mean[target], covariance[target, target]
+        for node, value in given.items():
+            if node in state:
+                weight *= member[node].states[state[node]] == value
+                continue
+            source = names.index(node)
+            gain = covariance[target, source] / covariance[source, source]
+            weight *= norm.pdf(value, mean[source], covariance[source, source] ** 0.5)
+            centre += gain * (value - mean[source])
+            variance -= gain * covariance[target, source]
+        values = member[name].transform.drawn(centre + variance**0.5 * z)
+        total += weight * np.average([values**0, values, values**2], 1, np.exp(-z * z / 2))
+    return total[1] / total[0], total[2] / total[0] - (total[1] / total[0]) ** 2
 
 
 @pytest.mark.parametrize("transform", [LOG_NORMAL, FLOORED])
@@ -119,9 +126,55 @@ def test_own_units_match_quadrature(seed, transform):
     found = together(network, {"X2": 1.0})
     assert len(found) == 6
     for number, means in found.items():
-        expected = own_means(network.ensemble.members[number], "X4", transform, ("X2", 1.0))
+        expected = own_moments(network.ensemble.members[number], "X4", {"X2": 1.0})[0]
         slot = network.graph.first_slots[network.index("X4")]
         assert means[slot] == pytest.approx(expected, rel=1e-4, abs=1e-5)
+
+
+def linked(transform):
+    near = [[0.8, 0.15, 0.05], [0.1, 0.8, 0.1], [0.05, 0.15, 0.8]]
+    loci = [snp("a"), snp("b", near, ("a",)), snp("c", near, ("b",))]
+    x = trait("x", shifts={"a": [-1, 0, 1.0], "c": [0, 0.9, 0.2]}, variance=0.3)
+    y = trait("y", 0.2, {"x": 0.5}, 0.05, {"b": [-0.7, 0, 1.1], "c": [0, -0.4, 0.3]})
+    z = trait("z", slopes={"y": -0.8}, variance=0.4, shifts={"a": [0, 0.3, 0.3]})
+    loci = [replace(locus, role="genotype") for locus in loci]
+    return checked([*loci, x, replace(y, transform=transform), z])
+
+
+@pytest.mark.parametrize("transform", [LOG_NORMAL, FLOORED])
+@pytest.mark.parametrize(
+    ("given", "do"),
+    [
+        ({"z": -1.5}, {}),
+        ({"b": "c"}, {}),
+        ({"z": 0.5, "a": "a"}, {}),
+        ({}, {"x": 9.0}),
+        ({}, {"x": -30.0}),
+        ({"z": 1.0}, {"x": 0.5}),
+        ({"x": 1.0}, {"z": 0.5}),
+    ],
+)
+def test_own_units_of_a_large_mixture_are_exact(given, do, transform, monkeypatch):
+    monkeypatch.setattr(units, "_MOST_COMPONENTS", 2)
+    network = linked(transform)
+    found = tn.perturb(network, given=given, do=do).table.set_index("node").loc["y"]
+    for when, question in (("before", ({},)), ("after", (given, do))):
+        expected = own_moments(network, "y", *question)
+        assert [*found[[when, f"var_{when}"]]] == pytest.approx(expected, rel=1e-5, abs=1e-8)
+
+
+@pytest.mark.parametrize("intervene", [False, True])
+def test_own_units_of_a_large_mixture_are_exact_in_a_screen(intervene, monkeypatch):
+    monkeypatch.setattr(units, "_MOST_COMPONENTS", 2)
+    network = linked(LOG_NORMAL)
+    table = tn.screen(network, sources=["a"], intervene=intervene).table.query("node == 'y'")
+    assert len(table) == 3
+    # A genotype that is set leaves its neighbours as they were.
+    cut = replace(network["b"], parents=(), table=network["a"].table @ network["b"].table)
+    apart = checked([cut if node.name == "b" else node for node in network.nodes])
+    for state, *found in table[["value", "after", "var_after"]].itertuples(index=False):
+        expected = own_moments(apart if intervene else network, "y", {"a": state})
+        assert found == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_scaled_trait_that_is_separated_stays_exactly_still():

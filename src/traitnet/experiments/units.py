@@ -26,10 +26,11 @@ from traitnet.inference.sampling.particles import (
     relative,
     tempered,
 )
+from traitnet.inference.stacked.own_units import own_moments
 from traitnet.network.graph import as_set, nodes_in, union
 from traitnet.network.network import Network
 
-_MOST_COMPONENTS = 3**8  # the shape of a larger mixture is sampled; its moments are still exact
+_MOST_COMPONENTS = 3**8  # a larger mixture takes a Fourier series, or else its shape is sampled
 _MEMORY = 2**27
 _DRAWS, _SAMPLED_ROWS = 2048, 5
 _SEQUENTIAL_ROWS = 256
@@ -93,7 +94,11 @@ def own_beliefs(
         moments[MEAN, first[node]] = _transform(network, node).given(moments[MEAN, first[node]])
     possible = np.flatnonzero(beliefs.log_evidence > -np.inf)
     hidden = targets & ~evidence.certain if len(possible) else 0
-    for node, rows, parts in _mixtures(network, evidence.rows_at(possible), hidden, budget):
+    evidence = evidence.rows_at(possible)
+    if hidden and not (beliefs.draws or budget.rough) and _is_large(network, evidence, hidden):
+        for node, exact in own_moments(network, evidence, hidden):
+            moments[:2, first[node], possible], hidden = exact, hidden ^ 1 << node
+    for node, rows, parts in _mixtures(network, evidence, hidden, budget):
         found = beliefs.moments[:, first[node], possible[rows]]
         mean, variance = _own_moments(_transform(network, node), parts, *found[:2])
         stretch = variance / np.where(found[VARIANCE] > 0, found[VARIANCE], np.inf)
@@ -133,6 +138,12 @@ def _transform(network: Network, node: int) -> Transform:
     transform = network.nodes[node].transform
     assert transform is not None
     return transform
+
+
+def _is_large(network: Network, evidence: Evidence, targets: int) -> bool:
+    query = Engine.of(network).query(evidence, targets)
+    sizes = (query.cells(query.supports[node] & query.free) for node in nodes_in(targets))
+    return not (query.skewed or query.drawn) and max(sizes) > _MOST_COMPONENTS
 
 
 def _mixtures(

@@ -16,12 +16,12 @@ from traitnet.experiments.ensemble.lines import Lines
 from traitnet.experiments.response import STILL
 from traitnet.experiments.units import scaled_nodes
 from traitnet.experiments.weak_effects import weak_sources
-from traitnet.inference.engine import alike, is_single
+from traitnet.inference.engine import is_single
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.acted import Acted, pushes_below
 from traitnet.inference.stacked.adjustment import padded
 from traitnet.inference.stacked.curves import Traits
-from traitnet.inference.stacked.posterior import Posterior, slot_values
+from traitnet.inference.stacked.posterior import Posterior, row_groups, slot_values
 from traitnet.inference.stacked.series import Curves
 from traitnet.inference.stacked.stack import Stack, blank, stacks
 from traitnet.network.equivalence import Pattern
@@ -103,9 +103,8 @@ class _Group:
 
     def _answers(self, cases: _Cases, evidence: Evidence, before: Floats) -> tuple[Floats, Floats]:
         """The means after the evidence, and the changes on the model's scale."""
-        seen = [bool(self.graph.sizes[n]) and not evidence.cut >> n & 1 for n in evidence.nodes]
-        groups, slots = alike(evidence.values[seen]), before.shape[1]
-        if is_single(evidence) or len(groups) == 1:
+        groups, slots = row_groups(self.graph, evidence), before.shape[1]
+        if len(groups) == 1:
             posterior = Posterior(cases.acted, evidence, cases.adjusted)
             return self._after(posterior, cases.members, before), posterior.changes[:, :slots]
         after, modelled = (blank(len(before), slots, evidence.rows) for _ in range(2))

@@ -39,9 +39,14 @@ class _Shapes(NamedTuple):
 
 
 class Traits:
-    """A curve of each of some slots. `numbers`, (networks, traits), chooses among the `curves`."""
+    """A curve of each of some slots. `numbers`, (networks, traits), chooses among the `curves`.
 
-    def __init__(self, stack: Stack, slots: Ints, curves: Curves, numbers: Ints) -> None:
+    With `moments`, the series run to their end, and results have a last axis: mean and variance.
+    """
+
+    def __init__(
+        self, stack: Stack, slots: Ints, curves: Curves, numbers: Ints, moments: bool = False
+    ) -> None:
         self.stack, self.slots, self.curves, self.numbers = stack, slots, curves, numbers
         forms, layout = stack.traced(stack.units(slots)), stack.layout
         acting = np.asarray(forms.any(axis=2))[:, layout.states[layout.cells]]
@@ -50,7 +55,10 @@ class Traits:
         self._everyone = np.arange(len(forms))
         self._effects = self._beside_first(forms, self._everyone)
         self._variances = np.einsum("mrt,mrt,mr->mt", forms, forms, stack.noise)
-        self._reach = EXACT if curves.steps else _REACH
+        exact = curves.steps or moments
+        self._reach, self._findings_reach = (EXACT, EXACT) if exact else (_REACH, _FINDINGS_REACH)
+        self._summed = Windows.moments if moments else Windows.averages
+        self._last = (2,) if moments else ()
         self._lock, self._by_state = threading.Lock(), list[Floats]()
 
     def averages(self, posterior: Posterior, cases: Ints, wanted: Bools) -> tuple[Bools, Floats]:
@@ -67,9 +75,10 @@ class Traits:
         wanted = wanted & moved & posterior.states.sure[:, None]
         some, traits = wanted.nonzero()
         if not len(some):
-            return wanted, np.empty((0, evidence.rows))
+            return wanted, np.empty((0, evidence.rows, *self._last))
         if posterior.lone is not None and evidence.rows > 1:  # as in a screen, which asks for all
-            return wanted, self._given_each_state()[posterior.lone][:, cases[some], traits].T
+            found = self._given_each_state()[posterior.lone][:, cases[some], traits]
+            return wanted, found.swapaxes(0, 1)
 
         shared = stack.solved(cut * stack.noise[..., None])
         lost = (pushes * (2 * shared[:, slots] - pushes @ shared[:, acted.slots])).sum(axis=2)
@@ -123,14 +132,13 @@ class Traits:
 
     def _after(self, posterior: Posterior, loci: Ints, shapes: _Shapes) -> Floats:
         forest, windows = posterior.acted.stack.forest, self._windows(shapes)
-        reach = EXACT if self.curves.steps else _FINDINGS_REACH
-        further = np.sqrt(reach**2 - 2 * np.log(posterior.states.heights))
+        further = np.sqrt(self._findings_reach**2 - 2 * np.log(posterior.states.heights))
         likelihood = posterior.likelihood(np.minimum(further, EXACT), whole=True)
         terms = windows.counts * likelihood.counts[shapes.networks]
         work = np.bincount(shapes.networks, terms, len(loci)) * (1 + forest.cells)
         quick = (work > 0) & (work <= _MOST_WORK * self.stack.layout.slots)
         quick[shapes.networks[terms > _MOST_WAVES]] = False
-        found = np.full(shapes.means.shape, np.nan)
+        found = np.full((*shapes.means.shape, *self._last), np.nan)
         angles = shapes.effects * (math.pi / 2 / windows.halves)[:, None, None]
         for factors, weights, *_ in likelihood.terms(quick, len(self.stack.layout.states) + 1):
             group, places = factors.networks, np.full(len(loci), NONE)
@@ -140,14 +148,14 @@ class Traits:
             some = np.flatnonzero(places[shapes.networks] != NONE)
             own = Windows._make(part[some] for part in windows)
             sums = Sums(places[shapes.networks[some]], loci[group], angles[some], own.counts)
-            found[some] = own.averages(self.curves, forest.waves(factors, weights, sums))
+            found[some] = self._summed(own, self.curves, forest.waves(factors, weights, sums))
         return found
 
     def _given_each_state(self) -> Floats:
         """(states, networks, traits). One pass for each trait serves every state of every node."""
         with self._lock:
             if not self._by_state:
-                self._by_state.append(np.dstack(list(map(self._split, range(len(self.slots))))))
+                self._by_state.append(np.stack(list(map(self._split, range(len(self.slots)))), 2))
         return self._by_state[0]
 
     def _split(self, trait: int) -> Floats:
@@ -157,7 +165,7 @@ class Traits:
         ends, variances = np.stack(_ends(effects), axis=1), self._variances[:, trait]
         shapes = _Shapes(everyone, self.numbers[:, trait], effects, variances, ends, ends)
         windows, states = self._windows(shapes), len(stack.layout.states)
-        found = np.full((len(everyone), states), np.nan)
+        found = np.full((len(everyone), states, *self._last), np.nan)
         order = np.argsort(-windows.counts, kind="stable")
         order = order[windows.counts[order] <= _MOST_WAVES]
         while len(order):
@@ -179,8 +187,8 @@ class Traits:
             each = Windows(
                 curves, halves, np.full(len(some), count), windows.variances[some], *places
             )
-            found[some] = each.averages(self.curves, waves.reshape(-1, states))
-        return found.T
+            found[some] = self._summed(each, self.curves, waves.reshape(-1, states))
+        return found.swapaxes(0, 1)
 
 
 def _ends(effects: Floats) -> tuple[Floats, ...]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet.inference.engine import is_single
+from traitnet.inference.engine import alike, is_single
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.acted import Acted
 from traitnet.inference.stacked.adjustment import Adjustment
@@ -27,6 +27,14 @@ def slot_values(graph: Graph, evidence: Evidence, slots: Ints) -> Floats:
     values = evidence.values[[rows[node] for node in owner.tolist()]]
     states = slots - np.searchsorted(graph.slot_nodes, owner)
     return np.where(graph.state_slots[slots, None], values == states[:, None], values)
+
+
+def row_groups(graph: Graph, evidence: Evidence) -> list[Ints]:
+    """The rows that can share a `Posterior`."""
+    if is_single(evidence):
+        return [np.arange(evidence.rows)]
+    seen = [bool(graph.sizes[node]) and not evidence.cut >> node & 1 for node in evidence.nodes]
+    return alike(evidence.values[seen])
 
 
 class Findings(NamedTuple):

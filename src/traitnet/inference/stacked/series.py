@@ -1,6 +1,6 @@
 """Means of broken lines and steps, from a characteristic function.
 
-Within a window, |x| and the sign of x are Fourier series of odd harmonics.
+Within a window, the sign of x, |x| and x|x| are Fourier series of odd harmonics.
 """
 
 import cmath
@@ -58,6 +58,56 @@ class Windows(NamedTuple):
         _averages(*arrays)
         intercepts, slopes = curves.lines[self.curves].T[..., None]
         return np.asarray(found + intercepts + slopes * self.means)
+
+    def moments(self, curves: Curves, waves: Complexes) -> Floats:
+        """(windows, rows, mean and variance), of broken lines. It is for a few windows."""
+        found = np.empty((*self.means.shape, 2))
+        for i, own in enumerate(np.split(waves, self.counts.cumsum()[:-1])):
+            curve, half, means = self.curves[i], self.halves[i], self.means[i]
+            rates = np.arange(0.5, len(own)) * (math.pi / half)
+            own = own.T * np.exp(1j * rates * (self.offsets[i] - means)[:, None])
+            own *= np.exp(-self.variances[i] * rates**2 / 2)
+            bends, weights, line = curves.bends[curve], curves.weights[curve], curves.lines[curve]
+            powers = _powers(own, rates, half, means, bends)
+            found[i, :, 0], found[i, :, 1] = _moments(bends, weights, line, means, *powers)
+        return found
+
+
+def _powers(
+    waves: Complexes, rates: Floats, half: float, means: Floats, bends: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The variance, (rows,); and the means of |x| and x|x| from each bend, (rows, bends).
+
+    `waves`, (rows, rates), is the characteristic function around the mean.
+    """
+    variances = half**2 - 4 / half * waves.real @ ((-1) ** np.arange(len(rates)) / rates**3)
+    waves = waves * np.exp(1j * rates * means[:, None]) / rates**2
+    turns, gaps = np.exp(-1j * rates[:, None] * bends), means[:, None] - bends
+    first = half - 2 / half * (waves @ turns).real
+    second = 2 * half * gaps - 4 / half * (waves / rates @ turns).imag
+    near, far = np.abs(gaps) < half, np.copysign(gaps**2 + variances[:, None], gaps)
+    return variances, np.where(near, first, np.abs(gaps)), np.where(near, second, far)
+
+
+def _moments(
+    bends: Floats,
+    weights: Floats,
+    line: Floats,
+    means: Floats,
+    variances: Floats,
+    first: Floats,
+    second: Floats,
+) -> tuple[Floats, Floats]:
+    """The curve's square is the mean of its outer pieces' squares, plus |x| and x|x| at each bend.
+
+    Those pieces are the `line` plus and minus a tilt.
+    """
+    (intercept, slope), tilt, lift = line, weights.sum() / 2, first @ weights / 2
+    heights = slope * (bends - means[:, None]) + np.abs(bends[:, None] - bends) @ weights / 2
+    slopes = slope - tilt + weights.cumsum() - weights / 2  # halfway round each bend
+    outer = lift**2 + (tilt * means - weights @ bends / 2) ** 2 + (slope**2 + tilt**2) * variances
+    inner = ((heights - lift[:, None]) * first + slopes * second) @ weights
+    return intercept + slope * means + lift, np.maximum(outer + inner, 0)
 
 
 @kernel
