@@ -177,6 +177,15 @@ def test_own_units_of_a_large_mixture_are_exact_in_a_screen(intervene, monkeypat
         assert found == pytest.approx(expected, rel=1e-5)
 
 
+def test_own_units_of_a_trait_with_almost_no_noise_are_sampled(monkeypatch):
+    monkeypatch.setattr(units, "_MOST_COMPONENTS", 2)
+    y = trait("y", shifts={"a": [-1, 0, 1.0], "b": [0, 0.5, 0.2]}, variance=1e-14)
+    network = checked([snp("a"), snp("b"), replace(y, transform=LOG_NORMAL)])
+    table = tn.sweep(network, "a").table.query("node == 'y'")
+    expected = [own_moments(network, "y", {"a": state})[0] for state in "abc"]
+    assert table["after"].tolist() == pytest.approx(expected, rel=0.01)
+
+
 def test_a_scaled_trait_that_is_separated_stays_exactly_still():
     def member(slope):
         far = replace(trait("far", shifts={"b": [-1, 0, 1.0]}), transform=LOG_NORMAL)

@@ -24,6 +24,7 @@ _MOST_WAVES = 50_000  # past this, the engine answers each network sooner
 _MOST_WORK = 10**6  # the same for terms times cells of the tree, per slot
 _NOTHING = 1e-10  # in SDs of a trait's noise: a weight that only rounding has made
 _CELLS = 2**19  # of the waves at one time
+_MOST_CELLS = 2**22  # the same for one network, which cannot be divided
 _TINY = 1e-30  # an imaginary step so small that it gives a derivative
 
 
@@ -167,7 +168,7 @@ class Traits:
         windows, states = self._windows(shapes), len(stack.layout.states)
         found = np.full((len(everyone), states, *self._last), np.nan)
         order = np.argsort(-windows.counts, kind="stable")
-        order = order[windows.counts[order] <= _MOST_WAVES]
+        order = order[windows.counts[order] <= min(_MOST_WAVES, _MOST_CELLS // states)]
         while len(order):
             count = windows.counts[order[0]]
             some, order = np.split(order, [math.ceil(_CELLS / count / states)])
