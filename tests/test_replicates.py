@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import traitnet as tn
+from traitnet.genetics import replication
 
 
 @pytest.fixture
@@ -130,11 +131,19 @@ def test_related_lines_get_both_kinship_and_weights():
     assert result.table.set_index("marker")["lod"]["chr1_1000"] == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.parametrize("between", [0.1, 2])
-def test_null_traits_have_no_excess_of_peaks(between):
-    genotypes, table, _ = trial(4, lines=80, traits=400, between=between, counts=(1, 1, 1, 2, 30))
-    peaks = tn.scan(genotypes, table, permutations=200).table
-    assert 0.005 < peaks.groupby("trait")["significant"].any().mean() < 0.085
+@pytest.mark.parametrize("between", [0.15, 2])
+def test_null_traits_have_no_excess_of_peaks(monkeypatch, between):
+    counts = 1, 1, 1, 2, 30
+    genotypes, table, sizes = trial(4, lines=80, traits=2000, between=between, counts=counts)
+
+    def rate():
+        return tn.scan(genotypes, table).table.groupby("trait")["significant"].any().mean()
+
+    # Estimated weights take up some of a chance peak among the few lines that count most.
+    assert 0.015 < rate() < 0.07
+    share = np.mean(1 / sizes) / (np.mean(1 / sizes) + between**2)
+    monkeypatch.setattr(replication, "noise_shares", lambda *_: np.full(2000, share))
+    assert 0.035 < rate() < 0.07
 
 
 def test_equal_numbers_give_the_result_of_the_means():
