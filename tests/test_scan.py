@@ -235,3 +235,21 @@ def test_traits_do_not_pool_where_an_outlier_at_a_rare_genotype_sets_their_thres
     own = tn.scan(frame, genotypes="rs*", pcs=0).thresholds
     np.testing.assert_allclose(pooled, own, atol=0.4)
     assert np.ptp(own) > 5
+
+
+@pytest.mark.parametrize(("wild", "decisive"), [(10.4, 0.8), (10.4, np.inf), (10.02, 0.8)])
+def test_a_pool_gives_its_wildest_trait_no_false_peak(monkeypatch, wild, decisive):
+    # A tenth of the people have a private allele, so an outlier meets one by chance that often.
+    calls = pd.DataFrame(np.eye(300, 30, dtype=int)).add_prefix("rs")
+    values = np.random.default_rng(5).normal(size=(300, 1)).clip(-2.5, 2.5).repeat(60, axis=1)
+    values[-1] = 10.0
+    values[[0, -1], -1] = wild, values[0, 0]
+    frame = calls.join(pd.DataFrame(values).add_prefix("t"))
+    monkeypatch.setattr("traitnet.mapping.pools._AFFORDABLE", 1)
+    monkeypatch.setattr("traitnet.mapping.pools._MOST_SPLIT", 1)
+    monkeypatch.setattr("traitnet.mapping.pools._DECISIVE", decisive)
+    result = tn.scan(frame, genotypes="rs*", pcs=0)
+    wildest = result.table.iloc[0]
+    assert (wildest["trait"], wildest["significant"]) == ("t59", False)
+    assert wildest["lod"] > result.thresholds["t0"]
+    assert wildest["p"] == pytest.approx(0.1, abs=0.03)

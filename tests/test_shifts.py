@@ -97,3 +97,22 @@ def test_thresholds_agree_with_those_of_separate_shuffles(monkeypatch, kinship):
     np.testing.assert_array_equal(*found)
     np.testing.assert_allclose(found[0], separate, rtol=0.05)
     assert not found[0].equals(separate)
+
+
+def test_traits_with_their_own_gaps_share_a_pass_unless_an_outlier_forbids(monkeypatch):
+    random, size = np.random.default_rng(3), 500
+    carriers = random.integers(2, 7, 1500)
+    calls = pd.DataFrame(1 * (random.random((size, 1500)).argsort(axis=0) < carriers))
+    traits = pd.DataFrame(random.normal(size=(size, 3)).clip(-3, 3), columns=["a", "b", "wild"])
+    traits = traits.mask(random.random(traits.shape) < 0.07)
+    traits.loc[0, "wild"] = 6
+    frame, passes, lods = calls.add_prefix("rs").join(traits), [], permutation._shifted_lods
+    options = {"genotypes": "rs*", "pcs": 0, "kinship": False, "permutations": 5000}
+    monkeypatch.setattr(permutation, "_SHIFTED_PRODUCTS", np.inf)
+    separate = tn.scan(frame, **options).thresholds
+    monkeypatch.setattr(permutation, "_SHIFTED_PRODUCTS", 0)
+    monkeypatch.setattr(
+        permutation, "_shifted_lods", lambda job, task: passes.append(task) or lods(job, task)
+    )
+    np.testing.assert_allclose(tn.scan(frame, **options).thresholds, separate, rtol=0.03)
+    assert [[draw.pool for draw in task.draws] for task in passes] == [[0, 1], [2]]

@@ -99,9 +99,12 @@ _Job = tuple[Panel, Floats, int]  # with the errors and the seed
 def null_distributions(
     panel: Panel, pools: Pools, permutations: int, seed: int, workers: Workers
 ) -> list[Null]:
-    job, draws = (panel, pools.errors, seed), _draws(panel, pools, permutations)
+    products = len(panel.data) * len(panel.markers) * permutations * len(pools.traits)
+    large = products >= _SHIFTED_PRODUCTS
+    permuted = pools.with_few_gaps_filled(panel) if large else pools
+    job, draws = (panel, permuted.errors, seed), _draws(panel, permuted, permutations, large)
     blocks = panel.merged_blocks()
-    quick = _shifted_tasks(panel, pools, blocks, [draw for draw in draws if draw.shifts > 1])
+    quick = _shifted_tasks(panel, permuted, blocks, [draw for draw in draws if draw.shifts > 1])
     found = workers.map(_shifted_lods, job, quick, "Permuting") if quick else []
     plain = [_Task([draw], blocks, not draw.start) for draw in draws if draw.shifts == 1]
     plain += _leftover_tasks(panel, quick, found)
@@ -135,14 +138,12 @@ def _null(
     return Null(np.array(pool), lods, skewed[~np.isnan(skewed)], len(panel.design), kinds, counts)
 
 
-def _draws(panel: Panel, pools: Pools, permutations: int) -> list[_Draw]:
-    products = len(panel.data) * len(panel.markers) * permutations * len(pools.traits)
+def _draws(panel: Panel, pools: Pools, permutations: int, large: bool) -> list[_Draw]:
     draws, sizes = [], np.isfinite(pools.errors).sum(axis=1)
     for number, pool in enumerate(pools.traits):
         total, sparsest = max(permutations, len(pool)), pool[sizes[pool].argmin()]
         fewest = _FEWEST_SHUFFLES if len(pool) == 1 else _FEWEST_POOLED
-        shifts = shift_count(int(sizes[sparsest]), total // fewest)
-        shifts = shifts if products >= _SHIFTED_PRODUCTS else 1
+        shifts = shift_count(int(sizes[sparsest]), total // fewest) if large else 1
         shuffles = -(-total // shifts)
         # Evenly from the tamest of the pool to the wildest.
         sources = np.take(pool, (2 * np.arange(shuffles) + 1) * len(pool) // (2 * shuffles))
@@ -202,9 +203,18 @@ def _shuffles(job: _Job, draw: _Draw) -> Floats:
     return unit_residuals(shuffles, np.ones((1, size)))
 
 
+def _batch(job: _Job, draw: _Draw) -> Batch:
+    """The individuals, covariates and weights that a draw's permutations meet."""
+    panel, errors, _ = job
+    rows = np.isfinite(errors[draw.sparsest])
+    return batch_of(panel, [draw.sparsest])._replace(
+        rows=rows, design=panel.design[:, rows], values=errors[[draw.sparsest]][:, rows]
+    )
+
+
 def _written_out(job: _Job, draw: _Draw) -> Iterator[Batch]:
     """A draw's permutations, in turn."""
-    batch, shuffles = batch_of(job[0], [draw.sparsest]), _shuffles(job, draw)
+    batch, shuffles = _batch(job, draw), _shuffles(job, draw)
     batch = batch._replace(permuted=True, tolerated=tolerated_gaps(shuffles))
     for start in range(0, draw.size, size := batch_size(job[0])):
         permuted = shifted(shuffles, np.arange(start, min(start + size, draw.size)), draw.shifts)
@@ -230,7 +240,7 @@ def _written_out_lods(job: _Job, task: _Task) -> _Found:
 
 def _shifted_lods(job: _Job, task: _Task) -> _Found:
     panel, first = job[0], task.draws[0]
-    batch = batch_of(panel, [first.sparsest])
+    batch = _batch(job, first)
     shuffles = np.vstack([_shuffles(job, draw) for draw in task.draws])
     highest, kinds, passed = np.zeros((len(shuffles), first.shifts)), [], []
     for chromosome, blocks in groupby(task.blocks, lambda block: block.chromosome):

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traitnet._core.arrays import Floats, thinned
+from traitnet._core.arrays import Floats, Ints, Reals, thinned
 from traitnet.mapping.association import Markers, lod_of
 from traitnet.mapping.batches import batch_of, groups_of, heritability_levels, noise_levels, weighed
 from traitnet.mapping.panel import Panel
-from traitnet.stats.linear import basis_of
+from traitnet.stats.linear import basis_of, unit_residuals
 
 _MOST_UNPOOLED = 20
 # Pooled traits agree this closely in the logarithms of their size, largest residual and kurtosis.
@@ -25,16 +25,53 @@ _HERITABILITY_STEP = 0.25
 _LOD_STEPS, _LEAST_LOD, _SKEW_STEP = np.array([0.25, 0.5]), 1.5, 0.4
 # Those steps widen if they make more pools than this, and so many times more than without them.
 _AFFORDABLE, _MOST_SPLIT = 300, 4
+_DECISIVE = 0.8  # of the threshold
 _SAMPLED_BLOCKS, _SAMPLED_CELLS = 100, 2**22
+_MOST_FILLED = 0.1  # of the individuals
+_LOD_ERROR = 0.003  # relatively; chance LODs go with the individuals for each residual degree
 _ROBUST_STEPS = 10
 _OUTLYING = 3  # times the 90th percentile of the residuals, or 5 SDs of normal ones
 
 
 class Pools(NamedTuple):
     errors: Floats  # (traits, individuals): centred and of length 1, with NaN for a gap
-    traits: list[
-        list[int]
-    ]  # that share their permutations, in the order of their largest residuals
+    traits: list[list[int]]  # that share permutations, in the order of their largest residuals
+    narrow: Sequence[list[int]] = ()  # the parts of those that were widened to save time
+    outlying: Reals = np.zeros(0)  # if pooled: each one's outlier's LOD at the rarest genotype
+
+    def narrowed(self, traits: Ints, thresholds: Floats) -> "Pools":
+        """Closer pools for these pooled traits. One whose outlier sets its threshold goes alone."""
+        alone = set(traits[self.outlying[traits] > _DECISIVE * thresholds].tolist())
+        others = set(traits.tolist()) - alone
+        narrow = [pool for pool in self.narrow if others.intersection(pool)]
+        return Pools(self.errors, narrow + [[trait] for trait in sorted(alone)])
+
+    def with_few_gaps_filled(self, panel: Panel) -> "Pools":
+        """So that pools have the same individuals, and can meet the markers together."""
+        errors, anyone = self.errors.copy(), np.isfinite(self.errors).any(axis=0)
+        for pool in self.traits:
+            if _can_fill(panel, values := errors[pool][:, anyone]):
+                filled = np.array([_with_own_quantiles(row) for row in values])
+                errors[np.c_[pool], anyone] = unit_residuals(filled, np.ones((1, len(filled.T))))
+        return self._replace(errors=errors)
+
+
+def _can_fill(panel: Panel, errors: Floats) -> bool:
+    """Whether there are gaps, and the highest LODs would be the same without them."""
+    missing, size = np.isnan(errors).mean(axis=1).max(), errors.shape[1]
+    spent = len(panel.design) + len(panel.x_design) + max(x.columns for x in panel.blocks)
+    if not 0 < missing <= _MOST_FILLED or missing * spent > _LOD_ERROR * (size - spent):
+        return False
+    # Gaps can leave an outlier alone in a rare genotype. That must stay below a usual threshold.
+    alone = lod_of(np.nanmax(errors * errors, axis=1), np.array(float(size)))
+    return bool(alone.max() <= np.log10(len(panel.markers)))
+
+
+def _with_own_quantiles(values: Floats) -> Floats:
+    """In place of the gaps, which keeps the shape. Zeros would make the other values stand out."""
+    known = np.sort(values[~np.isnan(values)])
+    count = len(values) - len(known)
+    return np.append(known, known[(2 * np.arange(count) + 1) * len(known) // max(2 * count, 1)])
 
 
 def pools_of(panel: Panel) -> Pools:
@@ -58,9 +95,12 @@ def pools_of(panel: Panel) -> Pools:
     lods = lod_of(leverage * largest, sizes[:, None].astype(np.float64))
     skews = np.abs(np.nansum(squares * errors, axis=1)) * np.sqrt(sizes * leverage)
     steps = np.c_[np.maximum(lods - _LEAST_LOD, 0) / _LOD_STEPS, skews / _SKEW_STEP]
-    while len(pools := _alike(np.c_[shapes, steps], order)) > most:
+    pools = narrow = _alike(np.c_[shapes, steps], order)
+    while len(pools) > most:
         steps /= 2
-    return Pools(errors, pools)
+        pools = _alike(np.c_[shapes, steps], order)
+    whole = set(map(tuple, pools))
+    return Pools(errors, pools, [pool for pool in narrow if tuple(pool) not in whole], lods[:, 0])
 
 
 def _alike(measures: Floats, traits: Sequence[int]) -> list[list[int]]:

@@ -24,7 +24,7 @@ from traitnet.mapping.locations import locations, marker_positions
 from traitnet.mapping.panel import Panel, panel_of
 from traitnet.mapping.peaks import Peaks, lod_curve, survey
 from traitnet.mapping.permutation import Null, null_distributions
-from traitnet.mapping.pools import pools_of
+from traitnet.mapping.pools import Pools, pools_of
 from traitnet.mapping.shifts import shift_count
 from traitnet.mapping.tables import marker_table, peak_table
 
@@ -33,6 +33,8 @@ MOST_PRODUCTS = 10**14  # individuals times markers times traits, or times permu
 _GAIN_OF_SHIFTS = 10  # so many times as many permutations take no longer
 MOST_ROWS = 20_000_000
 _FEW_CARRIERS = 3
+# Times a pool's highest permutation. Its traits' LODs at a rare genotype agree within a quarter.
+_BEYOND_DOUBT = 1.5
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Scanned:
 
     panel: Panel
     peaks: Peaks
-    nulls: list[Null]
+    nulls: list[Null]  # a trait that is in two goes by the later
     thresholds: Floats  # (traits,)
     excess: Floats  # (traits,): the factor by which each one's LODs outdo the permutations'
     inflation: float
@@ -197,12 +199,31 @@ def scanned(data: Dataset, related: bool, scanning: Scanning, workers: Workers) 
     nulls, thresholds, excess = [], np.full(len(names), np.nan), np.ones(len(names))
     if pools:
         excess = family_inflation(panel, workers)
-        nulls = null_distributions(panel, pools, scanning.permutations, scanning.seed, workers)
+        deflated = peaks._replace(lod=peaks.lod / excess[peaks.trait])
+        nulls = _nulls(panel, pools, deflated, scanning, workers)
     for null in nulls:
         thresholds[null.traits] = null.threshold(scanning.alpha) * excess[null.traits]
     inflation = float(np.median(ratios)) if len(ratios) else np.nan
     every = Estimates(*estimates[0]) if estimates else None
     return Scanned(panel, peaks, nulls, thresholds, excess, inflation, every)
+
+
+def _nulls(
+    panel: Panel, pools: Pools, peaks: Peaks, scanning: Scanning, workers: Workers
+) -> list[Null]:
+    """Those of the pools, and then of closer ones where a peak's verdict is in doubt.
+
+    A pool's threshold can be too low for its wildest traits, so a peak must pass both.
+    """
+    settings = scanning.permutations, scanning.seed, workers
+    nulls = null_distributions(panel, pools, *settings)
+    doubts = np.full((len(panel.traits), 2), np.inf)
+    for null in (null for null in nulls if len(null.traits) > 1):
+        doubts[null.traits] = null.threshold(scanning.alpha), _BEYOND_DOUBT * null.maxima[-1]
+    low, high = doubts[peaks.trait].T
+    doubtful = (peaks.lod > low) & (peaks.lod < high)
+    narrow = pools.narrowed(peaks.trait[doubtful], low[doubtful])
+    return nulls + null_distributions(panel, narrow, *settings) if narrow.traits else nulls
 
 
 def _highest_first(peaks: Peaks) -> Ints:
