@@ -11,6 +11,7 @@ import traitnet as tn
 from traitnet.inference import engine
 from traitnet.inference.exact import quadrature, rowwise
 from traitnet.network.checks import checked
+from traitnet.network.hidden import HiddenCause
 from traitnet.network.nodes import OrderedNode
 
 
@@ -83,6 +84,29 @@ def test_an_integral_over_the_factors_parts_the_gaps(answered, monkeypatch, fact
     monkeypatch.setattr(rowwise, "_FREE_STATES", 2)
     assert_allclose(answers(network, people, target), expected, 1e-9, 1e-9)
     assert sum(map(bool, integrals)) >= 6
+
+
+@pytest.mark.parametrize("target", ["Hub", "Q0", "X0"])
+@pytest.mark.parametrize("tied", [False, True])
+def test_a_hub_that_mimics_a_factor_keeps_all_its_states(answered, monkeypatch, target, tied):
+    def shifts(i):
+        own = {f"Q{i}": (0.0, 0.5, 1.0)} if i < 5 else {}
+        return own | ({"Hub": (0.0, 2.0, 3.5)} if tied or not own else {})
+
+    loci = [snp(name) for name in ["Hub", "Q0", "Q1", "Q2", "Q3", "Q4"]]
+    traits = [trait(f"X{i}", variance=1.0 if i < 5 else 0.1, shifts=shifts(i)) for i in range(17)]
+    loadings = {node.name: 0.1 if i < 5 else 1.0 for i, node in enumerate(traits)}
+    network = replace(checked([*loci, *traits]), hidden=(HiddenCause("F", "factor", loadings),))
+    people = tn.sample(network, 12, seed=1).to_frame()[list(network.names)]
+    people[[node.name for node in loci]] = None
+    people.loc[people.index[0], ["Hub", "X0"]] = "a", np.nan
+    expected = one_by_one(network, people, target)
+    monkeypatch.setattr(rowwise, "usual_points", lambda _: 0)
+    monkeypatch.setattr(rowwise, "_INTEGRAL_CELLS", 0)
+    monkeypatch.setattr(rowwise, "_FREE_STATES", 2)
+    monkeypatch.setattr(engine, "_PLANNING_CELLS", 0)
+    assert_allclose(answers(network, people, target), expected, 1e-8, 1e-8)
+    assert len(answered) == 24
 
 
 def test_a_density_with_two_peaks_has_no_integral():

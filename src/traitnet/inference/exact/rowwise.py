@@ -1,7 +1,9 @@
 """Many individuals, each with a few gaps of its own: exact, with no plan for any pattern."""
 
+import math
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,8 @@ _FREE_STATES = 4  # per node: so many take about as long as a row without gaps
 _PARTS_AT_ONCE = 2**16
 _POINT_CELLS = 8  # per node, for one point of an integral over the factors
 _INTEGRAL_CELLS = 2**18  # for setting that up
+_FAR_APART = 6  # SDs between two peaks; from about 10, a rule on one sees nothing of the other
+_MANY_CHILDREN = 16
 
 
 class Rows(NamedTuple):
@@ -50,7 +54,7 @@ class Rowwise:
     """It keeps no scratch space, so threads may share it."""
 
     def __init__(self, graph: Graph, nodes: Nodes, measured: int) -> None:
-        self.graph, self._flat = graph, Flat.of(graph, nodes)
+        self.graph, self._nodes, self._flat = graph, nodes, Flat.of(graph, nodes)
         children = np.diff(self._flat.first_child)  # a confounder has two
         self.factors = [node for node in range(measured, len(nodes)) if children[node] > 2]
 
@@ -78,11 +82,46 @@ class Rowwise:
             left[rows.numbers] = False
             yield rows
         for row in np.flatnonzero(left):
-            density = partial(self._given_factors, table[row], target, memory)
-            if found := integral(density, len(self.factors), points[row]):
-                log, shares, given = found
-                parts = shares[:, None] * given.weights, given.means, given.variances
-                yield Rows(target, np.array([row]), np.array([log]), *np.reshape(parts, (3, 1, -1)))
+            if found := self._integrated(table[row], target, memory, points[row]):
+                log, parts = found
+                yield Rows(target, np.array([row]), np.array([log]), *parts[:, None])
+
+    @cached_property
+    def _hubs(self) -> Ints:
+        """Discrete nodes whose states may each give the factors a peak, or tie gaps together."""
+        squares, places = np.zeros(len(self._nodes)), {x.name: i for i, x in enumerate(self._nodes)}
+        for node in self._nodes:
+            if isinstance(node, GaussianNode):
+                means = dict.fromkeys(node.switches, node.intercepts) | dict(node.shifts)
+                for parent, by_state in means.items():
+                    squares[places[parent]] += np.ptp(by_state) ** 2 / node.variances.min()
+        busy = (np.diff(self._flat.first_child) > _MANY_CHILDREN) & (self._flat.sizes > 0)
+        return np.flatnonzero(busy | (squares > _FAR_APART**2))
+
+    def _integrated(
+        self, values: Floats, target: int, memory: float, points: float
+    ) -> tuple[float, Floats] | None:
+        """A row's log evidence and its target's weights, means and variances, (3, components).
+
+        Each state of the unknown hubs has an integral of its own.
+        """
+        hubs, values = self._hubs[np.isnan(values[self._hubs])].tolist(), values.copy()
+        sizes, logs, parts = [self.graph.sizes[hub] for hub in hubs], [], []
+        if math.prod(sizes) * usual_points(len(self.factors)) > points:
+            return None
+        density = partial(self._given_factors, values, -1 if target in hubs else target, memory)
+        for states in product(*map(range, sizes)):
+            values[hubs] = states
+            if not (found := integral(density, len(self.factors), points / math.prod(sizes))):
+                return None
+            log, shares, given = found
+            part = shares[:, None] * given.weights, given.means, given.variances
+            logs.append(log)
+            parts.append(np.reshape((1, values[target], 0) if target in hubs else part, (3, -1)))
+        total = float(np.logaddexp.reduce(logs))
+        for log, own in zip(logs, parts, strict=True):
+            own[0] *= math.exp(log - total)
+        return total, np.hstack(parts)
 
     def _given_factors(
         self, values: Floats, target: int, memory: float, factors: Floats
