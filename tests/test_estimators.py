@@ -140,3 +140,14 @@ def test_many_discrete_columns_put_individuals_in_lexical_order():
     frame = frame.loc[:, frame.any()]
     order = tn.read(frame, discrete=list(frame)).individual_order()
     assert order.tolist() == sorted(range(300), key=lambda row: frame.iloc[row].tolist())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_of_states_that_tie_the_commonest_gives_the_effect(seed):
+    sites = np.repeat(list("abcde"), np.roll([7, 300, 11, 23, 5], seed))
+    data = pd.DataFrame({"site": sites, "ill": "no"})
+    most, *_, rarest = data["site"].value_counts().index
+    data.loc[data.index[sites == rarest][:3], "ill"] = "yes"
+    network = tn.fit(data.sample(frac=1, random_state=seed), [("site", "ill")])
+    effect = network.effects["site", "ill"]
+    assert (effect.size, effect.per) == (pytest.approx(0.6), f"{rarest} vs {most}")

@@ -22,6 +22,8 @@ from traitnet.network.nodes import GaussianNode, Node, Nodes, OrderedNode
 from traitnet.network.structure import Edge
 from traitnet.stats.ordinal import cut_scores, derivatives, row_terms
 
+_TIED = 1e-7  # of the widest difference among shifts
+
 _Steps = tuple[tuple[float, ...] | None, str, str | None]
 
 
@@ -258,7 +260,13 @@ def _contrast(
         weights = [(step - mean) * count for step, count in zip(steps, counts, strict=True)]
         squares = max(_dot(weights, [step - mean for step in steps]), 1e-300)
         return [weight / squares for weight in weights], per, allele
-    low, high, weights = shifts.index(min(shifts)), shifts.index(max(shifts)), [0.0] * len(shifts)
+    # States often tie, as where none has a case. Then the commonest counts, and not rounding.
+    weights, slack = [0.0] * len(shifts), _TIED * (max(shifts) - min(shifts))
+    commonest = sorted(range(len(shifts)), key=lambda state: -counts[state])
+    low, high = (
+        next(state for state in commonest if not abs(shifts[state] - end) > slack)
+        for end in (min(shifts), max(shifts))
+    )
     weights[high] += 1
     weights[low] -= 1
     return weights, f"{variable.states[high]} vs {variable.states[low]}", None
