@@ -1,5 +1,6 @@
 """The compiled and batched steps of fitting, beside plain twins."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -151,3 +152,18 @@ def test_of_states_that_tie_the_commonest_gives_the_effect(seed):
     network = tn.fit(data.sample(frac=1, random_state=seed), [("site", "ill")])
     effect = network.effects["site", "ill"]
     assert (effect.size, effect.per) == (pytest.approx(0.6), f"{rarest} vs {most}")
+
+
+def test_many_members_with_a_wide_factor_take_little_more_memory_than_their_shifts():
+    random, members, levels = np.random.default_rng(0), 2000, 30
+    variables = [Variable("batch", states=tuple(map(str, range(levels)))), Variable("y")]
+    matrix = np.array([np.arange(150) % levels, random.normal(size=150)])
+    dags, weights = [[(), (0,)]] * members, np.ones((members, 150))
+    fit_graphs(variables, matrix, dags[:1], weights[:1], Fitting())
+    tracemalloc.start()
+    fits = fit_graphs(variables, matrix, dags, weights, Fitting())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30 * 8 * members * levels
+    means = matrix[1].reshape(-1, levels).mean(axis=0)
+    assert fits[-1][1].shifts["batch"] == pytest.approx(means - means.mean())

@@ -43,7 +43,7 @@ def ordinary_effects(
             jobs += [] if variables[child].founders else [(0, child, parents)]
     if not jobs or (rows.weights != 1).any():
         return found
-    fits = Regressions(variables, rows, jobs, fitting.local, fitting.fewest_rows)
+    fits = Regressions(variables, rows, jobs, fitting.local, fitting.fewest_rows, covariances=True)
     for (_, child, parents), terms in zip(jobs, fits.terms(), strict=True):
         if terms is None:
             continue

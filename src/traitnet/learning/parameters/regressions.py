@@ -46,8 +46,12 @@ class Regressions:
         jobs: Sequence[Job],
         local: Local,
         fewest: float,
+        covariances: bool = False,
     ) -> None:
-        """A state needs `fewest` individuals for a shift of its own."""
+        """A state needs `fewest` individuals for a shift of its own.
+
+        `terms` needs the `covariances`, which would take most of an ensemble's memory.
+        """
         self.variables, self.jobs, self.levels = variables, jobs, [0] * len(variables)
         for parent in set().union(*(parents for _, _, parents in jobs)):
             self.levels[parent] = _levels(variables[parent], local)
@@ -55,7 +59,7 @@ class Regressions:
         slots = [sum(map(widths.__getitem__, parents)) for _, _, parents in jobs]
         self.starts = list(accumulate(slots, initial=0))
         self.fits = np.full((len(jobs), 2), np.nan)  # intercept and variance
-        self.slots = np.zeros((self.starts[-1], _COVARIANCES + max(widths)))
+        self.slots = np.zeros((self.starts[-1], _COVARIANCES + max(widths) * covariances))
         if jobs:
             side = min(max(slots), _WIDEST) + 1
             work = np.empty((side + 3, rows.matrix.shape[1])), np.empty((side + 1, side))
@@ -209,9 +213,10 @@ def _sweep(columns: Floats, gram: Floats) -> bool:
 def _read_off(gram: Floats, last: int, variance: float, is_factor: bool, slots: Floats) -> None:
     """Enter one parent's slope, or its shifts with a mean of 0."""
     total = level = 0.0
+    others = min(len(slots), slots.shape[1] - _COVARIANCES)
     for slot in range(len(slots)):
         column = int(slots[slot, _COLUMN])
-        for other in range(len(slots) if column >= 0 else 0):
+        for other in range(others if column >= 0 else 0):
             if slots[other, _COLUMN] >= 0:
                 covariance = variance * gram[column, int(slots[other, _COLUMN])]
                 slots[slot, _COVARIANCES + other] = covariance
