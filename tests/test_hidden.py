@@ -359,3 +359,16 @@ def test_only_a_real_factor_starts_the_search_in_a_dense_network(monkeypatch):
     assert [factors(tn.learn(dense_network(seed, 0))) for seed in range(8)] == [0] * 8
     assert not searches
     assert factors(tn.learn(dense_network(0, 0.3))) == 1
+
+
+def test_a_factor_that_edges_have_half_absorbed_is_still_sought():
+    random, size, traits = np.random.default_rng(2), 100, 40
+    factor = random.normal(size=size)
+    loadings = 0.7 * random.normal(size=traits) * (random.random(traits) < 0.4)
+    x = np.outer(loadings, factor)
+    for child in range(traits):
+        x[child] += random.normal(size=size)
+        count = child and min(child, random.poisson(1.3))
+        for parent in random.choice(child, count, replace=False) if child else ():
+            x[child] += random.uniform(0.4, 0.8) * x[parent] / x[parent].std()
+    assert factors(tn.learn(pd.DataFrame(x.T).add_prefix("t"))) == 1

@@ -24,7 +24,7 @@ from traitnet.stats.low_rank import leading_eigenvectors, noise_edge
 _WORTH_A_FACTOR = 2.3
 _WORTH_A_LOOK = 1.3  # under the graph without factors
 _WORTH_A_LOOK_IF_SHARED = 0.8  # the same, for the factor that the traits share without edges
-_SAME_FACTOR = 0.7  # a correlation of scores
+_SAME_FACTOR = 0.6  # a correlation of scores; few dense networks without factors reach it
 FEWEST_TRAITS = 8  # with fewer, a factor is only sought on request
 _MOST_FOUND = 20
 _IMPERSONATING = 0.5  # a factor known this much from one trait is that trait, a hub
