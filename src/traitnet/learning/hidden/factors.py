@@ -25,6 +25,7 @@ _WORTH_A_FACTOR = 2.3
 _WORTH_A_LOOK = 1.3  # under the graph without factors
 _WORTH_A_LOOK_IF_SHARED = 0.8  # the same, for the factor that the traits share without edges
 _SAME_FACTOR = 0.6  # a correlation of scores; few dense networks without factors reach it
+_MANY_TRAITS = 100  # among fewer, a search that finds nothing costs little
 FEWEST_TRAITS = 8  # with fewer, a factor is only sought on request
 _MOST_FOUND = 20
 _IMPERSONATING = 0.5  # a factor known this much from one trait is that trait, a hub
@@ -100,8 +101,8 @@ class _FactorSearch:
     def looks_promising(self) -> bool:
         """Edges soak up most of a factor, but leave a trace of it that is quick to find.
 
-        A faint trace counts only if it is of the factor that the traits seem to share. In a dense
-        network, edges explain that one in full, and EM drifts from it to what noise offers.
+        Among many traits, a faint trace counts only if it is of the factor that they seem to share.
+        In a dense network, edges explain that one in full, and EM drifts to what noise offers.
         """
         regressions = self.regressions(self.plain)
 
@@ -117,7 +118,8 @@ class _FactorSearch:
         both = np.vstack([shared.weights, scores.weights])
         (before, product), (_, after) = both @ regressions.gram @ both.T
         is_same = product**2 > _SAME_FACTOR**2 * before * after
-        return gain > (_WORTH_A_LOOK_IF_SHARED if is_same else _WORTH_A_LOOK)
+        lenient = is_same or len(self.traits) < _MANY_TRAITS
+        return gain > (_WORTH_A_LOOK_IF_SHARED if lenient else _WORTH_A_LOOK)
 
     def best(self, count: int | None) -> _Candidate | None:
         """Start with too many factors, and drop a hub's or else the weakest, one at a time."""
