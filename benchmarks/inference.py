@@ -19,7 +19,7 @@ from traitnet.inference.exact.elimination import best_elimination
 NETWORKS = REFERENCE / "networks"
 
 
-def unplanned(network, work):
+def unplanned(network, work, repeats=3):
     """The time of a query whose pattern of evidence is new to a network that has its prior."""
 
     def query():
@@ -27,7 +27,7 @@ def unplanned(network, work):
         best_elimination.cache_clear()
         return work().table
 
-    return seconds(query, 3)
+    return seconds(query, repeats)
 
 
 def beside_bayesnetbp():
@@ -69,7 +69,7 @@ def beside_pyagrum():
             given, target = case["evidence"], next(iter(case["posterior"]))
             one = seconds(lambda: tn.perturb(network, given).table)  # noqa: B023
             many = seconds(partial(tn.predict, network, people[list(given)], target=target), 2)
-            new = unplanned(network, partial(tn.perturb, network, given))
+            new = unplanned(network, partial(tn.perturb, network, given), 5)  # as the peer has
             times = one, many / 1000, new
             ratios.append([one * 1000, many, *(theirs[case["name"]] / t for t in times if theirs)])
         yield name, *(f"{cell(min(own))} to {cell(max(own))}" for own in zip(*ratios, strict=True))
@@ -98,7 +98,7 @@ def large_networks():
                 {"Q100": "AA"},
                 *({f"X{i}": 2.0} for i in (1, 500, 1000)),
             ]
-            slowest = max(seconds(partial(first_query, network, given), 1) for given in findings)
+            slowest = max(seconds(partial(first_query, network, given), 2) for given in findings)
             start = time.process_time()
             table = tn.screen(network, threads=1).table
             yield (
@@ -153,7 +153,7 @@ def ordered_networks():
         jobs = [partial(tn.perturb, network, {name: 1}) for name in frame]
         times = [unplanned(network, job) for job in jobs]
         errors = max(np.max(job().table.dropna(subset="state").get("se_after", 0)) for job in jobs)
-        row = seconds(partial(tn.predict, network, gaps, target="O14"), 1) / len(gaps)
+        row = seconds(partial(tn.predict, network, gaps, target="O14"), 2) / len(gaps)
         yield kind, *(1000 * t for t in (prior, np.median(times), max(times), row)), errors
 
 
