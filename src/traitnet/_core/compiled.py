@@ -3,7 +3,7 @@
 A kernel allocates nothing and returns only numbers: callers pass in the space that it needs. That
 lets it run without reference counts, which makes calls cheap and compilation quick.
 
-That option, calls by address, and the two patches to a dispatcher rest on private parts of Numba.
+That option, calls by address, and the three patches to a dispatcher rest on private parts of Numba.
 So pyproject.toml caps its version; raise the cap once tests/test_compiled.py passes on the next.
 With NUMBA_DISABLE_JIT=1, kernels run as plain Python, for a debugger or a coverage tool.
 """
@@ -17,6 +17,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from traitnet._core.errors import log
+from traitnet._core.garbage import without_garbage_collection
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _lock = threading.RLock()
@@ -128,6 +129,8 @@ def _compile_lazily(function: Callable[..., Any], options: dict[str, Any]) -> An
     dispatcher.get_call_template = lambda types, keywords: resolve(
         [numba.types.unliteral(kind) for kind in types], keywords
     )
+    # Searching the compiler's objects for garbage would add a sixth to its time.
+    dispatcher.compile = without_garbage_collection()(dispatcher.compile)
     return dispatcher
 
 
