@@ -34,9 +34,15 @@ def finding(network, place):
     return {name: tn.sample(network, samples=1, seed=SEED).to_frame()[name].iloc[0]}
 
 
+def compile_for(network, folder):
+    tn.perturb(network, finding(network, -1))
+    tn.report(network, folder / "report.html", threads=1)
+
+
 def ensembles(folder):
     path = folder / "ensemble.json"
     for name, frame in studies():
+        compile_for(tn.learn(frame, bootstrap=3, threads=1), folder)
         start = time.process_time()
         tn.save(tn.learn(frame, bootstrap=500, threads=1), path)
         learning, loading = time.process_time() - start, seconds(partial(tn.load, path), 1)
