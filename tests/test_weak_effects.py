@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from ordered_studies import weakly_confounded
 from scipy.optimize import minimize
 from scipy.special import log_ndtr, ndtr
 
@@ -131,6 +132,15 @@ def test_the_interval_reaches_as_far_as_that_of_the_regression(source):
     low, high = np.quantile(slopes, [0.025, 0.975])
     assert found["change_low"] == pytest.approx(min(low, 0), abs=0.2 * (high - low))
     assert found["change_high"] == pytest.approx(max(high, 0), abs=0.2 * (high - low))
+
+
+def test_members_that_have_the_edge_do_not_lose_the_effect_to_a_chance_arrow():
+    frame = weakly_confounded(600, 3, confounders=8).drop(columns="ill")
+    frame["level"] -= 0.1 * frame["exposed"]
+    network = tn.learn(frame, covariates="c*", ordered="exposed", bootstrap=40, threads=1)
+    members = network.ensemble.members
+    assert any(("level", "exposed") in set(x.edges) - x.undirected for x in members)
+    assert all(contrast(member)[0]["relation"] == "connected" for member in members)
 
 
 def test_a_weak_effect_on_a_risk_is_that_of_a_full_probit():

@@ -75,9 +75,10 @@ def test_a_direction_that_a_covariate_shows_gives_one_value():
     exposed = ages[0] + noise[0] > 0
     frame = pd.DataFrame({"c0": ages[0], "c1": ages[1], "exposed": exposed * 1})
     frame = frame.assign(level=exposed + ages[1] + noise[1], ill=0)
-    network = tn.learn(frame, covariates="c*", ordered="exposed", drop="ill")
-    found = contrast(network, "exposed", "level")["change"]
-    assert found == pytest.approx(least_squares(frame), abs=1e-6)
+    network = tn.learn(frame, covariates="c*", ordered="exposed", drop="ill", bootstrap=10)
+    found = contrast(network, "exposed", "level")
+    assert found["change"] == pytest.approx(least_squares(frame), abs=1e-6)
+    assert found["change_low"] > 0.8
 
 
 def logistic_scores(train, cases, test, ridge):

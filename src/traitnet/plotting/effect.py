@@ -56,7 +56,12 @@ def on_network(effect: Effect, canvas: Canvas, focus: Focus) -> None:
     keys += symbols.shape_keys([network[name] for name in shown], filled=False) + link_keys
     keys += symbols.drawn_keys([symbols.CUT_KEY, *edge_keys], strokes.values())
     keys += symbols.state_keys([network[n] for n in shown if changes.relation(n) == CONNECTED])
-    notes = showing(len(shown), len(network.nodes), why), labels.factor_note(network)
+    weak = effect.response.network is not effect.network
+    notes = (
+        showing(len(shown), len(network.nodes), why),
+        labels.factor_note(network),
+        "Effects too weak for an edge count too." * weak,
+    )
     title, note = labels.effect_title(effect), " ".join(filter(None, notes))
     bar = None if np.isnan(sizes).all() else scale
     draw_diagram(Diagram(title, marks, strokes | links, keys, note, bar), canvas)

@@ -58,6 +58,7 @@ class WeakLinks:
         if not (self.ordered.any() or self._shows_any(dag)):
             self.nodes = []
         self._room = {node: self._columns_allowed(node) for node in self.nodes}
+        self._told = set[frozenset[str]]()  # by `added_to`, for the members that follow
 
     def _shows_any(self, dag: Parents) -> bool:
         """Whether some trait's weak links explain more than chance. If not, the work is spared."""
@@ -99,32 +100,45 @@ class WeakLinks:
         weights = np.tile(problem.weights / problem.copies, problem.copies)
         (adjustment,) = self.adjustments([whole], [network.nodes], matrix, weights[None])
         if adjustment:
-            lines = self._in_doubt(replace(network, adjustment=adjustment), whole, weights)
+            lines = self._untold(adjustment.undirected, whole, weights)
             adjustment = adjustment._replace(undirected=lines)
         weak = self._terms(network, whole.variables, matrix, weights)
         return replace(network, adjustment=adjustment, weak=weak)
 
-    def _in_doubt(self, network: Network, whole: Extended, weights: Floats) -> frozenset[Edge]:
+    def _untold(self, lines: frozenset[Edge], whole: Extended, weights: Floats) -> frozenset[Edge]:
+        """The best graph's edges in doubt that no test directs. Its other arrows are `_told`."""
+        dag, names = self._measured(whole), [variable.name for variable in whole.variables]
+        arcs = {(names[p], names[c]): (p, c) for c, parents in enumerate(dag) for p in parents}
+        if lines:
+            check = ProbitCheck(self.problem, weights)
+            lines = frozenset(x for x in sorted(lines) if not check.tells(dag, *arcs[x]))
+        arrows = (x for x, (p, c) in arcs.items() if x not in lines and {*dag[p], p} != {*dag[c]})
+        self._told = set(map(frozenset, arrows))
+        return lines
+
+    def _measured(self, whole: Extended) -> list[list[int]]:
+        count = len(self.ordered)
+        return [[parent for parent in parents if parent < count] for parents in whole.dag[:count]]
+
+    def _in_doubt(self, wide: Sequence[Node], whole: Extended) -> frozenset[Edge]:
         """The edges at ordered nodes whose direction rests on links that were too weak to keep.
 
-        Once both ends have the same further parents, such an edge fits as well when turned.
+        Once both ends have the same further parents, such an edge fits as well when turned. Unless
+        the best graph tells it, a member must not direct it: the resamples with the largest effects
+        are those that have the edge, so chance arrows would cut an interval short.
         """
-        wide, count = network.adjusted.parents, len(self.ordered)
-        dag = [[parent for parent in parents if parent < count] for parents in whole.dag[:count]]
-        arcs = [
-            (parent, child)
+        dag = self._measured(whole)
+        return frozenset(
+            (wide[parent].name, wide[child].name)
             for child, parents in enumerate(dag)
             for parent in parents
             if self.open[child, parent]
-            and self.ordered[[parent, child]].any()
+            and (self.ordered[parent] or self.ordered[child])
             and not (self.problem.rules.required[child, parent] or child in whole.confounded)
-            and {*wide[parent], parent} == {*wide[child]}
+            and {*wide[parent].parents, wide[parent].name} == {*wide[child].parents}
             and {*dag[parent], parent} != {*dag[child]}
-        ]
-        if not arcs:
-            return frozenset()
-        check, names = ProbitCheck(self.problem, weights), list(network.names)
-        return frozenset((names[p], names[c]) for p, c in arcs if not check.tells(dag, p, c))
+            and {wide[parent].name, wide[child].name} not in self._told
+        )
 
     def adjustments(
         self,
@@ -147,8 +161,10 @@ class WeakLinks:
         ]
         effects = self._weak_effects(wholes, nodes, matrix, seen, weights)
         return [
-            Adjustment(tuple(x[i] for i in sorted(x)), effects=weak) if x or weak else None
-            for x, weak in zip(found, effects, strict=True)
+            Adjustment(tuple(x[i] for i in sorted(x)), (), self._in_doubt(wide, whole), weak)
+            if x or weak
+            else None
+            for x, wide, whole, weak in zip(found, nodes, wholes, effects, strict=True)
         ]
 
     def _weak_effects(
