@@ -128,6 +128,65 @@ def test_rare_alleles_tight_linkage_and_a_common_cause(integrals, frequency, fra
     assert integrals == [1]
 
 
+def awkward(random):
+    """Rare and tightly linked genotypes, with shifts of up to 10,000 times the noise's SD."""
+    markers = []
+    for i in range(random.integers(2, 6)):
+        shares = binom.pmf([0, 1, 2], 2, 10 ** random.uniform(-5, 0))
+        if i and random.random() < 0.5:
+            fraction = 10 ** random.uniform(-6, 0)
+            step = (1 - fraction) * np.eye(3) + fraction * shares
+            markers.append(snp(f"Q{i}", step, (f"Q{random.integers(i)}",)))
+        else:
+            markers.append(snp(f"Q{i}", [shares]))
+
+    def drawn(name, parents, share):
+        chosen = [node.name for node in markers if node.name == "Q0" or random.random() < share]
+        shifts = {locus: random.normal(size=3) * 10 ** random.uniform(-1, 2) for locus in chosen}
+        slopes = {parent: random.normal() for parent in parents}
+        return trait(name, random.normal(), slopes, 10 ** random.uniform(-4, 1), shifts)
+
+    traits = drawn("H", "", 0.3), drawn("Y", "H", 0.9), drawn("Z", "HY", 0.3), drawn("W", "", 0.6)
+    return checked([*markers, *traits])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_small_variances_keep_their_digits_beside_large_shifts(integrals, seed):
+    random = np.random.default_rng(seed)
+    for _ in range(15):
+        network = awkward(random)
+        mean, variance = enumerated(network)[0]["Y"]
+        value = mean + random.uniform(-6, 6) * variance**0.5
+        expected, inference = enumerated(network, {"Y": value})[0], Engine.of(network)
+        names = [node.name for node in network.nodes]
+        evidence = Evidence((names.index("Y"),), np.array([[value]]))
+        alone, among = (
+            inference.infer(evidence, Budget()),
+            inference.infer_each([evidence], Budget()),
+        )
+        for name in "HZW":
+            slot = network.graph.first_slots[names.index(name)]
+            for found in (alone, *among):
+                np.testing.assert_allclose(found.moments[:2, slot, 0], expected[name], 1e-9)
+    assert len(integrals) >= 25
+
+
+def test_an_imprecise_variance_is_not_sampled_for_want_of_tables():
+    markers = [snp(f"Q{i}") for i in range(40)]
+    h = trait("H", shifts={node.name: (0.0, 1.0, 2.0) for node in markers})
+    z = trait("Z", variance=1e-4, shifts={"Q0": (0.0, 0.0, 0.0), "Rare": (0.0, 100.0)})
+    others = [snp("Rare", ((1 - 1e-9, 1e-9),)), h, trait("Y", 0.0, {"H": 1.0}, 1e-5), z]
+    effect = tn.perturb(checked([*markers, *others]), {"Y": 47.3})
+    counts = np.arange(81)
+    weights = binom.pmf(counts, 80, 0.5) * norm.pdf(47.3, counts, (1 + 1e-5) ** 0.5)
+    gain = 1e-5 / (1 + 1e-5)
+    assert effect.exact
+    assert beliefs_in(effect.table)["Z"][1] == pytest.approx(1.1e-4, rel=1e-7)
+    assert beliefs_in(effect.table)["H"][1] == pytest.approx(
+        gain + gain**2 * np.cov(counts, aweights=weights, ddof=0), rel=1e-9, abs=0
+    )
+
+
 def test_a_value_in_the_trough_between_a_major_locus_s_peaks(integrals):
     check(polygenic(chain(6), [30.0, 0.2, 0.3, 0.1, 0.2, 0.4], 0.5), {"Y": -9.5})
     assert integrals == [1]
@@ -211,7 +270,9 @@ def assert_together_as_one_by_one(network):
         slots = network.graph.slots_within(
             inference.query(evidence).targets % 2 ** len(network.nodes)
         )
-        np.testing.assert_allclose(found.moments[:, slots], expected.moments[:, slots], 1e-9, 1e-9)
+        possible = expected.log_evidence > -np.inf  # the other rows' moments mean nothing
+        ours, theirs = (each.moments[:, slots][..., possible] for each in (found, expected))
+        np.testing.assert_allclose(ours, theirs, 1e-9, 1e-9)
         np.testing.assert_allclose(found.log_evidence, expected.log_evidence, atol=1e-9)
         certain = expected.moments[1, slots] == 0
         assert (found.moments[1, slots][certain] == 0).all()

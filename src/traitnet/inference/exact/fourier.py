@@ -18,10 +18,12 @@ from traitnet.inference.exact.tree import Calibrated, Factors, Tree
 from traitnet.inference.moments import mixture
 from traitnet.network.nodes.discrete import safe_log
 
-# Each try's bound on the error, and the least density that it then resolves to about 1e-11. Both
-# are shares of a Gaussian's peak. The second try is limited by rounding.
-_TRIES = (1e-13, 0.05), (1e-17, 1e-4)
+# Each try's bound on the error, and the error to allow for with rounding, which limits the second.
+# Both are shares of a Gaussian's peak.
+_TRIES = (1e-13, 5e-13), (1e-17, 1e-15)
+_DENSITY_ERROR, _VARIANCE_ERROR = 1e-11, 2e-10  # the most, as shares of themselves
 _ROUNDED = 256  # past this many frequencies, the rounding of the phases grows with their number
+_LAST_SQUARED = 20  # a shared noise enters times the frequency, so its sum ends less precisely
 _MOST_FREQUENCIES = 2**15  # enough where the noise is 1e-7 of the variance
 _MOST_SPLITS = 4
 _MOST_STEPS = 80
@@ -40,7 +42,8 @@ class Findings(NamedTuple):
     effects: Floats  # (states, rows)
     gaps: Floats
     noise: Floats  # variances
-    shared: Floats  # (targets, rows): the covariance of each target's noise with the finding's
+    variances: Floats  # (targets, rows): of each target's own noise
+    shared: Floats  # (targets, rows): the covariance of that with the finding's
     forms: Ints  # the row of the targets' weights
 
     def take(self, rows: Ints) -> "Findings":
@@ -53,7 +56,12 @@ class Posterior(NamedTuple):
     log_density: Floats
     marginals: Floats
     means: Floats
-    added_variances: Floats  # to that of the target's noise
+    variances: Floats
+    errors: Floats  # of the variances, which may be small differences of large terms
+
+    @property
+    def imprecise(self) -> Bools:
+        return self.errors > _VARIANCE_ERROR * self.variances
 
     def put(self, rows: Ints, part: "Posterior") -> None:
         for whole, some in zip(self, part, strict=True):
@@ -124,7 +132,7 @@ class Fourier:
         found, reference = self._solve(findings, sums, _MOST_SPLITS)
         states, rows = np.nonzero((found.marginals < _RARE * reference) & wanted[:, None])
         step = max(1, _CELLS_AT_ONCE // max(len(findings.logs), 1))
-        bare = findings._replace(shared=findings.shared[:0])
+        bare = findings._replace(variances=findings.variances[:0], shared=findings.shared[:0])
         for start in range(0, len(rows), step):
             state, row = states[start : start + step], rows[start : start + step]
             joint = self._solve(self.clamped(bare.take(row), state), sums, _MOST_SPLITS, True)[0]
@@ -137,7 +145,7 @@ class Fourier:
         """Also the larger of each state's probabilities before the finding and under the tilt."""
         rows, states = len(findings.gaps), len(self.state_steps)
         found = Posterior(
-            np.full(rows, -np.inf), np.zeros((states, rows)), *np.zeros((2, *findings.shared.shape))
+            np.full(rows, -np.inf), np.zeros((states, rows)), *np.zeros((3, *findings.shared.shape))
         )
         if not (findings.noise > 0).all():
             raise UnresolvedError
@@ -145,19 +153,28 @@ class Fourier:
         tilt, spreads = self._saddle(findings, before)
         left, space = np.flatnonzero(before.log_scale > -np.inf), self._space()
         tables, tilted = tilt.calibrated.conditionals, tilt.calibrated.marginals
-        for tolerance, least in _TRIES:
+        resolved = np.ones(rows, dtype=bool)
+        for tolerance, allowed in _TRIES:
             if not len(left):
                 break
             some, slopes = findings.take(left), tilt.slopes[left]
             grid = self._frequencies(some, slopes, tilt.log_scale[left], spreads[left], tolerance)
+            # Effects from a distant first state would turn the phases far, and round them.
+            centres = self._means(some.effects, tilted[:, left])
+            some = some._replace(
+                effects=some.effects - centres[self.state_steps], gaps=some.gaps - centres.sum(0)
+            )
             part, density = self._integrate(
                 some, slopes, tables[:, left], grid, sums, space, only_density
             )
             part.log_density[:] += tilt.log_scale[left]
+            heights = np.minimum(density * spreads[left] * math.sqrt(math.tau), 1)
+            error = allowed * np.maximum(grid[1] / _ROUNDED, 1) / heights
+            part.errors[:] *= error
             found.put(left, part)
-            heights = density * spreads[left] * math.sqrt(math.tau)
-            left = left[~(heights >= least * np.maximum(grid[1] / _ROUNDED, 1))]
-        if len(left) and splits:
+            resolved[left] = error <= _DENSITY_ERROR
+            left = left[~resolved[left] | part.imprecise.any(axis=0)]
+        if len(left := np.flatnonzero(~resolved)) and splits:
             some = findings.take(left)
             widest = self._variances(some.effects, tilted[:, left]).argmax(axis=0)
             found.put(left, self._split(some, widest, sums, splits - 1, only_density))
@@ -175,10 +192,12 @@ class Fourier:
         parts, _ = self._solve(clamped, sums, splits, only_density)
         merged = []
         for row in range(len(steps)):
-            logs, marginals, means, variances = (values[..., rows == row] for values in parts)
+            logs, marginals, *moments, errors = (values[..., rows == row] for values in parts)
             total = np.logaddexp.reduce(logs)
             weights = np.exp(logs - total)
-            merged.append((total, marginals @ weights, *mixture(weights, means, variances)))
+            merged.append(
+                (total, marginals @ weights, *mixture(weights, *moments), errors @ weights)
+            )
         return Posterior(*(np.stack(values, axis=-1) for values in zip(*merged, strict=True)))
 
     def _tilted(self, findings: Findings, slopes: Floats) -> Tilt:
@@ -188,11 +207,13 @@ class Fourier:
         noise = slopes * (slopes * findings.noise / 2 - findings.gaps)
         return Tilt(slopes, calibrated.log_evidence + noise, calibrated)
 
-    def _variances(self, effects: Floats, marginals: Floats) -> Floats:
+    def _means(self, effects: Floats, marginals: Floats) -> Floats:
         """(steps, rows): of each variable's effect."""
-        starts = self.program.first_state[:-1]
-        means = np.add.reduceat(effects * marginals, starts)
-        return np.add.reduceat((effects - means[self.state_steps]) ** 2 * marginals, starts)
+        return np.add.reduceat(effects * marginals, self.program.first_state[:-1])
+
+    def _variances(self, effects: Floats, marginals: Floats) -> Floats:
+        gaps = effects - self._means(effects, marginals)[self.state_steps]
+        return self._means(gaps**2, marginals)
 
     def _saddle(self, findings: Findings, tilt: Tilt) -> tuple[Tilt, Floats]:
         """A tilt whose mean is within a fifth of an SD of each row's value, and roughly that SD.
@@ -258,7 +279,7 @@ class Fourier:
         space: Space,
         only_density: bool,
     ) -> tuple[Posterior, Floats]:
-        """The posterior with the tilted log density, and that density itself."""
+        """The posterior under the tilt, with errors per unit of the density's; and that density."""
         rows, noise, shared = len(slopes), findings.noise, findings.shared
         marginals = np.zeros((rows, len(self.state_steps)))
         moments = np.zeros((rows, 3, len(shared)))
@@ -272,9 +293,14 @@ class Fourier:
         density = np.maximum(density, 1e-100 / np.sqrt(noise))
         centres, gaps, squares = moments.transpose(1, 2, 0)
         gaps = gaps / density
-        variances = squares / density - gaps * gaps - (grid[1] == 1) * shared * (shared / noise)
-        means = centres + gaps + shared * slopes
-        return Posterior(safe_log(density), marginals.T / density, means, variances), density
+        explained = shared * (shared / noise)
+        added = squares / density - gaps * gaps - (grid[1] == 1) * explained
+        means, variances = (
+            centres + gaps + shared * slopes,
+            np.maximum(findings.variances + added, 0),
+        )
+        sizes = sums.sizes[findings.forms, : len(shared)].T + _LAST_SQUARED * explained
+        return Posterior(safe_log(density), marginals.T / density, means, variances, sizes), density
 
     def _space(self) -> Space:
         program, count, widest = self.program, self.indicators.count, _widest_separator(self.tree)
@@ -300,7 +326,7 @@ def sparse_sums(effects: Floats) -> Sums:
     targets, indicators = np.nonzero(effects.any(axis=0))
     first_term = np.searchsorted(targets, np.arange(effects.shape[1] + 1))
     weights = np.ascontiguousarray(effects[:, targets, indicators])
-    return Sums(first_term, np.ascontiguousarray(indicators), weights)
+    return Sums(first_term, np.ascontiguousarray(indicators), weights, np.vecdot(effects, effects))
 
 
 def _widest_separator(tree: Tree) -> int:

@@ -8,6 +8,7 @@ its table, as a Fourier integral.
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 from traitnet.inference.exact.additive import Additive
 from traitnet.inference.exact.elimination import best_elimination
@@ -99,6 +100,14 @@ class Plan:
         self.turns = self._plan_tables(families)
         self.program = self.tree.program(scopes + self.axes)
         self.state_slots = graph.slots_of(self.tree.nodes)
+
+    @cached_property
+    def fits_without_integral(self) -> bool:
+        try:
+            Plan(self.query, self.limit, None, 1)
+        except TooLargeError:
+            return False
+        return True
 
     def _spend(self, cells: int) -> None:
         self.cells += cells

@@ -22,7 +22,7 @@ from traitnet.network.nodes.discrete import safe_log
 _COPIES = 12  # of a row's tables and slots, with temporaries
 _CELLS_AT_ONCE = 2**23
 _USES = 2**10  # of the tree, which is worth a longer search for a good order
-_LEAST_VARIANCE = 1e-3  # of a trait's noise: what is left after a subtraction has lost digits
+_ANY_VARIANCE = 1e200  # for an observed trait's own, whose precision is of no account
 
 
 class Singly:
@@ -106,12 +106,14 @@ class Singly:
             np.zeros((len(self._state_slots), rows)),
             np.zeros(rows),
             np.full(rows, 1 / math.tau),  # a genotype's row reads nothing, with a density of 1
+            forms.variances.repeat(rows, axis=1),
             np.zeros((len(self._trait_slots), rows)),
             np.zeros(rows, dtype=np.intp),
         )
         findings.effects[np.ix_(fourier.layout.states, measured)] = forms.effects[0, traits].T
         findings.gaps[measured] = values[measured] - forms.bases[traits, 0]
         findings.noise[measured] = forms.variances[traits, 0]
+        findings.variances[traits, measured] = _ANY_VARIANCE
         findings.shared[:, measured] = self._shared[:, traits]
         states = self._states[slots + np.where(measured, 0, values).astype(np.intp)]
         wanted = np.ones(len(self._state_slots), dtype=bool)
@@ -122,8 +124,6 @@ class Singly:
         means, variances = beliefs.moments[MEAN], beliefs.moments[VARIANCE]
         means[self._state_slots] = found.marginals
         means[self._trait_slots] = forms.bases + found.means
-        left = forms.variances + found.added_variances
-        imprecise = left < _LEAST_VARIANCE * forms.variances
-        variances[self._trait_slots] = np.where(imprecise, np.nan, np.maximum(left, 0))
+        variances[self._trait_slots] = np.where(found.imprecise, np.nan, found.variances)
         variances[slots, np.arange(rows)] = 0
         return beliefs

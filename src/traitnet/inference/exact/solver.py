@@ -11,7 +11,7 @@ from traitnet.inference.beliefs import MEAN, VARIANCE, Beliefs
 from traitnet.inference.evidence import Evidence
 from traitnet.inference.exact.affine import Affine
 from traitnet.inference.exact.forms import Forms, PriorForms, indicator_cases
-from traitnet.inference.exact.fourier import Findings, sparse_sums
+from traitnet.inference.exact.fourier import Findings, UnresolvedError, sparse_sums
 from traitnet.inference.exact.plan import Plan
 from traitnet.inference.exact.tree import Calibrated, Factors
 from traitnet.inference.gaussian import POINT_MASS, Inputs, condition, log_density, posterior
@@ -202,15 +202,18 @@ class Solver:
             effects,
             -cases[0],
             np.broadcast_to(residual.variance, rows),
+            variances[slots],
             np.zeros((len(slots), rows)),
             np.arange(rows),
         )
         wanted = query.graph.slots_within(query.targets)[plan.state_slots]
         found = plan.fourier.posterior(findings, sparse_sums(weights), wanted)
+        if found.imprecise.any() and plan.fits_without_integral:  # a sample would be worse
+            raise UnresolvedError
         beliefs.log_evidence += found.log_density
         means[plan.state_slots] = found.marginals
         means[slots] += found.means
-        variances[slots] += np.maximum(found.added_variances, 0)
+        variances[slots] = found.variances
 
 
 def _filled(table: Any, shape: Sequence[int]) -> Floats:

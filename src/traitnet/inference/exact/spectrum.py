@@ -45,6 +45,7 @@ class Sums(NamedTuple):
     first_term: Ints
     indicators: Ints
     weights: Floats  # (rows or 1, terms)
+    sizes: Floats  # (rows or 1, targets): the sum of each one's squared weights
 
 
 class Space(NamedTuple):
