@@ -12,13 +12,19 @@ import traitnet as tn
 from traitnet.data.dataset import Variable
 from traitnet.learning.parameters import assembly, estimators
 from traitnet.learning.parameters.estimation import Fitting
-from traitnet.learning.parameters.expectation_maximisation import fit_complete
+from traitnet.learning.parameters.expectation_maximisation import fit_families
 from traitnet.learning.parameters.graphs import fit_graphs
 from traitnet.learning.parameters.imputation import Imputer
 from traitnet.learning.redundancy import redundancy
 from traitnet.learning.scores.score import Score
 
 STATES = ("a", "b", "c")
+
+
+def fit_complete(variables, matrix, dags, *others):
+    """Each graph's nodes, by the general estimators."""
+    found = fit_families(variables, matrix, [dict(enumerate(dag)) for dag in dags], *others)
+    return [[nodes[i] for i in range(len(variables))] for nodes in found]
 
 
 @pytest.mark.parametrize("prior", [0, 1, 7.5])

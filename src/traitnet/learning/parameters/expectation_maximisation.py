@@ -35,25 +35,6 @@ _THINNER = 4  # the early steps draw so many times fewer copies
 _WEIGHTS_AT_ONCE = 2**21
 
 
-def fit_complete(
-    variables: Sequence[Variable],
-    matrix: Floats,
-    dags: Sequence[Parents],
-    weights: Floats,
-    fitting: Fitting,
-    seen: Bools | None = None,
-    used: Sequence[Bools] = (),
-) -> list[list[Node]]:
-    """The nodes of each graph under its own row of weights. Graphs share the work on a family.
-
-    `seen` is like `matrix`, and false where a value was imputed. So is each graph's entry of
-    `used`, where a row is left out of that node's fit.
-    """
-    families = [dict(enumerate(dag)) for dag in dags]
-    found = fit_families(variables, matrix, families, weights, fitting, seen, used)
-    return [[nodes[i] for i in range(len(variables))] for nodes in found]
-
-
 def fit_families(
     variables: Sequence[Variable],
     matrix: Floats,
@@ -63,7 +44,11 @@ def fit_families(
     seen: Bools | None = None,
     used: Sequence[Bools] = (),
 ) -> list[dict[int, Node]]:
-    """As `fit_complete`, for only some children of each graph."""
+    """Some children of each graph, under its own row of weights. Graphs share the work on a family.
+
+    `seen` is like `matrix`, and false where a value was imputed. So is each graph's entry of
+    `used`, where a row is left out of that node's fit.
+    """
     users = defaultdict(list)
     for number, some_families in enumerate(families):
         for child, parents in some_families.items():
@@ -108,8 +93,6 @@ def fit_parameters(
     weights: Floats,
 ) -> tuple[Node, ...]:
     """From (variables, individuals), with NaN for gaps."""
-    if not np.isnan(matrix).any():
-        return tuple(fit_complete(variables, matrix, [dag], weights[None], fitting)[0])
     em = Em(variables, matrix, dag, fitting, weights)
     for _ in em.steps(random):
         pass

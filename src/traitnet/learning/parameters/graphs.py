@@ -22,7 +22,7 @@ def fit_graphs(
     seen: Bools | None = None,
     used: Sequence[Bools] = (),
 ) -> list[tuple[Node, ...]]:
-    """As `fit_complete`. All tables take one pass, and so do all ordinary regressions."""
+    """As `fit_families`, for all nodes. All tables take one pass, as do ordinary regressions."""
     rows, nodes = Rows.of(matrix, weights, seen, used), range(len(variables))
     tabled = [i for i in nodes if variables[i].tabled]
     linear = [i for i in nodes if not variables[i].states]
