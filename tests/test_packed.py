@@ -2,6 +2,7 @@
 
 import gzip
 import pickle
+import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -331,3 +332,29 @@ def test_a_dosage_without_calls_keeps_its_own_alleles(tmp_path, both):
     to_bed(tmp_path / "g.bed", calls, facts | {"allele_1": [*"CCCCCG"], "allele_2": [*"AAAAAT"]})
     for data in both(tn.read, tmp_path / "g.bed", continuous="rs*"):
         assert (data.variables[-1].allele, data.variables[-1].other_allele) == ("G", "T")
+
+
+def test_a_scan_holds_little_more_than_each_marker_s_name_and_place(tmp_path, monkeypatch):
+    monkeypatch.setattr(panel, "_PACKED_CELLS", 0)
+    monkeypatch.setattr(packed_calls, "_HELD_BYTES", 1000)
+    random = np.random.default_rng(0)
+
+    def held(markers):
+        facts = {"iid": IDS[:60], "chromosome": 1 + np.arange(markers) % 5}
+        facts["bp_position"] = 1 + 1000 * np.arange(markers)
+        to_bed(
+            path := tmp_path / f"{markers}.bed",
+            calls := random.integers(3, size=(60, markers), dtype=np.int8),
+            facts,
+        )
+        traits = pd.DataFrame({"id": IDS[:60], "y": 3 * calls[:, 9] + random.normal(size=60)})
+        tracemalloc.start()
+        try:
+            found = tn.scan([path, traits], permutations=20, pcs=0, threads=1)
+            assert found.peaks["significant"].any()
+            return tracemalloc.get_traced_memory()[0]
+        finally:
+            tracemalloc.stop()
+
+    held(5000)  # loads what any scan needs
+    assert (held(30_000) - held(10_000)) / 20_000 < 200

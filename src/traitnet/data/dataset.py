@@ -82,11 +82,12 @@ class Dataset:
 
     def interleaved(self, markers: PackedMarkers, slots: Ints) -> Self:
         """This dataset, of which nothing is packed, with these markers among its variables."""
+        loci = PackedLoci(self.genome.loci, markers, frozenset(self.names))
         return replace(
             self,
             variables=Variables(tuple(self.variables), markers, slots),
             columns=Columns(tuple(self.columns), markers, slots),
-            genome=replace(self.genome, loci=PackedLoci(self.genome.loci, markers)),
+            genome=replace(self.genome, loci=loci),
         )
 
     def without_packed(self) -> Self:

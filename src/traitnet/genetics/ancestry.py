@@ -1,14 +1,14 @@
 """Ancestry, as the principal components of the genotypes (Price et al. 2006)."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from traitnet._core.arrays import Floats, Ints, Singles
+from traitnet._core.arrays import Floats, Ints, Singles, thinned
 from traitnet._core.errors import InputError, counted, listing, log, require_range
 from traitnet._core.streams import random_stream
 from traitnet.data.dataset import Dataset, Variable
@@ -42,6 +42,8 @@ _DECIMALS = 8  # of a loading, which is about 0.001
 _ADDED_NAME = re.compile(r"g*PC([1-9]\d?)")
 _COMPONENT_NAME = re.compile(r"(?:g|geno_?)?PC_?\d+(?:_AVG)?", re.IGNORECASE)
 
+_Dosages = Callable[[Ints], Any]  # a new array of (those markers, individuals), in single precision
+
 
 def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
     """The data with ancestry components as covariates: `pcs` of them, or as many as are needed."""
@@ -61,19 +63,19 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
         log.info("Ancestry: leaving out %s, as --pcs asks.", listing(present[pcs:]))
         return data
     markers = markers_in_order(data)
-    if not markers and not pcs:
+    if not len(markers) and not pcs:
         return data
     data, given = _with_given_components(data) if pcs is None else (data, [])
     others = chromosomes_of(data, markers).among(not_autosomes(data.variables, data.genome))
-    places = list(compress(markers, (~others).tolist()))
+    places = markers[~others]
     if reason := _reason_to_leave(data, places, pcs):
         if not given:
             log.info("Ancestry: not adjusted, as %s.", reason)
         return data
-    places = places or markers
-    step = -(-len(places) // _MOST_LOOKED_AT) or 1
-    places = places[::step]
-    components, used, weights = _decomposed(dosages_of(data, places, np.float32), pcs, seed)
+    places = places if len(places) else markers
+    components, used, weights = _decomposed(
+        lambda some: dosages_of(data, some, np.float32), places, len(data), pcs, seed
+    )
     if given:  # they may be components of something else, such as expression
         basis = basis_of(np.nan_to_num([np.ones(len(data)), *(data.columns[i] for i in given)]))
         components = components[((components @ basis.T) ** 2).sum(axis=1) < 0.9 * len(data)]
@@ -86,7 +88,7 @@ def with_ancestry(data: Dataset, pcs: int | None, seed: int) -> Dataset:
         counted(len(components), "principal component"),
         "as --pcs asks" if pcs else "as they show population structure (`--pcs 0` turns this off)",
     )
-    return _with_components(data, components, [places[i] for i in used], weights)
+    return _with_components(data, components, used.tolist(), weights)
 
 
 def _with_given_components(data: Dataset) -> tuple[Dataset, list[int]]:
@@ -104,7 +106,7 @@ def _with_given_components(data: Dataset) -> tuple[Dataset, list[int]]:
     return data.with_columns(marked), given
 
 
-def _reason_to_leave(data: Dataset, autosomal: Sequence[int], pcs: int | None) -> str | None:
+def _reason_to_leave(data: Dataset, autosomal: Ints, pcs: int | None) -> str | None:
     if pcs is not None:
         return None if pcs else "--pcs is 0"
     if len(autosomal) < FEWEST_MARKERS:
@@ -119,7 +121,7 @@ def _reason_to_leave(data: Dataset, autosomal: Sequence[int], pcs: int | None) -
     return None
 
 
-def _megabases(data: Dataset, places: Sequence[int]) -> int:
+def _megabases(data: Dataset, places: Ints) -> int:
     """How many stretches of 1 Mb hold a marker. One without a position may be anywhere."""
     megabase = 1e6 if in_base_pairs(data, places) else 1
     positions = np.nan_to_num(positions_of(data, places))
@@ -132,7 +134,8 @@ def _with_components(
 ) -> Dataset:
     """The columns come from the loadings, just as those of new individuals will."""
     prefix, numbers = "PC", range(1, len(components) + 1)
-    while any(f"{prefix}{number}" in data.names for number in numbers):
+    taken = {name for name in data.names_at(range(len(data.variables))) if prefix in name}
+    while any(f"{prefix}{number}" in taken for number in numbers):
         prefix = f"g{prefix}"
     names = [f"{prefix}{number}" for number in numbers]
     used = data.keep(places)  # unpacked once, for several passes
@@ -157,7 +160,7 @@ def with_named_components(data: Dataset, names: Iterable[str], seed: int) -> Dat
     """The data with the components that `learn` would add, if these names ask for some."""
     absent = {name for name in names if name not in data.names}
     numbers = [int(found[1]) for name in absent if (found := _ADDED_NAME.fullmatch(name))]
-    if not numbers or not markers_in_order(data):
+    if not numbers or not len(markers_in_order(data)):
         return data
     found_again = with_ancestry(data, None, seed)
     if sum(v.scores is not None for v in found_again.unpacked.values()) == max(numbers):
@@ -171,16 +174,19 @@ def principal_components(dosages: Floats, count: int | None, seed: int) -> Float
     `dosages` is (markers, individuals), best in the order of the genome, with NaN for gaps. With
     no `count`, the components are those that stand out from noise, which may be none.
     """
-    return _decomposed(dosages, count, seed)[0]
+    rows, individuals = np.arange(len(dosages)), dosages.shape[1]
+    return _decomposed(dosages.astype(np.float32).__getitem__, rows, individuals, count, seed)[0]
 
 
-def _decomposed(dosages: Floats, count: int | None, seed: int) -> tuple[Floats, Ints, Floats]:
-    """The components, the rows of the markers that they come from, and those markers' weights."""
-    random, individuals = random_stream(seed, "ancestry"), dosages.shape[1]
+def _decomposed(
+    dosages: _Dosages, places: Ints, individuals: int, count: int | None, seed: int
+) -> tuple[Floats, Ints, Floats]:
+    """The components, the places of the markers that they come from, and those markers' weights."""
+    random = random_stream(seed, "ancestry")
     nothing = np.empty((0, individuals)), np.empty(0, dtype=np.intp), np.empty(0)
     if count == 0:
         return nothing
-    markers, used = _common_markers(dosages)
+    markers, used = _common_markers(dosages, thinned(places, _MOST_LOOKED_AT), individuals)
     most = min(len(markers), individuals - 2)
     if count is not None and count > most:
         raise _too_many(count, most)
@@ -212,22 +218,19 @@ def _too_many(count: int, most: int) -> InputError:
     )
 
 
-def _common_markers(dosages: Floats) -> tuple[Singles, Ints]:
-    """Standardised, with gaps at the mean, and their rows. Rare or poor ones mark single people."""
-    individuals = dosages.shape[1]
-    step = -(-len(dosages) // _MOST_LOOKED_AT) or 1
-    looked_at = dosages[::step]
+def _common_markers(dosages: _Dosages, places: Ints, individuals: int) -> tuple[Singles, Ints]:
+    """Standardised, gaps at the mean, and their places. Rare or poor ones mark single people."""
     rows = []
-    for start in range(0, len(looked_at), _BLOCK):
-        block, called = centred_dosages(looked_at[start : start + _BLOCK].astype(np.float32))
+    for start in range(0, len(places), _BLOCK):
+        block, called = centred_dosages(dosages(places[start : start + _BLOCK]))
         sizes = squares(block)
         usable = sizes >= np.maximum(_LEAST_VARIANCE * called, min(5, individuals / 10))
         usable &= (called >= _LEAST_CALLED * individuals) & (sizes > 0)
-        rows.append(step * (start + np.flatnonzero(usable)))
+        rows.append(places[start + np.flatnonzero(usable)])
     share = min(1, _MOST_MARKERS / max(sum(map(len, rows)), 1))
     chosen = (some[_evenly(len(some), round(share * len(some)))] for some in rows)
     used = np.concatenate([np.empty(0, dtype=np.intp), *chosen])
-    markers, _ = centred_dosages(dosages[used].astype(np.float32, copy=False))
+    markers, _ = centred_dosages(dosages(used))
     markers *= np.sqrt(individuals / squares(markers))[:, None]
     return markers, used
 

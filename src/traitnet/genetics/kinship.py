@@ -204,7 +204,7 @@ def _balanced(markers: Singles) -> Singles:
 
 
 def _autosomes(data: Dataset, most: int) -> Chromosomes:
-    places = np.array(markers_in_order(data), dtype=np.intp)
+    places = markers_in_order(data)
     homes = chromosomes_of(data, places)
     kept = thinned(np.flatnonzero(~homes.among(not_autosomes(data.variables, data.genome))), most)
     chromosomes: Chromosomes = {}

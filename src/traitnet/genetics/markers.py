@@ -17,20 +17,21 @@ from traitnet.genetics.genotypes import state_alleles
 from traitnet.stats.linear import inverse_root, mean_filled, squares
 
 _MARKERS_COMPARED = 400
-_ORDERS = WeakKeyDictionary[Dataset, list[int]]()  # as several steps of one command ask
+_ORDERS = WeakKeyDictionary[Dataset, Ints]()  # as several steps of one command ask
 
 
-def markers_in_order(data: Dataset) -> list[int]:
+def markers_in_order(data: Dataset) -> Ints:
     """The places of the genotypes in the dataset, by chromosome, position and name."""
     if data not in _ORDERS:
         _ORDERS[data] = _sorted_markers(data)
-    return list(_ORDERS[data])
+        _ORDERS[data].flags.writeable = False
+    return _ORDERS[data]
 
 
-def _sorted_markers(data: Dataset) -> list[int]:
+def _sorted_markers(data: Dataset) -> Ints:
     roles = data.each(range(len(data.variables)), lambda v: v.role == "genotype", bool)
     if not len(places := np.flatnonzero(roles)):
-        return []
+        return places
     homes, at = chromosomes_of(data, places, spelt=False), positions_of(data, places, spelt=False)
     # R/qtl2's probabilities have no positions, but come in the order of their map.
     unplaced = np.where(data.each(places, lambda v: bool(v.founders), bool), places, 0)
@@ -42,7 +43,7 @@ def _sorted_markers(data: Dataset) -> list[int]:
     runs, names = np.cumsum(~alike[tied]).tolist(), map(natural_key, data.names_at(places[tied]))
     keys = list(zip(runs, names, strict=True))
     places[tied] = places[tied][sorted(range(len(keys)), key=keys.__getitem__)]
-    return list(places.tolist())
+    return places
 
 
 class Homes(NamedTuple):
@@ -110,7 +111,7 @@ def behaves_as_cross(data: Dataset) -> bool:
     return bool(np.median(alike.max(axis=1)) > max(0.45, 1.5 * float(np.median(alike))))
 
 
-def dosages_of(data: Dataset, places: Sequence[int], precision: type = np.float64) -> Floats:
+def dosages_of(data: Dataset, places: Sequence[int] | Ints, precision: type = np.float64) -> Floats:
     """(markers, individuals): copies of one allele, or else state numbers; NaN for a gap."""
     dosages: Floats = np.empty((len(places), len(data)), dtype=precision)
     for at in with_packed_rows(data, places, dosages):

@@ -80,8 +80,7 @@ def _without_hubs(factors: Floats, traits: Floats) -> Floats:
 
 def _without_qtls(factors: Floats, whole: Dataset, kept: Dataset, basis: Floats) -> Floats:
     """Orthonormal again, after each has lost what its own significant markers explain."""
-    places = markers_in_order(whole)
-    places = thinned(places, _MOST_MARKERS)
+    places = thinned(markers_in_order(whole), _MOST_MARKERS).tolist()
     places += [whole.index(v.name) for v in kept.variables if v.role == "genotype"]
     markers = unit_residuals(mean_filled(dosages_of(whole, places)), basis)
     left = factors.copy()

@@ -164,7 +164,7 @@ class Panel:
 
 def panel_of(data: Dataset, additive: bool = False) -> Panel:
     """The study laid out for a scan. One without markers or traits is refused."""
-    markers, traits = np.array(markers_in_order(data), dtype=np.intp), _traits(data)
+    markers, traits = markers_in_order(data), _traits(data)
     if not len(markers):
         raise InputError(
             "No column is known to be a genotype, so there is nothing to scan. Name the markers "
@@ -332,8 +332,8 @@ def _twins(data: Dataset, markers: Ints, chromosome_of: Ints) -> Ints:
     """Markers are alike whichever allele they count, or rounding would choose between them."""
     digests = np.concatenate([_digests(data, some) for some in _in_blocks(data, markers)])
     digests += (2 * chromosome_of + data.each(markers, _counted, bool)).astype(np.uint64)
-    kinds, _ = pd.factorize(digests)
-    twin = np.unique(kinds, return_index=True)[1][kinds]
+    distinct, firsts = np.unique(digests, return_index=True)
+    twin = firsts[distinct.searchsorted(digests)]
     for some in _in_blocks(data, np.flatnonzero(twin != np.arange(len(twin)))):
         patterns = (_patterns(data, markers[x]) for x in (some, twin[some]))
         differ = some[np.fromiter(map(ne, *patterns), bool)]
@@ -387,10 +387,10 @@ def _blocks(
     data: Dataset, markers: Ints, chromosome_of: Ints, twin: Ints, additive: bool
 ) -> Iterator[MarkerBlock]:
     distinct = np.flatnonzero(twin == np.arange(len(twin)))
-    widths = data.each(markers[distinct], lambda v: _width(v, additive), int)
+    widths = data.each(markers[distinct], lambda v: _width(v, additive), np.int32)
     founders = sorted({v.founders for v in data.unpacked.values()} | {()})
-    sets = data.each(markers[distinct], lambda v: founders.index(v.founders), int)
-    kinds = np.array([sets, widths, chromosome_of[distinct]])
+    sets = data.each(markers[distinct], lambda v: founders.index(v.founders), np.int32)
+    kinds = np.array([sets, widths, chromosome_of[distinct]], np.int32)
     order = np.lexsort(kinds)
     for alike in np.split(order, np.flatnonzero(np.diff(kinds[:, order]).any(axis=0)) + 1):
         places, (_, columns, chromosome) = distinct[alike], kinds[:, alike[0]].tolist()

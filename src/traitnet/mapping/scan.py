@@ -1,6 +1,5 @@
 """A QTL scan: every marker against every trait, with thresholds from permutations."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -134,17 +133,16 @@ def scan(data: Dataset, scanning: Scanning, workers: Workers) -> Scan:
     peaks = with_further_peaks(panel, found.peaks, thresholds, workers)
     peaks = peaks.take(_highest_first(peaks))
     evidence = _evidence(panel, peaks)
+    passed = evidence > thresholds[peaks.trait]
     table = peak_table(
         panel,
         peaks,
-        evidence > thresholds[peaks.trait],
+        passed,
         thresholds,
         found.p_values(peaks.trait, evidence),
         locations(panel, peaks.trait, peaks.marker, scanning.cis_window),
     )
-    report_rare(
-        panel.data, table["marker"][table["significant"].fillna(False)].tolist(), panel.additive
-    )
+    report_rare(panel, peaks.marker[passed])
     effects = founder_effects(panel, peaks, workers)
     table = with_founder_columns(table, effects)
     effects = table[["trait", "marker"]].join(effects.set_index("peak"), how="inner")
@@ -250,9 +248,10 @@ def _check_rows(traits: int, count: int, what: str) -> None:
         )
 
 
-def report_rare(data: Dataset, markers: Sequence[str], additive: bool) -> None:
+def report_rare(panel: Panel, peaks: Ints) -> None:
     """Warn if any of these markers, one for each significant peak, has very few carriers."""
-    places = {name: data.index(name) for name in markers}
+    data, additive, markers = panel.data, panel.additive, panel.names(panel.markers[peaks])
+    places = dict(zip(markers, panel.markers[peaks].tolist(), strict=True))
     calls = {
         name: data.columns[i] for name, i in places.items() if data.columns[i].dtype.kind == "i"
     }

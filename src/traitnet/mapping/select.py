@@ -255,7 +255,7 @@ def _peaks(found: Scanned, traits: Sequence[str], workers: Workers) -> list[tupl
     peaks = peaks.take(wanted & (peaks.lod > found.thresholds[peaks.trait]))
     peaks = with_further_peaks(panel, peaks, found.thresholds, workers)
     peaks = peaks.take(np.lexsort((-peaks.lod, names[peaks.trait] != traits[0])))
-    report_rare(panel.data, [markers[m] for m in peaks.marker], panel.additive)
+    report_rare(panel, peaks.marker)
     return [(markers[m], names[t]) for m, t in zip(peaks.marker, peaks.trait, strict=True)]
 
 

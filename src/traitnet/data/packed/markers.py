@@ -39,7 +39,22 @@ class Facts(NamedTuple):
     row: Ints
 
     def take(self, markers: Ints | Bools) -> "Facts":
+        if markers.dtype == bool and markers.all():
+            return self
         return Facts._make(part[markers] for part in self)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Facts"]) -> "Facts":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
+
+
+def are_repeated(names: Texts) -> Bools:
+    """Whether each is there more than once. Sorted hashes take less memory than a hash table."""
+    hashes = np.fromiter(map(hash, names), np.int64, len(names))
+    ordered = np.sort(hashes)
+    found = np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
+    found[found] = pd.Index(names[found], dtype=object).duplicated(keep=False)
+    return found
 
 
 def frequency_remark(alleles: Sequence[str], frequency: float) -> tuple[str, ...]:
@@ -70,8 +85,7 @@ class PackedMarkers:
             facts = other.facts
             parts.append(facts._replace(kind=facts.kind + len(kinds), file=facts.file + len(files)))
             kinds, files = kinds + other.kinds, files + other.files
-        facts = Facts._make(map(np.concatenate, zip(*parts, strict=True))) if others else parts[0]
-        return replace(self, facts=facts, kinds=kinds, files=files)
+        return replace(self, facts=Facts.joined(parts), kinds=kinds, files=files)
 
     def rows(self, markers: Ints) -> Bytes:
         """Their calls, still packed."""
@@ -126,13 +140,14 @@ class PackedLoci(Mapping[str, Locus]):
 
     others: Mapping[str, Locus]
     markers: PackedMarkers
+    unpacked: frozenset[str]  # names that need no index of the markers', which is large
 
     @cached_property
     def _names(self) -> "pd.Index[Any]":
         return pd.Index(self.markers.facts.name, dtype=object)
 
     def __getitem__(self, name: str) -> Locus:
-        if name in self.others:
+        if name in self.others or name in self.unpacked:
             return self.others[name]
         place = self._names.get_loc(name)
         assert isinstance(place, int | np.integer)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from traitnet._core.arrays import Bools, Ints
 from traitnet.data.packed.calls import CallFile, Layout, sizes_of
-from traitnet.data.packed.markers import Facts, Kind, PackedMarkers
+from traitnet.data.packed.markers import Facts, Kind, PackedMarkers, are_repeated
 from traitnet.data.variable import Variable
 from traitnet.genetics.genotypes import chromosome_name, state_alleles
 from traitnet.io.genotypes.marker_filter import Selection
@@ -33,7 +33,8 @@ class Packer(Collector):
         self._chromosomes: dict[str, str] = {}  # as written: one string for all its markers
         self._rank = 0  # of the next site in the file
         self._ranks: list[int] = []  # of those that are not packed
-        self._parts: list[tuple[Facts, Ints]] = []
+        self._parts: list[Facts] = []
+        self._part_ranks: list[Ints] = []
         self._waiting = Sites.of([])  # to be described
         self._whereabouts: tuple[list[int], ...] = [], [], []  # their ranks, files and rows
         self._unwritten: list[tuple[int, Ints]] = []  # places among them, with their calls
@@ -65,13 +66,12 @@ class Packer(Collector):
         markers: PackedMarkers | None = None
         ranks: Ints = np.empty(0, np.intp)
         if self._parts:
-            parts, by_part = zip(*self._parts, strict=True)
-            facts = Facts._make(map(np.concatenate, zip(*parts, strict=True)))
+            facts, ranks = Facts.joined(self._parts), np.concatenate(self._part_ranks)
+            self._parts, self._part_ranks = [], []
             names = np.append(facts.name, np.array([x.name for x in self._sites], dtype=object))
-            loose = pd.Index(names, dtype=object).duplicated(keep=False)[: len(facts.name)]
+            loose = are_repeated(names)[: len(facts.name)]
             loose |= np.count_nonzero(~loose) < FEWEST_PACKED
-            markers, ranks = self._markers(facts), np.concatenate(by_part)
-            self._unpack(markers.keep(loose), ranks[loose])
+            self._unpack(self._markers(facts.take(loose)), ranks[loose])
             markers, ranks = self._placed(facts.take(~loose), ranks[~loose])
         order = np.argsort(self._ranks).tolist()
         self._sites = [self._sites[i] for i in order]
@@ -127,7 +127,8 @@ class Packer(Collector):
             self._refuse_unlisted_allele(next(sites.part(int(i), None).each()))
         kept = self.selection.is_common(np.minimum(facts.frequency, 1 - facts.frequency))
         self._mapped.update(facts.chromosome[kept & (facts.cm != 0)])
-        self._parts.append((facts.take(kept), ranks[kept]))
+        self._parts.append(facts.take(kept))
+        self._part_ranks.append(ranks[kept])
 
     def _markers(self, facts: Facts) -> PackedMarkers:
         kinds = (Kind(Variable("", "genotype", three_states(x), True), x) for x in self._kinds)

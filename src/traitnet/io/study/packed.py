@@ -11,7 +11,7 @@ from traitnet._core.arrays import Bools, Ints
 from traitnet._core.names import is_pattern, matcher, separated
 from traitnet.data.cells import Entry
 from traitnet.data.dataset import Dataset
-from traitnet.data.packed.markers import Kind, PackedMarkers
+from traitnet.data.packed.markers import Kind, PackedMarkers, are_repeated
 from traitnet.genetics.chromosomes import SPANNING
 from traitnet.io.genotypes.variants import check_size
 from traitnet.io.options import ReadOptions, asked_orders, names
@@ -125,8 +125,7 @@ def reconcile(held: Sequence[Held], others: Sequence[str]) -> None:
         if layout.width != first.width or not np.array_equal(layout.individuals, first.individuals):
             one.release_all()
     every = np.concatenate([*(one.markers.facts.name for one in held), np.array(others, object)])
-    shared = pd.Index(every, dtype=object).duplicated(keep=False)
-    parts = np.split(shared, np.cumsum([len(one.markers) for one in held]))
+    parts = np.split(are_repeated(every), np.cumsum([len(one.markers) for one in held]))
     for one, part in zip(held, parts, strict=False):
         one.release(part)
 

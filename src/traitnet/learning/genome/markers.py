@@ -35,7 +35,7 @@ def markers_of_traits(
     """
     from scipy.special import chdtri
 
-    places = markers_in_order(data)
+    places = markers_in_order(data).tolist()
     values = unit_residuals(mean_filled(traits), basis_of(design)) * ~np.isnan(traits)
     basis = basis_of(_whitened(design, whiten))
     values = _unit(_whitened(values, whiten), basis)

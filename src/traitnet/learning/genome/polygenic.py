@@ -50,7 +50,7 @@ def polygenic_of(
     others = not_autosomes(genome.variables, genome.genome)
     places = [
         i
-        for i in markers_in_order(genome)
+        for i in markers_in_order(genome).tolist()
         if locus_of(genome.variables[i].name, genome.genome).chromosome not in others
         and not genome.gaps(i).all()
     ]

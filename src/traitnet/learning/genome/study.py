@@ -67,7 +67,7 @@ class Study(NamedTuple):
 
 def is_related(data: Dataset, recipe: Recipe) -> bool:
     """Whether the mixed model is to be used. A note says why."""
-    if not (recipe.kinship or data.genome.kinship or markers_in_order(data)):
+    if not (recipe.kinship or data.genome.kinship or len(markers_in_order(data))):
         return False
     if recipe.kinship and not _responses(data):
         raise InputError("--kinship is for traits and outcomes, and the data have none.")
