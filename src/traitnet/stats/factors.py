@@ -83,7 +83,8 @@ class FactorFit(NamedTuple):
     def leverages(self) -> Floats:
         """Each response's share of all that is known about the factors along its loadings."""
         spread = np.vecdot(self.loadings @ self.scores.covariance, self.loadings)
-        return np.asarray(spread / self.variances)
+        known = 1 - spread / (np.vecdot(self.loadings, self.loadings) + 1e-300)
+        return np.asarray(spread / self.variances / np.maximum(known, _RIDGE))
 
 
 class Regressions:
