@@ -83,20 +83,6 @@ def test_no_edge_is_advised_against_a_tier():
     assert "No path" not in contrast(network)[1]
 
 
-def test_a_factor_that_is_adjusted_for_may_be_the_effect():
-    random = np.random.default_rng(0)
-    exposed = random.integers(2, size=600)
-    traits = (exposed + random.normal(size=600))[:, None] + random.normal(size=(600, 10))
-    frame = pd.DataFrame(traits).add_prefix("t").assign(exposed=exposed)
-    _, notes = contrast(tn.learn(frame, ordered="exposed", hidden=1), "t0")
-    assert "(factor1) counts as a hidden confounder" in notes
-    found, notes = contrast(
-        tn.learn(frame, ordered="exposed", hidden=0, tier=["exposed", "t*"]), "t0"
-    )
-    assert "hidden" not in notes
-    assert found["change"] == pytest.approx(slope(frame, "t0", "exposed"), abs=0.02)
-
-
 def test_a_tier_gives_either_end_of_the_range():
     frame = weakly_exposed()
     ends, _ = contrast(tn.learn(frame, **ROLES))

@@ -15,7 +15,7 @@ from traitnet._core.names import as_list, matcher
 from traitnet.experiments.findings import Finding, to_evidence
 from traitnet.experiments.orientations import extremes
 from traitnet.experiments.response import SEPARATED, Response
-from traitnet.experiments.weak_effects import placings, weak_sources
+from traitnet.experiments.weak_effects import factor_sources, placings, weak_sources
 from traitnet.inference.beliefs import MEAN, Beliefs
 from traitnet.inference.evidence import Evidence
 from traitnet.network.background import intervened
@@ -101,14 +101,17 @@ def adjusted_for(network: Network, evidence: Evidence, compared: int) -> list[st
     """
     whole, cut, held = network.whole, evidence.cut, evidence.everything
     if sources := compared & cut:
-        late = placings(network, network, evidence).late
-        acted, natural = intervened(late, cut).whole, whole.graph.lineages
+        late, early, _ = placings(network, network, evidence)
+        settled, ranged = factor_sources(network, evidence)
+        acted, natural = intervened(early if ranged else late, cut).whole, whole.graph.lineages
         parents = [() if cut >> i & 1 else above for i, above in enumerate(acted.parents)]
         ancestry = lineages(parents, acted.order)
         moved = as_set(i for i in range(len(natural)) if ancestry[i] & sources)
         above, causes = union(ancestry, moved) & ~moved, union(natural, sources)
         held |= as_set(i for i, own in enumerate(natural) if above >> i & 1 and own & causes)
         held |= as_set(i for x in weak_sources(network, evidence) for i in whole.parents[x])
+        if settled or ranged:
+            held &= ~as_set(whole.names[x.name] for x in network.hidden if x.kind == "factor")
     return [whole.nodes[node].name for node in nodes_in(held & ~compared)]
 
 
@@ -120,7 +123,7 @@ def adjustment_note(adjusted: Sequence[str], observed: bool, weak: bool) -> str:
     return note + " It is an association; --do gives the effect." * observed
 
 
-def unlinked_notes(response: Response, sources: int) -> list[str]:
+def unlinked_notes(response: Response, evidence: Evidence, sources: int) -> list[str]:
     """Of the traits to which a learned model has no path from the sources, though it could."""
     network, graph = response.network, response.network.graph
     traits = as_set(i for i, x in enumerate(network.nodes) if x.role not in BACKGROUND_ROLES)
@@ -139,6 +142,8 @@ def unlinked_notes(response: Response, sources: int) -> list[str]:
         as_set(graph.slot_nodes[slots].tolist())
         for slots in (np.isnan(response.change).any(axis=1), response.relation == SEPARATED)
     )
+    if factor_sources(network, evidence)[1]:  # `factor_notes` explains those ranges
+        open_ = 0
     ranged, still, earlier = (
         listing(network.nodes[i].name for i in nodes_in(nodes))
         for nodes in (open_ & free & ~above, unmoved & free & ~above, unmoved & guessed)
@@ -170,13 +175,18 @@ def _put_before(network: Network, sources: int) -> int | None:
     return as_set(i for one, other in pairs if named(other) & sources for i in nodes_in(named(one)))
 
 
-def factor_notes(network: Network, adjusted: Sequence[str], sources: int) -> list[str]:
+def factor_notes(network: Network, evidence: Evidence, sources: int) -> list[str]:
     """A factor is only what traits share, and they may share the effect that is asked for."""
-    factors = [x.name for x in network.hidden if x.kind == "factor" and x.name in adjusted]
-    nodes = (network.nodes[node] for node in nodes_in(sources & network.ordered))
-    names = listing(node.name for node in nodes if node.role == "trait")
-    note = (
-        f"What the traits share ({listing(factors)}) counts as a hidden confounder. If {names} is "
-        "its cause, that takes away part of the effect: learn with --hidden 0 and a --tier."
-    )
-    return [note] if factors and names else []
+    factors = [cause.name for cause in network.hidden if cause.kind == "factor"]
+    settled, ranged = factor_sources(network, evidence)
+    traits = (x for x in nodes_in(sources & network.ordered) if network.nodes[x].role == "trait")
+    assumed = [x for x in traits if factors and x not in {*settled, *ranged}]
+    doubtful, adjusted = (listing(network.nodes[i].name for i in x) for x in (ranged, assumed))
+    shared, asked = f"What the traits share ({listing(factors)})", f"`--hidden {len(factors)}`"
+    notes = {
+        f"{shared} may be a hidden cause of {doubtful} or its effect, so the difference is a "
+        f"range. Learn with {asked} if it is a cause, and `--hidden 0` if not.": doubtful,
+        f"{shared} counts as a hidden confounder. If {adjusted} is its cause, that takes away part "
+        "of the effect: learn with `--hidden 0` and a --tier.": adjusted,
+    }
+    return [note for note, nodes in notes.items() if nodes]

@@ -134,6 +134,6 @@ def perturb(
     adjusted = adjusted_for(asked, evidence, compared)
     note = adjustment_note(adjusted, bool(given.keys() & versus.keys()), asked is not network)
     sources = compared & evidence.cut
-    notes = [note, *factor_notes(asked, adjusted, sources), *unlinked_notes(response, sources)]
-    response.notes[:0] = map(spelt, notes)
+    notes = [*factor_notes(asked, evidence, sources), *unlinked_notes(response, evidence, sources)]
+    response.notes[:0] = map(spelt, [note, *notes])
     return Effect(network, given, do, budget, response, versus, tuple(adjusted))

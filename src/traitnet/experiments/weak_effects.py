@@ -14,7 +14,10 @@ from traitnet.network.weak import WeakEffects
 
 
 class Placings(NamedTuple):
-    """Nothing says whether the nodes that are set come before those that they have no path to."""
+    """Nothing says whether the nodes that are set come before those that they have no path to.
+
+    Nor, for some, whether they come before the hidden factors.
+    """
 
     late: Network  # they come after
     early: Network  # they come before
@@ -22,8 +25,21 @@ class Placings(NamedTuple):
 
 
 def weak_sources(network: Network, evidence: Evidence) -> list[int]:
-    """The nodes that a contrast sets to two values, and that have weak effects."""
-    effects = network.adjustment and network.adjustment.effects
+    """The nodes that a contrast sets to two values, and that have effects beyond their edges."""
+    weak = network.adjustment.effects if network.adjustment else None
+    return sorted({*_sources(network, evidence, weak)}.union(*factor_sources(network, evidence)))
+
+
+def factor_sources(network: Network, evidence: Evidence) -> tuple[list[int], list[int]]:
+    """Those of them that are not adjusted for the factors, and those that have a range."""
+    if not (effects := network.adjustment and network.adjustment.through_factors):
+        return [], []
+    sources = _sources(network, evidence, effects)
+    settled = {network.names[source] for source, _ in effects.directed}
+    return [x for x in sources if x in settled], [x for x in sources if x not in settled]
+
+
+def _sources(network: Network, evidence: Evidence, effects: WeakEffects | None) -> list[int]:
     if not (effects and evidence.contrast):
         return []
     compared = (node for node in nodes_in(evidence.cut) if np.ndim(evidence.by_node[node]))
@@ -35,13 +51,13 @@ def placings(network: Network, oriented: Network, evidence: Evidence) -> Placing
     if not (sources := weak_sources(network, evidence)):
         return Placings(oriented, oriented, 0)
     assert network.adjustment
-    assert network.adjustment.effects
-    late, early = (
-        _with_effects(oriented, network.adjustment.effects, sources, evidence.cut, first)
-        for first in (False, True)
-    )
-    unplaced = _below(early, sources, evidence.cut) & ~_below(late, sources, evidence.cut)
-    return Placings(late, early, unplaced)
+    weak, shared = network.adjustment.effects, network.adjustment.through_factors
+    (settled, ranged), cut = factor_sources(network, evidence), evidence.cut
+    late, early = (_with_effects(oriented, weak, sources, cut, first) for first in (False, True))
+    late = _with_effects(late, shared, settled, cut, first=False)
+    early = _with_effects(early, shared, [*settled, *ranged], cut, first=True)
+    unplaced = _below(early, sources, cut) & ~_below(late, sources, cut)
+    return Placings(late, early, unplaced | _below(early, ranged, cut))
 
 
 def _below(network: Network, sources: list[int], cut: int) -> int:
@@ -50,9 +66,11 @@ def _below(network: Network, sources: list[int], cut: int) -> int:
 
 
 def _with_effects(
-    network: Network, effects: WeakEffects, sources: list[int], cut: int, first: bool
+    network: Network, effects: WeakEffects | None, sources: list[int], cut: int, first: bool
 ) -> Network:
     """On all that can come after each source if it is `first`, and else on all that must."""
+    if not (effects and sources):
+        return network
     nodes, places = {node.name: node for node in network.nodes}, network.names
     parents = [list(above) for above in network.parents]
     for source in sources:

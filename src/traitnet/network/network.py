@@ -173,15 +173,14 @@ class Network:
 
     @cached_property
     def _adjusted(self) -> Network:
-        fits, hidden, lines, effects = self.adjustment or Adjustment((), self.hidden)
+        fits, hidden, lines, *effects = self.adjustment or Adjustment((), self.hidden)
         ensemble = self.ensemble
         if ensemble:
             ensemble = replace(ensemble, members=tuple(x.adjusted for x in ensemble.members))
         refitted = {node.name: node for node in fits}
         nodes = tuple(refitted.get(node.name, node) for node in self.nodes)
-        left = (
-            Adjustment((), hidden, effects=effects) if effects else None
-        )  # they depend on the question
+        # Where the effects go depends on the question.
+        left = Adjustment((), hidden, frozenset(), *effects) if any(effects) else None
         plain = replace(self, ensemble=ensemble, adjustment=left)
         return replace(plain, nodes=nodes, hidden=hidden, undirected=self.undirected | lines)
 

@@ -51,6 +51,9 @@ class Adjustment(NamedTuple):
     hidden: tuple[HiddenCause, ...] = ()
     undirected: frozenset[Edge] = frozenset()  # edges that only a dropped weak link had directed
     effects: WeakEffects | None = None
+    through_factors: WeakEffects | None = (
+        None  # in any case if `directed`; else as one end of a range
+    )
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ class _Adjustment(msgspec.Struct, omit_defaults=True):
     hidden: tuple[HiddenCause, ...] = ()
     undirected: tuple[tuple[str, str], ...] = ()
     effects: _WeakEffects | None = None
+    through_factors: _WeakEffects | None = None
 
 
 class _Member(msgspec.Struct, omit_defaults=True):
@@ -157,15 +158,21 @@ def render(network: Network) -> str:
 def _stored_adjustment(network: Network) -> _Adjustment | None:
     if network.adjustment is None:
         return None
-    nodes, hidden, undirected, weak = network.adjustment
-    stored = _Adjustment([node.stored() for node in nodes], hidden, tuple(sorted(undirected)))
-    if weak:
-        sources, directed = list(weak.sources.items()), tuple(sorted(weak.directed))
-        stored.effects = _WeakEffects(sources, weak.targets, weak.sizes.tolist(), directed)
-    return stored
+    nodes, hidden, undirected, *effects = network.adjustment
+    stored = [node.stored() for node in nodes]
+    return _Adjustment(stored, hidden, tuple(sorted(undirected)), *map(_stored_effects, effects))
 
 
-def _to_effects(stored: _WeakEffects, network: Network) -> WeakEffects:
+def _stored_effects(weak: WeakEffects | None) -> _WeakEffects | None:
+    if weak is None:
+        return None
+    sources, directed = list(weak.sources.items()), tuple(sorted(weak.directed))
+    return _WeakEffects(sources, weak.targets, weak.sizes.tolist(), directed)
+
+
+def _to_effects(stored: _WeakEffects | None, network: Network) -> WeakEffects | None:
+    if stored is None:
+        return None
     even = len(set(map(len, stored.sizes))) == 1
     sizes = np.array(stored.sizes if even else [])
     found = WeakEffects(dict(stored.sources), stored.targets, sizes, frozenset(stored.directed))
@@ -176,8 +183,8 @@ def _to_adjustment(stored: _Adjustment | None, network: Network) -> Adjustment |
     if stored is None:
         return None
     nodes = tuple(map(restored_node, stored.nodes))
-    effects = _to_effects(stored.effects, network) if stored.effects else None
-    found = Adjustment(nodes, stored.hidden, frozenset(stored.undirected), effects)
+    effects = (_to_effects(x, network) for x in (stored.effects, stored.through_factors))
+    found = Adjustment(nodes, stored.hidden, frozenset(stored.undirected), *effects)
     if not found.undirected.issubset(network.edges):
         raise InputError("Its `adjustment` has an undirected edge that the model lacks.")
     for node in found.nodes:

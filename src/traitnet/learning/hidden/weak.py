@@ -15,7 +15,9 @@ from traitnet._core.arrays import Bools, Floats
 from traitnet.data.dataset import Variable
 from traitnet.learning.hidden.confounders import residual_of
 from traitnet.learning.hidden.explanation import Extended
+from traitnet.learning.hidden.indicators import Indicators
 from traitnet.learning.hidden.weak_effects import PairRegressions, row_derivatives
+from traitnet.learning.hidden.weak_predictors import as_terms, shrunk_step
 from traitnet.learning.parameters.design import ParentDesign
 from traitnet.learning.parameters.expectation_maximisation import fit_families
 from traitnet.learning.problem import Problem
@@ -31,8 +33,6 @@ _FEW_TRAITS = 20  # among more, only those that follow an ordered trait are fitt
 _MOST_ADJUSTED, _MOST_PREDICTORS = 100, 500  # columns
 _ROWS_PER_COLUMN = 5  # or individuals outside the commonest state; fewer would overfit
 _LEAST_SHARED = 0.5  # of a node's individuals, who must have a weak predictor too
-_VARIANCES = np.geomspace(1e-5, 1, 26)  # of weak effects per SD, in units of the node's noise
-_LEAST_EVIDENCE = 0.5  # in log likelihood, that a group of weak predictors has any effect
 
 
 class WeakLinks:
@@ -55,10 +55,15 @@ class WeakLinks:
         # [child, parent]: neither roles nor the user settle which comes first.
         self.open = rules.permitted & rules.permitted.T & np.equal.outer(roles, roles)
         self.earlier = self.offered & ~self.open & ~rules.genotypes
-        if not (self.ordered.any() or self._shows_any(dag)):
+        # Factors that were asked for or saved are causes. Those that were found may not be.
+        found = problem.factors is not None and not (recipe.hidden or problem.carried)
+        self._leading = self.groups[1] & self.earlier.any(axis=0) & found
+        if not (self.ordered.any() or self._leading.any() or self._shows_any(dag)):
             self.nodes = []
         self._room = {node: self._columns_allowed(node) for node in self.nodes}
-        self._told = set[frozenset[str]]()  # by `added_to`, for the members that follow
+        # The best graph comes first, and settles these for the members that follow.
+        self._told = set[frozenset[str]]()
+        self._doubted: dict[int, bool] | None = None
 
     def _shows_any(self, dag: Parents) -> bool:
         """Whether some trait's weak links explain more than chance. If not, the work is spared."""
@@ -160,12 +165,32 @@ class WeakLinks:
             [new.get(i, x) for i, x in enumerate(old)] for old, new in zip(fits, found, strict=True)
         ]
         effects = self._weak_effects(wholes, nodes, matrix, seen, weights)
-        return [
-            Adjustment(tuple(x[i] for i in sorted(x)), (), self._in_doubt(wide, whole), weak)
-            if x or weak
-            else None
-            for x, wide, whole, weak in zip(found, nodes, wholes, effects, strict=True)
-        ]
+        adjustments = (
+            Adjustment(
+                tuple(x[i] for i in sorted(x)),
+                (),
+                self._in_doubt(wide, whole),
+                weak,
+                self._through_factors(whole, wide, matrix, seen, own),
+            )
+            for x, wide, whole, weak, own in zip(
+                found, nodes, wholes, effects, weights, strict=True
+            )
+        )
+        return [x if x.nodes or x.effects or x.through_factors else None for x in adjustments]
+
+    def _through_factors(
+        self, whole: Extended, nodes: Sequence[Node], matrix: Floats, seen: Bools, weights: Floats
+    ) -> WeakEffects | None:
+        if self._doubted == {} or not self._leading.any():
+            return None
+        indicators = Indicators(whole, nodes, matrix, seen * weights, self.fitting.local)
+        if self._doubted is None:
+            found = indicators.doubted(self._leading, self.earlier)
+            few = len(found) <= _FEW_TRAITS
+            self._doubted = {node: x for node, x in found.items() if few or self.ordered[node]}
+        offered = self.offered & self.groups[1][:, None]
+        return indicators.effects(self._doubted, offered, self.earlier) if self._doubted else None
 
     def _weak_effects(
         self,
@@ -250,11 +275,11 @@ class WeakLinks:
             if (key := rows.tobytes() + np.array(scope).tobytes()) not in designs:
                 designs = {key: ParentDesign(variables, values, scope, "dosage")}
             slopes, curvatures = row_derivatives(node, network.names, network.sizes, values)
-            derivatives = slopes * weights[rows], curvatures * weights[rows]
-            noise = float(node.variances[0])
-            step = _shrunk_step(designs[key], dag[child], groups, *derivatives, noise)
+            noise = float(node.variances[0]) ** 0.5
+            derivatives = slopes * noise * weights[rows], curvatures * noise**2 * weights[rows]
+            step = shrunk_step(designs[key], dag[child], groups, *derivatives)
             if step is not None:
-                found[node.name] = _as_terms(designs[key], step, count)
+                found[node.name] = as_terms(designs[key], step * noise, count)
         return found
 
 
@@ -266,55 +291,3 @@ def _blocks(lines: Sequence[Collection[int]], nodes: Sequence[int]) -> Iterator[
             block = np.flatnonzero(descendants(lines, node)).tolist() if lines[node] else [node]
             done.update(block)
             yield block
-
-
-def _shrunk_step(
-    design: ParentDesign,
-    parents: Sequence[int],
-    groups: Sequence[Sequence[int]],
-    slopes: Floats,
-    curvatures: Floats,
-    noise: float,
-) -> Floats | None:
-    """One Newton step from the sparse fit, with each group's ridge by marginal likelihood."""
-
-    def places(nodes: Sequence[int]) -> list[int]:
-        return [place for node in nodes for place in design.places[node]]
-
-    own = [0, *places(parents)]
-    scaled = np.multiply(design.columns, np.sqrt(curvatures), dtype=np.float32)
-    information, gradient = (scaled @ scaled.T).astype(float), design.columns @ slopes
-    spreads = np.sqrt(information.diagonal() / information[0, 0] / noise) + 1e-12
-    ridge = np.full(len(gradient), np.inf)
-    ridge[own] = 1e-5 * information[0, 0]
-    settled = np.linalg.solve(information[np.ix_(own, own)] + np.diag(ridge[own]), information[own])
-    gradient -= gradient[own] @ settled  # the parents' own fit stays, but for what the rest change
-    for run in map(places, groups):
-        left = information[np.ix_(run, run)] - information[np.ix_(run, own)] @ settled[:, run]
-        sizes, directions = np.linalg.eigh(left / np.outer(spreads[run], spreads[run]))
-        gains = 1 + _VARIANCES[:, None] * np.maximum(sizes, 0)
-        squares = (gradient[run] / spreads[run] @ directions) ** 2
-        evidence = (_VARIANCES[:, None] * squares / gains - np.log(gains)).sum(axis=1) / 2
-        if evidence.max() > _LEAST_EVIDENCE:
-            ridge[run] = spreads[run] ** 2 / _VARIANCES[evidence.argmax()] + 1e-9
-    kept: Bools = np.isfinite(ridge)
-    if kept.sum() == len(own):
-        return None
-    step = np.zeros(len(gradient))
-    step[kept] = np.linalg.solve(information[kept][:, kept] + np.diag(ridge[kept]), gradient[kept])
-    return step
-
-
-def _as_terms(design: ParentDesign, step: Floats, measured: int) -> WeakTerms:
-    _, slopes, shifts = design.parameters(step)
-    moved = (i for i, run in design.places.items() if i < measured and step[run].any())
-    nodes = {design.variables[i].name: i for i in moved}
-    return WeakTerms(
-        float(step[0]),
-        {
-            x: (float(design.codings[i][0]), float(slopes[x]))
-            for x, i in nodes.items()
-            if x in slopes
-        },
-        {x: tuple(shifts[x].tolist()) for x in nodes if x in shifts},
-    )

@@ -115,12 +115,9 @@ class PairRegressions:
     def _named(self, steps: Floats, fitted: Bools, settled: Bools) -> WeakEffects:
         design, names = self.design, list(self.places)
         targets, sources = (np.flatnonzero(fitted.any(axis=axis)).tolist() for axis in (1, 0))
-        steps, sizes, means = steps[targets], [], []
-        for source in sources:
-            run, coding = design.places[source], design.codings[source]
-            block = steps[:, run.start : run.stop]
-            sizes.append(block @ coding.T if self.sizes[source] else block / coding[1])
-            means.append(0.0 if self.sizes[source] else float(coding[0]))
+        steps = steps[targets]
+        each = (design.effects_of(source, steps[:, design.places[source]]) for source in sources)
+        sizes, means = zip(*each, strict=True)
         known: list[Edge] = [(names[s], names[t]) for t, s in np.argwhere(fitted & settled)]
         return WeakEffects(
             dict(zip((names[source] for source in sources), means, strict=True)),

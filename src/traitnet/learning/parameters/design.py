@@ -52,6 +52,13 @@ class ParentDesign:
             count += len(blocks[-1])
         self.columns = np.concatenate(blocks)
 
+    def effects_of(self, parent: int, coefficients: Floats) -> tuple[Floats, float]:
+        """(children, its columns) as shifts or a slope, and the mean that a slope is about."""
+        coding = self.codings[parent]
+        if self.variables[parent].states:
+            return coefficients @ coding.T, 0.0
+        return coefficients / coding[1], float(coding[0])
+
     def parameters(self, coefficients: Floats) -> tuple[float, dict[str, float], dict[str, Floats]]:
         """The intercept, slopes and shifts in the parents' own units."""
         intercept, slopes, shifts = coefficients[0], {}, {}
