@@ -70,7 +70,7 @@ class ConstraintOptions(TypedDict, total=False):
     edge_odds: TableSource | Mapping[tuple[str, str], float]
     """A table of from, to and odds: how many times likelier each edge is. Or that of mediate."""
     tier: Sequence[Names]
-    """Names or patterns, with commas, for each tier. Earliest first: no edge leads backwards."""
+    """Names or patterns, with commas, for each tier. Earliest first: no path leads backwards."""
     max_parents: int
     """The most parents that a node may have."""
     max_genotype_parents: int

@@ -25,7 +25,7 @@ from traitnet.learning.parameters.graphs import fit_graphs
 from traitnet.learning.problem import Problem
 from traitnet.network.constraints import Rules
 from traitnet.network.equivalence import Pattern
-from traitnet.network.graph import Parents, nodes_in
+from traitnet.network.graph import Parents
 from traitnet.network.network import Ensemble, EnsembleKind, Network
 
 # Given (resamples, rows) and a generator for each, it returns their graphs.
@@ -217,13 +217,16 @@ def averaged_dag(dags: Sequence[Parents], rules: Rules, cutoff: float) -> list[l
     def support(arc: tuple[int, int]) -> int:
         return votes[arc] + votes[arc[1], arc[0]]
 
-    pattern = Pattern.of(len(rules.allowed), np.argwhere(rules.required.T).tolist(), ())
+    dag = [np.flatnonzero(parents).tolist() for parents in rules.required]
+    start = rules.staged(dag)
+    pattern = Pattern.of(len(start), ((p, c) for c, x in enumerate(start) for p in x), ())
     for parent, child in sorted(votes, key=lambda arc: (-support(arc), -votes[arc], arc)):
         if (
             support((parent, child)) >= cutoff * len(dags)
             and not pattern.near(child) >> parent & 1
-            and rules.has_room(nodes_in(pattern.parents[child]), parent)
+            and rules.has_room(dag[child], parent)
             and not pattern.leads(child, parent)
         ):
             pattern.orient(parent, child)
-    return [nodes_in(parents) for parents in pattern.parents]
+            dag[child].append(parent)
+    return [sorted(parents) for parents in dag]

@@ -13,7 +13,7 @@ from traitnet.learning.scores.columns import contrasts
 from traitnet.learning.scores.founders import coded
 from traitnet.learning.scores.sample import UNFIT
 from traitnet.learning.scores.score import Score, Scorer
-from traitnet.network.graph import Parents, descendants
+from traitnet.network.graph import Parents
 
 FEWEST_SHARED = 5  # individuals with both ends, for an edge to be learned
 _THIN = 1 / 3  # of the individuals; with more, imputing finds more than it loses
@@ -71,7 +71,8 @@ class OverlapCheck:
         families = [list(parents) for parents in dag]
         for child in self.children:
             measured = everyone[self.problem.observed[child, everyone]]
-            free, parents = self.thin[child] & ~descendants(families, child), families[child]
+            free = self.thin[child] & ~self.problem.rules.below(families, child)
+            parents = families[child]
             for parent in [parent for parent in parents if free[parent]]:
                 parents.remove(parent)
                 parents += self._best(child, parents, measured, free, parent)

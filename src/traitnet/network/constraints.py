@@ -1,6 +1,6 @@
 """Which edges a learned network must have, and which it may not."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from traitnet._core.errors import InputError, listing, log, require_whole
 from traitnet._core.names import Names, matching
 from traitnet.data.dataset import Variable
 from traitnet.network.checks import outcome_parent_error
-from traitnet.network.graph import topological_order
+from traitnet.network.graph import descendants, topological_order
 from traitnet.network.nodes.discrete import continuous_parent_error
 from traitnet.network.structure import Edge
 
@@ -24,7 +24,7 @@ class Constraints:
 
     required: Sequence[Edge] = ()
     forbidden: Sequence[Edge] = ()
-    tiers: Sequence[Sequence[str]] = ()  # no edge leads from a later tier to an earlier one
+    tiers: Sequence[Sequence[str]] = ()  # no path leads from a later tier to an earlier one
     max_parents: int | None = None
     max_genotype_parents: int | None = None
     adjust: bool = False  # every covariate is a parent of every trait
@@ -47,10 +47,33 @@ class Rules(NamedTuple):
     tiers: Ints  # a rough order of the nodes, from which searches start
     permitted: Bools  # by the roles and the user, whether or not the model can hold the edge
     demanded: Bools  # by name, and in this direction
+    stages: Ints  # each trait's tier from 1, or 0. All are 0 if barring edges bars the paths too
 
     def settles(self, parent: int, child: int) -> bool:
         """Whether an edge between these two could only point this way."""
         return bool(self.required[child, parent] or not self.allowed[parent, child])
+
+    def staged(self, dag: Sequence[Collection[int]]) -> Sequence[Collection[int]]:
+        """The graph with a further node between each two tiers: a path back is then a cycle."""
+        if not self.stages.any():
+            return dag
+        count = len(dag)  # with any hidden causes, which are in no tier
+        stages = np.pad(self.stages, (0, count - len(self.stages))).tolist()
+        gates = [[count + stage - 2] * (stage > 1) for stage in range(max(stages) + 1)]
+        between = (
+            [*np.flatnonzero(self.stages == stage).tolist(), *gates[stage]]
+            for stage in range(1, max(stages))
+        )
+        return [*([*x, *gates[stage]] for x, stage in zip(dag, stages, strict=True)), *between]
+
+    def below(self, dag: Sequence[Collection[int]], node: int) -> Bools:
+        """The nodes from which an edge to this one would close a cycle, or lead back a tier."""
+        return descendants(self.staged(dag), node)[: len(dag)]
+
+    def leads_back(self, dag: Sequence[Collection[int]]) -> bool:
+        """Whether a path of an acyclic graph leads from a later tier to an earlier one."""
+        gates = range(len(dag), len(staged := self.staged(dag)))
+        return any(descendants(staged, gate)[list(staged[gate])].any() for gate in gates)
 
     def among(self, nodes: list[int]) -> "Rules":
         return Rules._make(
@@ -132,7 +155,22 @@ def rules_for(
     )
     order = 4 * (tiers + 1) + 2 * (~upstream & constraints.use_roles) + ~discrete
     order[outcomes] = order.max() + 1
-    return Rules(allowed, required, most, loci, genotypes, order, permitted, demanded)
+    stages = _stages(tiers, ~upstream)
+    rules = Rules(allowed, required, most, loci, genotypes, order, permitted, demanded, stages)
+    if stages.any() and rules.leads_back([np.flatnonzero(x).tolist() for x in required]):
+        raise InputError(
+            "The edges of --require make a path from a later --tier to an earlier one. Turn one of "
+            "them round, or change the tiers."
+        )
+    return rules
+
+
+def _stages(tiers: Ints, traits: Bools) -> Ints:
+    """A path can lead back only through a trait that is in no tier."""
+    stages, placed = np.zeros(len(tiers), dtype=np.int64), traits & (tiers >= 0)
+    if placed.any() and (traits & ~placed).any() and np.ptp(tiers[placed]):
+        stages[placed] = np.unique(tiers[placed], return_inverse=True)[1] + 1
+    return stages
 
 
 def report_turned(edges: Sequence[Edge]) -> None:

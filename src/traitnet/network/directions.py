@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import or_
 
 import numpy as np
 
 from traitnet.network.constraints import Rules
-from traitnet.network.equivalence import equivalence_class
+from traitnet.network.equivalence import Pattern, equivalence_class
+from traitnet.network.graph import Parents, as_set, nodes_in, reached
 from traitnet.network.network import BACKGROUND_ROLES, Network
 
 
@@ -33,7 +35,7 @@ class Directions:
             dag = replace(member, hidden=confounders).whole.parents
         else:
             dag = member.parents
-        lines = equivalence_class(dag, self._known).undirected_at
+        lines = self._in_tiers(equivalence_class(dag, self._known), dag).undirected_at
         undirected = frozenset(
             (names[parent], names[child])
             for child, near in enumerate(lines)
@@ -52,6 +54,24 @@ class Directions:
             )
         nodes = tuple(map(member.nodes.__getitem__, self.order))
         return replace(member, nodes=nodes, undirected=undirected, causal=causal)
+
+    def _in_tiers(self, pattern: Pattern, dag: Parents) -> Pattern:
+        """With an arrow for each line that would, if turned, force a path to an earlier tier."""
+        stages = self.rules.stages
+        for stage in range(1, stages.max()):
+            early, late = (
+                as_set(np.flatnonzero(x).tolist()) for x in (stages == stage, stages > stage)
+            )
+            either = list(map(or_, pattern.children, pattern.undirected_at))
+            below = reached(either, late)
+            for child in nodes_in(below) if below & early else ():
+                for parent in (x for x in dag[child] if pattern.undirected_at[child] >> x & 1):
+                    turned = pattern.copy()
+                    turned.orient(child, parent)
+                    if reached(turned.close().children, late) & early:
+                        pattern.orient(parent, child)
+                        pattern.close()
+        return pattern
 
     def _known(self, parent: int, child: int) -> bool:
         return parent >= len(self.names) or self.settled.item(child, parent)

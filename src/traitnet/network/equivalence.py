@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Self
 
-from traitnet.network.graph import Parents, as_set, nodes_in, union
+from traitnet.network.graph import Parents, as_set, nodes_in, reached
 
 Arc = tuple[int, int]
 
@@ -38,11 +38,7 @@ class Pattern:
 
     def leads(self, start: int, end: int) -> bool:
         """Whether arrows lead from start to end."""
-        reached, fresh = 0, self.children[start]
-        while fresh:
-            reached |= fresh
-            fresh = union(self.children, fresh) & ~reached
-        return bool(reached >> end & 1)
+        return bool(reached(self.children, self.children[start]) >> end & 1)
 
     def unlink(self, one: int, other: int) -> None:
         self.undirected_at[one] &= ~(1 << other)

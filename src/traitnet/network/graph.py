@@ -93,6 +93,15 @@ def union(sets: Sequence[int], nodes: int) -> int:
     return bits
 
 
+def reached(steps: Sequence[int], nodes: int) -> int:
+    """These nodes, and all to which steps lead from them. `steps` has a set for each node."""
+    found = fresh = nodes
+    while fresh:
+        fresh = union(steps, fresh) & ~found
+        found |= fresh
+    return found
+
+
 def children_of(parents: Sequence[Collection[int]]) -> list[list[int]]:
     children: list[list[int]] = [[] for _ in parents]
     for child, above in enumerate(parents):

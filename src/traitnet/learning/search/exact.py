@@ -7,6 +7,7 @@ from traitnet._core.compiled import kernel
 from traitnet._core.errors import InputError
 from traitnet.learning.search.space import Space
 from traitnet.learning.search.state import COUNT, FIRST, KEY, SCORE, RowCache, find
+from traitnet.network.graph import as_set
 
 MOST_NODES = 22
 
@@ -36,7 +37,8 @@ def best_dag(space: Space) -> list[list[int]]:
     best = best.reshape(nodes, -1)
 
     sinks = np.zeros(2**nodes, dtype=np.int8)
-    _best_sinks(best, np.zeros(2**nodes), sinks)
+    later = (np.flatnonzero(rules.stages > (stage or nodes)).tolist() for stage in rules.stages)
+    _best_sinks(best, np.array(list(map(as_set, later))), np.zeros(2**nodes), sinks)
     dag: list[list[int]] = [[] for _ in range(nodes)]
     left = 2**nodes - 1
     while left:
@@ -96,11 +98,12 @@ def _score_subsets(
 
 
 @kernel
-def _best_sinks(best: Floats, totals: Floats, sinks: Ints) -> None:
+def _best_sinks(best: Floats, later: Ints, totals: Floats, sinks: Ints) -> None:
+    """`later` has for each node the set of those in later tiers."""
     for nodes in range(1, len(totals)):
         totals[nodes] = -np.inf
         for child in range(len(best)):
-            if nodes >> child & 1:
+            if nodes >> child & 1 and not nodes & later[child]:
                 total = totals[nodes ^ 1 << child] + best[child, _without(nodes, child)]
                 if total > totals[nodes]:
                     totals[nodes], sinks[nodes] = total, child

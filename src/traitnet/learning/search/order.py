@@ -30,6 +30,7 @@ from traitnet.learning.search.state import (
     copy_family,
     find,
     flip,
+    has_detour,
     keep,
     restore,
     toggle,
@@ -73,8 +74,11 @@ def _slide(rows: RowCache, graph: Graph, node: int, goal: int, commit: bool) -> 
     copy_family(graph.families[node], family)
     row, slot = gains[node], -1
     others, best, place, reached = -row[SCORE], 0.0, start, start
+    stage = graph.stages[node] if len(graph.stages) else 0
     for here in range(start + step, goal + step, step):
         other = order[here]
+        if stage and 0 < graph.stages[other] != stage:
+            break
         if step > 0:
             loses, they_lose = False, graph.linked[other, node]
             changes, they_change = row[other] > GAIN, they_lose
@@ -142,7 +146,7 @@ def _settle(rows: RowCache, graph: Graph) -> None:
 
 @kernel
 def _reorder(graph: Graph) -> None:
-    """Order the nodes as in SEQUENCE, except that each is preceded by its ancestors."""
+    """Order the nodes as in SEQUENCE, except that ancestors and earlier tiers come first."""
     order, position, stack = graph.work[ORDER], graph.work[POSITION], graph.work[STACK]
     nodes, placed = len(graph.gains), 0
     for node in range(nodes):
@@ -155,6 +159,10 @@ def _reorder(graph: Graph) -> None:
             for parent in family[FIRST : FIRST + family[COUNT]]:
                 if position[parent] < 0:
                     stack[height], waits = parent, True
+            for other in range(len(graph.stages)):
+                if position[other] < 0 < graph.stages[other] < graph.stages[node]:
+                    stack[height], waits = other, True
+                    break
             if waits:
                 height += 1
             else:
@@ -190,6 +198,8 @@ def _jump(rows: RowCache, graph: Graph) -> None:
         for parent in families[child, FIRST : FIRST + families[child, COUNT]]:
             covered = families[child, KEY] == families[parent, KEY] ^ rows.codes[parent]
             if covered and graph.gains[child, parent] + graph.gains[parent, child] > -1:
+                if len(graph.stages) and has_detour(graph, parent, child):
+                    continue
                 flip(rows, graph, parent, child)
                 flip(rows, graph, child, parent)
                 break

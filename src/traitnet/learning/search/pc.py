@@ -8,7 +8,7 @@ import numpy as np
 from traitnet._core.arrays import Bools, Floats
 from traitnet.network.constraints import Rules
 from traitnet.network.equivalence import Pattern
-from traitnet.network.graph import as_set, nodes_in
+from traitnet.network.graph import Parents, as_set, nodes_in
 
 # The p-values of a node against several others, given a set.
 Test = Callable[[int, list[int], Sequence[int]], Floats]
@@ -42,13 +42,20 @@ def pc_dag(test: Test, discrete: Bools, rules: Rules, alpha: float) -> list[list
             for spouse in spouses:
                 pattern.orient(spouse, middle)
 
-    dag = pattern.extension(range(count), force=True) or []
-    kept: list[list[int]] = [[] for _ in dag]
-    for child, parents in enumerate(dag):
-        ranked = sorted(parents, key=lambda p: (not rules.required[child, p], weakest[child, p]))
-        for parent in ranked:
-            if rules.has_room(kept[child], parent):
-                kept[child].append(parent)
+    return _within(rules, pattern.extension(range(count), force=True) or [], weakest)
+
+
+def _within(rules: Rules, dag: Parents, weakest: Floats) -> list[list[int]]:
+    """The firmest edges that there is room for. One that would lead back a tier is turned."""
+    kept, leads_back = [list[int]() for _ in dag], rules.leads_back(dag)
+    arcs = ((child, parent) for child, parents in enumerate(dag) for parent in parents)
+    for child, parent in sorted(arcs, key=lambda arc: (not rules.required[arc], weakest[arc])):
+        if leads_back and rules.below(kept, child)[parent]:
+            child, parent = parent, child
+            if not rules.allowed[child, parent]:
+                continue
+        if rules.has_room(kept[child], parent):
+            kept[child].append(parent)
     return [sorted(parents) for parents in kept]
 
 

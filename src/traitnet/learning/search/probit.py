@@ -25,7 +25,7 @@ from traitnet.learning.scores.score import Scorer
 from traitnet.learning.search.methods import Search, default_restarts, run
 from traitnet.learning.search.space import Space
 from traitnet.network.equivalence import Pattern, equivalence_class
-from traitnet.network.graph import Parents, as_set, descendants, topological_order
+from traitnet.network.graph import Parents, as_set, topological_order
 from traitnet.stats.ordinal import OrdinalFit, fit_ordinal
 
 _WORTH_A_FIT = -2.0  # a change whose estimated gain is lower is not tried
@@ -122,7 +122,7 @@ class ProbitCheck:
         for child, parent in ((c, p) for c, above in enumerate(dag) for p in above):
             if parent in better[child] or child in better[parent]:
                 continue
-            if descendants(better, child)[parent]:
+            if self.rules.below(better, child)[parent]:
                 child, parent = parent, child
             if not self.problem.variables[child].tabled:
                 view, others = self._view(child), frozenset(better[child])
@@ -181,7 +181,8 @@ class ProbitCheck:
                 found := choice.extension(order)
             ):
                 grown = (new for new, old in zip(found, families, strict=True) if {*new} - old)
-                if all(self.rules.has_room(parents[1:], parents[0]) for parents in grown):
+                fits = all(self.rules.has_room(parents[1:], parents[0]) for parents in grown)
+                if fits and not self.rules.leads_back(found):
                     yield list(map(frozenset, found))
 
     def _is_known(self, parent: int, child: int) -> bool:
@@ -191,7 +192,7 @@ class ProbitCheck:
     def _climbed(self, node: int, families: list[Family]) -> list[Family]:
         """Add and remove the node's parents while its likelihood gains by it."""
         view, rules, parents = self._view(node), self.rules, families[node]
-        free = rules.allowed[node] & ~rules.required[node] & ~descendants(families, node)
+        free = rules.allowed[node] & ~rules.required[node] & ~rules.below(families, node)
         while True:
             gains = view.gains(node, parents)
             hopeful = [x for x, gain in gains.items() if gain > _WORTH_A_FIT and free[x]]

@@ -62,6 +62,7 @@ class Space:
             np.zeros((nodes, nodes), dtype=bool),
             np.zeros((WORK_ROWS, nodes + FIRST + 1), dtype=np.int64),
             np.zeros(1, dtype=np.uint64),
+            rules.stages if rules.stages.any() else rules.stages[:0],
         )
         self.best, self._required = np.zeros((2, *self.graph.families.shape), dtype=np.int64)
         self.fresh = True
@@ -72,6 +73,7 @@ class Space:
 
     def start(self, random: np.random.Generator, dag: Parents | None = None) -> None:
         """Begin at this graph, by default that of the required edges."""
+        assert dag is None or not self.rules.leads_back(dag), "the kernels would follow a cycle"
         self.graph.uniform[0] = random.bit_generator.random_raw()
         self.fresh = dag is None
         begin(self.rows, self.graph, self._required if dag is None else self.families(dag))

@@ -34,6 +34,7 @@ class Graph(NamedTuple):
     linked: Bools  # [child, parent]
     work: Ints  # (WORK_ROWS, nodes + FIRST + 1)
     uniform: NDArray[np.uint64]  # the state of the random numbers
+    stages: Ints  # as in `Rules`, but empty if all are 0
 
 
 KEY, COUNT, FIRST = 0, 1, 2
@@ -164,8 +165,11 @@ def total_score(graph: Graph) -> float:
 
 @kernel
 def has_detour(graph: Graph, start: int, end: int) -> bool:
-    """Whether a directed path leads from start to end, other than their own edge."""
-    stack, seen = graph.work[STACK], graph.work[SEEN]
+    """Whether a directed path leads from start to end, other than their own edge.
+
+    A node of an earlier tier counts as a parent.
+    """
+    stack, seen, stages, reached = graph.work[STACK], graph.work[SEEN], graph.stages, 1
     seen[-1] += 1  # a new mark saves clearing the old ones
     stack[0], height = end, 1
     while height:
@@ -179,4 +183,12 @@ def has_detour(graph: Graph, start: int, end: int) -> bool:
             elif seen[parent] != seen[-1]:
                 seen[parent], stack[height] = seen[-1], parent
                 height += 1
+        if len(stages) and stages[node] > reached:
+            reached = stages[node]
+            for other in range(len(stages)):
+                if 0 < stages[other] < reached and seen[other] != seen[-1]:
+                    if other == start:
+                        return True
+                    seen[other], stack[height] = seen[-1], other
+                    height += 1
     return False

@@ -1,0 +1,107 @@
+"""No path leads back to an earlier tier, even through traits that are in none."""
+
+import itertools
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from test_searches import METHODS, all_dags, best_score, scores_of
+
+import traitnet as tn
+from traitnet.learning.recipe import Recipe
+from traitnet.learning.structure import problem_of
+from traitnet.network.constraints import Constraints
+from traitnet.network.equivalence import equivalence_class
+from traitnet.network.graph import nodes_in
+
+
+def downhill(seed, traits=5, count=300):
+    """Each trait follows from some of those with lower numbers."""
+    random, values = np.random.default_rng(seed), np.zeros((count, traits))
+    for child in range(traits):
+        slopes = random.uniform(0.3, 0.7, child) * (random.random(child) < 2.5 / traits)
+        slopes[-1:] = 0.6
+        values[:, child] = values[:, :child] @ slopes + random.normal(size=count)
+    return pd.DataFrame(values).add_prefix("t")
+
+
+def leads_back(edges, tiers):
+    graph = nx.DiGraph(list(edges))
+    graph.add_nodes_from(itertools.chain(*tiers))
+    pairs = (itertools.product(*two) for two in itertools.combinations(tiers, 2))
+    return any(nx.has_path(graph, late, early) for early, late in itertools.chain(*pairs))
+
+
+def arcs_of(dag):
+    return [(f"t{p}", f"t{c}") for c, parents in enumerate(dag) for p in nodes_in(int(parents))]
+
+
+@pytest.fixture(scope="module", params=[[["t4"], ["t0"]], [["t3"], ["t4"], ["t1"]]], ids=str)
+def in_order(request):
+    """Tiers against the data's grain, and all the graphs that keep to them."""
+    tiers = request.param
+    return tiers, np.array([dag for dag in all_dags(5) if not leads_back(arcs_of(dag), tiers)])
+
+
+def problem_in(tiers, frame):
+    data = tn.read(frame)
+    return problem_of(data.variables, data.matrix(), Recipe(constraints=Constraints(tiers=tiers)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_searches_reach_the_best_graph_that_keeps_to_the_tiers(in_order, seed):
+    tiers, dags = in_order
+    problem = problem_in(tiers, downhill(seed))
+    for method in ("exact", "order"):
+        assert best_score(problem, method) == pytest.approx(
+            scores_of(dags, problem).max(), abs=1e-6
+        )
+
+
+def test_mcmc_draws_from_the_graphs_that_keep_to_the_tiers(in_order):
+    (tiers, dags), frame = in_order, downhill(0, count=40)
+    scores = scores_of(dags, problem_in(tiers, frame))
+    posterior = np.exp(scores - scores.max()) / np.exp(scores - scores.max()).sum()
+    network = tn.learn(frame, method="mcmc", score="ebic", tier=tiers, as_is="*")
+    drawn = Counter(edge for member in network.ensemble.members for edge in member.edges)
+    for parent, child in itertools.permutations(range(5), 2):
+        expected = posterior @ (dags[:, child] >> parent & 1)
+        assert drawn[f"t{parent}", f"t{child}"] / 500 == pytest.approx(expected, abs=0.07)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_edge_is_undirected_if_it_can_turn_within_the_tiers(in_order, seed):
+    tiers, dags = in_order
+    network = tn.learn(downhill(seed, count=100), tier=tiers)
+    own = [[int(name[1]) for name in network[f"t{i}"].parents] for i in range(5)]
+    links, pattern = set(map(frozenset, network.edges)), equivalence_class(own)
+    alike = [
+        set(arcs_of(dag))
+        for dag in dags[np.bitwise_count(dags).sum(axis=1) == len(links)]
+        if set(map(frozenset, arcs_of(dag))) == links
+        and equivalence_class([nodes_in(int(x)) for x in dag]) == pattern
+    ]
+    assert network.undirected == set(network.edges) - set.intersection(*alike)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("kind", ["plain", "ordered", "gaps"])
+def test_every_method_keeps_every_member_to_the_tiers(method, kind):
+    frame, tiers = downhill(1, traits=9), [["t8", "t6"], ["t3"], ["t0"]]
+    options = {"members": 20} if method == "mcmc" else {"bootstrap": 6, "cutoff": 0.3}
+    if kind == "ordered":
+        frame[["t2", "t5", "t8"]] = np.digitize(frame[["t2", "t5", "t8"]], [-0.5, 0.5])
+        options |= {"ordered": "t2,t5,t8"} | {"cutoff": None}
+    if kind == "gaps":
+        frame.loc[100:, ["t1", "t4", "t7"]] = np.nan
+    network = tn.learn(frame, method=method, tier=tiers, threads=1, **options)
+    for member in (network, *network.ensemble.members):
+        assert len(member.edges) > 3
+        assert not leads_back(member.edges, tiers)
+
+
+def test_required_edges_may_not_lead_back():
+    with pytest.raises(tn.InputError, match="a path from a later"):
+        tn.learn(downhill(0), tier=["t2", "t0"], require=["t0->t1", "t1->t2"])
