@@ -105,3 +105,17 @@ def test_every_method_keeps_every_member_to_the_tiers(method, kind):
 def test_required_edges_may_not_lead_back():
     with pytest.raises(tn.InputError, match="a path from a later"):
         tn.learn(downhill(0), tier=["t2", "t0"], require=["t0->t1", "t1->t2"])
+
+
+def test_a_contrast_does_not_move_a_trait_that_comes_before_an_earlier_tier():
+    random = np.random.default_rng(0)
+    first, noise = random.normal(size=(2, 600))
+    dose = (0.1 * first + random.normal(size=600) > 0).astype(int)
+    frame = pd.DataFrame({"first": first, "early": first + noise, "dose": dose})
+    frame["after"] = dose + random.normal(size=600)
+    options = {"ordered": "dose", "tier": ["early", "dose"], "require": "first->early"}
+    for forbid in ([], "first->dose"):
+        network = tn.learn(frame, forbid=forbid, **options)
+        table = tn.perturb(network, do={"dose": 1}, versus={"dose": 0}).table
+        ends = table.set_index("node").loc[["first", "early"], ["do_change_low", "do_change_high"]]
+        assert (ends == 0).all(axis=None)

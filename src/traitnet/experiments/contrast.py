@@ -155,7 +155,7 @@ def unlinked_notes(response: Response, evidence: Evidence, sources: int) -> list
         f"No path leads from {names} to {still}, which does not show that there is no effect. To "
         "estimate a weak one, learn with its edge in --require.": still,
         f"The search put {earlier} before {names}, so the difference there is 0. It can get that "
-        f"wrong: if {names} came first, say so with --tier, and give every trait a tier.": earlier,
+        f"wrong: if {names} came first, say so with --tier.": earlier,
     }
     return [note for note, nodes in notes.items() if nodes]
 

@@ -116,7 +116,7 @@ class _Trial:
         others = tuple(node for node in dag[child] if node != anchor)
         turned = child in dag[anchor]
         stuck = turned and (rules.required[anchor, child] or self.is_anchor)
-        if stuck or (anchor not in dag[child] and _descends(dag, above, child)):
+        if stuck or (anchor not in dag[child] and _descends(rules.staged(dag), anchor, child)):
             return _Offer(-math.inf, anchor, (), ())
         controls = self._lay_out({other: dag[other] for other in self.earlier} | {anchor: above})
         usual = self._pruned(child, tuple(dag[child]), controls[:-1])[0]
@@ -181,9 +181,10 @@ class _Trial:
         return [self.places[column] for column in self.columns.of(nodes)]
 
 
-def _descends(dag: Parents, nodes: Collection[int], ancestor: int) -> bool:
-    """Whether any of the nodes lies below the ancestor."""
-    seen, front = set(nodes), set(nodes)
+def _descends(dag: Sequence[Collection[int]], start: int, ancestor: int) -> bool:
+    """Whether the node lies below the ancestor, other than by an edge between the two."""
+    front = set(dag[start]) - {ancestor}
+    seen = set(front)
     while front and ancestor not in seen:
         front = {parent for node in front for parent in dag[node]} - seen
         seen |= front

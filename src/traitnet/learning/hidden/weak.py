@@ -8,6 +8,7 @@ of the confounding. For predictions the weak links are shrunk as much as the dat
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from graphlib import TopologicalSorter
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from traitnet.learning.parameters.expectation_maximisation import fit_families
 from traitnet.learning.problem import Problem
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.search.probit import ProbitCheck
-from traitnet.network.graph import Parents, descendants, lineages, nodes_in, topological_order
+from traitnet.network.graph import Parents, descendants
 from traitnet.network.network import Network
 from traitnet.network.nodes import GaussianNode, Node
 from traitnet.network.structure import Edge
@@ -213,12 +214,11 @@ class WeakLinks:
         design = ParentDesign(variables, matrix, sorted(scope), self.fitting.local)
         regressions, found = PairRegressions(design, matrix, seen, room), []
         for whole, nodes, dag, own in zip(wholes, fits, dags, weights, strict=True):
-            arcs, below = np.zeros((2, count, len(dag)), dtype=bool)
-            ancestry = lineages(dag, topological_order(dag, list(places)))
+            arcs = np.zeros((count, len(dag)), dtype=bool)
             for node in range(count):
                 arcs[node, dag[node]] = True
-                below[nodes_in(ancestry[node] & (1 << count) - 1), node] = True
-            pairs = offered & ~below[:, :count]
+            below, staged = _below(dag)[:count], self.problem.rules.staged(dag)
+            pairs = offered & ~(below if staged is dag else _below(staged))[:count, :count]
             pairs[list(whole.confounded)] = False  # their QTLs tell the effect
             found.append(regressions.effects(nodes, arcs, below, pairs, ~self.open, own))
         return found
@@ -232,7 +232,7 @@ class WeakLinks:
         chosen = [node for node in self._chosen(dag) if self.earlier[node].any()]
         if not chosen:
             return {}
-        count, found = len(self.ordered), {}
+        count, rules, found = len(self.ordered), self.problem.rules, dict[int, list[int]]()
         arcs = [{parent for parent in parents if parent < count} for parents in dag[:count]]
         lines = [{p for p in parents if self.open[child, p]} for child, parents in enumerate(arcs)]
         for child, parent in [(c, p) for c, parents in enumerate(lines) for p in parents]:
@@ -242,6 +242,8 @@ class WeakLinks:
             if not self._room.keys() >= set(block) or not set(block).isdisjoint(confounded):
                 continue
             free = self.earlier[block].all(axis=0) & ~descendants(arcs, block[0])
+            for node in block if rules.stages.any() else ():
+                free &= ~rules.below([found.get(i, x) for i, x in enumerate(dag)], node)[:count]
             added = set[int]()
             for group in self.groups:
                 more = added.union(np.flatnonzero(free & group).tolist())
@@ -281,6 +283,14 @@ class WeakLinks:
             if step is not None:
                 found[node.name] = as_terms(designs[key], step * noise, count)
         return found
+
+
+def _below(dag: Sequence[Collection[int]]) -> Bools:
+    """[node, other]: whether the other is the node or its descendant."""
+    found = np.eye(len(dag), dtype=bool)
+    for node in TopologicalSorter(dict(enumerate(dag))).static_order():
+        found[node] |= found[list(dag[node])].any(axis=0)
+    return found.T
 
 
 def _blocks(lines: Sequence[Collection[int]], nodes: Sequence[int]) -> Iterator[list[int]]:
