@@ -119,3 +119,16 @@ def test_a_contrast_does_not_move_a_trait_that_comes_before_an_earlier_tier():
         table = tn.perturb(network, do={"dose": 1}, versus={"dose": 0}).table
         ends = table.set_index("node").loc[["first", "early"], ["do_change_low", "do_change_high"]]
         assert (ends == 0).all(axis=None)
+
+
+def test_an_edge_in_doubt_is_not_turned_against_the_tiers():
+    random = np.random.default_rng(0)
+    age, first, *noise = random.normal(size=(4, 600))
+    dose = (0.6 * age + 0.25 * first + noise[0] > 0).astype(int)
+    frame = pd.DataFrame({"age": age, "first": first, "dose": dose})
+    frame["early"] = first + age + noise[1]
+    options = {"ordered": "dose", "tier": ["early", "dose"], "forbid": "early->dose"}
+    network = tn.learn(frame, covariates="age", bootstrap=20, threads=1, **options)
+    assert {("first", "early"), ("first", "dose")} <= set(network.edges)
+    table = tn.perturb(network, do={"dose": 1}, versus={"dose": 0}).table.set_index("node")
+    assert (table.filter(regex="^(do_)?change").loc["early"] == 0).all()

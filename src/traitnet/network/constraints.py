@@ -75,6 +75,13 @@ class Rules(NamedTuple):
         gates = range(len(dag), len(staged := self.staged(dag)))
         return any(descendants(staged, gate)[list(staged[gate])].any() for gate in gates)
 
+    def turns_back(self, dag: Sequence[Collection[int]], parent: int, child: int) -> bool:
+        """Whether this edge, which no path doubles, would lead back a tier if it were turned."""
+        if not self.stages.any():
+            return False
+        without = [{*x} - {parent} if node == child else x for node, x in enumerate(dag)]
+        return bool(self.below(without, parent)[child])
+
     def among(self, nodes: list[int]) -> "Rules":
         return Rules._make(
             x[np.ix_(*[nodes] * x.ndim)] if isinstance(x, np.ndarray) else x for x in self

@@ -144,6 +144,7 @@ class WeakLinks:
             and {*wide[parent].parents, wide[parent].name} == {*wide[child].parents}
             and {*dag[parent], parent} != {*dag[child]}
             and {wide[parent].name, wide[child].name} not in self._told
+            and not self.problem.rules.turns_back(dag, parent, child)
         )
 
     def adjustments(
