@@ -78,6 +78,14 @@ def test_a_zero_says_so_if_only_the_search_gave_the_order():
     assert "The search" not in contrast(tn.fit(frame, network))[1]
 
 
+def test_so_does_a_zero_among_continuous_traits():
+    age, level, noise = np.random.default_rng(0).normal(size=(3, 800))
+    frame = pd.DataFrame({"age": age, "level": level, "exposed": age + level + noise})
+    found, notes = contrast(tn.learn(frame, tier=["age", "exposed"]))
+    assert found["change"] == 0
+    assert "The search put level before exposed" in notes
+
+
 def test_no_edge_is_advised_against_a_tier():
     network = tn.learn(weakly_exposed(), max_parents=2, tier=["level", "exposed"], **ROLES)
     assert "No path" not in contrast(network)[1]

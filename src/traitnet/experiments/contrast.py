@@ -136,7 +136,7 @@ def unlinked_notes(response: Response, evidence: Evidence, sources: int) -> list
     free = as_set(
         i for i, x in enumerate(network.nodes) if x.role in roles and not graph.lineages[i] & near
     ) & ~(settled or 0)
-    guessed = free & above if network.ordered and settled is not None else 0
+    guessed = free & above if settled is not None else 0
     names = listing(network.nodes[node].name for node in nodes_in(sources))
     open_, unmoved = (
         as_set(graph.slot_nodes[slots].tolist())
