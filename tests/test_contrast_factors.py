@@ -52,6 +52,17 @@ def test_what_later_traits_share_gives_a_range_up_to_the_regression(traits, dose
     assert "No path" not in notes
 
 
+def test_one_trait_in_no_tier_does_not_make_the_factor_a_cause():
+    random = np.random.default_rng(0)
+    exposed, noise = random.integers(2, size=1200), random.normal(size=(3, 1200))
+    factor = exposed + noise[0]
+    frame = revealing(factor / 2, random, 7)
+    frame = frame.assign(exposed=exposed, level=factor + noise[1], sign=factor + 0.7 * noise[2])
+    found, notes = contrast(tn.learn(frame, tier=["exposed", "t0,t1,t2,t3,level"], **ROLES))
+    assert "(factor1) may be a hidden cause of exposed or its effect" in notes
+    assert found["do_change_high"] == pytest.approx(slope(frame, "level", "exposed"), abs=0.1)
+
+
 def test_the_number_of_factors_settles_the_range():
     frame = mediated()
     ends, _ = contrast(tn.learn(frame, tier=AFTER, **ROLES))

@@ -45,10 +45,9 @@ class Indicators:
         for source in np.flatnonzero(sources).tolist():
             parents, later = np.isin(everyone, self._parents(source)), earlier[:, source]
             others = ~parents & (everyone != source)
-            rest = np.sort(self.information[others])[:-1].sum()  # one may be the contrast's target
-            if rest < min(self.information[parents].sum() / 2, _TELLING):
+            if self._told_by(others) < min(self.information[parents].sum() / 2, _TELLING):
                 found[source] = True
-            elif self.information[later].sum() > self.information[others & ~later].sum():
+            elif self.information[later].sum() > self._told_by(others & ~later):
                 _, steps, evidence = self._regressed(source)
                 if evidence > 2 * steps.size + _BY_CHANCE:
                     found[source] = False
@@ -70,6 +69,10 @@ class Indicators:
         )
         named = tuple(names[target] for target in np.flatnonzero(targets))
         return WeakEffects(means, named, np.hstack(blocks), settled)
+
+    def _told_by(self, traits: Bools) -> float:
+        """Their information, but for the one that has most: it may be the contrast's target."""
+        return float(np.sort(self.information[traits])[:-1].sum())
 
     def _parents(self, node: int) -> list[int]:
         return [self.places[x] for x in self.nodes[node].parents if x not in self.whole.factors]
