@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from test_searches import METHODS, all_dags, best_score, scores_of
+from test_weak_effects import contrast, slope
 
 import traitnet as tn
 from traitnet.learning.recipe import Recipe
@@ -132,3 +133,18 @@ def test_an_edge_in_doubt_is_not_turned_against_the_tiers():
     assert {("first", "early"), ("first", "dose")} <= set(network.edges)
     table = tn.perturb(network, do={"dose": 1}, versus={"dose": 0}).table.set_index("node")
     assert (table.filter(regex="^(do_)?change").loc["early"] == 0).all()
+
+
+@pytest.mark.parametrize("ordered", [[], ["exposed"]])
+def test_traits_in_no_tier_do_not_cost_a_contrast_its_weak_confounders(ordered):
+    random = np.random.default_rng(0)
+    before, noise = random.normal(size=(1500, 12)), random.normal(size=(4, 1500))
+    frame = pd.DataFrame(before).add_prefix("t")
+    shared = 0.07 * before.sum(axis=1) + 0.5 * before[:, 0]
+    frame["exposed"] = (shared + noise[0] > 0) * 1 if ordered else shared + noise[0]
+    frame["level"] = 0.6 * frame["exposed"] + shared + noise[1]
+    frame["side"] = 0.6 * frame["exposed"] + 0.6 * frame["t1"] + noise[2]
+    frame["sign"] = 0.6 * frame["level"] + 0.6 * frame["t2"] + noise[3]
+    network = tn.learn(frame, tier=["t*", "exposed", "level"], ordered=ordered, hidden=0)
+    regression = slope(frame, "level", "exposed", *frame.columns[:12])
+    assert contrast(network)[0]["change"] == pytest.approx(regression, abs=0.002)

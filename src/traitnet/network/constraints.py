@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +82,16 @@ class Rules(NamedTuple):
             return False
         without = [{*x} - {parent} if node == child else x for node, x in enumerate(dag)]
         return bool(self.below(without, parent)[child])
+
+    def stages_in(self, dag: Sequence[Collection[int]]) -> Ints:
+        """Each node's tier: the last that leads to it, or else the first that it leads to, or 0."""
+        order = list(TopologicalSorter(dict(enumerate(dag))).static_order())
+        last, first = self.stages.copy(), np.where(self.stages, self.stages, len(dag) + 1)
+        for node in order:
+            last[node] = last[[node, *dag[node]]].max()
+        for node in reversed(order):
+            first[[*dag[node]]] = np.minimum(first[[*dag[node]]], first[node])
+        return np.where((last > 0) | (first > len(dag)), last, first)
 
     def among(self, nodes: list[int]) -> "Rules":
         return Rules._make(

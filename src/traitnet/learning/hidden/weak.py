@@ -24,6 +24,7 @@ from traitnet.learning.parameters.expectation_maximisation import fit_families
 from traitnet.learning.problem import Problem
 from traitnet.learning.recipe import Recipe
 from traitnet.learning.search.probit import ProbitCheck
+from traitnet.network.directions import Turns
 from traitnet.network.graph import Parents, descendants
 from traitnet.network.network import Network
 from traitnet.network.nodes import GaussianNode, Node
@@ -56,6 +57,7 @@ class WeakLinks:
         # [child, parent]: neither roles nor the user settle which comes first.
         self.open = rules.permitted & rules.permitted.T & np.equal.outer(roles, roles)
         self.earlier = self.offered & ~self.open & ~rules.genotypes
+        self._turns = Turns(rules, roles.tolist()) if rules.stages.any() else None
         # Factors that were asked for or saved are causes. Those that were found may not be.
         found = problem.factors is not None and not (recipe.hidden or problem.carried)
         self._leading = self.groups[1] & self.earlier.any(axis=0) & found
@@ -227,7 +229,7 @@ class WeakLinks:
     def _widened(self, dag: Parents, confounded: Collection[int]) -> dict[int, list[int]]:
         """The new parents of each node that gains any. Hidden causes may follow the measured nodes.
 
-        Nodes that an open edge joins gain the same parents, so that it can still be turned. The
+        Nodes that a line joins gain the same parents, so that it can still be turned. The
         `confounded` ones gain none, as their QTLs tell the effect.
         """
         chosen = [node for node in self._chosen(dag) if self.earlier[node].any()]
@@ -235,14 +237,14 @@ class WeakLinks:
             return {}
         count, rules, found = len(self.ordered), self.problem.rules, dict[int, list[int]]()
         arcs = [{parent for parent in parents if parent < count} for parents in dag[:count]]
-        lines = [{p for p in parents if self.open[child, p]} for child, parents in enumerate(arcs)]
+        lines, earlier = self._placed([sorted(parents) for parents in arcs])
         for child, parent in [(c, p) for c, parents in enumerate(lines) for p in parents]:
             lines[parent].add(child)
             arcs[parent].add(child)
         for block in _blocks(lines, chosen):
             if not self._room.keys() >= set(block) or not set(block).isdisjoint(confounded):
                 continue
-            free = self.earlier[block].all(axis=0) & ~descendants(arcs, block[0])
+            free = earlier[block].all(axis=0) & ~descendants(arcs, block[0])
             for node in block if rules.stages.any() else ():
                 free &= ~rules.below([found.get(i, x) for i, x in enumerate(dag)], node)[:count]
             added = set[int]()
@@ -255,6 +257,22 @@ class WeakLinks:
                 if not added.issubset(dag[node]):
                     found[node] = sorted(added.union(dag[node]))
         return found
+
+    def _placed(self, dag: Parents) -> tuple[list[set[int]], Bools]:
+        """Each node's parents by a line, and all that come `earlier` in this graph.
+
+        A line is an open edge. But a trait in no tier would then join the tiers on either side of
+        it, and leave none of them an earlier one. So it takes the tier of its place in the graph.
+        """
+        lines = [{p for p in parents if self.open[child, p]} for child, parents in enumerate(dag)]
+        if self._turns is None:
+            return lines, self.earlier
+        given, stages = self.problem.rules.stages, self.problem.rules.stages_in(dag)
+        for child, undirected in enumerate(self._turns.lines(dag)):
+            lines[child] = {
+                p for p in lines[child] if stages[p] == stages[child] or undirected >> p & 1
+            }
+        return lines, self.earlier | self.offered & (given > 0) & (given < stages[:, None])
 
     def _terms(
         self, network: Network, variables: Sequence[Variable], matrix: Floats, weights: Floats
