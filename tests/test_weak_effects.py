@@ -86,6 +86,17 @@ def test_so_does_a_zero_among_continuous_traits():
     assert "The search put level before exposed" in notes
 
 
+@pytest.mark.parametrize("limit", [{}, {"max_parents": 3}])
+def test_a_covariate_s_contrast_names_the_others_though_no_edge_joins_them(limit):
+    frame = weakly_exposed().assign(arm=np.arange(400) % 2).drop(columns="exposed")
+    frame["level"] += frame["age"] + frame["arm"]
+    network = tn.learn(frame, covariates="age,arm", **limit)
+    assert not linked(network, "age", "arm")
+    found, notes = contrast(network, source="arm")
+    assert found["change"] == pytest.approx(slope(frame, "level", "arm", "age"), 1e-5)
+    assert "adjusted for age" in notes
+
+
 def test_no_edge_is_advised_against_a_tier():
     network = tn.learn(weakly_exposed(), max_parents=2, tier=["level", "exposed"], **ROLES)
     assert "No path" not in contrast(network)[1]

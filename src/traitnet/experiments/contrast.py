@@ -97,7 +97,7 @@ def adjusted_for(network: Network, evidence: Evidence, compared: int) -> list[st
     """What is alike on both sides, and so cannot account for their difference.
 
     That is the other findings; and for nodes that are set, whatever goes with one of them and has
-    a way of its own to something that they move.
+    a way of its own to something that they move, or is a covariate in the regression of one.
     """
     whole, cut, held = network.whole, evidence.cut, evidence.everything
     if sources := compared & cut:
@@ -109,6 +109,8 @@ def adjusted_for(network: Network, evidence: Evidence, compared: int) -> list[st
         moved = as_set(i for i in range(len(natural)) if ancestry[i] & sources)
         above, causes = union(ancestry, moved) & ~moved, union(natural, sources)
         held |= as_set(i for i, own in enumerate(natural) if above >> i & 1 and own & causes)
+        fitted = {i for node in nodes_in(moved & ~whole.background) for i in parents[node]}
+        held |= as_set(i for i in fitted if whole.nodes[i].role == "covariate") & above
         held |= as_set(i for x in weak_sources(network, evidence) for i in whole.parents[x])
         if settled or ranged:
             held &= ~as_set(whole.names[x.name] for x in network.hidden if x.kind == "factor")
