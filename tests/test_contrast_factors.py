@@ -85,6 +85,20 @@ def test_a_factor_that_does_not_go_with_the_exposure_leaves_one_value():
     assert found["change"] == pytest.approx(0, abs=0.15)
 
 
+@pytest.mark.parametrize("effect", [0, 0.1])
+def test_a_small_effect_is_kept_where_earlier_traits_tell_most_of_the_factor(effect):
+    random = np.random.default_rng(2)
+    start, exposed, *noise = random.normal(size=(4, 500))
+    factor = start + effect * exposed + 0.2 * noise[0]
+    early = revealing(2 * start, random, 6).add_prefix("e")
+    frame = early.join(revealing(2 * factor, random, 10))
+    frame = frame.assign(exposed=exposed, level=factor + 0.2 * noise[1])
+    found, notes = contrast(tn.learn(frame, tier=["et*", *AFTER]))
+    assert ("may be a hidden cause of exposed or its effect" in notes) == bool(effect)
+    regression = slope(frame, "level", "exposed", *early)
+    assert found["do_change_high"] == pytest.approx(regression, abs=0.02)
+
+
 def test_without_tiers_a_factor_is_a_cause():
     _, notes = contrast(tn.learn(mediated(), **ROLES))
     assert "(factor1) counts as a hidden confounder" in notes

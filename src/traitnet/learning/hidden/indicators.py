@@ -85,5 +85,8 @@ class Indicators:
         information = weighted @ design.columns.T
         covariance = np.linalg.inv(information + _RIDGE * information[0, 0] * np.eye(len(weighted)))
         factors = self.matrix[[self.places[name] for name in self.whole.factors]]
-        steps = covariance[run] @ (weighted @ factors.T)
-        return design, steps, float(np.vdot(steps, np.linalg.solve(covariance[run][:, run], steps)))
+        slopes = covariance @ (weighted @ factors.T)
+        left, steps = factors - slopes.T @ design.columns, slopes[run]
+        spread = (left * self.weights[source]) @ left.T / self.weights[source].sum()
+        explained = steps.T @ np.linalg.solve(covariance[run][:, run], steps)
+        return design, steps, float(np.vdot(np.linalg.pinv(spread), explained))
