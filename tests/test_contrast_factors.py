@@ -146,3 +146,13 @@ def test_weak_predictors_do_not_depend_on_the_unit(unit):
         assert "level" in network.weak
         answers.append(tn.predict(network, data, target="level")["mean"] / scale)
     np.testing.assert_allclose(*answers, atol=1e-4)
+
+
+def test_a_factor_carries_no_effect_back_through_a_trait_in_no_tier():
+    frame = mediated()
+    frame["early"] = frame["t0"] + np.random.default_rng(1).normal(size=len(frame))
+    tiers = ["early", "exposed", "t1,t2,t3,t4,t5,t6,t7,t8,t9,t10,t11,level"]
+    network = tn.learn(frame, tier=tiers, require="t0->early", forbid="*->exposed", **ROLES)
+    assert contrast(network)[0]["do_change_high"] > 0.3
+    for name in ("t0", "early"):
+        assert contrast(network, name)[0]["change"] == 0

@@ -193,8 +193,13 @@ class WeakLinks:
             found = indicators.doubted(self._leading, self.earlier)
             few = len(found) <= _FEW_TRAITS
             self._doubted = {node: x for node, x in found.items() if few or self.ordered[node]}
-        offered = self.offered & self.groups[1][:, None]
-        return indicators.effects(self._doubted, offered, self.earlier) if self._doubted else None
+        if not self._doubted:
+            return None
+        offered, count = self.offered & self.groups[1][:, None], len(self.ordered)
+        dag = [[indicators.places[name] for name in node.parents] for node in nodes]
+        if (staged := self.problem.rules.staged(dag)) is not dag:
+            offered &= ~_below(staged)[:count, :count]
+        return indicators.effects(self._doubted, offered, self.earlier)
 
     def _weak_effects(
         self,
