@@ -105,7 +105,7 @@ class _Group:
         """The means after the evidence, and the changes on the model's scale."""
         groups, slots = row_groups(self.graph, evidence), before.shape[1]
         if len(groups) == 1:
-            posterior = Posterior(cases.acted, evidence, cases.adjusted)
+            posterior = Posterior(cases.acted, evidence, cases.adjusted, rough=True)
             return self._after(posterior, cases.members, before), posterior.changes[:, :slots]
         after, modelled = (blank(len(before), slots, evidence.rows) for _ in range(2))
         for rows in groups:
@@ -127,7 +127,8 @@ class _Group:
     def _after(self, posterior: Posterior, cases: Ints, before: Floats) -> Floats:
         """NaN where the answer is in doubt."""
         changes, evidence = posterior.changes[:, : before.shape[1]], posterior.evidence
-        after = changes * ~self._still(cases, changes)
+        after = np.abs(changes)
+        np.multiply(changes, after > self._of(self._rounding, cases), out=after)
         after[:, self.graph.slots_within(self.curved)] = 0
         after += before
         self._enter_curved(posterior, cases, after)

@@ -96,7 +96,7 @@ class Traits:
             (stack.means[:, slots, None] + posterior.changes[:, slots])[wanted],
             centres[wanted],
         )
-        return wanted, self._after(posterior, self._loci[cases], shapes)
+        return wanted, self._after(posterior, cases, shapes)
 
     def _moved(self, posterior: Posterior, cases: Ints, gains: Floats, cut: Floats) -> Bools:
         """(cases, traits): by a node that is set, noise that is inferred or a genotype that is."""
@@ -131,17 +131,19 @@ class Traits:
         places = shapes.means, shapes.means - shapes.centres
         return Windows(shapes.curves, halves, counts.astype(np.intp), spreads**2, *places)
 
-    def _after(self, posterior: Posterior, loci: Ints, shapes: _Shapes) -> Floats:
+    def _after(self, posterior: Posterior, cases: Ints, shapes: _Shapes) -> Floats:
         forest, windows = posterior.acted.stack.forest, self._windows(shapes)
+        loci, layout = self._loci[cases], self.stack.layout
         further = np.sqrt(self._findings_reach**2 - 2 * np.log(posterior.states.heights))
         likelihood = posterior.likelihood(np.minimum(further, EXACT), whole=True)
-        terms = windows.counts * likelihood.counts[shapes.networks]
-        work = np.bincount(shapes.networks, terms, len(loci)) * (1 + forest.cells)
-        quick = (work > 0) & (work <= _MOST_WORK * self.stack.layout.slots)
-        quick[shapes.networks[terms > _MOST_WAVES]] = False
+        counts = windows.counts * likelihood.counts[shapes.networks]
+        work = np.bincount(shapes.networks, counts, len(loci)) * (1 + forest.cells)
+        quick = (work > 0) & (work <= _MOST_WORK * layout.slots)
+        quick[shapes.networks[counts > _MOST_WAVES]] = False
         found = np.full((*shapes.means.shape, *self._last), np.nan)
         angles = shapes.effects * (math.pi / 2 / windows.halves)[:, None, None]
-        for factors, weights, *_ in likelihood.terms(quick, len(self.stack.layout.states) + 1):
+        for terms in likelihood.terms(quick, len(layout.states) + 1):
+            factors, weights, _, split = terms
             group, places = factors.networks, np.full(len(loci), NONE)
             places[group] = each = np.arange(len(group))
             still = Sums(each, loci[group], np.zeros_like(angles[: len(each)]), np.ones_like(each))
@@ -149,6 +151,12 @@ class Traits:
             some = np.flatnonzero(places[shapes.networks] != NONE)
             own = Windows._make(part[some] for part in windows)
             sums = Sums(places[shapes.networks[some]], loci[group], angles[some], own.counts)
+            if split is not None:  # the terms may be a sample, whose error must not shift the means
+                joint = terms.joint(split)
+                chances = joint / joint[:, : layout.sizes[0]].sum(axis=1, keepdims=True)
+                chances = self._at_loci(chances, cases[group])[sums.among, 1:]
+                centres = np.einsum("wsl,wslr->wr", shapes.effects[some], chances)
+                own = own._replace(offsets=own.means - centres)
             found[some] = self._summed(own, self.curves, forest.waves(factors, weights, sums))
         return found
 

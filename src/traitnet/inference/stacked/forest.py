@@ -76,13 +76,13 @@ class Forest:
         trees = Trees(orders[networks], nodes[networks], tables, maps)
         return type(self)(trees, self.starts, self.rows)
 
-    def split(self, factors: Factors) -> Floats:
+    def split(self, factors: Factors, parts: int = 2) -> Floats:
         """The mean of each product times each state's indicator.
 
-        It is (networks, states, real and imaginary parts, terms).
+        It is (networks, states, real and imaginary parts, terms). One part is the real one alone.
         """
         count, terms = len(factors.networks), factors.values.shape[3]
-        found = np.empty((count, 2, terms, self.starts[-1]))
+        found = np.empty((count, parts, terms, self.starts[-1]))
         _split(*self.trees, *factors, self.starts, found, *self._space())
         return found.transpose(0, 3, 1, 2)
 
@@ -90,7 +90,7 @@ class Forest:
         """(networks, states), without evidence."""
         count = len(self.trees.orders)
         nothing = np.empty((count, 0), np.intp), np.empty((count, 0, 1, 1), complex)
-        return self.split(Factors(np.arange(count), *nothing))[:, :, 0, 0].copy()
+        return self.split(Factors(np.arange(count), *nothing), 1)[:, :, 0, 0]
 
     def with_state(self, state: int) -> Floats:
         """(networks, states): the chance of both. A pass serves the states near this one too."""
@@ -104,8 +104,8 @@ class Forest:
             values[places, states - self.starts[nodes], np.arange(len(states))] = 1
             count = len(self.trees.orders)
             each = loci[None].repeat(count, axis=0), values[None].repeat(count, axis=0)
-            split = self.split(Factors(np.arange(count), *each))
-            self._latest.block, self._latest.pairs = block, split[:, :, 0].copy("K")
+            split = self.split(Factors(np.arange(count), *each), 1)
+            self._latest.block, self._latest.pairs = block, split[:, :, 0]
         return np.asarray(self._latest.pairs[..., lane])
 
     def waves(self, factors: Factors, weights: Complexes, sums: Sums) -> Complexes:
@@ -168,7 +168,7 @@ def _split(
                     free += nodes[node, CELLS]
                 _send(node, node, free, nodes, tables, maps, space, work, inputs)
                 for state in range(nodes[node, SIZE]):
-                    for part in range(2):
+                    for part in range(found.shape[1]):
                         row, place = space[free + state], np.uint64(starts[node] + state)
                         for lane in range(width):
                             number = row[np.uint64(part * LANES + lane)]

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from traitnet._core.arrays import Bools, Floats, Ints
 from traitnet.inference.stacked.elimination import NONE
 from traitnet.inference.stacked.forest import NO_EFFECT, Complexes, Factors
-from traitnet.inference.stacked.stack import Stack
+from traitnet.inference.stacked.stack import Stack, product
 
 EXACT = 8.2  # a Gaussian is taken to end so many SDs out, at 3e-15 of its peak
 ENDS = np.minimum, np.maximum
@@ -33,6 +33,11 @@ class Terms(NamedTuple):
     weights: Complexes  # (networks, terms, rows)
     cancel: bool  # they are waves, the first of which has frequency 0
     split: Floats | None = None  # by state, if that has been needed already
+
+    def joint(self, split: Floats) -> Floats:
+        """(networks, states, rows): the chance of each state, times the likelihood given it."""
+        parts = np.hstack([self.weights.real, -self.weights.imag])
+        return product(split.reshape(*split.shape[:2], -1), parts)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from traitnet.inference.evidence import Evidence
 from traitnet.inference.stacked.acted import Acted
 from traitnet.inference.stacked.adjustment import Adjustment
 from traitnet.inference.stacked.likelihood import EXACT, Likelihood
+from traitnet.inference.stacked.saddle import Saddle
 from traitnet.inference.stacked.stack import Layout, blank, product
 from traitnet.network.graph import Graph, nodes_in
 
@@ -56,11 +57,14 @@ class Posterior:
     """For rows without gaps, which are of one node or agree in their discrete findings.
 
     With `adjusted`, it sets one discrete node, and those are the loci of its `Adjustment`.
+    A `rough` one, as for the members of an ensemble, may sample the likelihood's frequencies.
     Nothing here is a `cached_property`: before Python 3.12, those take turns among threads.
     """
 
-    def __init__(self, acted: Acted, evidence: Evidence, adjusted: Ints | None = None) -> None:
-        self._adjusted = adjusted
+    def __init__(
+        self, acted: Acted, evidence: Evidence, adjusted: Ints | None = None, rough: bool = False
+    ) -> None:
+        self._adjusted, self._rough = adjusted, rough
         self._learns = evidence.everything != evidence.cut or adjusted is not None
         self.acted, self.evidence, stack = acted, evidence, acted.stack
         values = slot_values(stack.layout.graph, evidence, acted.slots)
@@ -70,7 +74,7 @@ class Posterior:
         # Of the means: (networks, system's rows, rows).
         self.changes = self._learnt(pushed) if self._learns else pushed
 
-    def likelihood(self, reach: Floats, whole: bool) -> Likelihood | Adjustment:
+    def likelihood(self, reach: Floats, whole: bool) -> Likelihood | Saddle | Adjustment:
         stack, evidence = self.acted.stack, self.evidence
         if self._adjusted is not None:
             return Adjustment(stack, self._adjusted, evidence.values[0].astype(np.intp))
@@ -79,7 +83,8 @@ class Posterior:
             if size := layout.graph.sizes[node]:
                 own = evidence.likelihood(node, size)[:, 0]
                 masks[layout.first_states[node] :][:size] = own / (own.max() or 1)
-        return Likelihood.of(stack, masks, *self.findings[1:3], reach, whole)
+        exact = Likelihood.of(stack, masks, *self.findings[1:3], reach, whole)
+        return Saddle(stack, exact) if self._rough else exact
 
     def _findings(self, pushed: Floats) -> Findings:
         stack, evidence = self.acted.stack, self.evidence
@@ -110,10 +115,10 @@ class Posterior:
         likelihood = self.likelihood(heights * EXACT, whole=False)
         sure &= likelihood.counts <= _MOST_TERMS
         first = slice(stack.layout.sizes[0])
-        for factors, weights, cancel, known in likelihood.terms(sure, prior.shape[1]):
+        for terms in likelihood.terms(sure, prior.shape[1]):
+            factors, _, cancel, known = terms
             some, split = factors.networks, stack.forest.split(factors) if known is None else known
-            parts = np.hstack([weights.real, -weights.imag])
-            joint = product(split.reshape(*split.shape[:2], -1), parts)
+            joint = terms.joint(split)
             total = joint[:, first].sum(axis=1)
             largest = split[:, first, 0, :1].sum(axis=1) if cancel else total
             least = _FAINTEST * np.nan_to_num(largest) + _IMPOSSIBLE
@@ -128,9 +133,11 @@ class Posterior:
         stack = self.acted.stack
         changes, chances = blank(*stack.chances.shape, len(states)), stack.chances[:, states]
         for row, state in enumerate(states.tolist()):
-            change = stack.forest.with_state(state) / np.maximum(chances[:, [row]], _IMPOSSIBLE)
-            change = np.minimum(change, 1, out=change) - stack.chances
-            np.multiply(change, np.abs(change) > _ROUNDING, out=changes[..., row])
+            change, chance = changes[..., row], np.maximum(chances[:, [row]], _IMPOSSIBLE)
+            np.divide(stack.forest.with_state(state), chance, out=change)
+            np.minimum(change, 1, out=change)
+            change -= stack.chances
+            change *= np.abs(change) > _ROUNDING
         return States(
             changes, np.asarray((chances >= _IMPOSSIBLE).all(axis=1)), np.ones(len(changes))
         )
