@@ -28,10 +28,10 @@ def studies():
     yield "yeast, 50 discrete nodes", REFERENCE / "data/yeast-38-genes/yeast.csv"
 
 
-def finding(network, place):
-    """A node at its value in one draw."""
-    name = network.nodes[place].name
-    return {name: tn.sample(network, samples=1, seed=SEED).to_frame()[name].iloc[0]}
+def finding(network, *places):
+    """Nodes at their values in one draw."""
+    draw = tn.sample(network, samples=1, seed=SEED).to_frame().iloc[0]
+    return draw[[network.nodes[place].name for place in places]].to_dict()
 
 
 def compile_for(network, folder):
@@ -59,8 +59,9 @@ def ensembles(folder):
             for intervene in (False, True)
         ]
         again = seconds(partial(tn.perturb, network, later), 1)
+        six = seconds(partial(tn.perturb, network, finding(network, *range(-6, 0))), 1)
         report = seconds(partial(tn.report, tn.load(path), folder / "report.html", threads=1), 1)
-        yield name, learning, loading, observed, set_, again, *screens, report
+        yield name, learning, loading, observed, set_, again, six, *screens, report
 
 
 def large_screens(folder):
@@ -83,7 +84,7 @@ def main():
     tn.screen(tn.learn(tn.simulate("cross", chromosomes=8, markers=5)[0], bootstrap=50))  # compiles
     with tempfile.TemporaryDirectory() as folder:
         header = ["Cross", "`learn`", "`load`", "First `given`", "First `do`", "Later `given`"]
-        header += ["`screen`", "`--intervene`", "`report`"]
+        header += ["Six `given`", "`screen`", "`--intervene`", "`report`"]
         show("Seconds, with 500 resamples", header, ensembles(Path(folder)))
         header = ["Nodes", "Each is", "Elapsed, s", "Gain of two threads", "Command, CPU s", "MB"]
         show("Whole screens of additive networks", header, large_screens(Path(folder)))

@@ -48,7 +48,7 @@ class Saddle:
         return np.asarray(self.exact.counts > max(few, self._size(_COUNTS[0])))
 
     def _size(self, count: int) -> int:
-        return _ISLANDS * count * self.exact.values.shape[2] * (1 + self.exact.whole)
+        return _ISLANDS * count * len(self.exact.values.T) * (1 + self.exact.whole)
 
     def terms(self, wanted: Bools, cells: float) -> Iterator[Terms]:
         """The weights are NaN where even the most frequencies leave the answer in doubt."""
