@@ -176,3 +176,19 @@ def test_the_command_takes_uncertain_evidence(run, tmp_path):
     expected, log_evidence = enumerated(network, {"X2": (-1, 0.5), "Q0": {"a": 0.9, "b": 0.1}})
     assert_same_beliefs(beliefs_in(result.table), expected)
     assert f"{log_evidence:.10g}" in result.err
+
+
+@pytest.mark.parametrize(
+    ("question", "noted"),
+    [
+        ({"given": {"x": 17.9}}, False),
+        ({"given": {"x": 18.1}}, True),
+        ({"given": {"x": (18.1, 1.0)}}, False),
+        ({"do": {"x": 1.9}}, True),
+        ({"do": {"x": 10}, "versus": {"x": 0}}, True),
+    ],
+)
+def test_a_value_over_four_sds_out_is_noted(question, noted):
+    network = checked([trait("x", 10, variance=4.0), trait("y", slopes={"x": 0.5})])
+    notes = " ".join(tn.perturb(network, **question).notes)
+    assert ("A value of x lies over 4 SDs from its mean" in notes) == noted

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from traitnet._core.errors import InputError
+from traitnet._core.errors import InputError, listing
 from traitnet._core.spelling import spelt
 from traitnet.data.display import Displayed
 from traitnet.experiments.contrast import (
@@ -31,11 +31,15 @@ from traitnet.experiments.respond import respond
 from traitnet.experiments.response import Response, to_table
 from traitnet.experiments.units import own_mixture
 from traitnet.experiments.weak_effects import placings
-from traitnet.inference.engine import Budget
+from traitnet.inference.beliefs import MEAN, VARIANCE
+from traitnet.inference.engine import Budget, Engine
+from traitnet.inference.evidence import Evidence
 from traitnet.inference.mixtures import Gaussians, gaussians
 from traitnet.network.background import intervened
 from traitnet.network.graph import as_set
 from traitnet.network.network import Network
+
+_FAR = 4  # SDs on the model's scale, which 1 individual in 16,000 passes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -126,6 +130,7 @@ def perturb(
     response = respond(asked, evidence, budget)
     if not response.possible[0]:
         raise impossible(describe(given, do))
+    response.notes += _extrapolation_notes(asked, evidence, budget)
     if not versus:
         return Effect(network, given, do, budget, response)
     if np.isneginf(response.before.log_evidence[0]):
@@ -137,3 +142,15 @@ def perturb(
     notes = [*factor_notes(asked, evidence, sources), *unlinked_notes(response, evidence, sources)]
     response.notes[:0] = map(spelt, [note, *notes])
     return Effect(network, given, do, budget, response, versus, tuple(adjusted))
+
+
+def _extrapolation_notes(network: Network, evidence: Evidence, budget: Budget) -> list[str]:
+    far = []
+    for node, values in zip(evidence.nodes, evidence.values, strict=True):
+        if not network.sizes[node]:
+            moments = Engine.of(network).prior(budget).moments[:, network.graph.first_slots[node]]
+            variance = moments[VARIANCE] + evidence.errors.get(node, 0.0) ** 2
+            if ((values - moments[MEAN]) ** 2 > _FAR**2 * variance).any():
+                far.append(network.nodes[node].name)
+    note = f"A value of {listing(far)} lies over {_FAR} SDs from its mean"
+    return [f"{note}, so the answer is extrapolation. Check the unit."] if far else []
