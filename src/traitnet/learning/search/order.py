@@ -8,7 +8,7 @@ small and discrete problems, and jumps to an equivalent graph, which suit large 
 import numpy as np
 
 from traitnet._core.arrays import Ints
-from traitnet._core.compiled import kernel
+from traitnet._core.compiled import inlined_kernel, kernel
 from traitnet.learning.search.state import (
     BEST,
     COUNT,
@@ -40,7 +40,7 @@ from traitnet.learning.search.state import (
 _MOST_PASSES = 200
 
 
-@kernel
+@inlined_kernel
 def _regrow(rows: RowCache, child: int, family: Ints, position: Ints) -> int:
     """Greedily add and remove parents from among the earlier nodes. Returns the row's slot."""
     slot, nodes, limit = find(rows, child, family), len(rows.priors), position[child]
@@ -62,6 +62,18 @@ def _regrow(rows: RowCache, child: int, family: Ints, position: Ints) -> int:
 
 
 @kernel
+def _within_tier(stages: Ints, order: Ints, start: int, goal: int) -> int:
+    """The place nearest to `goal` that the node at `start` reaches without passing another tier."""
+    stage = stages[order[start]] if len(stages) else 0
+    if stage:
+        step = 1 if goal > start else -1
+        for here in range(start + step, goal + step, step):
+            if 0 < stages[order[here]] != stage:
+                return here - step
+    return goal
+
+
+@kernel
 def _slide(rows: RowCache, graph: Graph, node: int, goal: int, commit: bool) -> tuple[float, int]:
     """Take a node past its neighbours towards `goal`. Returns the best gain on the way, and where.
 
@@ -74,11 +86,8 @@ def _slide(rows: RowCache, graph: Graph, node: int, goal: int, commit: bool) -> 
     copy_family(graph.families[node], family)
     row, slot = gains[node], -1
     others, best, place, reached = -row[SCORE], 0.0, start, start
-    stage = graph.stages[node] if len(graph.stages) else 0
-    for here in range(start + step, goal + step, step):
+    for here in range(start + step, _within_tier(graph.stages, order, start, goal) + step, step):
         other = order[here]
-        if stage and 0 < graph.stages[other] != stage:
-            break
         if step > 0:
             loses, they_lose = False, graph.linked[other, node]
             changes, they_change = row[other] > GAIN, they_lose

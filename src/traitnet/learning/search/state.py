@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from traitnet._core.arrays import Bools, Floats, Ints
-from traitnet._core.compiled import call_address, kernel
+from traitnet._core.compiled import call_address, inlined_kernel, kernel
 from traitnet.learning.scores.sample import Sample
 
 GAIN = 1e-7  # less than this is rounding
@@ -71,7 +71,7 @@ def toggle(family: Ints, node: int, codes: Ints) -> None:
     family[COUNT] += 1
 
 
-@kernel
+@inlined_kernel
 def find(rows: RowCache, child: int, family: Ints) -> int:
     """The slot that holds this family's row, for as long as the ring does not come round."""
     nodes, index = len(rows.priors), rows.places
@@ -81,9 +81,13 @@ def find(rows: RowCache, child: int, family: Ints) -> int:
         return int(index[place] - 1)
     slot = index[-1] % len(rows.keys)
     index[place], index[-1], rows.keys[slot] = slot + 1, slot + 1, key
+    _fill(rows, child, family[FIRST : FIRST + family[COUNT]], rows.gains[slot])
+    return int(slot)
 
-    parents, limits = family[FIRST : FIRST + family[COUNT]], rows.limits
-    gains, priors = rows.gains[slot], rows.priors[child]
+
+@kernel
+def _fill(rows: RowCache, child: int, parents: Ints, gains: Floats) -> None:
+    nodes, limits, priors = len(rows.priors), rows.limits, rows.priors[child]
     genotypes, score = 0, 0.0
     for parent in parents:
         genotypes += limits[parent]
@@ -99,7 +103,6 @@ def find(rows: RowCache, child: int, family: Ints) -> int:
         if gains[node] > best:
             best = gains[node]
     gains[BEST], gains[SCORE] = best, score
-    return int(slot)
 
 
 @kernel
