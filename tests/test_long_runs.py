@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 import numpy as np
 import pandas as pd
 import pytest
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import traitnet as tn
 from traitnet._core import files
@@ -61,7 +61,7 @@ def finished_tasks(folder):
 def cluster(tmp_path, monkeypatch):
     """A scheduler's address on loopback, and its process and its two workers'."""
     distributed = pytest.importorskip("distributed")
-    # The BLAS rounds by its number of threads, so both sides get one, as under the command.
+    # The BLAS rounds by its number of threads, and local tasks have one.
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     card = "--scheduler-file", tmp_path / "scheduler.json"
@@ -74,8 +74,7 @@ def cluster(tmp_path, monkeypatch):
         with distributed.Client(scheduler_file=card[1], timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
             address = client.scheduler.address
-        with threadpool_limits(1):
-            yield address, processes
+        yield address, processes
     finally:
         for process in processes:
             process.kill()
@@ -273,3 +272,13 @@ with traitnet._core.files.replacing({str(target)!r}) as scratch:
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -9
     assert target.read_text() == "previous"
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_tasks_have_one_blas_thread_and_the_caller_keeps_its_own(threads):
+    def most(*_):
+        return max(x["num_threads"] for x in threadpool_info() if x["user_api"] == "blas")
+
+    with threadpool_limits(2):
+        assert Workers(threads).map(most, None, [0, 1], "Tasks") == [1, 1]
+        assert most() == 2

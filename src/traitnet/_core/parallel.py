@@ -9,6 +9,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count
 from typing import Any, TypeVar, get_type_hints
 
@@ -107,15 +108,29 @@ class Workers:
                     number, result = sent[future], future.result()
                     yield number, result, then(tasks[number], result)
         elif threads > 1:
-            with _threads(threads) as executor:
+            with _one_blas_thread(), _threads(threads) as executor:
                 for done in as_completed([executor.submit(here, number) for number in tasks]):
                     yield done.result()
         else:
-            yield from map(here, tasks)
+            with _one_blas_thread():
+                yield from map(here, tasks)
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _one_blas_thread() -> Any:
+    """Its own threads would compete with the tasks', and change the last digits of their sums."""
+    return _pools(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
+@lru_cache(1)
+def _pools(_modules: int) -> Any:
+    """Finding them takes milliseconds, and only an import can add one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 @contextmanager
