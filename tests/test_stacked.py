@@ -211,6 +211,27 @@ def test_risks_are_as_one_by_one(question, monkeypatch):
     assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, **question))
 
 
+def explained_away(y):
+    """`y` has no path from `b`, but depends on it once their common child is observed."""
+    z = trait("z", slopes={"x": 1.0}, variance=0.2, shifts={"b": [-1.5, 0, 1.5]})
+    return checked([snp("a"), snp("b"), trait("x", shifts={"a": [-0.3, 0, 0.3]}), y, z])
+
+
+def test_own_units_vary_with_the_genotypes_that_explain_a_finding_away(monkeypatch):
+    monkeypatch.setattr(units, "_MOST_COMPONENTS", 2)
+    member = explained_away(replace(trait("y", 0, {"x": 0.8}, 0.1), transform=LOG_NORMAL))
+    table = tn.perturb(with_members([member]), {"z": 1.0}).table.set_index("node")
+    found, expected = table.loc["y"], own_moments(member, "y", {"z": 1.0})
+    assert [*found[["after", "var_after"]]] == pytest.approx(expected, rel=1e-5)
+    assert found["before"] + found["change_low"] == pytest.approx(expected[0], rel=1e-4)
+
+
+def test_risks_vary_with_the_genotypes_that_explain_a_finding_away(monkeypatch):
+    network = with_members([explained_away(OrderedNode.over(trait("y", -4, {"x": 2}), ("n", "y")))])
+    assert together(network, {"z": 1.0})
+    assert_as_one_by_one(monkeypatch, lambda: tn.perturb(network, {"z": 1.0}, versus={"z": 0.2}))
+
+
 def test_the_ratio_of_very_rare_risks_keeps_its_digits(monkeypatch):
     def member(slope):
         disease = OrderedNode.over(trait("disease", -2, {"x": slope}), ("no", "yes"))

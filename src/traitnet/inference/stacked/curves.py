@@ -39,6 +39,21 @@ class _Shapes(NamedTuple):
     centres: Floats  # (shapes, rows): the means of the sums
 
 
+class _Loci(NamedTuple):
+    """The discrete nodes on which the traits depend, in some networks."""
+
+    nodes: Ints  # (networks, loci), padded with others
+    cells: Ints  # (networks, states, loci)
+    effects: Floats  # (networks, traits, states - 1, loci), beside each locus's first state
+
+    def of_states(self, by_state: Floats) -> Floats:
+        """(networks, states, loci, k), from (networks, all states, k)."""
+        return np.asarray(by_state[np.arange(len(by_state))[:, None, None], self.cells])
+
+    def take(self, networks: Ints) -> "_Loci":
+        return _Loci._make(part[networks] for part in self)
+
+
 class Traits:
     """A curve of each of some slots. `numbers`, (networks, traits), chooses among the `curves`.
 
@@ -49,12 +64,9 @@ class Traits:
         self, stack: Stack, slots: Ints, curves: Curves, numbers: Ints, moments: bool = False
     ) -> None:
         self.stack, self.slots, self.curves, self.numbers = stack, slots, curves, numbers
-        forms, layout = stack.traced(stack.units(slots)), stack.layout
-        acting = np.asarray(forms.any(axis=2))[:, layout.states[layout.cells]]
-        self._loci = leading(np.asarray(acting.any(axis=2)))
-        self._cells = layout.cells[self._loci].swapaxes(1, 2)  # (networks, states, loci)
-        self._everyone = np.arange(len(forms))
-        self._effects = self._beside_first(forms, self._everyone)
+        self._forms = forms = stack.traced(stack.units(slots))
+        self._everyone, self._own = np.arange(len(forms)), self._acting(forms)
+        self._loci = self._loci_of(self._own, forms)
         self._variances = np.einsum("mrt,mrt,mr->mt", forms, forms, stack.noise)
         exact = curves.steps or moments
         self._reach, self._findings_reach = (EXACT, EXACT) if exact else (_REACH, _FINDINGS_REACH)
@@ -72,7 +84,8 @@ class Traits:
         stack, pushes = acted.stack, acted.pushes[:, slots]
         cut, seen = stack.traced(stack.units(acted.slots)), posterior.findings.forms
         gains = acted.solved(seen * stack.noise[..., None])[:, slots]
-        moved = self._moved(posterior, cases, gains, cut) if evidence.everything else True
+        loci = self._loci.take(cases)
+        moved = self._moved(posterior, loci, gains, cut) if evidence.everything else True
         wanted = wanted & moved & posterior.states.sure[:, None]
         some, traits = wanted.nonzero()
         if not len(some):
@@ -84,9 +97,12 @@ class Traits:
         shared = stack.solved(cut * stack.noise[..., None])
         lost = (pushes * (2 * shared[:, slots] - pushes @ shared[:, acted.slots])).sum(axis=2)
         variances = np.maximum(self._variances[cases] - lost, stack.noise[:, slots])
-        parts = self._beside_first(np.dstack([cut, seen]), cases)
-        effects = self._effects[cases] - _mixed(np.dstack([pushes, gains]), parts)
-        chances = self._at_loci(stack.chances[..., None] + posterior.states.changes, cases)[:, 1:]
+        # A finding's own genotypes explain it away, and so move every trait that it informs.
+        if (further := self._acting(seen) & ~self._own[cases]).any():
+            loci = self._loci_of(self._own[cases] | further, self._forms[cases])
+        parts = self._beside_first(np.dstack([cut, seen]), loci.cells)
+        effects = loci.effects - _mixed(np.dstack([pushes, gains]), parts)
+        chances = loci.of_states(stack.chances[..., None] + posterior.states.changes)[:, 1:]
         centres = _flat(effects) @ chances.reshape(len(cases), -1, evidence.rows)
         shapes = _Shapes(
             some,
@@ -96,30 +112,34 @@ class Traits:
             (stack.means[:, slots, None] + posterior.changes[:, slots])[wanted],
             centres[wanted],
         )
-        return wanted, self._after(posterior, cases, shapes)
+        return wanted, self._after(posterior, loci, shapes)
 
-    def _moved(self, posterior: Posterior, cases: Ints, gains: Floats, cut: Floats) -> Bools:
+    def _moved(self, posterior: Posterior, loci: _Loci, gains: Floats, cut: Floats) -> Bools:
         """(cases, traits): by a node that is set, noise that is inferred or a genotype that is."""
         acted = posterior.acted
         pushes, noise = acted.pushes[:, self.slots], acted.stack.noise
         spreads = np.sqrt(noise[:, None, acted.slots])
         causes = np.abs(np.dstack([gains, pushes * (spreads + (spreads == 0))])).sum(axis=2)
-        changed = self._at_loci(posterior.states.changes, cases).any(axis=(1, 3))
+        changed = loci.of_states(posterior.states.changes).any(axis=(1, 3))
         if changed.any():
-            effects = self._effects[cases]
+            effects = loci.effects
             if len(acted.slots):
-                effects -= _mixed(pushes, self._beside_first(cut, cases))
-            causes += np.einsum("mtsl,ml->mt", np.abs(effects, out=effects), changed.astype(float))
+                effects = effects - _mixed(pushes, self._beside_first(cut, loci.cells))
+            causes += np.einsum("mtsl,ml->mt", np.abs(effects), changed.astype(float))
         return np.asarray(causes > _NOTHING * np.sqrt(noise[:, self.slots]))
 
-    def _at_loci(self, by_state: Floats, cases: Ints) -> Floats:
-        """(cases, states, loci, k), from (cases, all states, k)."""
-        return np.asarray(by_state[np.arange(len(cases))[:, None, None], self._cells[cases]])
+    def _acting(self, forms: Floats) -> Bools:
+        """(networks, discrete nodes): those in any of these forms, (networks, rows, k)."""
+        layout = self.stack.layout
+        return np.asarray(np.asarray(forms.any(axis=2))[:, layout.states[layout.cells]].any(axis=2))
 
-    def _beside_first(self, forms: Floats, cases: Ints) -> Floats:
-        """(cases, k, states - 1, loci), from forms that are (cases, rows, k)."""
-        rows = self.stack.layout.states[self._cells[cases]]
-        own = forms[np.arange(len(cases))[:, None, None], rows]
+    def _loci_of(self, acting: Bools, forms: Floats) -> _Loci:
+        cells = self.stack.layout.cells[nodes := leading(acting)].swapaxes(1, 2)
+        return _Loci(nodes, cells, self._beside_first(forms, cells))
+
+    def _beside_first(self, forms: Floats, cells: Ints) -> Floats:
+        """(networks, k, states - 1, loci), from forms that are (networks, rows, k)."""
+        own = forms[np.arange(len(cells))[:, None, None], self.stack.layout.states[cells]]
         return np.ascontiguousarray(np.moveaxis(own[:, 1:] - own[:, :1], 3, 1))
 
     def _windows(self, shapes: _Shapes) -> Windows:
@@ -131,9 +151,9 @@ class Traits:
         places = shapes.means, shapes.means - shapes.centres
         return Windows(shapes.curves, halves, counts.astype(np.intp), spreads**2, *places)
 
-    def _after(self, posterior: Posterior, cases: Ints, shapes: _Shapes) -> Floats:
+    def _after(self, posterior: Posterior, acting: _Loci, shapes: _Shapes) -> Floats:
         forest, windows = posterior.acted.stack.forest, self._windows(shapes)
-        loci, layout = self._loci[cases], self.stack.layout
+        loci, layout = acting.nodes, self.stack.layout
         further = np.sqrt(self._findings_reach**2 - 2 * np.log(posterior.states.heights))
         likelihood = posterior.likelihood(np.minimum(further, EXACT), whole=True)
         counts = windows.counts * likelihood.counts[shapes.networks]
@@ -154,7 +174,7 @@ class Traits:
             if split is not None:  # the terms may be a sample, whose error must not shift the means
                 joint = terms.joint(split)
                 chances = joint / joint[:, : layout.sizes[0]].sum(axis=1, keepdims=True)
-                chances = self._at_loci(chances, cases[group])[sums.among, 1:]
+                chances = acting.take(group).of_states(chances)[sums.among, 1:]
                 centres = np.einsum("wsl,wslr->wr", shapes.effects[some], chances)
                 own = own._replace(offsets=own.means - centres)
             found[some] = self._summed(own, self.curves, forest.waves(factors, weights, sums))
@@ -168,8 +188,8 @@ class Traits:
         return self._by_state[0]
 
     def _split(self, trait: int) -> Floats:
-        stack, everyone, effects = self.stack, self._everyone, self._effects[:, trait]
-        prior = self._at_loci(stack.chances[..., None], everyone)[:, 1:, :, 0]
+        stack, everyone, effects = self.stack, self._everyone, self._loci.effects[:, trait]
+        prior = self._loci.of_states(stack.chances[..., None])[:, 1:, :, 0]
         offsets = stack.means[:, self.slots[trait]] - (effects * prior).sum(axis=(1, 2))
         ends, variances = np.stack(_ends(effects), axis=1), self._variances[:, trait]
         shapes = _Shapes(everyone, self.numbers[:, trait], effects, variances, ends, ends)
@@ -186,7 +206,7 @@ class Traits:
             values = np.ones((*later.shape[:2], later.shape[2] + 1, 1 + count), complex)
             values[:, :, 1:, :1] += 1j * _TINY * later
             values[:, :, 1:, 1:] = powers(first[..., 0] ** 2, count) * first
-            loci = np.where(later.any(axis=(2, 3)), self._loci[some], NONE)
+            loci = np.where(later.any(axis=(2, 3)), self._loci.nodes[some], NONE)
             split = stack.forest.split(Factors(some, loci, values))
             split /= np.maximum(stack.chances[some], 1e-250)[..., None, None]
             waves = np.empty((len(some), count, states), np.complex128)
