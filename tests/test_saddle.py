@@ -58,7 +58,9 @@ def test_many_findings_are_near_enumeration(given, do):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_own_units_are_near_a_sum_over_genotypes(seed):
+@pytest.mark.parametrize("few", [1000, 1500])  # the second samples the means, but lists the shapes
+def test_own_units_are_near_a_sum_over_genotypes(seed, few, monkeypatch):
+    monkeypatch.setattr(saddle, "_FEW_TERMS", few)
     member = polygenic(seed, LOG_NORMAL)
     names = [node.name for node in member.nodes if not node.states]
     seen, target = [names.index(name) for name in GIVEN], names.index("x5")
@@ -85,6 +87,22 @@ def test_sweeps_and_contrasts_are_near_the_engine():
         table = ask().table
         for end in ("change_low", "change_high"):
             np.testing.assert_allclose(table[end], table["after"] - table["before"], atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_ratios_of_unlikely_genotypes_are_near_the_engine(seed):
+    network = with_members([polygenic(seed)])
+    table = tn.perturb(
+        network, GIVEN | {"x1": 3.0, "x2": -3.0, "x4": 3.0}, versus={"x0": 0.0}
+    ).table
+    states = table[table["state"].notna() & (table[["before", "after"]].min(axis=1) > 1e-3)]
+    np.testing.assert_allclose(states["ratio_low"], states["ratio"], rtol=0.15)
+
+
+def test_the_order_of_the_findings_does_not_change_the_sample():
+    network = with_members([polygenic(0)])
+    backwards = dict(reversed(GIVEN.items()))
+    np.testing.assert_allclose(together(network, GIVEN)[0], together(network, backwards)[0])
 
 
 def test_members_whose_sample_stays_in_doubt_are_left_to_the_engine(monkeypatch):

@@ -171,7 +171,9 @@ class Traits:
             some = np.flatnonzero(places[shapes.networks] != NONE)
             own = Windows._make(part[some] for part in windows)
             sums = Sums(places[shapes.networks[some]], loci[group], angles[some], own.counts)
-            if split is not None:  # the terms may be a sample, whose error must not shift the means
+            if split is None and posterior.states.sampled:
+                split = forest.split(factors)
+            if split is not None:  # centres must agree with the terms, if either is from a sample
                 joint = terms.joint(split)
                 chances = joint / joint[:, : layout.sizes[0]].sum(axis=1, keepdims=True)
                 chances = acting.take(group).of_states(chances)[sums.among, 1:]

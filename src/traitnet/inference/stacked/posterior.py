@@ -51,6 +51,7 @@ class States(NamedTuple):
     changes: Floats  # (networks, states, rows): in probability
     sure: Bools  # (networks,)
     heights: Floats  # (networks,): the share of the waves that is left when they have cancelled
+    sampled: bool = False  # whether any network's changes come from a sample of frequencies
 
 
 class Posterior:
@@ -84,12 +85,12 @@ class Posterior:
                 own = evidence.likelihood(node, size)[:, 0]
                 masks[layout.first_states[node] :][:size] = own / (own.max() or 1)
         exact = Likelihood.of(stack, masks, *self.findings[1:3], reach, whole)
-        return Saddle(stack, exact) if self._rough else exact
+        return Saddle(stack, exact, evidence.contrast) if self._rough else exact
 
     def _findings(self, pushed: Floats) -> Findings:
         stack, evidence = self.acted.stack, self.evidence
         graph = stack.layout.graph
-        seen = [n for n in evidence.nodes if not graph.sizes[n] and not evidence.cut >> n & 1]
+        seen = [n for n in nodes_in(evidence.everything & ~evidence.cut) if not graph.sizes[n]]
         slots = [graph.first_slots[node] for node in seen]
         forms, identity = self.acted.forms(slots), np.eye(len(seen))
         errors = np.array([evidence.errors.get(node, 0.0) ** 2 for node in seen])
@@ -127,7 +128,8 @@ class Posterior:
             heights[some] = fractions.min(axis=1)
             change = np.clip(joint / total[:, None], 0, 1) - prior[some]
             changes[some] = change * (np.abs(change) > _ROUNDING / fractions[:, None])
-        return States(changes, sure, heights)
+        sampled = isinstance(likelihood, Saddle) and bool(likelihood.sampled.any())
+        return States(changes, sure, heights, sampled)
 
     def _given_states(self, states: Ints) -> States:
         stack = self.acted.stack

@@ -25,6 +25,7 @@ _COUNTS = 31, 251, 2039  # frequencies on each island, tried in turn: primes
 _ISLANDS = 4
 # The largest standard error of a state's chance: for means, and for the shapes around them.
 _AIMS = 0.01, 0.05
+_RATIO_AIM, _RARE = 0.05, 1e-3  # for ratios: as a share of the chance, or of this if it is rarer
 _MOST_CELLS = 2**23  # of one network's terms
 _NEWTON_STEPS = 2
 _TINY = 1e-30  # an imaginary step so small that it gives a derivative
@@ -36,14 +37,15 @@ class Saddle:
 
     stack: Stack
     exact: Likelihood
+    ratios: bool  # of the rows' chances will be taken, so small ones need their digits
 
     @property
     def counts(self) -> Floats:
         """(networks,): how many terms each needs, unless it must be tried again."""
-        return np.where(self._sampled, self._size(_COUNTS[0]), self.exact.counts)
+        return np.where(self.sampled, self._size(_COUNTS[0]), self.exact.counts)
 
     @property
-    def _sampled(self) -> Bools:
+    def sampled(self) -> Bools:
         few = _FEW_TERMS * (1 + self.exact.whole)
         return np.asarray(self.exact.counts > max(few, self._size(_COUNTS[0])))
 
@@ -52,7 +54,7 @@ class Saddle:
 
     def terms(self, wanted: Bools, cells: float) -> Iterator[Terms]:
         """The weights are NaN where even the most frequencies leave the answer in doubt."""
-        left, aim = wanted & self._sampled, _AIMS[self.exact.whole]
+        left, aim = wanted & self.sampled, _AIMS[self.exact.whole]
         yield from self.exact.terms(wanted & ~left, cells)
         counts = [_COUNTS[0], *(x for x in _COUNTS[1:] if self._size(x) * cells <= _MOST_CELLS)]
         for count in counts:
@@ -83,7 +85,11 @@ class Saddle:
         joint = np.einsum("msrik,mrik->msri", real, own.real)
         joint -= np.einsum("msrik,mrik->msri", imaginary, own.imag)
         totals = joint[:, : self.stack.layout.sizes[0]].sum(axis=1, keepdims=True)
-        errors = (joint / totals).std(axis=3, ddof=1).max(axis=(1, 2)) / _ISLANDS**0.5
+        errors = (joint / totals).std(axis=3, ddof=1) / _ISLANDS**0.5
+        if self.ratios and not self.exact.whole:
+            chances = np.maximum(joint.sum(axis=3) / totals.sum(axis=3), _RARE)
+            errors *= np.maximum(_AIMS[0] / (_RATIO_AIM * chances), 1)
+        errors = errors.max(axis=(1, 2))
         errors[totals.min(axis=(1, 2, 3)) <= 0] = np.inf
         weights = (phases[..., None] * np.eye(rows)[:, None]).reshape(count, -1, rows) / len(points)
         if self.exact.whole:
