@@ -95,24 +95,42 @@ def test_members_match_enumeration(seed):
         np.testing.assert_allclose(means, np.concatenate(expected), atol=1e-9)
 
 
-def own_moments(member, name, given, do=()):
-    """The mean and variance, by enumeration and quadrature. One finding may be of a trait."""
+def own_moments(member, name, given, do=(), points=20_001):
+    """The mean and variance, by enumeration and quadrature."""
     names = [node.name for node in member.nodes if not node.states]
-    target, z, total = names.index(name), np.linspace(-9, 11, 20_001), np.zeros(3)
+    target, z, total = names.index(name), np.linspace(-9, 11, points), np.zeros(3)
     for state, weight, mean, covariance in gaussians(member, dict(do)):
-        centre, variance = mean[target], covariance[target, target]
         for node, value in given.items():
             if node in state:
                 weight *= member[node].states[state[node]] == value
                 continue
             source = names.index(node)
-            gain = covariance[target, source] / covariance[source, source]
+            gains = covariance[source] / covariance[source, source]
             weight *= norm.pdf(value, mean[source], covariance[source, source] ** 0.5)
-            centre += gain * (value - mean[source])
-            variance -= gain * covariance[target, source]
-        values = member[name].transform.drawn(centre + variance**0.5 * z)
+            mean = mean + gains * (value - mean[source])
+            covariance = covariance - np.outer(gains, covariance[source])
+        values = member[name].transform.drawn(mean[target] + covariance[target, target] ** 0.5 * z)
         total += weight * np.average([values**0, values, values**2], 1, np.exp(-z * z / 2))
     return total[1] / total[0], total[2] / total[0] - (total[1] / total[0]) ** 2
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_own_units_match_quadrature_under_any_evidence(seed, monkeypatch):
+    monkeypatch.setattr(units, "_MOST_COMPONENTS", 1)
+    random = np.random.default_rng(seed)
+    name, *traits = random.permutation([f"X{i}" for i in range(5)]).tolist()
+    nodes = random_network(seed, 4, 5, "additive").nodes
+    member = Network(tuple(replace(n, transform=FLOORED) if n.name == name else n for n in nodes))
+    member, (seen, set_, locus) = without_roles(member), random.integers([1, 0, 0], [4, 2, 2])
+    given = {x: random.normal() for x in traits[:seen]} | ({"Q2": "b"} if locus else {})
+    do = {traits[-1]: random.normal()} if set_ else {}
+    expected = own_moments(member, name, given, do, 4001)
+    if not do:  # which would have a range, across an unoriented edge
+        found = tn.perturb(member, given).table.set_index("node").loc[name]
+        assert [*found[["after", "var_after"]]] == pytest.approx(expected, rel=1e-3, abs=1e-5)
+    slot = member.graph.first_slots[member.index(name)]
+    parts = member_means(with_members([member]).ensemble, to_evidence(member, given, do))
+    assert pytest.approx(expected[0], rel=1e-3, abs=1e-4) in [*next(parts).after[:, slot, 0]]
 
 
 @pytest.mark.parametrize("transform", [LOG_NORMAL, FLOORED])
