@@ -8,7 +8,6 @@ shrinks with its link to the findings, and one that has none stays exactly still
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
@@ -57,10 +56,13 @@ class Saddle:
         left, aim = wanted & self.sampled, _AIMS[self.exact.whole]
         yield from self.exact.terms(wanted & ~left, cells)
         counts = [_COUNTS[0], *(x for x in _COUNTS[1:] if self._size(x) * cells <= _MOST_CELLS)]
-        for count in counts:
+        shape = len(left), _ISLANDS, 1, self.exact.values.shape[1]
+        for count in counts if left.any() else ():
+            # Like networks would share the error of shared points, and so shift their interval.
+            offsets = random_stream(0, "frequencies", count).random(shape)
             for some in in_groups(left, np.full(len(left), cells * self._size(count))):
                 with np.errstate(all="ignore"):  # as where the discrete findings are impossible
-                    terms, errors = self._terms(some, _points(count, self.exact.values.shape[1]))
+                    terms, errors = self._terms(some, _points(count, offsets[some]))
                 precise, hopeful = errors < aim, errors**2 * count < aim**2 * counts[-1]
                 terms.weights[~precise], left[some] = np.nan, hopeful & ~precise
                 if (done := ~left[some]).any():
@@ -70,16 +72,16 @@ class Saddle:
         loci = slice((self.exact.loci[some] != NONE).sum(axis=1).max())
         effects, values = self.exact.effects[some, loci], self.exact.values[some].swapaxes(1, 2)
         tilts, tilted, axes = self._saddle(some, effects, values)
-        count, rows = values.shape[:2]
-        frequencies = axes @ points.T  # (networks, rows, findings, points)
-        angles = effects.reshape(count, 1, -1, len(points.T)) @ frequencies
+        count, (rows, findings), size = len(some), values.shape[1:], points.shape[2]
+        frequencies = axes @ points[:, None]  # (networks, rows, findings, points)
+        angles = effects.reshape(count, 1, -1, findings) @ frequencies
         waves = _waves(angles.swapaxes(1, 2)).reshape(*tilted.shape, -1)
         factors = self._factors(some, waves * tilted[..., None])
         split = self.stack.forest.split(factors)
         phases = _waves(((tilts - values)[:, :, None] @ frequencies)[:, :, 0])
         phases[..., 0] = 0
-        parts = split.reshape(count, -1, 2, rows, len(points))[..., 1:]
-        shape = count, -1, rows, _ISLANDS, (len(points) - 1) // _ISLANDS
+        parts = split.reshape(count, -1, 2, rows, size)[..., 1:]
+        shape = count, -1, rows, _ISLANDS, (size - 1) // _ISLANDS
         real, imaginary = (parts[:, :, i].reshape(shape) for i in range(2))
         own = phases[..., 1:].reshape(count, *shape[2:])
         joint = np.einsum("msrik,mrik->msri", real, own.real)
@@ -91,7 +93,7 @@ class Saddle:
             errors *= np.maximum(_AIMS[0] / (_RATIO_AIM * chances), 1)
         errors = errors.max(axis=(1, 2))
         errors[totals.min(axis=(1, 2, 3)) <= 0] = np.inf
-        weights = (phases[..., None] * np.eye(rows)[:, None]).reshape(count, -1, rows) / len(points)
+        weights = (phases[..., None] * np.eye(rows)[:, None]).reshape(count, -1, rows) / size
         if self.exact.whole:
             both = np.concatenate([factors.values, factors.values.conj()], axis=3)
             factors, weights = factors._replace(values=both), np.hstack([weights, weights.conj()])
@@ -136,14 +138,14 @@ def _taken(terms: Terms, kept: Bools) -> Terms:
     return Terms(factors, terms.weights[kept], True, split if split is None else split[kept])
 
 
-@cache
-def _points(count: int, findings: int) -> Floats:
-    """(1 + islands * count, findings): 0, and then each island's standard normal points."""
+def _points(count: int, offsets: Floats) -> Floats:
+    """(networks, findings, 1 + islands * count): 0, and each island's standard normal points."""
     from scipy.special import ndtri
 
-    offsets = random_stream(0, "frequencies", count).random((_ISLANDS, 1, findings))
-    shares = (np.arange(count)[:, None] * strides(count, findings) + offsets) % 1
-    return np.vstack([np.zeros(findings), *ndtri(shares)])
+    networks, findings = len(offsets), offsets.shape[-1]
+    shares = np.arange(count)[:, None] * strides(count, findings) + offsets
+    points = ndtri(shares - np.floor(shares)).reshape(networks, -1, findings).swapaxes(1, 2)
+    return np.dstack([np.zeros((networks, findings)), points])
 
 
 def _waves(angles: Floats) -> Complexes:
