@@ -10,6 +10,7 @@ import importlib
 import logging
 import os
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
 PARTS = (
     "commands",
@@ -27,8 +28,15 @@ PARTS = (
     "report",
 )
 
+
+def run(part):
+    logging.disable(logging.WARNING)
+    importlib.import_module(part).main()
+
+
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    logging.disable(logging.WARNING)
     for part in sys.argv[1:] or PARTS:
-        importlib.import_module(part).main()
+        # A process each, or peak memory would include what earlier parts still hold.
+        with ProcessPoolExecutor(1) as fresh:
+            fresh.submit(run, part).result()
